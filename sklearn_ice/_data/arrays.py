@@ -1,0 +1,142 @@
+"""Tables with one dtype: NumPy arrays and SciPy sparse matrices."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from sklearn_ice._data.column import Column, Values
+from sklearn_ice._data.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class _UniformTable(Table):
+    data: Any
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.data.shape
+
+    @property
+    def array_dtype(self) -> np.dtype:
+        return self.data.dtype
+
+    def __getitem__(self, rows: slice | np.ndarray) -> Self:
+        return replace(self, data=self.data[rows])
+
+    def widened_for(self, reference: Table) -> Self:
+        dtype = reference.array_dtype or np.dtype(float)
+        if self.data.dtype.kind in "biuU" and dtype.kind in "iufUO":
+            return replace(self, data=self.data.astype(np.result_type(self.data.dtype, dtype)))
+        return self
+
+
+class ArrayTable(_UniformTable):
+    @property
+    def native(self) -> np.ndarray:
+        return self.data
+
+    def column(self, position: int) -> Column:
+        return Column(np.ascontiguousarray(self.data[:, position]))
+
+    def filled_with(self, columns: Mapping[int, Values]) -> Self:
+        data = self._first_row_for(columns).data
+        for position, values in columns.items():
+            data[:, position] = values
+        return replace(self, data=data)
+
+    def mix(
+        self, rows: np.ndarray, donor: Self, donor_rows: np.ndarray, columns: Sequence[int]
+    ) -> Self:
+        dtype = np.result_type(self.data, donor.data)
+        data = np.ascontiguousarray(self.data, dtype).take(rows, axis=0)
+        data[:, list(columns)] = donor.data[:, list(columns)].take(donor_rows, axis=0)
+        return replace(self, data=data)
+
+    def stacked_on(self, others: Sequence[Self]) -> Self:
+        return replace(self, data=np.concatenate([table.data for table in (self, *others)]))
+
+    def to_floats(self, columns: Sequence[int] | np.ndarray, absent: float = 0.0) -> np.ndarray:
+        if self.data.dtype.kind not in "biuf":
+            return super().to_floats(columns)
+        return self.data.take(np.asarray(columns, int), axis=1).astype(float, order="C", copy=False)
+
+
+@dataclass(frozen=True, eq=False)
+class SparseTable(_UniformTable):
+    """Holds CSR, and hands the model the user's format.
+
+    To XGBoost a stored zero is a number and an absent one is missing, so every method keeps
+    stored entries as they are, and new zeros are left absent.
+    """
+
+    format: str
+
+    @property
+    def native(self) -> Any:
+        return self.data.asformat(self.format)
+
+    @property
+    def is_sparse(self) -> bool:
+        return True
+
+    @property
+    def cells_per_row(self) -> int:
+        return 2 * (1 + self.data.nnz // len(self))  # values and their indices
+
+    @cached_property
+    def _by_column(self) -> Any:
+        columns = self.data.tocsc()
+        columns.sum_duplicates()
+        return columns
+
+    def column(self, position: int) -> Column:
+        stored = slice(*self._by_column.indptr[position : position + 2])
+        values = np.zeros(len(self), self.data.dtype)
+        values[self._by_column.indices[stored]] = self._by_column.data[stored]
+        return Column(values)
+
+    def filled_with(self, columns: Mapping[int, Values]) -> Self:
+        positions = np.array(list(columns), dtype=self.data.indices.dtype)
+        block = sparse.csr_array(np.column_stack(list(columns.values())))
+        spread = type(self.data)(
+            (block.data, positions[block.indices], block.indptr), (block.shape[0], self.shape[1])
+        )
+        rows = np.arange(block.shape[0])
+        return self[:1].mix(0 * rows, replace(self, data=spread), rows, list(columns))
+
+    def mix(
+        self, rows: np.ndarray, donor: Self, donor_rows: np.ndarray, columns: Sequence[int]
+    ) -> Self:
+        donated = np.zeros(self.shape[1], bool)
+        donated[list(columns)] = True
+        halves = sparse.vstack([self._only(~donated), donor._only(donated)], format="csr")
+        paired = halves[np.column_stack([rows, len(self) + donor_rows]).ravel()]
+        # Dropping every other row boundary joins each pair into one row.
+        joined = (paired.data, paired.indices, paired.indptr[::2].copy())
+        data = type(self.data)(joined, (len(rows), self.shape[1]))
+        data.sort_indices()
+        return replace(self, data=data)
+
+    def _only(self, is_wanted: np.ndarray) -> Any:
+        kept = is_wanted[self.data.indices]
+        kept_before = np.append(0, kept.cumsum()).astype(self.data.indptr.dtype)
+        entries = (self.data.data[kept], self.data.indices[kept], kept_before[self.data.indptr])
+        return type(self.data)(entries, self.shape)
+
+    def stacked_on(self, others: Sequence[Self]) -> Self:
+        parts = [table.data for table in (self, *others)]
+        return replace(self, data=sparse.vstack(parts, format="csr"))
+
+    def to_floats(self, columns: Sequence[int] | np.ndarray, absent: float = 0.0) -> np.ndarray:
+        stored = self.data[:, np.asarray(columns, int)].tocoo()
+        stored.sum_duplicates()
+        floats = np.full(stored.shape, absent)
+        floats[stored.row, stored.col] = stored.data
+        return floats
+
+    def to_matrix(self) -> Any:
+        return sparse.csr_array(self.data, dtype=float)

@@ -1,0 +1,221 @@
+"""One column's values, whichever container they came from."""
+
+import datetime as dt
+from decimal import Decimal
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+from pandas.api.extensions import ExtensionArray
+
+from sklearn_ice._messages import listing
+
+Values: TypeAlias = np.ndarray | ExtensionArray
+Kind = Literal["float", "integer", "datetime", "duration", "level"]
+
+_KIND_OF_DTYPE: dict[str, Kind] = {
+    "f": "float",
+    "i": "integer",
+    "u": "integer",
+    "M": "datetime",
+    "m": "duration",
+}
+_KIND_OF_OBJECTS: dict[str, Kind] = {
+    "floating": "float",
+    "mixed-integer-float": "float",
+    "decimal": "float",
+    "integer": "integer",
+    "date": "datetime",
+    "datetime": "datetime",
+    "datetime64": "datetime",
+    "period": "datetime",
+    "timedelta": "duration",
+    "timedelta64": "duration",
+}
+
+
+def unboxed(series: pd.Series | pd.Index) -> Values:
+    return series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
+
+
+class Column:
+    """A NumPy or pandas array, and what can be said about its values."""
+
+    def __init__(self, values: Values) -> None:
+        self.values = values
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def missing(self) -> np.ndarray:
+        return np.asarray(pd.isna(self.values))
+
+    @cached_property
+    def present(self) -> Values:
+        return self.values[~self.missing] if self.missing.any() else self.values
+
+    @cached_property
+    def kind(self) -> Kind:
+        dtype = self.values.dtype
+        if isinstance(dtype, pd.CategoricalDtype | pd.StringDtype):
+            return "level"
+        if dtype.kind != "O":
+            return _KIND_OF_DTYPE.get(dtype.kind, "level")
+        if isinstance(dtype, pd.ArrowDtype) and hasattr(dtype.pyarrow_dtype, "index_type"):
+            return "level"
+        objects = np.asarray(self.present, dtype=object)
+        return _KIND_OF_OBJECTS.get(pd.api.types.infer_dtype(objects), "level")
+
+    @cached_property
+    def is_boxed(self) -> bool:
+        """Whether values are objects on a scale (decimals, dates, periods), best not made anew."""
+        if self.kind in ("level", "integer") or not len(self.present):
+            return False
+        first = self.present[0]
+        if self.kind == "float":
+            return isinstance(first, Decimal)
+        return self.values.dtype.kind == "O" or type(first) is dt.date
+
+    @property
+    def timezone(self) -> dt.tzinfo | None:
+        return getattr(self.present[0], "tzinfo", None) if len(self.present) else None
+
+    @cached_property
+    def plain(self) -> np.ndarray:
+        """The values that are present, as NumPy numbers, durations or UTC times."""
+        present, dtype = self.present, self.values.dtype
+        if isinstance(present, np.ndarray) and dtype.kind != "O":
+            return present
+        if self.kind == "datetime":
+            if len(present) and isinstance(present[0], pd.Period):
+                return pd.PeriodIndex(present).to_timestamp().to_numpy()
+            times = pd.to_datetime(present, utc=True) if self.is_boxed else present
+            times = pd.DatetimeIndex(times)
+            return (times.tz_convert(None) if times.tz else times).to_numpy()
+        if self.kind == "duration":
+            return pd.TimedeltaIndex(present).to_numpy()
+        if dtype.kind == "O":
+            return np.array(list(present), dtype=float if self.kind == "float" else None)
+        return np.asarray(present, dtype=getattr(dtype, "numpy_dtype", None))
+
+    def numbers(self) -> np.ndarray:
+        """Each value's place on its scale: days for time (since 1970), NaN where missing."""
+        plain = self.plain
+        if self.kind == "datetime":
+            plain = plain - np.datetime64(0, "s")
+        numbers = np.full(len(self), np.nan)
+        numbers[~self.missing] = (
+            plain / np.timedelta64(1, "D") if plain.dtype.kind == "m" else plain
+        )
+        return numbers
+
+    def to_floats(self) -> np.ndarray:
+        """The values as a numeric model reads them. Raises for text and time."""
+        if self.kind in ("datetime", "duration"):
+            raise TypeError(f"A {self.kind} is not a number.")
+        floats = np.full(len(self), np.nan)
+        floats[~self.missing] = np.asarray(self.present).astype(float)
+        return floats
+
+    def to_numpy(self) -> np.ndarray:
+        """A new array of the values, in a plain dtype where one holds them exactly."""
+        if self.kind == "level" and self.missing.any():
+            return np.array(self.values.astype(object))
+        if self.kind == "level" or self.is_boxed or self.timezone:
+            return np.array(self.values)
+        if not self.missing.any():
+            return self.plain.copy()
+        dtype = np.dtype(float) if self.kind == "integer" else self.plain.dtype
+        filled = np.full(len(self), "NaT" if dtype.kind in "mM" else np.nan, dtype)
+        filled[~self.missing] = self.plain
+        return filled
+
+    def factorize(self) -> tuple[np.ndarray, Values]:
+        """A code per row (-1 where missing), and the levels in use, in their natural order."""
+        codes = np.full(len(self), -1)
+        try:
+            codes[~self.missing] = pd.factorize(self.present, sort=True)[0]
+        except (TypeError, NotImplementedError):  # values that have no order among themselves
+            appearance, levels = pd.factorize(np.asarray(self.present, dtype=object))
+            codes[~self.missing] = np.argsort(np.argsort([str(x) for x in levels]))[appearance]
+        examples = np.empty(codes.max(initial=-1) + 1, int)
+        examples[codes[~self.missing]] = np.flatnonzero(~self.missing)
+        return codes, self.values.take(examples)
+
+    def from_plain(self, plain: np.ndarray) -> Values:
+        """The inverse of `plain`."""
+        if self.kind == "datetime" and self.timezone:
+            return self.hold(pd.DatetimeIndex(plain).tz_localize("UTC"))
+        if isinstance(self.values, np.ndarray):
+            return plain.astype(self.values.dtype)
+        return pd.array(plain, dtype=self.values.dtype)
+
+    def hold(self, values: Any) -> Values:
+        """`values` in this column's dtype. Floats are rounded; no other value may change."""
+        dtype, given = self.values.dtype, list(values)
+        try:
+            wanted = self._parse(given)
+            if isinstance(dtype, pd.CategoricalDtype) and not set(wanted) <= set(dtype.categories):
+                raise ValueError("unknown level")
+            with np.errstate(all="ignore"):
+                held = unboxed(pd.Series(wanted, dtype=object if dtype.kind in "US" else dtype))
+                held = held.astype(dtype) if dtype.kind in "US" else held
+            is_rounded = self.kind == "float" and not self.is_boxed
+            if np.isfinite(np.asarray(held, float)).all() if is_rounded else list(held) == wanted:
+                return held
+        except (TypeError, ValueError, ArithmeticError):
+            pass
+        raise ValueError(f"its dtype, {dtype}, cannot hold {listing(given, 4)}")
+
+    def _parse(self, given: list[Any]) -> list[Any]:
+        """Read values as users write them, such as dates as text."""
+        example = self.present[0] if len(self.present) else None
+        if self.kind == "float":
+            return [Decimal(str(x)) if self.is_boxed else float(x) for x in given]
+        if self.kind == "integer":
+            return [int(x) if x == int(x) else x for x in given]
+        if self.kind == "duration":
+            return [pd.Timedelta(x) for x in given]
+        if isinstance(example, pd.Period):
+            return [pd.Period(x, example.freq) for x in given]
+        if self.kind == "datetime":
+            times, zone = [pd.Timestamp(x) for x in given], self.timezone
+            if type(example) is dt.date:
+                return [time.date() for time in times]
+            return [time.tz_convert(zone) if time.tz else time.tz_localize(zone) for time in times]
+        return given
+
+    @property
+    def can_be_missing(self) -> bool:
+        dtype = self.values.dtype
+        return not isinstance(dtype, np.dtype | pd.SparseDtype) or dtype.kind in "fmMO"
+
+    def spread(self, values: Values, is_gap: np.ndarray) -> Values:
+        """`values` in order, with this column's own kind of missing value wherever `is_gap`."""
+        if not is_gap.any():
+            return values
+        # Encoders treat None and NaN as different levels.
+        gap = self.values[self.missing.argmax()] if self.missing.any() else np.nan
+        places = np.where(is_gap, -1, np.cumsum(~is_gap) - 1)
+        if isinstance(values, np.ndarray):
+            return np.append(values, np.array([gap]).astype(values.dtype))[places]
+        return values.take(places, allow_fill=True)
+
+    def hold_with_gaps(self, other: "Column") -> Values:
+        return self.spread(self.hold(other.present), other.missing)
+
+    def is_narrower_than(self, other: "Column") -> bool:
+        """Whether `other`'s dtype holds these values, while this one may not hold `other`'s."""
+        if self.values.dtype == other.values.dtype or (self.kind == other.kind == "float"):
+            return False
+        if self.missing.any() and not other.can_be_missing:
+            return False
+        if self.kind == "float" and other.kind == "integer":
+            return False
+        try:
+            other.hold(self.factorize()[1])
+        except (TypeError, ValueError):
+            return False
+        return True

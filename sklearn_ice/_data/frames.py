@@ -1,0 +1,180 @@
+"""Tables with a dtype per column: pandas, and through narwhals polars and pyarrow."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+
+from sklearn_ice._data.column import Column, Values, unboxed
+from sklearn_ice._data.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class _Frame(Table):
+    frame: Any
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.frame.shape
+
+    @property
+    def labels(self) -> list[Hashable]:
+        return list(self.frame.columns)
+
+
+class PandasTable(_Frame):
+    @property
+    def native(self) -> pd.DataFrame:
+        return self.frame
+
+    @property
+    def has_index(self) -> bool:
+        return True
+
+    def categories(self) -> dict[int, Any]:
+        dtypes = enumerate(self.frame.dtypes)
+        return {
+            j: list(dtype.categories)
+            for j, dtype in dtypes
+            if isinstance(dtype, pd.CategoricalDtype)
+        }
+
+    def index_at(self, rows: np.ndarray) -> pd.Index:
+        return self.frame.index.take(rows)
+
+    def without_index(self) -> Self:
+        frame = self.frame.copy(deep=False)
+        frame.index = pd.RangeIndex(len(frame))
+        return replace(self, frame=frame)
+
+    def column(self, position: int) -> Column:
+        return Column(unboxed(self.frame.iloc[:, position]))
+
+    def __getitem__(self, rows: slice | np.ndarray) -> Self:
+        if isinstance(rows, slice):
+            return replace(self, frame=self.frame.iloc[rows])
+        # `take` returns a view when asked for every row in order.
+        taken = self.frame.take(rows)
+        return replace(self, frame=taken.copy() if len(rows) == len(self) else taken)
+
+    def filled_with(self, columns: Mapping[int, Values]) -> Self:
+        return self._first_row_for(columns)._set(columns)
+
+    def mix(
+        self, rows: np.ndarray, donor: Self, donor_rows: np.ndarray, columns: Sequence[int]
+    ) -> Self:
+        return self[rows]._set({j: donor.column(j).values.take(donor_rows) for j in columns})
+
+    def _set(self, columns: Mapping[int, Values]) -> Self:
+        """Replace columns in place, in a frame that nobody else holds."""
+        for position, values in columns.items():
+            # A Series with a stated dtype stops pandas from inferring one for objects.
+            series = pd.Series(values, self.frame.index, values.dtype, copy=False)
+            self.frame.isetitem(position, series)
+        return self
+
+    def stacked_on(self, others: Sequence[Self]) -> Self:
+        return replace(self, frame=pd.concat([table.frame for table in (self, *others)]))
+
+    def widened_for(self, reference: Table) -> Self:
+        columns = {}
+        for position in range(self.shape[1]):
+            own, wide = self.column(position), reference.column(position)
+            if own.is_narrower_than(wide):
+                columns[position] = wide.hold_with_gaps(own)
+        return self.copy()._set(columns) if columns else self
+
+    def to_floats(self, columns: Sequence[int] | np.ndarray, absent: float = 0.0) -> np.ndarray:
+        chosen = self.frame.iloc[:, list(columns)]
+        if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in chosen.dtypes):
+            return np.array(chosen.to_numpy(float), order="C")
+        return super().to_floats(columns)
+
+
+class NarwhalsTable(_Frame):
+    @property
+    def native(self) -> Any:
+        return self.frame.to_native()
+
+    def categories(self) -> dict[int, Any]:
+        dtypes = enumerate(self.frame.schema.values())
+        return {j: None for j, dtype in dtypes if dtype in (nw.Categorical, nw.Enum)}
+
+    def column(self, position: int) -> Column:
+        return Column(_to_values(self.frame[:, position]))
+
+    def __getitem__(self, rows: slice | np.ndarray) -> Self:
+        return replace(self, frame=self.frame[rows, :])
+
+    def filled_with(self, columns: Mapping[int, Values]) -> Self:
+        series = [_to_series(Column(new), self.frame[:, j]) for j, new in columns.items()]
+        return self._first_row_for(columns)._with(series)
+
+    def mix(
+        self, rows: np.ndarray, donor: Self, donor_rows: np.ndarray, columns: Sequence[int]
+    ) -> Self:
+        return self[rows]._with([donor.frame[:, int(j)][donor_rows] for j in columns])
+
+    def _with(self, columns: list[nw.Series]) -> Self:
+        return replace(self, frame=self.frame.with_columns(columns)) if columns else self
+
+    def stacked_on(self, others: Sequence[Self]) -> Self:
+        return replace(self, frame=nw.concat([table.frame for table in (self, *others)]))
+
+    def widened_for(self, reference: Table) -> Self:
+        if not isinstance(reference, NarwhalsTable):
+            return self
+        columns = []
+        for position in range(self.shape[1]):
+            own = self.column(position)
+            if own.is_narrower_than(reference.column(position)):
+                columns.append(_to_series(own, reference.frame[:, position]))
+        return self._with(columns)
+
+
+def _to_values(series: nw.Series) -> Values:
+    dtype = series.dtype
+    if dtype.is_float() or dtype == nw.Duration:
+        return series.to_numpy()
+    if dtype.is_integer():
+        return pd.arrays.IntegerArray(series.fill_null(0).to_numpy(), series.is_null().to_numpy())
+    if dtype == nw.Boolean:
+        return pd.array(series.to_list(), "boolean")
+    if isinstance(dtype, nw.Datetime):
+        if dtype.time_zone is None:
+            return series.to_numpy()
+        utc = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
+        return pd.DatetimeIndex(utc).tz_localize("UTC").tz_convert(dtype.time_zone).array
+    if dtype in (nw.Enum, nw.Categorical) and nw.is_ordered_categorical(series):
+        return pd.Categorical(series.to_list(), series.cat.get_categories().to_list(), ordered=True)
+    return np.fromiter(series.to_list(), dtype=object, count=len(series))
+
+
+def _to_series(column: Column, like: nw.Series) -> nw.Series:
+    """The values in the very type of `like`, which is more exact than a narwhals dtype."""
+    library, native = nw.get_native_namespace(like), like.to_native()
+    values: Any
+    if column.values.dtype.kind in "mM":
+        values = np.full(len(column), "NaT", column.plain.dtype)
+        values[~column.missing] = column.plain
+    else:
+        gap = np.nan if like.dtype.is_float() and like.is_nan().any() else None
+        values = np.where(column.missing, gap, np.asarray(column.values.astype(object))).tolist()  # type: ignore[arg-type]
+    if not like.implementation.is_pyarrow():
+        built = library.Series(values, strict=False).cast(native.dtype)
+    elif library.types.is_dictionary(native.type):
+        known = native.combine_chunks()  # keep the codes of the levels that exist
+        levels = dict.fromkeys([*known.dictionary.to_pylist(), *values])
+        codes = {level: code for code, level in enumerate(x for x in levels if x is not None)}
+        coded = library.DictionaryArray.from_arrays(
+            library.array([codes.get(value) for value in values], native.type.index_type),
+            library.array(list(codes), native.type.value_type),
+            ordered=native.type.ordered,
+        )
+        built = library.chunked_array([coded])
+    else:
+        built = library.chunked_array([library.array(values).cast(native.type)])
+    return nw.from_native(built, series_only=True).alias(like.name)

@@ -1,0 +1,114 @@
+"""What the rest of the package may ask of a container."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from sklearn_ice._data.column import Column, Values
+
+
+class NotNumeric(ValueError):
+    """A column was needed as numbers and holds something else."""
+
+
+class Table(ABC):
+    """Rows and columns in the user's own container and dtypes. No method changes the data."""
+
+    @property
+    @abstractmethod
+    def native(self) -> Any:
+        """The container itself, as a model expects it."""
+
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, int]: ...
+
+    @abstractmethod
+    def column(self, position: int) -> Column: ...
+
+    @abstractmethod
+    def __getitem__(self, rows: slice | np.ndarray) -> Self:
+        """Some rows: a copy for an array of positions, perhaps a view for a slice."""
+
+    @abstractmethod
+    def filled_with(self, columns: Mapping[int, Values]) -> Self:
+        """A new table with these columns, each in its own dtype; the rest repeat the first row."""
+
+    @abstractmethod
+    def mix(
+        self, rows: np.ndarray, donor: Self, donor_rows: np.ndarray, columns: Sequence[int]
+    ) -> Self:
+        """A copy of `rows` whose `columns` are taken from the `donor_rows` of `donor`."""
+
+    @abstractmethod
+    def stacked_on(self, others: Sequence[Self]) -> Self:
+        """These rows followed by those of `others`."""
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    @property
+    def labels(self) -> list[Hashable] | None:
+        """The column names, if the container has any."""
+        return None
+
+    @property
+    def array_dtype(self) -> np.dtype | None:
+        """The dtype of every column, unless this is a frame."""
+        return None
+
+    @property
+    def is_sparse(self) -> bool:
+        return False
+
+    @property
+    def has_index(self) -> bool:
+        return False
+
+    @property
+    def cells_per_row(self) -> int:
+        """How many numbers a row takes up."""
+        return self.shape[1]
+
+    def categories(self) -> dict[int, Any]:
+        """The columns with a categorical dtype, each with its levels in code order if known."""
+        return {}
+
+    def index_at(self, rows: np.ndarray) -> pd.Index:
+        """The labels by which the user knows these rows."""
+        return pd.Index(rows)
+
+    def without_index(self) -> Self:
+        return self
+
+    def _first_row_for(self, columns: Mapping[int, Values]) -> Self:
+        return self[np.zeros(max(map(len, columns.values())), int)]
+
+    def copy(self) -> Self:
+        return self[np.arange(len(self))]
+
+    def widened_for(self, reference: "Table") -> Self:
+        """Take the reference's dtypes where these could not hold its values.
+
+        A row typed in by hand has integers where the training data has floats, and knows only
+        its own category.
+        """
+        return self
+
+    def to_floats(self, columns: Sequence[int] | np.ndarray, absent: float = 0.0) -> np.ndarray:
+        """A new float64 array of some columns; `absent` fills what a sparse matrix leaves out."""
+        floats = np.empty((len(self), len(columns)))
+        for place, position in enumerate(columns):
+            try:
+                floats[:, place] = self.column(position).to_floats()
+            except (TypeError, ValueError) as error:
+                label = self.labels[position] if self.labels else int(position)
+                raise NotNumeric(f"column {label!r} is not numeric") from error
+        return floats
+
+    def to_matrix(self) -> Any:
+        """Every column as numbers, to multiply with: sparse if this table is."""
+        return self.to_floats(range(self.shape[1]))

@@ -1,0 +1,251 @@
+"""The values that a feature is swept over."""
+
+import re
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sklearn_ice._data import Column, Values
+
+MAX_LEVELS = 1_000
+MAX_POINTS = 100_000
+
+_DECILES = np.arange(0.1, 1.0, 0.1)
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|key|index|idx|row_?names?|row_?(number|no)|unnamed)($|[\W_]))|[a-z]I[dD]$"
+)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Values in the dtype of their column. The missing point, if any, comes last."""
+
+    values: Values
+    is_categorical: bool
+    deciles: np.ndarray | None = None
+    edges: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def positions(self) -> np.ndarray:
+        regular = Column(Column(self.values).present)
+        return np.arange(len(regular), dtype=float) if self.is_categorical else regular.numbers()
+
+    @property
+    def has_missing(self) -> bool:
+        return bool(pd.isna(self.values[-1:])[0])
+
+    def held_by(self, column: Column) -> "Grid":
+        return replace(self, values=column.hold_with_gaps(Column(self.values)))
+
+    def with_missing(self, column: Column) -> "Grid":
+        if self.has_missing:
+            return self
+        return replace(
+            self, values=column.spread(self.values, np.arange(len(self) + 1) == len(self))
+        )
+
+    def thinned(self, n_points: int) -> "Grid":
+        chosen = np.unique(np.linspace(0, len(self) - 1, n_points).round().astype(int))
+        return replace(self, values=self.values.take(chosen), edges=None)
+
+
+@dataclass(frozen=True)
+class Splits:
+    """A model's thresholds on a column. A value cast to `precision` is above one or it is not."""
+
+    thresholds: np.ndarray
+    precision: type[np.floating]
+
+
+class Distribution:
+    """The values of a feature in the reference data, from which its grid is drawn."""
+
+    def __init__(self, name: Hashable, column: Column, is_categorical: bool) -> None:
+        self.name, self.column, self.is_categorical = name, column, is_categorical
+        self.is_nested = False
+        if is_categorical:
+            try:
+                self.levels = column.factorize()[1]
+            except TypeError:
+                self.is_nested, self.levels = True, column.values[:0]
+            self.n_distinct = len(self.levels)
+        else:
+            plain = column.plain
+            self.ordered = np.sort(plain[np.isfinite(plain)] if plain.dtype.kind == "f" else plain)
+            self.n_distinct = int((self.ordered[1:] != self.ordered[:-1]).sum()) + (
+                len(self.ordered) > 0
+            )
+
+    def why_not_varied(self, include_missing: bool = False) -> str | None:
+        """Why the feature is of no use in a figure that nobody asked for by name."""
+        n_present = len(self.column.present)
+        is_unique = self.n_distinct == n_present >= 10
+        if self.is_nested:
+            return "it holds lists or other nested values"
+        if self.n_distinct == 0:
+            return "all its values are missing or infinite"
+        if self.n_distinct == 1 and n_present == len(self.column):
+            return "it is constant"
+        if self.n_distinct == 1 and not include_missing:
+            return "it is constant where it is not missing (try include_missing=True)"
+        if self.is_categorical:
+            if is_unique or self.n_distinct > min(max(30, n_present / 2), MAX_LEVELS):
+                return f"its {self.n_distinct:,} levels look like free text or identifiers"
+        elif (
+            is_unique and self.column.kind == "integer" and _IDENTIFIER_NAME.search(str(self.name))
+        ):
+            return "it looks like an identifier"
+        return None
+
+    def grid(self, method: str, resolution: int, percentiles: tuple[float, float]) -> Grid:
+        if self.is_categorical:
+            return self.level_grid()
+        self._check_usable()
+        if method == "auto" and self.n_distinct < resolution:
+            return self._grid_of(np.unique(self.ordered))
+        if self.ordered.dtype.kind == "f":
+            return self._grid_of(
+                np.unique(
+                    self._spaced(self.ordered, method, resolution, percentiles).astype(
+                        self.ordered.dtype
+                    )
+                )
+            )
+
+        # Count from the minimum in whole steps: floats are too coarse for large integers, and
+        # dates without a time of day should stay so.
+        is_time = self.ordered.dtype.kind in "mM"
+        ticks = self.ordered.astype(np.int64).view(np.uint64)
+        offsets = ticks - ticks[0]
+        step = max(np.gcd.reduce(offsets), np.uint64(1)) if is_time else np.uint64(1)
+        counts = offsets // step
+        spaced = self._spaced(counts.astype(float), method, resolution, percentiles)
+        whole = np.minimum(spaced.round(), np.nextafter(2.0**64, 0)).astype(np.uint64)
+        chosen = np.unique(np.minimum(whole, counts[-1])) * step + ticks[0]
+        return self._grid_of(chosen.view(np.int64).astype(self.ordered.dtype))
+
+    def level_grid(self) -> Grid:
+        self._check_usable()
+        check_size(self.name, self.n_distinct, True)
+        return Grid(self.levels, True)
+
+    def custom_grid(self, given: Any) -> Grid:
+        if isinstance(given, str) or np.ndim(given) != 1 or pd.isna(list(given)).all():
+            raise ValueError(
+                f"custom_values for {self.name!r} must be a one-dimensional, non-empty list."
+            )
+        check_size(self.name, len(given), self.is_categorical)
+        present = [value for value in given if not pd.isna(value)]
+        try:
+            grid = Grid(self.column.hold(present), self.is_categorical, self._deciles())
+        except ValueError as error:
+            raise ValueError(
+                f"custom_values do not fit feature {self.name!r}: {error}. "
+                "Change the values, or convert the column to a dtype that holds them."
+            ) from None
+        if len(present) < len(given) and not self.column.can_be_missing:
+            raise ValueError(
+                f"custom_values for {self.name!r} has a missing value, which its dtype cannot "
+                "hold. Convert the column to float or to a nullable dtype."
+            )
+        return grid.with_missing(self.column) if len(present) < len(given) else grid
+
+    def split_grid(self, splits: Splits) -> Grid:
+        """One value in each interval between thresholds, wherever the dtype has one."""
+        self._check_usable()
+        thresholds, dtype = splits.thresholds, self.ordered.dtype
+        low, high = float(self.ordered[0]), float(self.ordered[-1])
+        bounds = (
+            np.concatenate([thresholds[:1].clip(max=low), thresholds, thresholds[-1:].clip(high)])
+            if len(thresholds)
+            else np.array([low, high])
+        )
+
+        # Midpoints first; the thresholds' neighbours reach the intervals that those round out of.
+        midpoints = bounds[:-1] / 2 + bounds[1:] / 2
+        with np.errstate(over="ignore"):
+            if dtype.kind == "f":
+                near = thresholds.astype(min(dtype, np.dtype(splits.precision)))
+                beside = [near, np.nextafter(near, np.inf), np.nextafter(near, -np.inf)]
+                candidates = np.concatenate([midpoints, *beside]).astype(dtype)
+                candidates = candidates[np.isfinite(candidates)]
+            else:
+                near = thresholds.astype(splits.precision)
+                beside = [
+                    np.floor(np.nextafter(near, -np.inf)),
+                    np.floor(near),
+                    np.floor(near) + 1,
+                    np.ceil(np.nextafter(near, np.inf)),
+                ]
+                candidates = np.concatenate([midpoints.round(), *beside])
+                limits = np.iinfo(dtype)
+                candidates = candidates[(limits.min <= candidates) & (candidates <= limits.max)]
+                candidates = candidates.astype(dtype)
+            seen = candidates.astype(splits.precision).astype(float)
+        intervals, first = np.unique(np.searchsorted(thresholds, seen), return_index=True)
+        check_size(self.name, len(first), False)
+        points = candidates[first]
+        edges = np.concatenate(
+            [[min(low, points[0])], thresholds[intervals[:-1]], [max(high, points[-1])]]
+        )
+        return Grid(self.column.from_plain(points), False, self._deciles(), edges.astype(float))
+
+    def _check_usable(self) -> None:
+        if self.n_distinct == 0:
+            raise ValueError(
+                f"Feature {self.name!r} has no grid: {self.why_not_varied()}. "
+                "Pass custom_values, or reference data that has values for it."
+            )
+
+    @staticmethod
+    def _spaced(
+        ordered: np.ndarray, method: str, resolution: int, percentiles: tuple[float, float]
+    ) -> np.ndarray:
+        low, high = _quantiles(ordered, np.array(percentiles))
+        if high - low <= 4 * np.spacing(abs(high)):  # nearly constant: the tails are all there is
+            return np.linspace(float(ordered[0]), float(ordered[-1]), resolution)
+        if method == "quantile":
+            return _quantiles(ordered, np.linspace(*percentiles, resolution))
+        return np.linspace(low, high, resolution)
+
+    def _grid_of(self, plain: np.ndarray) -> Grid:
+        if not self.column.is_boxed:
+            return Grid(self.column.from_plain(plain), False, self._deciles())
+        distinct, examples = np.unique(self.column.plain, return_index=True)
+        nearest = np.unique(np.searchsorted(distinct, plain).clip(max=len(distinct) - 1))
+        return Grid(self.column.present.take(examples[nearest]), False, self._deciles())
+
+    def _deciles(self) -> np.ndarray | None:
+        if self.is_categorical or self.n_distinct == 0:
+            return None
+        is_time = self.ordered.dtype.kind in "mM"
+        return _quantiles(Column(self.ordered).numbers() if is_time else self.ordered, _DECILES)
+
+
+def check_size(name: Hashable, size: int, is_categorical: bool) -> None:
+    if is_categorical and size > MAX_LEVELS:
+        raise ValueError(
+            f"Feature {name!r} has {size:,} levels; the limit is {MAX_LEVELS:,}. "
+            "Choose some of them with custom_values."
+        )
+    if size > MAX_POINTS:
+        raise ValueError(
+            f"The grid of {name!r} has {size:,} points; the limit is {MAX_POINTS:,}. "
+            "Pass fewer custom_values, or use a grid_resolution with another grid_method."
+        )
+
+
+def _quantiles(ordered: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The quantiles that scikit-learn's grids use (Cunnane's), of values already sorted."""
+    if len(ordered) == 1:
+        return np.full(len(shares), float(ordered[0]))
+    rank = len(ordered) * shares + (0.4 + shares * (1 - 0.4 - 0.4))
+    below = np.floor(rank.clip(1, len(ordered) - 1)).astype(int)
+    weight = (rank - below).clip(0, 1)
+    lower, upper = ordered[below - 1].astype(float), ordered[below].astype(float)
+    return np.where(lower == upper, lower, (1 - weight) * lower + weight * upper)

@@ -1,0 +1,57 @@
+"""The wording that errors and warnings share."""
+
+import difflib
+import inspect
+import warnings
+from collections.abc import Collection, Iterable, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+
+def listing(items: Iterable[Any], limit: int = 8) -> str:
+    """Quote the first few items and count the rest."""
+    quoted = [repr(item.item() if isinstance(item, np.generic) else item) for item in items]
+    rest = f" and {len(quoted) - limit} more" if len(quoted) > limit else ""
+    return ", ".join(quoted[:limit]) + rest
+
+
+def unknown(what: str, given: Any, known: Collection[Any]) -> str:
+    """Say that a name is unknown, and suggest the nearest known one."""
+    by_text = {str(name).lower(): name for name in known}
+    nearest = difflib.get_close_matches(str(given).lower(), by_text, n=1)
+    guess = f" Did you mean {listing([by_text[nearest[0]]])}?" if nearest else ""
+    return f"Unknown {what} {listing([given])}.{guess} Choose from {listing(known)}."
+
+
+def check_choice(name: str, given: Any, choices: Collection[str]) -> None:
+    if not (isinstance(given, str) and given in choices):
+        raise ValueError(unknown(name, given, choices))
+
+
+def warn(message: str) -> None:
+    """Warn at the user's own line, however deep in the package the cause was found."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("sklearn_ice."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, UserWarning, stacklevel=level)
+
+
+def matching_targets(target: Any, names: Sequence[str], keys: Sequence[Any]) -> list[int]:
+    """Positions of the outputs that `target`, one or a list, calls by key or else by name."""
+    found: list[int] = []
+    for wanted in target if np.iterable(target) and not isinstance(target, str) else [target]:
+        matches = [i for i, key in enumerate(keys) if key == wanted]
+        matches = matches or [i for i, name in enumerate(names) if name == wanted]
+        if not matches:
+            aliases = [name for name, key in zip(names, keys) if name != str(key)]
+            raise ValueError(unknown("target", wanted, [*dict.fromkeys(keys), *aliases]))
+        found += matches
+    if not found:
+        raise ValueError("target is empty. Name a class or an output, or pass None for all.")
+    return list(dict.fromkeys(found))
+
+
+def is_count(value: Any) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) > 0
