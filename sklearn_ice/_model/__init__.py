@@ -1,0 +1,24 @@
+"""What a model is, and how to ask it."""
+
+from sklearn_ice._model.checks import check_columns, check_fitted
+from sklearn_ice._model.identity import classes_of, exact_type, final_step, look_through
+from sklearn_ice._model.keras import holds_network, quietened
+from sklearn_ice._model.outputs import Outputs, check_class_target
+from sklearn_ice._model.predictor import Predictor
+from sklearn_ice._model.resources import own_threads, working_width
+
+__all__ = [
+    "Outputs",
+    "Predictor",
+    "check_class_target",
+    "check_columns",
+    "check_fitted",
+    "classes_of",
+    "exact_type",
+    "final_step",
+    "holds_network",
+    "look_through",
+    "own_threads",
+    "quietened",
+    "working_width",
+]

@@ -1,0 +1,34 @@
+"""What a prediction costs in memory and threads."""
+
+from typing import Any
+
+from joblib import cpu_count, effective_n_jobs
+
+from sklearn_ice._model import keras
+from sklearn_ice._model.identity import exact_type, final_step, is_instance
+
+
+def working_width(model: Any) -> int:
+    """The most numbers per row that the model is known to hold while it predicts."""
+    last = final_step(model)
+    widths = [1, *(len(bias) for bias in getattr(last, "intercepts_", ()))]  # hidden layers
+    if last is not model:
+        widths.append(min(getattr(last, "n_features_in_", 1), 256))  # beyond that it is sparse
+    for name in ("X_fit_", "X_train_"):  # a kernel against every training row
+        widths += getattr(getattr(last, name, None), "shape", ())[:1]
+    if (network := keras.network_of(last)) is not None:
+        widths += [max(weight.shape) // 2 for weight in network.weights if weight.name == "kernel"]
+    return max(widths)
+
+
+def own_threads(model: Any) -> int:
+    """Threads that the model starts whatever limits joblib sets in its workers."""
+    last = final_step(model)
+    n_jobs = getattr(last, "n_jobs", None)
+    if not (isinstance(n_jobs, int) and n_jobs):
+        takes_all = is_instance(last, "lightgbm", "LGBMModel") or is_instance(
+            last, "catboost", "CatBoost"
+        )
+        return cpu_count() if takes_all else 1
+    is_for_fitting_only = exact_type(last).startswith("sklearn.") and hasattr(last, "coef_")
+    return 1 if is_for_fitting_only else effective_n_jobs(n_jobs)
