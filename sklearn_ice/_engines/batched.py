@@ -1,0 +1,44 @@
+"""Ask the model for every point, in large batches."""
+
+import numpy as np
+
+from sklearn_ice._data import Table
+from sklearn_ice._engines.base import Engine, Job, Sweep, rows_within_budget
+from sklearn_ice._model import working_width
+
+_MAX_BATCH_ROWS = 2**18
+
+
+def batch_size(job: Job) -> int:
+    """Rows per call of the model."""
+    width = max(job.grid.cells_per_row, working_width(job.estimator))
+    return min(_MAX_BATCH_ROWS, rows_within_budget(width))
+
+
+class Batched(Engine):
+    name = "brute"
+
+    def __init__(self, job: Job, fallback_reason: str | None = None, size: int = 0) -> None:
+        self.job, self.fallback_reason = job, fallback_reason
+        self.batch_size = size or batch_size(job)
+        self.max_rows = max(1, self.batch_size // max(sweep.n_points for sweep in job.sweeps))
+
+    def curves(self, rows: Table) -> np.ndarray:
+        blocks = [self._sweep(rows, sweep) for sweep in self.job.sweeps]
+        return np.concatenate(blocks, axis=2, dtype=float)
+
+    def _sweep(self, rows: Table, sweep: Sweep) -> np.ndarray:
+        blocks = []
+        for start in range(0, sweep.n_points, self.batch_size):  # once, unless the grid is huge
+            points = np.arange(start, min(start + self.batch_size, sweep.n_points))
+            # With a row's points side by side, a tree's branches are predictable and in cache.
+            row_numbers = np.repeat(np.arange(len(rows)), len(points))
+            batch = rows.mix(row_numbers, self.job.grid, np.tile(points, len(rows)), sweep.columns)
+            try:
+                predicted = self.job.predictor.predict(batch)
+            except Exception as error:
+                if sweep.columns:
+                    error.add_note(f"Raised while sklearn_ice was varying feature {sweep.name!r}.")
+                raise
+            blocks.append(predicted.T.reshape(-1, len(rows), len(points)))
+        return blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=2)

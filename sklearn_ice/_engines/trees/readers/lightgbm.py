@@ -1,0 +1,153 @@
+"""LightGBM's wrappers and its Booster, from the model's text."""
+
+import re
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from sklearn_ice._data import Table
+from sklearn_ice._engines import links
+from sklearn_ice._engines.base import StepAside
+from sklearn_ice._engines.trees.forest import Encoding, Forest, make_nodes, set_bits
+from sklearn_ice._model.boosters import lightgbm_objective
+
+_ZERO = float(np.float32(1e-35))  # anything this close to zero is zero
+_NO_MISSING, _ZERO_IS_MISSING = 0, 1  # missing types; with the third, only NaN is missing
+_LINKS: dict[str, links.Link] = {
+    name: link
+    for names, link in {
+        "regression regression_l1 huber fair quantile mape lambdarank rank_xendcg custom": links.identity,
+        "poisson gamma tweedie": links.exp,
+        "binary multiclassova cross_entropy": links.logistic,
+        "cross_entropy_lambda": links.softplus,
+        "multiclass": links.softmax,
+    }.items()
+    for name in names.split()
+}
+
+
+def read(model: Any, method: str, sample: Table) -> Forest:
+    booster = getattr(model, "booster_", model)
+    if booster is not model and any(name.startswith("pred") for name in model.get_params()):
+        raise StepAside("the model has prediction settings, such as pred_early_stop")
+    text = booster.model_to_string()  # up to the best iteration, like predict
+    header, _, body = text.partition("\nend of trees")[0].partition("\nTree=0")
+    if not body or "\nis_linear=1" in body:
+        raise StepAside(
+            "the model's leaves are linear models" if body else "the model has no trees"
+        )
+
+    def joined(name: str, dtype: type) -> np.ndarray:
+        return np.array(" ".join(re.findall(f"\n{name}=(.*)", body)).split(), dtype)
+
+    # LightGBM lists a tree's splits and leaves apart; here the leaves follow the splits.
+    n_splits = joined("num_leaves", int) - 1
+    sizes = 2 * n_splits + 1
+    starts = np.cumsum(sizes) - sizes
+    is_split = np.arange(sizes.sum()) < np.repeat(starts + n_splits, sizes)
+
+    def per_node(values: np.ndarray, where: np.ndarray = is_split, fill: int = 0) -> np.ndarray:
+        spread = np.full(len(where), fill, values.dtype)
+        spread[where] = values
+        return spread
+
+    def children(name: str) -> np.ndarray:
+        child = joined(name, int)
+        return per_node(np.where(child < 0, np.repeat(n_splits, n_splits) + ~child, child))
+
+    column, threshold, flags = (
+        joined("split_feature", int),
+        joined("threshold", float),
+        joined("decision_type", int),
+    )
+    is_categorical, default_left, missing_type = flags & 1 == 1, flags & 2 == 2, flags >> 2 & 3
+    as_zero = missing_type == _NO_MISSING
+    zero_is_missing = (missing_type == _ZERO_IS_MISSING) & ~is_categorical
+    if np.isin(column[zero_is_missing], column[~zero_is_missing]).any():
+        raise StepAside("the trees disagree on whether zero is a missing value")
+
+    n_scores = booster.num_model_per_iteration()
+    value = per_node(joined("leaf_value", float), ~is_split)
+    if "\naverage_output" in header and method != "decision_function":
+        value *= n_scores / len(sizes)
+    nodes = make_nodes(
+        sizes=sizes,
+        column=per_node(column, fill=-1),
+        threshold=per_node(threshold),
+        left=children("left_child"),
+        right=children("right_child"),
+        missing_goes_right=per_node(
+            is_categorical | np.where(as_zero, threshold < 0, ~default_left)
+        ),
+        value=value,
+        first_output=np.arange(len(sizes)) % n_scores,
+        sets=dict(
+            zip(
+                np.flatnonzero(is_split)[is_categorical],
+                _sets(body, is_categorical, threshold, n_splits),
+            )
+        ),
+    )
+    dtype = sample.array_dtype
+    is_double = dtype is None or dtype == np.float64 or (dtype.kind == "O" and booster is not model)
+    encoding = Encoding(
+        np.float64 if is_double else np.float32,
+        accepts_infinite=True,
+        levels=_levels(booster, sample),
+        missing_ranges=dict.fromkeys(column[zero_is_missing].tolist(), (-_ZERO, _ZERO)),
+        finish=partial(_round_like_lightgbm, np.unique(column[is_categorical])),
+    )
+    return Forest(nodes, np.zeros(n_scores), _link(header, method), encoding)
+
+
+def _sets(
+    body: str, is_categorical: np.ndarray, threshold: np.ndarray, n_splits: np.ndarray
+) -> list[np.ndarray]:
+    """The set of each categorical split, whose threshold says which of its tree's sets it is."""
+    trees = np.repeat(np.arange(len(n_splits)), n_splits)[is_categorical]
+    lines = re.findall("\ncat_boundaries=(.*)\ncat_threshold=(.*)", body)
+    of_tree = {
+        tree: np.split(np.array(words.split(), np.uint32), np.array(bounds.split(), int)[1:-1])
+        for tree, (bounds, words) in zip(np.unique(trees), lines)
+    }
+    return [
+        set_bits(of_tree[tree][int(which)]) for tree, which in zip(trees, threshold[is_categorical])
+    ]
+
+
+def _levels(booster: Any, sample: Table) -> dict[int, list[Any]]:
+    declared, fitted = sample.categories(), booster.pandas_categorical
+    if None in declared.values():
+        raise StepAside("LightGBM's category codes are read for pandas frames only")
+    if declared and fitted is not None and len(fitted) != len(declared):
+        raise StepAside("the frame's categorical columns are not those of the training data")
+    return dict(zip(declared, fitted or declared.values()))
+
+
+def _round_like_lightgbm(
+    categorical: np.ndarray, values: np.ndarray, columns: np.ndarray
+) -> np.ndarray:
+    values[abs(values) <= _ZERO] = 0
+    is_code = np.isin(columns, categorical)
+    values[:, is_code] = np.trunc(values[:, is_code])
+    return values
+
+
+def _link(header: str, method: str) -> links.Link:
+    objective, *settings = lightgbm_objective(header)
+    if method == "decision_function":
+        return links.identity
+    link = links.signed_square if "sqrt" in settings else _LINKS.get(objective)
+    if link is None or (method == "predict_proba" and link not in (links.logistic, links.softmax)):
+        raise StepAside(f"the output of the objective {objective} is not read")
+    if link is not links.logistic:
+        return link
+    slope = float(dict(setting.split(":") for setting in settings).get("sigmoid", 1))
+    return partial(links.logistic_classes if method == "predict_proba" else link, slope=slope)
+
+
+READERS = {
+    f"lightgbm.{name}": read
+    for name in ("Booster", "LGBMClassifier", "LGBMRanker", "LGBMRegressor")
+}

@@ -1,0 +1,150 @@
+"""XGBoost's wrappers and its Booster, from the model's JSON."""
+
+import json
+import re
+from itertools import chain, pairwise
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+
+from sklearn_ice._data import Table
+from sklearn_ice._engines import links
+from sklearn_ice._engines.base import TOLERANCE, StepAside
+from sklearn_ice._engines.trees.forest import Encoding, Forest, Nodes, make_nodes
+
+# Each objective's link, and the function that turns its base_score into a raw score.
+_OBJECTIVES: dict[str, tuple[links.Link, Any]] = {
+    name: pair
+    for names, pair in {
+        """reg:squarederror reg:squaredlogerror reg:pseudohubererror reg:absoluteerror
+        reg:quantileerror binary:logitraw rank:ndcg rank:map rank:pairwise""": (
+            links.identity,
+            np.array,
+        ),
+        "binary:logistic reg:logistic": (links.logistic, logit),
+        "count:poisson reg:gamma reg:tweedie survival:cox survival:aft": (links.exp, np.log),
+        "multi:softprob multi:softmax": (links.softmax, np.array),
+    }.items()
+    for name in names.split()
+}
+# Parsing takes longer than the curves do, and these arrays are most of the text.
+_UNUSED_ARRAYS = re.compile(rb'"(?:base_weights|loss_changes|sum_hessian|parents)":\[[^\]]*\],')
+
+
+def read(model: Any, method: str, sample: Table) -> Forest:
+    is_wrapper = hasattr(model, "get_booster")
+    booster = model.get_booster() if is_wrapper else model
+    learner = json.loads(_UNUSED_ARRAYS.sub(b"", booster.save_raw("json")))["learner"]
+    ensemble, objective = learner["gradient_booster"], learner["objective"]["name"]
+    if ensemble["name"] not in ("gbtree", "dart"):
+        raise StepAside(f"the {ensemble['name']} booster has no trees")
+    if objective not in _OBJECTIVES or (objective == "multi:softmax" and method == "predict"):
+        raise StepAside(f"the output of the objective {objective} is not read")
+    body = ensemble.get("gbtree", ensemble)["model"]
+    trees = body["trees"]
+    if is_wrapper and "best_iteration" in learner["attributes"]:  # the Booster does not stop there
+        trees = trees[: body["iteration_indptr"][int(learner["attributes"]["best_iteration"]) + 1]]
+    if not trees:
+        raise StepAside("the model has no trees")
+
+    link, to_raw = _OBJECTIVES[objective]
+    if method == "decision_function":
+        link = links.identity
+    elif method == "predict_proba" and link is not links.softmax:
+        if link is not links.logistic:
+            raise StepAside(f"the objective {objective} gives no probabilities")
+        link = links.logistic_classes
+    settings = learner["learner_model_param"]
+    base = np.zeros(max(int(settings["num_class"]), int(settings["num_target"])))
+    base += to_raw(np.float32(json.loads(settings["base_score"])).astype(float))
+
+    missing = (
+        float(np.float32(model.missing)) if is_wrapper and model.missing is not None else np.nan
+    )
+    encoding = Encoding(
+        np.float32,
+        absent=np.nan if sample.is_sparse else 0.0,
+        levels=_levels(body, sample),
+        accepts_unknown_level=False,
+        missing_ranges={}
+        if np.isnan(missing)
+        else dict.fromkeys(range(sample.shape[1]), (missing, missing)),
+    )
+    if encoding.levels and encoding.missing_ranges:
+        raise StepAside("the model has both categories and its own marker for missing values")
+    weights = ensemble.get("weight_drop", [1.0] * len(trees))[: len(trees)]
+    nodes = _nodes(trees, weights, body["tree_info"][: len(trees)])
+    return Forest(nodes, base, link, encoding, TOLERANCE[np.dtype(np.float32)])
+
+
+def _nodes(trees: list[dict[str, Any]], weights: list[float], outputs: list[int]) -> Nodes:
+    def joined(name: str, dtype: type) -> np.ndarray:
+        return np.fromiter(chain.from_iterable(tree[name] for tree in trees), dtype)
+
+    sizes = [len(tree["left_children"]) for tree in trees]
+    starts = np.cumsum([0, *sizes])
+    left, right = joined("left_children", np.int32), joined("right_children", np.int32)
+    conditions = joined("split_conditions", np.float32).astype(float)
+    missing_goes_right = ~joined("default_left", bool)
+    value = conditions[:, None]
+    if (width := int(trees[0]["tree_param"]["size_leaf_vector"])) > 1:
+        value = np.zeros((len(left), width))
+        for tree, start, stop in zip(trees, starts, starts[1:]):
+            leaves = start + np.flatnonzero(left[start:stop] < 0)  # their right child is a row
+            value[leaves] = np.float32(tree["leaf_weights"]).reshape(-1, width)[right[leaves]]
+
+    sets = {
+        start + node: tree["categories"][first : first + size]
+        for tree, start in zip(trees, starts)
+        for node, first, size in zip(
+            tree["categories_nodes"], tree["categories_segments"], tree["categories_sizes"]
+        )
+    }
+    mirrored = [node for node in sets if left[node] >= 0]  # here the levels in the set go right
+    left[mirrored], right[mirrored] = right[mirrored], left[mirrored]
+    missing_goes_right[mirrored] ^= True
+    column = joined("split_indices", np.int64)
+    is_pruned = column >= 2**31 - 1
+    return make_nodes(
+        sizes=sizes,
+        column=np.where((left < 0) | is_pruned, -1, column),
+        threshold=np.nextafter(conditions, -np.inf),  # here a value on the threshold goes right
+        left=left,
+        right=right,
+        missing_goes_right=missing_goes_right,
+        value=value * np.repeat(weights, sizes)[:, None],
+        first_output=outputs,
+        sets=sets,
+    )
+
+
+def _levels(body: dict[str, Any], sample: Table) -> dict[int, list[Any]]:
+    """XGBoost recodes a frame's categories to those that it was fitted on."""
+    fitted = body.get("cats", {}).get("enc")
+    levels = {}
+    for position, declared in sample.categories().items():
+        if declared is None:
+            raise StepAside("XGBoost's category codes are read for pandas frames only")
+        known = fitted[position] if fitted else {"values": declared}
+        if "offsets" in known:
+            if min(known["values"], default=-1) < 0 or max(known["values"]) > 127:
+                raise StepAside("XGBoost's record of levels that are not ASCII is not read")
+            text = bytes(known["values"]).decode()
+            levels[position] = [text[a:b] for a, b in pairwise(known["offsets"])]
+        else:
+            levels[position] = known["values"]
+    return levels
+
+
+READERS = {
+    f"xgboost.{name}": read
+    for name in (
+        "Booster",
+        "XGBClassifier",
+        "XGBRanker",
+        "XGBRegressor",
+        "XGBRFClassifier",
+        "XGBRFRegressor",
+    )
+}

@@ -1,0 +1,140 @@
+"""Models that only rework the predictions of other models keep those models' engines."""
+
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from sklearn_ice._engines.base import TOLERANCE, Builder, Engine, Job, StepAside
+from sklearn_ice._engines.composed import Composed, only
+from sklearn_ice._model import exact_type
+
+_SINGLE_PRECISION = TOLERANCE[np.dtype(np.float32)]
+
+
+def build(job: Job, build_inner: Builder) -> Engine:
+    engine = BUILDERS[exact_type(job.estimator)](job, build_inner)
+    if engine.name == "brute":  # nothing to gain over calling the wrapper itself
+        raise StepAside(engine.fallback_reason)
+    return engine
+
+
+def _transformed_target(job: Job, build_inner: Builder) -> Engine:
+    inverse = partial(_cell_by_cell, job.estimator.transformer_.inverse_transform)
+    return Composed([build_inner(job.asking(job.estimator.regressor_))], only(inverse))
+
+
+def _multi_output(job: Job, build_inner: Builder) -> Engine:
+    members = [job.asking(member) for member in job.estimator.estimators_]
+    if any(member.predictor.label_values is not None for member in members):
+        raise StepAside("the predicted classes of several outputs are not composed")
+    return Composed([build_inner(member) for member in members], _side_by_side)
+
+
+def _voting(job: Job, build_inner: Builder) -> Engine:
+    model = job.estimator
+    if getattr(model, "voting", "soft") != "soft":
+        raise StepAside("only soft voting is composed")
+    if job.predictor.label_values is not None:
+        return predicted_class(job, build_inner)
+    given = [1] * len(model.estimators) if model.weights is None else model.weights
+    weights = [weight for (_, member), weight in zip(model.estimators, given) if member != "drop"]
+    members = [build_inner(job.asking(member)) for member in model.estimators_]
+    return Composed(members, partial(_weighted_mean, weights))
+
+
+def _calibrated(job: Job, build_inner: Builder) -> Engine:
+    if job.predictor.label_values is not None:
+        return predicted_class(job, build_inner)
+    members = []
+    for fold in job.estimator.calibrated_classifiers_:
+        has_scores = hasattr(fold.estimator, "decision_function")
+        method = "decision_function" if has_scores else "predict_proba"
+        engine = build_inner(job.asking(fold.estimator, method))
+        calibrator = copy.copy(fold)
+        calibrator.estimator = _Echo(fold.estimator.classes_, method)
+        link = partial(_cell_by_cell, calibrator.predict_proba)
+        if fold.method == "isotonic" and engine.tolerance >= _SINGLE_PRECISION:
+            link = partial(_unless_steep, link)
+        members.append(Composed([engine], only(link)))
+    return Composed(members, partial(_weighted_mean, [1] * len(members)), undecided=job)
+
+
+BUILDERS = {
+    "sklearn.CalibratedClassifierCV": _calibrated,
+    "sklearn.MultiOutputClassifier": _multi_output,
+    "sklearn.MultiOutputRegressor": _multi_output,
+    "sklearn.TransformedTargetRegressor": _transformed_target,
+    "sklearn.VotingClassifier": _voting,
+    "sklearn.VotingRegressor": _voting,
+}
+
+
+def predicted_class(job: Job, build_scores: Builder) -> Engine:
+    """A classifier's `predict`: the class with the highest score."""
+    model = job.estimator
+    if exact_type(model) in ("sklearn.SVC", "sklearn.NuSVC", "catboost.CatBoost"):
+        raise StepAside(f"{type(model).__name__}.predict is not the highest of its scores")
+    if hasattr(model, "get_probability_threshold") and model.get_probability_threshold() != 0.5:
+        raise StepAside("the model has its own probability threshold")
+    if job.predictor.predict(job.grid[:1].copy()).shape[1] > 1:
+        raise StepAside("the predicted classes of several outputs are not composed")
+    method = "decision_function" if hasattr(model, "decision_function") else "predict_proba"
+    scores = build_scores(job.asking(model, method))
+    highest = partial(_highest, job.predictor.label_values, scores.tolerance)
+    return Composed([scores], only(highest), undecided=job)
+
+
+def _highest(labels: Any, tolerance: float, scores: np.ndarray) -> np.ndarray:
+    if len(scores) == 1:
+        scores = np.concatenate([np.zeros_like(scores), scores])
+    best = scores.max(axis=0)
+    is_tied = (scores >= best - tolerance * (1 + abs(best))).sum(axis=0) > 1
+    return np.where(is_tied, np.nan, labels[scores.argmax(axis=0)])[None]
+
+
+class _Echo(ClassifierMixin, BaseEstimator):
+    """A classifier whose scores are its input, so that scikit-learn's own code calibrates them."""
+
+    def __init__(self, classes: np.ndarray, method: str) -> None:
+        self.classes, self.method, self.classes_ = classes, method, classes
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        return X[:, 0] if X.shape[1] == 1 else X
+
+    @property
+    def decision_function(self) -> Callable[[np.ndarray], np.ndarray]:
+        if self.method != "decision_function":
+            raise AttributeError("decision_function")
+        return self.predict_proba
+
+
+def _cell_by_cell(function: Callable[[np.ndarray], Any], block: np.ndarray) -> np.ndarray:
+    mapped = np.asarray(function(block.reshape(len(block), -1).T), dtype=float)
+    return mapped.T.reshape(-1, *block.shape[1:])
+
+
+def _unless_steep(link: Callable[[np.ndarray], np.ndarray], scores: np.ndarray) -> np.ndarray:
+    """An isotonic fit has cliffs, on which float32 rounding would show."""
+    nudge = 4 * np.finfo(np.float32).eps * (1 + abs(scores))
+    mapped = link(scores)
+    for column in range(len(scores)):
+        for sign in (-1, 1):
+            nudged = scores.copy()
+            nudged[column] += sign * nudge[column]
+            mapped[abs(link(nudged) - mapped) > _SINGLE_PRECISION / 4] = np.nan
+    return mapped
+
+
+def _side_by_side(blocks: Iterator[np.ndarray]) -> np.ndarray:
+    return np.concatenate(list(blocks))
+
+
+def _weighted_mean(weights: Sequence[float], blocks: Iterator[np.ndarray]) -> np.ndarray:
+    total = next(blocks) * weights[0]
+    for block, weight in zip(blocks, weights[1:]):
+        total += block * weight
+    return total / sum(weights)
