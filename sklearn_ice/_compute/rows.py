@@ -1,0 +1,82 @@
+"""Choose which rows are evaluated, and which keep their curves."""
+
+from math import ceil
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from sklearn_ice._messages import is_count, listing
+
+
+def random_source(random_state: Any) -> Any:
+    if isinstance(random_state, np.random.Generator):
+        return random_state
+    try:
+        return check_random_state(random_state)
+    except ValueError:
+        raise ValueError(
+            f"random_state must be None, a seed or a NumPy generator; got {random_state!r}."
+        ) from None
+
+
+def sample_size(name: str, size: Any, n_rows: int) -> int:
+    if size is None:
+        return n_rows
+    if is_count(size):
+        return min(int(size), n_rows)
+    if not (isinstance(size, Real) and not isinstance(size, Integral) and 0 < float(size) <= 1):
+        raise ValueError(
+            f"{name} must be a positive number of rows, a share between 0 and 1, or None; "
+            f"got {size!r}."
+        )
+    # Rounded as scikit-learn rounds each: PartialDependenceDisplay up, permutation_importance down.
+    return ceil(n_rows * float(size)) if name == "subsample" else max(1, int(n_rows * float(size)))
+
+
+def draw(n_rows: int, size: int, source: Any, always: np.ndarray) -> np.ndarray:
+    """Ascending positions of `size` random rows, among them all of `always`."""
+    if size >= n_rows:
+        return np.arange(n_rows)
+    drawn = source.choice(n_rows, size, replace=False)  # the rows that scikit-learn would draw
+    others = drawn[~np.isin(drawn, always)]
+    return np.union1d(always, others[: max(0, size - len(always))])
+
+
+def spread_out(n_rows: int, size: int) -> np.ndarray:
+    """A fixed sample, for work that should not vary from call to call."""
+    if size >= n_rows:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
+
+
+def check_highlight(highlight: Any, n_rows: int) -> np.ndarray:
+    positions = np.ravel([] if highlight is None else highlight)
+    if positions.dtype == bool and len(positions) == n_rows:
+        return np.flatnonzero(positions)
+    if len(positions) and (
+        positions.dtype.kind not in "iu" or not np.all((positions >= 0) & (positions < n_rows))
+    ):
+        raise ValueError(
+            f"highlight must hold positions of rows in X, from 0 to {n_rows - 1}; got "
+            f"{listing(positions)}. For index labels, use X.index.get_indexer(labels)."
+        )
+    return np.unique(positions).astype(int)
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
+    if sample_weight is None:
+        return None
+    try:
+        weights = np.array(sample_weight, dtype=float)
+    except (TypeError, ValueError):
+        raise ValueError("sample_weight must hold numbers, one for each row of X.") from None
+    if weights.shape not in ((), (n_rows,)):
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}, but X has {n_rows} rows. "
+            "Give one weight per row."
+        )
+    if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
+        raise ValueError("sample_weight must be finite, not negative, and not all zero.")
+    return np.broadcast_to(weights, n_rows)

@@ -1,0 +1,105 @@
+"""Pick engines for a set of jobs, and check them against the model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sklearn_ice._compute.rows import spread_out
+from sklearn_ice._compute.runner import Part
+from sklearn_ice._data import Table
+from sklearn_ice._engines import TOLERANCE, Batched, Job, StepAside, batch_size, build
+from sklearn_ice._messages import warn
+from sklearn_ice._model import Predictor
+
+_PROBE_ROWS = 8
+_CHECKED_SWEEPS = 24
+
+
+@dataclass(eq=False)
+class Probe:
+    """A few rows and the model's prediction for them, which tell how the model behaves."""
+
+    predictor: Predictor
+    rows: Table
+    prediction: np.ndarray
+    is_random: bool | None = None  # unknown until an engine needs to call the model
+
+    @classmethod
+    def of(cls, predictor: Predictor, table: Table) -> "Probe":
+        rows = table[spread_out(len(table), _PROBE_ROWS)]
+        return cls(predictor, rows, replace(predictor, reads_index=True).predict(rows.copy()))
+
+    def examine(self) -> None:
+        """Find out, once, whether the model is random and whether it reads the index."""
+        if self.is_random is not None:
+            return
+        self.is_random = False
+        try:
+            if self._repeats():
+                return
+        except Exception:  # whatever a model raises when it misses its index
+            if not self.rows.has_index:
+                raise
+        self.predictor = replace(self.predictor, reads_index=self.rows.has_index)
+        if not (self.rows.has_index and self._repeats()):
+            self.is_random, self.predictor = True, replace(self.predictor, reads_index=False)
+            warn(
+                "The model's predictions differ between two identical calls, so the curves are "
+                "noisy. It is random at prediction time (dropout with training=True, perhaps): "
+                "turn that off, or fix its seed."
+            )
+
+    def _repeats(self) -> bool:
+        return _agree(self.predictor.predict(self.rows.copy()), self.prediction, 0)
+
+
+def select(jobs: Sequence[Job], probe: Probe) -> list[Part]:
+    """Engines for `jobs`. Raises StepAside if the method was named and cannot serve."""
+    parts = []
+    for job in jobs:
+        engine = build(job)
+        if "brute" in engine.name:
+            probe.examine()
+        if isinstance(engine, Batched):
+            parts += by_model_calls(job, probe, engine.fallback_reason)
+        elif probe.is_random or probe.predictor.reads_index:
+            parts += by_model_calls(job, probe, "the model is random, or reads the index")
+        elif _spot_check(Part(job, engine), probe.rows):
+            parts.append(Part(job, engine))
+        else:
+            reason = f"the {engine.name} engine disagreed with the model's own prediction"
+            if job.method != "auto":
+                raise StepAside(reason)
+            warn(f"In a spot check, {reason}. The curves come from calling the model instead.")
+            parts += by_model_calls(job, probe, reason)
+    return parts
+
+
+def by_model_calls(job: Job, probe: Probe, reason: str | None) -> list[Part]:
+    """An engine per sweep, so that few rows still make many chunks to share out and count."""
+    jobs = [replace(job, predictor=probe.predictor, sweeps=(sweep,)) for sweep in job.sweeps]
+    size = batch_size(job)
+    return [Part(one, Batched(one, reason, size)) for one in jobs]
+
+
+def _spot_check(part: Part, rows: Table) -> bool:
+    """Compare the first, the last and two more points of some sweeps, on a few rows."""
+    job, engine = part
+    rows = rows[: engine.max_rows]
+    chosen = spread_out(len(job.sweeps), _CHECKED_SWEEPS)
+    starts, sizes = job.starts[chosen], np.diff(job.starts)[chosen]
+    points = (starts[:, None] + np.outer(sizes - 1, [0, 0.3, 0.6, 1]).round().astype(int)).ravel()
+    row_numbers = np.arange(len(points)) % len(rows)
+    found = engine.curves(rows)[:, row_numbers, points].T
+    return _agree(
+        found, job.predictor.predict(job.cells(rows, row_numbers, points)), engine.tolerance
+    )
+
+
+def _agree(found: np.ndarray, truth: np.ndarray, tolerance: float) -> bool:
+    tolerance = max(tolerance, TOLERANCE.get(truth.dtype, 0))
+    size = abs(truth[np.isfinite(truth)]).max(initial=0)
+    return found.shape == truth.shape and np.allclose(
+        found, truth, rtol=0, atol=tolerance * size + 1e-13 * (size == 0), equal_nan=True
+    )

@@ -1,0 +1,36 @@
+"""Decide where the work runs."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from joblib import cpu_count, effective_n_jobs
+from joblib.parallel import get_active_backend
+
+from sklearn_ice._model import holds_network, own_threads
+
+
+@dataclass(frozen=True)
+class Workers:
+    n_threads: int  # inside a fast engine
+    for_fast_engines: int
+    for_model_calls: int
+
+    @classmethod
+    def of(cls, estimator: Any, n_jobs: int | None) -> "Workers":
+        # A preference for threads is overruled only by a backend that the user chose.
+        backend, configured_jobs = get_active_backend(prefer="threads")
+        n_workers = effective_n_jobs(n_jobs)
+        if not backend.uses_threads:
+            is_local = type(backend).__module__.startswith("joblib._parallel_backends")
+            return cls(1, n_workers, _beside(estimator, n_workers) if is_local else n_workers)
+        is_limited = n_jobs is not None or configured_jobs not in (None, 1) or backend.nesting_level
+        n_threads = n_workers if is_limited else cpu_count()
+        # A network uses every core already, and costs seconds to load in another process.
+        stays_here = n_workers == 1 or holds_network(estimator)
+        return cls(n_threads, 1, 1 if stays_here else _beside(estimator, n_workers))
+
+
+def _beside(estimator: Any, n_workers: int) -> int:
+    """Workers that fit on this machine beside the model's own threads."""
+    threads = own_threads(estimator)
+    return n_workers if threads == 1 else max(1, min(n_workers, cpu_count() // threads))
