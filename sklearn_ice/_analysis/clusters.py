@@ -1,0 +1,62 @@
+"""Which curves have the same shape?"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sklearn_ice._analysis.view import ResultView
+from sklearn_ice._messages import is_count
+from sklearn_ice._result import ICEResult
+
+
+def cluster_curves(
+    result: ICEResult, feature: Any, n_clusters: int, *, target: Any = None, random_state: Any = 0
+) -> pd.Series:
+    """Group a feature's curves by shape, whatever their level, with k-means.
+
+    Unlike :func:`find_subgroups`, this needs no rule to describe a group.
+
+    Parameters
+    ----------
+    result : ICEResult
+        The curves.
+    feature : name or position
+        The feature whose curves to group.
+    n_clusters : int
+        The number of groups. There are fewer if the curves have fewer distinct shapes.
+    target : class label or output, default=None
+        Needed if the result has several outputs.
+    random_state : int, RandomState or None, default=0
+        Seeds k-means.
+
+    Returns
+    -------
+    Series
+        Each kept row's cluster, on the index of `X`, ready for ``color_by``. The largest cluster
+        is 0; a curve that is not finite gets -1.
+
+    Examples
+    --------
+    >>> from sklearn_ice import cluster_curves, individual_conditional_expectation
+    >>> X = [[0.0, 1.0], [1.0, 1.1], [2.0, -1.0], [3.0, 0.9], [4.0, -1.1]]
+    >>> result = individual_conditional_expectation(lambda X: X[:, 0] * X[:, 1], X)
+    >>> cluster_curves(result, "x0", 2).tolist()
+    [0, 0, 1, 0, 1]
+    """
+    from sklearn.cluster import KMeans  # slow to import, and seldom needed
+
+    view = ResultView(result).select(feature, target)
+    is_finite = np.isfinite(view.values).all(axis=1)
+    if not (is_count(n_clusters) and n_clusters <= is_finite.sum()):
+        raise ValueError(
+            f"n_clusters must be a whole number from 1 to {is_finite.sum()}, the number of "
+            f"curves; got {n_clusters!r}."
+        )
+    labels, shapes = np.where(is_finite, 0, -1), view.shapes[is_finite]
+    if view.heterogeneity:
+        n_shapes = len(np.unique((shapes / view.heterogeneity).round(4) + 0.0, axis=0))
+        k_means = KMeans(min(n_clusters, n_shapes), n_init=4, random_state=random_state)
+        found = k_means.fit_predict(shapes, sample_weight=view.row_weights[is_finite])
+        labels[is_finite] = np.argsort(np.argsort(-np.bincount(found), kind="stable"))[found]
+    return pd.Series(labels, result._index, name="cluster")

@@ -1,0 +1,99 @@
+"""Conditions on a feature, and how to say them in the user's names, units and levels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import floor, log10
+
+import numpy as np
+import pandas as pd
+
+from sklearn_ice._data import Column
+from sklearn_ice._features import Feature
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Which of an attribute's codes are in; for a number, also the bounds that say so."""
+
+    allowed: np.ndarray
+    above: str | None = None
+    at_most: str | None = None
+
+    def __and__(self, later: "Condition") -> "Condition":
+        return Condition(
+            self.allowed & later.allowed, later.above or self.above, later.at_most or self.at_most
+        )
+
+
+class Attribute:
+    """A feature's values as codes: ranks of its distinct values, and a last one for missing."""
+
+    def __init__(self, feature: Feature, column: Column) -> None:
+        self.feature, self.kind = feature, column.kind
+        codes, distinct = column.factorize()
+        self.distinct, self.missing_code = Column(distinct).to_numpy(), len(distinct)
+        self.codes = np.where(codes < 0, self.missing_code, codes)
+        self.n_levels = len(distinct) if feature.is_categorical(column) else 0
+
+    def satisfies(self, condition: Condition) -> np.ndarray:
+        return condition.allowed[self.codes]
+
+    def conditions(self, left: np.ndarray, right: np.ndarray) -> tuple[Condition, Condition]:
+        """The two sides of a split, from the codes on each."""
+        goes_left, goes_right = np.zeros((2, self.missing_code + 1), bool)
+        goes_left[left], goes_right[right] = True, True
+        lower, upper = left[left != self.missing_code], right[right != self.missing_code]
+        if self.n_levels or not (len(lower) and len(upper)):
+            return Condition(goes_left), Condition(goes_right)
+        bound = self._bound(lower[-1], lower[-1] + 1)
+        return Condition(goes_left, at_most=bound), Condition(goes_right, above=bound)
+
+    def _bound(self, last_in: int, first_out: int) -> str:
+        low, high = self.distinct[last_in], self.distinct[first_out]
+        if self.kind == "datetime":
+            return str(pd.Timestamp(low) if isinstance(low, np.datetime64) else low).removesuffix(
+                " 00:00:00"
+            )
+        if self.kind == "duration":
+            return str(pd.Timedelta(low)).removesuffix(" 00:00:00")
+        if self.kind == "integer" and not isinstance(low, float):
+            return str(low)
+        return _shortest_between(float(low), float(high))
+
+    def describe(self, condition: Condition) -> str:
+        name, has_missing = self.feature.name, condition.allowed[-1]
+        if not condition.allowed[:-1].any():
+            return f"{name} is missing"
+        if self.n_levels:
+            text = f"{name} in {{{', '.join(map(str, self.distinct[condition.allowed[:-1]]))}}}"
+        elif condition.above and condition.at_most:
+            text = f"{condition.above} < {name} <= {condition.at_most}"
+        elif condition.above or condition.at_most:
+            text = (
+                f"{name} > {condition.above}"
+                if condition.above
+                else f"{name} <= {condition.at_most}"
+            )
+        else:
+            return f"{name} is not missing"
+        return f"({text} or missing)" if has_missing else text
+
+
+def rule(conditions: Sequence[tuple[Attribute, Condition]]) -> str:
+    merged: dict[Attribute, Condition] = {}
+    for attribute, condition in conditions:
+        merged[attribute] = merged[attribute] & condition if attribute in merged else condition
+    parts = [attribute.describe(condition) for attribute, condition in merged.items()]
+    is_wrapped = len(parts) == 1 and parts[0].endswith(" or missing)")
+    return parts[0][1:-1] if is_wrapped else " and ".join(parts)
+
+
+def _shortest_between(low: float, high: float) -> str:
+    """The number with the fewest digits that is at least `low` and below `high`."""
+    if np.isfinite(low) and np.isfinite(high) and not low.is_integer():
+        magnitude = floor(log10(max(abs(low), abs(high))))
+        for digits in range(-magnitude - 1, 17 - magnitude):
+            if low <= (bound := round(low / 2 + high / 2, digits)) < high:
+                low = bound + 0.0  # no negative zero
+                break
+    return repr(low).removesuffix(".0")

@@ -1,0 +1,166 @@
+"""Where is the model extrapolating?"""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from sklearn_ice._analysis.view import ResultView, nearest_points
+from sklearn_ice._data import Column
+from sklearn_ice._features import Feature
+from sklearn_ice._result import Curves, ICEResult
+
+_N_TREES = 30
+_NEIGHBOURS = 40  # the fewest reference rows in a leaf
+_MAX_FITTED_ROWS = 5_000
+_MAX_PREDICTORS = 40
+# Any few dozen rows miss the feature's own tails, so those are judged by their inner edge.
+_TAIL = 0.05
+# A level is implausible where it is this many times rarer than it is overall.
+_RARER = 10
+
+
+def estimate_support(result: ICEResult, feature: Any, *, target: Any = None) -> np.ndarray:
+    """Estimate which points of the curves are plausible, given the rest of their row.
+
+    A forest finds, for each row, the reference rows that resemble it in whatever predicts the
+    feature. A number is plausible if it lies in the range that those neighbours span; a level, or
+    the missing point, if it is not ten times rarer among them than overall.
+
+    This is an estimate. It misses gaps inside the range, constraints that few rows bear on, and
+    rows that are odd in the other features, and it blurs sharp borders.
+
+    Parameters
+    ----------
+    result : ICEResult
+        The curves, which carry a sample of the reference data.
+    feature : name or position
+        The feature that was varied.
+    target : class label or output, default=None
+        Has no effect, since support depends on the data alone.
+
+    Returns
+    -------
+    ndarray of bool, shape (n_rows, n_grid)
+        True where the grid value is plausible for that row.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_ice import estimate_support, individual_conditional_expectation
+    >>> rng = np.random.default_rng(0)
+    >>> price = rng.uniform(0, 100, 1000)
+    >>> loans = np.column_stack([price * rng.uniform(0, 1, 1000), price])  # amount <= price
+    >>> result = individual_conditional_expectation(
+    ...     lambda X: X.sum(axis=1), [[15.0, 30.0]], reference=loans, custom_values={0: [20, 60]}
+    ... )
+    >>> estimate_support(result, "x0")
+    array([[ True, False]])
+    """
+    parent = ResultView(result)
+    if target is not None:
+        parent.outputs_of(target)
+    return support_of(parent, parent.name_of(feature))
+
+
+def support_of(parent: ResultView, name: Any) -> np.ndarray:
+    curves, feature = parent.result[name], parent.schema.named(name)
+    column, predictors = feature.read(parent.reference), _Predictors(parent, feature)
+    n_points = len(curves._positions)
+    supported = np.empty(curves.individual.shape[1:], bool)
+    if curves.is_categorical:
+        supported[:, :n_points] = _plausible_levels(
+            predictors, nearest_points(curves, column), n_points
+        )
+    else:
+        supported[:, :n_points] = _plausible_numbers(predictors, column.numbers(), curves)
+    if curves._has_missing:
+        supported[:, -1] = _plausible_levels(predictors, column.missing.astype(int), 2)[:, 1]
+    return supported
+
+
+class _Predictors:
+    """The other features as numbers, for the reference rows and then the kept rows."""
+
+    def __init__(self, parent: ResultView, varied: Feature) -> None:
+        self.n_reference, self.n_kept = len(parent.reference), len(parent.rows)
+        self.blocks = [
+            _encode(feature, feature.read(parent.reference), kept)
+            for feature, kept in parent.describers
+            if set(feature.columns).isdisjoint(varied.columns)
+        ]
+
+    def leaves(self, known: np.ndarray, response: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Leaf numbers (rows, trees), of the `known` reference rows and of the kept rows."""
+        from sklearn.ensemble import ExtraTreesRegressor  # slow to import, and seldom needed
+
+        if not self.blocks:
+            return np.zeros((len(known), 1), int), np.zeros((self.n_kept, 1), int)
+        matrix = np.hstack(self.blocks)
+        if matrix.shape[1] > _MAX_PREDICTORS:  # keep the most correlated
+            centred = matrix[known] - matrix[known].mean(axis=0)
+            strength = ((centred.T @ response) ** 2).sum(axis=1) / (1e-9 + (centred**2).sum(axis=0))
+            matrix = matrix[:, np.argsort(-strength)[:_MAX_PREDICTORS]]
+        forest = ExtraTreesRegressor(_N_TREES, min_samples_leaf=_NEIGHBOURS, random_state=0)
+        forest.fit(matrix[known], response if response.shape[1] > 1 else response[:, 0])
+        leaves = forest.apply(matrix)
+        leaves += np.arange(_N_TREES) * (leaves.max() + 1)
+        return leaves[known], leaves[self.n_reference :]
+
+
+def _encode(feature: Feature, reference: Column, kept: Column) -> np.ndarray:
+    """Ranks for numbers, so that no outlier draws the random splits; dummies for levels."""
+    if feature.is_categorical(reference):
+        values = np.concatenate([column.to_numpy().astype(object) for column in (reference, kept)])
+        codes = Column(values).factorize()[0] + 1
+        return (codes[:, None] == np.argsort(-np.bincount(codes))[:20]).astype(np.float32)
+    numbers = np.concatenate([reference.numbers(), kept.numbers()])
+    ranks = np.searchsorted(np.sort(numbers[: len(reference)]), numbers) / len(reference)
+    return np.where(np.isnan(numbers), -0.5, ranks).astype(np.float32)[:, None]
+
+
+def _usable(is_known: np.ndarray) -> np.ndarray:
+    known = np.flatnonzero(is_known)
+    return known[:: -(-len(known) // _MAX_FITTED_ROWS) or 1]
+
+
+def _plausible_numbers(predictors: _Predictors, numbers: np.ndarray, curves: Curves) -> Any:
+    known = _usable(np.isfinite(numbers))
+    if not len(known):
+        return False
+    values = numbers[known]
+    ranks = np.searchsorted(np.sort(values), values) / len(values)
+    reference_leaves, kept_leaves = predictors.leaves(known, ranks[:, None])
+    lowest, highest = np.full((2, reference_leaves.max() + 1), np.nan)
+    np.fmin.at(lowest, reference_leaves, values[:, None])
+    np.fmax.at(highest, reference_leaves, values[:, None])
+    low, high = (np.median(end[kept_leaves], axis=1, keepdims=True) for end in (lowest, highest))
+
+    grid, own = curves._positions, Column(curves.observed).numbers()[:, None]
+    inner_low, inner_high = np.quantile(values, [_TAIL, 1 - _TAIL], method="nearest")
+    is_near = (np.maximum(grid, inner_low) >= np.fmin(low, own)) & (
+        np.minimum(grid, inner_high) <= np.fmax(high, own)
+    )
+    finite = numbers[np.isfinite(numbers)]
+    return is_near & (finite.min() <= grid) & (grid <= finite.max())
+
+
+def _plausible_levels(predictors: _Predictors, codes: np.ndarray, n_levels: int) -> Any:
+    known = _usable(codes >= 0)
+    if not len(known):
+        return np.zeros((predictors.n_kept, n_levels), bool)
+    dummies = (codes[known, None] == np.arange(n_levels)).astype(float)
+    overall = dummies.mean(axis=0)
+    reference_leaves, kept_leaves = predictors.leaves(known, dummies[:, np.argsort(-overall)[:10]])
+
+    def membership(leaves: np.ndarray) -> Any:
+        rows = np.repeat(np.arange(len(leaves)), leaves.shape[1])
+        shape = (len(leaves), reference_leaves.max() + 1)
+        return sparse.csr_array((np.ones(leaves.size), (rows, leaves.ravel())), shape)
+
+    counts = membership(kept_leaves) @ (membership(reference_leaves).T @ dummies)
+    n_neighbours = counts.sum(axis=1, keepdims=True)
+    # A level that even unrelated neighbours would seldom show cannot be judged.
+    is_too_rare = overall * n_neighbours / kept_leaves.shape[1] < 0.5
+    is_known = np.isin(np.arange(n_levels), codes)
+    return is_known & (is_too_rare | (counts / n_neighbours * _RARER >= overall))
