@@ -1,0 +1,358 @@
+"""The public display."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import Bunch
+
+from sklearn_ice._analysis.view import ResultView
+from sklearn_ice._compute import Options, Progress, Study, rows
+from sklearn_ice._messages import listing
+from sklearn_ice._plot.colors import check_color_by
+from sklearn_ice._plot.contents import Contents, compute, contents_of, read_entries
+from sklearn_ice._plot.figure import Drawing
+from sklearn_ice._plot.layout import check_axes
+from sklearn_ice._plot.panel import Drawn, Rows
+from sklearn_ice._plot.style import Keywords, Style, kinds_for
+from sklearn_ice._result import Centring, ICEResult
+
+
+class ICEDisplay:
+    """A figure of Individual Conditional Expectation curves and their average.
+
+    Make one with :meth:`from_estimator`, or from a stored result. It takes the place of
+    scikit-learn's ``PartialDependenceDisplay``.
+
+    Parameters
+    ----------
+    result : ICEResult
+        The curves.
+    kind : str or list of str, default="both"
+        ``"individual"``, ``"average"`` or ``"both"``; a list gives one for each feature.
+    subsample : int, float or None, default=1000
+        The number or share of the curves to draw.
+    random_state : int, RandomState or Generator, default=None
+        Seeds the choice of those curves.
+
+    Attributes
+    ----------
+    result : ICEResult
+        The curves, ready for the analysis functions.
+    figure_ : matplotlib Figure
+        The figure.
+    axes_ : ndarray of Axes
+        The panels, with None where the grid has none. With several outputs there is a row for
+        each feature and a column for each output.
+    bounding_ax_ : Axes or None
+        The axes that the panels replace, unless an array of axes was given.
+    lines_ : ndarray of Line2D
+        Per panel, each drawn curve in row order and then the average. Curves are drawn as one
+        collection, which real lines replace when this is first read.
+    deciles_vlines_, deciles_hlines_, contours_, bars_, heatmaps_ : ndarray of artists
+        Shaped like `axes_`, with None where a panel has no such artist.
+    pd_results, features, feature_names, deciles, is_categorical, target_idx
+        As in ``PartialDependenceDisplay``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.svm import SVR
+    >>> from sklearn_ice import ICEDisplay, individual_conditional_expectation
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> result = individual_conditional_expectation(SVR(C=100).fit(X, y), X, ["bmi", "bp"])
+    >>> ICEDisplay(result).plot(centered=True, color_by="sex").axes_.shape
+    (1, 2)
+    """
+
+    def __init__(
+        self,
+        result: ICEResult,
+        *,
+        kind: str | Sequence[str] = "both",
+        subsample: float | None = 1000,
+        random_state: Any = None,
+    ) -> None:
+        self._schema = ResultView(result).schema
+        self.result = result
+        self.kind = kind
+        self.subsample = subsample
+        self.random_state = random_state
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        features: Any = None,
+        *,
+        target: Any = None,
+        response_method: str = "auto",
+        feature_names: Iterable[Hashable] | None = None,
+        target_names: Sequence[Any] | None = None,
+        categorical_features: Iterable[Any] | None = None,
+        feature_groups: Mapping[Hashable, Sequence[Any]] | None = None,
+        grid_resolution: int = 100,
+        percentiles: tuple[float, float] = (0.05, 0.95),
+        custom_values: Mapping[Any, Any] | None = None,
+        grid_method: str = "auto",
+        include_missing: bool = False,
+        reference: Any = None,
+        sample_weight: Any = None,
+        subsample: float | None = 1000,
+        max_samples: float | None = None,
+        random_state: Any = None,
+        method: str = "auto",
+        n_jobs: int | None = None,
+        verbose: int | None = None,
+        kind: str | Sequence[str] = "both",
+        ax: Any = None,
+        n_cols: int = 3,
+        line_kw: Keywords = None,
+        ice_lines_kw: Keywords = None,
+        pd_line_kw: Keywords = None,
+        contour_kw: Keywords = None,
+        bar_kw: Keywords = None,
+        heatmap_kw: Keywords = None,
+        pdp_lim: Mapping[int, tuple[float, float]] | None = None,
+        centered: Centring = False,
+        anchor: float = 0,
+        color_by: Any = None,
+        highlight: Any = None,
+        derivative: bool = False,
+        band: Any = None,
+        show_observed: bool = False,
+        show_support: bool = False,
+    ) -> Self:
+        """Compute the curves of a fitted model and draw them.
+
+        Takes every argument of :func:`individual_conditional_expectation` and of :meth:`plot`.
+        Those below behave differently here.
+
+        Parameters
+        ----------
+        estimator : object
+            A fitted model, or a function of `X`.
+        X : table of shape (n_rows, n_columns)
+            The rows to explain, as the model takes them.
+        features : list of names, positions or pairs of them, default=None
+            A pair draws the average as contours or a heat map. ``None`` draws every feature up
+            to 12, and beyond that the 12 with the largest effect on individual curves.
+        target : class label, output or list of them, default=None
+            ``None`` draws every output up to 6. Features and outputs that were not named are
+            cut further to stay within 36 panels; the figure says so.
+        subsample : int, float or None, default=1000
+            The number or share of curves to keep and draw, among them all of `highlight`.
+        kind : str or list of str, default="both"
+            ``"individual"``, ``"average"`` or ``"both"``; a list gives one for each feature.
+
+        Returns
+        -------
+        ICEDisplay
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn.ensemble import RandomForestClassifier
+        >>> from sklearn_ice import ICEDisplay
+        >>> X, y = load_iris(return_X_y=True, as_frame=True)
+        >>> display = ICEDisplay.from_estimator(RandomForestClassifier(10).fit(X, y), X)
+        >>> display.axes_.shape  # features, classes
+        (4, 3)
+        """
+        options, style = Options.among(locals()), Style.among(locals())
+        with Progress(verbose) as progress:
+            study = Study(estimator, X, options, progress)
+            entries = None if features is None else read_entries(study, features)
+            kinds_for(kind, entries)
+            check_axes(ax, None)
+            check_color_by(color_by, study.schema, (len(study.table), len(study.kept)))
+            result, contents = compute(study, entries)
+        display = cls(result, kind=kind, subsample=subsample, random_state=random_state)
+        display._contents = contents
+        # Only what was set, for a subclass whose `plot` knows scikit-learn's arguments alone.
+        return display.plot(ax=ax, **style.changed())
+
+    def plot(
+        self,
+        *,
+        ax: Any = None,
+        n_cols: int = 3,
+        line_kw: Keywords = None,
+        ice_lines_kw: Keywords = None,
+        pd_line_kw: Keywords = None,
+        contour_kw: Keywords = None,
+        bar_kw: Keywords = None,
+        heatmap_kw: Keywords = None,
+        pdp_lim: Mapping[int, tuple[float, float]] | None = None,
+        centered: Centring = False,
+        anchor: float = 0,
+        color_by: Any = None,
+        highlight: Any = None,
+        derivative: bool = False,
+        band: Any = None,
+        show_observed: bool = False,
+        show_support: bool = False,
+        kind: str | Sequence[str] | None = None,
+    ) -> Self:
+        """Draw the stored curves. This needs no model.
+
+        Parameters
+        ----------
+        ax : Axes or array-like of Axes, default=None
+            One Axes is replaced by a grid of panels. An array gives an Axes for each panel, so
+            ``ax=other.axes_`` overlays two displays. By default a new figure is made.
+        n_cols : int, default=3
+            The most columns in the grid, for a single output.
+        line_kw : dict, default=None
+            Line properties for both the curves and the average.
+        ice_lines_kw, pd_line_kw : dict, default=None
+            Line properties for the curves and for the average; they overrule `line_kw`.
+        contour_kw, bar_kw, heatmap_kw : dict, default=None
+            Passed to ``contourf`` for a numeric pair, to ``bar`` for a categorical feature with
+            ``kind="average"``, and to ``imshow`` for other pairs.
+        pdp_lim : dict, default=None
+            Limits of the response: ``{1: (low, high)}`` for curves, ``{2: ...}`` for contours.
+        centered : bool, "average" or "observed", default=False
+            ``True``: curves start at 0. ``"average"``: they start at the mean of their first
+            values, so the axis keeps its scale. ``"observed"``: 0 is each row's own prediction.
+        anchor : float, default=0
+            Moves the pinned point along the grid, from 0 (first) to 1 (last).
+        color_by : column name, array-like or "auto", default=None
+            Colour the curves by a column, by one value per row (of `X`, or of the result), or by
+            the rules of :func:`find_subgroups`. Each group gets the average of its kept curves;
+            a number with more than 8 values gets a colour bar instead.
+        highlight : list of int, default=None
+            Positions in `X` of rows to draw bold, with their own value marked.
+        derivative : bool, default=False
+            Draw smoothed slopes, with their standard deviation across rows in a strip beneath.
+            Centring has no effect on slopes.
+        band : tuple of two floats, or float, default=None
+            Shade between two quantiles of the curves, or around a central share of them. It
+            shows how rows differ, not how certain the model is.
+        show_observed : bool, default=False
+            Mark each row's own value and prediction.
+        show_support : bool, default=False
+            Fade the parts of curves that :func:`estimate_support` finds implausible.
+        kind : str or list of str, default=None
+            Overrules the display's `kind` for this figure.
+
+        Returns
+        -------
+        ICEDisplay
+            This display.
+
+        Examples
+        --------
+        >>> from sklearn_ice import ICEDisplay
+        >>> X = [[0.0, 1.0], [1.0, 2.0], [2.0, 3.0]]
+        >>> display = ICEDisplay.from_estimator(lambda X: X[:, 0] * X[:, 1], X, ["x0"])
+        >>> display.plot(derivative=True).axes_[0, 0].get_ylabel()
+        'Slope of prediction'
+        """
+        style, contents = Style.among(locals()), self._contents
+        kinds = kinds_for(self.kind if kind is None else kind, contents.entries)
+        labels = {
+            name: self.feature_names[self._position(name)]
+            for entry in contents.entries
+            for name in entry
+        }
+        chosen = self._choose_rows(highlight)
+        layout, drawn = Drawing(self.result, contents, labels, kinds, style, chosen).draw(ax)
+
+        self.figure_, self.axes_, self.bounding_ax_ = layout.figure, layout.axes, layout.bounding_ax
+        panels = iter(drawn)
+        self._drawn = [Drawn() if one is None else next(panels) for one in self.axes_.flat]
+        self._n_curves = None if set(kinds) == {"average"} else len(chosen.drawn)
+        self._has_both = "both" in kinds
+        self.contours_, self.bars_ = self._per_panel("contours"), self._per_panel("bars")
+        self.heatmaps_ = self._per_panel("heatmap")
+        self.deciles_vlines_ = self._per_panel("deciles_vlines")
+        self.deciles_hlines_ = self._per_panel("deciles_hlines")
+        vars(self).pop("lines_", None)
+        return self
+
+    def _choose_rows(self, highlight: Any) -> Rows:
+        result = self.result
+        wanted = rows.check_highlight(highlight, result._n_source_rows)
+        if len(lost := np.setdiff1d(wanted, result.row_indices)):
+            raise ValueError(
+                f"The curves of rows {listing(lost)} were not kept. Pass highlight to "
+                "from_estimator, or compute with subsample=None."
+            )
+        always = np.searchsorted(result.row_indices, wanted)
+        size = rows.sample_size("subsample", self.subsample, self._contents.n_evaluated)
+        drawn = rows.draw(
+            len(result.row_indices), size, rows.random_source(self.random_state), always
+        )
+        return Rows(drawn, {row: f"row {result._index[row]}" for row in always}, result._weights)
+
+    def _per_panel(self, artist: str) -> np.ndarray:
+        artists = (getattr(panel, artist) for panel in self._drawn)
+        return np.fromiter(artists, dtype=object).reshape(self.axes_.shape)
+
+    @cached_property
+    def lines_(self) -> np.ndarray:
+        if self._n_curves is None:
+            return self._per_panel("average")
+        lines = np.empty((len(self._drawn), self._n_curves + self._has_both), dtype=object)
+        for slots, panel in zip(lines, self._drawn):
+            found = [
+                *(panel.bundle.lines() if panel.bundle else ()),
+                *filter(None, [panel.average]),
+            ]
+            slots[: len(found)] = found
+        return lines.reshape(*self.axes_.shape, -1)
+
+    @cached_property
+    def _contents(self) -> Contents:
+        return contents_of(self.result)
+
+    def _position(self, name: Hashable) -> int:
+        return self._names.index(name)
+
+    @cached_property
+    def _names(self) -> list[Hashable]:
+        groups = self.result._schema["feature_groups"]
+        return [*self._schema.names, *(name for name in groups if name not in self._schema.names)]
+
+    @cached_property
+    def feature_names(self) -> list[Hashable]:
+        return list(self._names)
+
+    @cached_property
+    def features(self) -> list[tuple[int, ...]]:
+        return [tuple(map(self._position, entry)) for entry in self._contents.entries]
+
+    @cached_property
+    def is_categorical(self) -> list[tuple[bool, ...]]:
+        return [
+            tuple(self.result[name].is_categorical for name in entry)
+            for entry in self._contents.entries
+        ]
+
+    @cached_property
+    def deciles(self) -> dict[int, np.ndarray]:
+        found = (
+            (name, self.result[name]._deciles) for entry in self._contents.entries for name in entry
+        )
+        return {self._position(name): deciles for name, deciles in found if deciles is not None}
+
+    @cached_property
+    def target_idx(self) -> int:
+        return self._contents.whole_outputs[0]
+
+    @cached_property
+    def pd_results(self) -> list[Bunch]:
+        contents, results = self._contents, []
+        for entry, kind in zip(contents.entries, kinds_for(self.kind, contents.entries)):
+            curves = contents.whole[entry[0]]
+            results.append(
+                Bunch(grid_values=[contents.whole[name].grid_values.copy() for name in entry])
+            )
+            if kind != "individual":
+                results[-1].average = contents.pair_averages.get(entry, curves.average).copy()
+            if kind != "average":
+                results[-1].individual = curves.individual.copy()
+        return results

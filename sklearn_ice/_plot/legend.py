@@ -1,0 +1,68 @@
+"""Legends and colour bars."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import dates
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from sklearn_ice._plot.colors import Coloring
+from sklearn_ice._plot.text import AS_TYPED, wrapped
+
+RULE_WIDTH = 44  # characters
+
+
+def add_legend(
+    parent: Any, entries: Sequence[tuple[Any, str]], title: str | None = None, **options: Any
+) -> Any:
+    # Labels are set afterwards, since matplotlib drops those that start with an underscore.
+    options = {"fontsize": "small", "title_fontsize": "small", "handlelength": 1.5, **options}
+    legend = parent.legend(
+        [handle for handle, _ in entries], ["label"] * len(entries), title=title, **options
+    )
+    for text, (_, label) in zip(legend.get_texts(), entries):
+        text.set(text=label, **AS_TYPED)
+    legend.get_title().set(**AS_TYPED)
+    return legend
+
+
+def labelled_artists(ax: Axes) -> list[tuple[Any, str]]:
+    """Also those of an earlier plot on the same axes."""
+    labelled = ((artist, str(artist.get_label() or "")) for artist in (*ax.lines, *ax.collections))
+    return [
+        (one, label)
+        for one, label in labelled
+        if label and not label.startswith(("_child", "_nolegend"))
+    ]
+
+
+def group_entries(coloring: Coloring, width: int) -> list[tuple[Any, str]]:
+    return [
+        (Line2D([], [], color=group.color, lw=2), wrapped(group.label, width))
+        for group in coloring.groups
+    ]
+
+
+def emptiest_corner(x: np.ndarray, y: np.ndarray, limits: tuple[float, float]) -> str:
+    """Where a legend hides least. matplotlib's own search takes seconds among so many curves."""
+    across = np.linspace(0, 1, len(x)) if not np.ptp(x) else (x - x.min()) / np.ptp(x)
+    up = (y - limits[0]) / (limits[1] - limits[0])
+    heights, sides = (
+        {"upper": up > 0.8, "lower": up < 0.25},
+        {"right": across > 0.55, "left": across < 0.45},
+    )
+    hidden = {f"{v} {h}": (heights[v] & sides[h]).sum() for v in heights for h in sides}
+    return min(hidden, key=hidden.__getitem__)
+
+
+def add_color_bar(coloring: Coloring, axes: list[Axes], n_rows: int) -> None:
+    assert coloring.scale is not None
+    bar = axes[0].figure.colorbar(
+        coloring.scale, ax=axes, extend="both", shrink=min(1, 1.5 / n_rows), aspect=25
+    )
+    bar.set_label(wrapped(coloring.title or "", 36), **AS_TYPED)
+    if coloring.is_time:
+        bar.formatter = dates.ConciseDateFormatter(locator := dates.AutoDateLocator(minticks=2))
+        bar.locator = locator

@@ -1,0 +1,311 @@
+"""One feature's curves for one output."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cbook import normalize_kwargs
+from matplotlib.lines import Line2D
+from matplotlib.patches import Rectangle
+from matplotlib.patheffects import withStroke
+
+from sklearn_ice._plot.axis import FeatureAxis, set_level_ticks
+from sklearn_ice._plot.bundle import Bundle
+from sklearn_ice._plot.colors import Coloring, palette
+from sklearn_ice._plot.style import Style
+from sklearn_ice._result import Curves
+
+_FADED = 0.15  # opacity of what the data does not support, relative to the rest
+_MAX_NAMED_ROWS = 6
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Positions among a result's kept rows."""
+
+    drawn: np.ndarray
+    highlighted: dict[int, str]  # with their labels
+    weights: np.ndarray | None
+
+
+@dataclass
+class Drawn:
+    """What a panel leaves for the display's attributes."""
+
+    bundle: Bundle | None = None
+    average: Line2D | None = None
+    bars: Any = None
+    contours: Any = None
+    heatmap: Any = None
+    deciles_vlines: Any = None
+    deciles_hlines: Any = None
+
+
+@dataclass(frozen=True)
+class CurvePanel:
+    curves: Curves  # already centred or differentiated
+    output: int
+    axis: FeatureAxis
+    kind: str
+    style: Style
+    rows: Rows
+    color: Any
+    coloring: Coloring
+    support: np.ndarray | None
+
+    @property
+    def individual(self) -> np.ndarray:
+        return self.curves.individual[self.output]
+
+    @property
+    def average(self) -> np.ndarray:
+        return self.curves.average[self.output]
+
+    @property
+    def has_bars(self) -> bool:
+        is_plain = not (self.coloring.groups or self.rows.highlighted or self.style.band_quantiles)
+        return self.kind == "average" and self.curves.is_categorical and is_plain
+
+    def values(self) -> np.ndarray:
+        """Every curve that the y axis must hold, shape (curves, points)."""
+        parts = [self.individual[list(self.rows.highlighted)], *self._group_averages, self._band]
+        if self.kind != "average":
+            parts.append(self.individual)
+        if self.kind != "individual":
+            parts.append(self.average)
+        return np.vstack(parts)
+
+    def draw(self, ax: Axes, length: float) -> Drawn:
+        drawn = Drawn()
+        if self.has_bars:
+            drawn.bars = self._draw_bars(ax, length)
+            return drawn
+        if self.kind != "average":
+            drawn.bundle = self._draw_curves(ax)
+        self._draw_band(ax)
+        for group, average in zip(self.coloring.groups, self._group_averages):
+            self._draw_line(
+                ax, average, self._bold(ax, color=group.color, linewidth=2.2, zorder=3.1)
+            )
+        if self.kind != "individual":
+            drawn.average = self._draw_line(ax, self.average, self._average_properties(ax))
+        self._draw_highlights(ax)
+        drawn.deciles_vlines = self.axis.draw_deciles(ax)
+        if self.curves.is_categorical:
+            ax.update_datalim([(-0.25, 0), (len(self.average) - 0.75, 0)], updatey=False)
+        if self.style.show_observed:
+            self._draw_observed(ax)
+        ax.autoscale_view(scaley=False)
+        self.axis.set_ticks(ax.xaxis, length)
+        return drawn
+
+    def draw_spread(self, strip: Axes) -> None:
+        """How much the slopes differ between rows."""
+        slopes = np.ma.masked_invalid(self.individual[:, self.axis.points])
+        deviations = slopes - np.ma.average(slopes, 0, self.rows.weights)
+        spread = np.sqrt(np.ma.average(deviations**2, 0, self.rows.weights)).filled(np.nan)
+        strip.fill_between(self.axis.x, spread, color=self.color, alpha=0.3, linewidth=0)
+        strip.plot(self.axis.x, spread, color=self.color, linewidth=1)
+        # Parallel curves must give a flat strip, not magnified rounding.
+        top = max(np.nan_to_num(spread).max(), 1e-3 * abs(slopes.filled(0)).max())
+        strip.set_ylim(0, 1.15 * top or 1)
+        strip.locator_params(axis="y", nbins=2)
+
+    def _line_properties(self, defaults: dict[str, Any], own: Any) -> dict[str, Any]:
+        shape: dict[str, Any] = (
+            {"drawstyle": "steps-post"} if self.curves._edges is not None else {}
+        )
+        if not np.ptp(self.axis.x):
+            shape |= {"marker": "o", "markersize": 4}
+        return (
+            defaults
+            | shape
+            | normalize_kwargs(self.style.line_kw, Line2D)
+            | normalize_kwargs(own, Line2D)
+        )
+
+    def _draw_curves(self, ax: Axes) -> Bundle:
+        n_curves = len(self.rows.drawn)
+        defaults = {
+            "color": self.color,
+            "alpha": float(np.clip(4 / np.sqrt(n_curves), 0.02, 0.9)),
+            "linewidth": 0.5 if n_curves > 20 else 1.2,
+        }
+        if self.coloring.row_colors is not None:  # hues need more ink than one colour does
+            defaults["alpha"] = min(0.9, 1.5 * defaults["alpha"])
+        properties = self._line_properties(defaults, self.style.ice_lines_kw)
+        properties.pop("label", None)
+        colors = (
+            None if self.coloring.row_colors is None else self.coloring.row_colors[self.rows.drawn]
+        )
+        curves, alpha = self.individual[self.rows.drawn], properties["alpha"] or 1
+
+        if self.curves._has_missing:
+            is_plausible = True if self.support is None else self.support[self.rows.drawn, -1]
+            ax.scatter(
+                np.full(n_curves, self.axis.missing_x),
+                curves[:, -1],
+                marker="_",
+                s=120,
+                color=properties["color"] if colors is None else colors,
+                alpha=np.where(is_plausible, alpha, _FADED * alpha),
+                linewidths=properties["linewidth"],
+            )
+        curves = curves[:, self.axis.points]
+        if self.support is None:
+            return Bundle(ax, self.axis.x, curves, colors, properties)
+        bundle = Bundle(ax, self.axis.x, curves, colors, properties | {"alpha": _FADED * alpha})
+        Bundle(ax, *self._supported_part(curves), colors, properties)
+        return bundle
+
+    def _supported_part(self, curves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Split each segment in two, so that a lone plausible point or level shows too."""
+        assert self.support is not None
+        x, is_plausible = self.axis.x, self.support[np.ix_(self.rows.drawn, self.axis.points)]
+        if len(x) == 1:
+            return x, np.where(is_plausible, curves, np.nan)
+        halves = np.arange(2 * len(x) - 1)
+        below, above = halves // 2, (halves + 1) // 2
+        if self.curves._edges is not None:
+            is_shown = is_plausible[:, below] | is_plausible[:, np.maximum(halves - 1, 0) // 2]
+            return (x[below] + x[above]) / 2, np.where(is_shown, curves[:, below], np.nan)
+        is_shown = is_plausible[:, below] | is_plausible[:, above]
+        return (x[below] + x[above]) / 2, np.where(
+            is_shown, (curves[:, below] + curves[:, above]) / 2, np.nan
+        )
+
+    def _bold(self, ax: Axes, **properties: Any) -> dict[str, Any]:
+        """A line with a rim in the background's colour, which lifts it off the curves."""
+        rim = withStroke(linewidth=properties["linewidth"] + 1.6, foreground=ax.get_facecolor())
+        shape = {"drawstyle": "steps-post"} if self.curves._edges is not None else {}
+        if self.curves.is_categorical or not np.ptp(self.axis.x):
+            shape |= {"marker": "o", "markersize": 4}  # type: ignore[dict-item]
+        return {"path_effects": [rim], **shape, **properties}
+
+    def _average_properties(self, ax: Axes) -> dict[str, Any]:
+        if self.kind == "average" and not self.coloring.groups:
+            return self._line_properties({"color": "C0"}, self.style.pd_line_kw)
+        defaults = {
+            "color": mpl.rcParams["text.color"],
+            "linewidth": 2,
+            "label": "average",
+            "zorder": 3,
+        }
+        if self.coloring.groups:
+            defaults |= {"linestyle": "--", "linewidth": 1.5}
+        properties = self._line_properties(defaults, self.style.pd_line_kw)
+        return self._bold(ax, **properties)
+
+    def _draw_line(self, ax: Axes, curve: np.ndarray, properties: dict[str, Any]) -> Line2D:
+        [line] = ax.plot(self.axis.x, curve[self.axis.points], **properties)
+        if self.curves._has_missing:
+            self._mark(ax, self.axis.missing_x, curve[-1], line.get_color())
+        return line
+
+    @staticmethod
+    def _mark(ax: Axes, x: float, y: float, color: Any) -> None:
+        ax.scatter([x], [y], s=42, color=color, edgecolors=ax.get_facecolor(), zorder=5)
+
+    def _draw_bars(self, ax: Axes, length: float) -> Rectangle:
+        levels = self.curves.grid_values
+        is_spaced = (
+            levels.dtype.kind in "iuf" and (np.diff(levels) >= 1).all()
+        )  # as in scikit-learn
+        places = levels.astype(float) if is_spaced and len(levels) > 1 else np.arange(len(levels))
+        bars = ax.bar(
+            places, self.average, **{"color": "C0"} | normalize_kwargs(self.style.bar_kw, Rectangle)
+        )
+        set_level_ticks(ax.xaxis, places, self.axis.level_labels(), length)
+        return bars[0]
+
+    @cached_property
+    def _group_averages(self) -> list[np.ndarray]:
+        if self.kind == "individual":
+            return []
+        weights = np.ones(len(self.individual)) if self.rows.weights is None else self.rows.weights
+        with np.errstate(invalid="ignore"):
+            return [
+                weights[group.members]
+                @ self.individual[group.members]
+                / weights[group.members].sum()
+                for group in self.coloring.groups
+            ]
+
+    @cached_property
+    def _band(self) -> np.ndarray:
+        if (quantiles := self.style.band_quantiles) is None:
+            return self.individual[:0]
+        if self.rows.weights is None or not self.rows.weights.any():
+            return np.quantile(self.individual, quantiles, axis=0)
+        return np.quantile(
+            self.individual, quantiles, axis=0, weights=self.rows.weights, method="inverted_cdf"
+        )
+
+    def _draw_band(self, ax: Axes) -> None:
+        if (quantiles := self.style.band_quantiles) is None:
+            return
+        color = self.color if self.kind == "average" else mpl.rcParams["text.color"]
+        look = {"color": color, "alpha": 0.2, "linewidth": 0, "zorder": 2}
+        label = f"{100 * quantiles[0]:.3g}% to {100 * quantiles[1]:.3g}% of curves"
+        step = "post" if self.curves._edges is not None else None
+        ax.fill_between(
+            self.axis.x, *self._band[:, self.axis.points], step=step, label=label, **look
+        )
+        if self.curves._has_missing:
+            ax.vlines(self.axis.missing_x, *self._band[:, -1], **look | {"linewidth": 8})
+
+    def _observed_points(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        x = self.axis.observed_x()[rows]
+        if not self.style.derivative:
+            return x, self.curves._own[self.output, rows]
+        order = np.argsort(self.curves._positions)
+        grid = self.axis.place(self.curves._positions[order])
+        slopes = self.individual[np.ix_(rows, order)]
+        return x, np.array(
+            [np.interp(at, grid, curve, np.nan, np.nan) for at, curve in zip(x, slopes)]
+        )
+
+    def _draw_highlights(self, ax: Axes) -> None:
+        rows = np.array(list(self.rows.highlighted), int)
+        if not len(rows):
+            return
+        colors = [color for color in palette(len(rows) + 1) if color != self.color]
+        is_named = len(rows) <= _MAX_NAMED_ROWS
+        for i, (row, x, y) in enumerate(zip(rows, *self._observed_points(rows))):
+            color = (
+                colors[i if is_named else 0]
+                if self.coloring.row_colors is None
+                else self.coloring.row_colors[row]
+            )
+            label = self.rows.highlighted[row] if is_named else None
+            self._draw_line(
+                ax,
+                self.individual[row],
+                self._bold(ax, color=color, linewidth=2.2, zorder=4, label=label),
+            )
+            self._mark(ax, x, y, color)
+
+    def own_values(self) -> np.ndarray:
+        """The highlighted rows' own points, which may lie beyond their curves."""
+        return (
+            self._observed_points(np.array(list(self.rows.highlighted), int))[1]
+            if self.rows.highlighted
+            else np.empty(0)
+        )
+
+    def _draw_observed(self, ax: Axes) -> None:
+        limits, n_rows = ax.dataLim.frozen(), len(self.rows.drawn)
+        size, alpha = (24, 1.0) if n_rows <= 20 else (5, 0.6)
+        color = mpl.rcParams["text.color"]
+        ax.scatter(
+            *self._observed_points(self.rows.drawn),
+            s=size,
+            color=color,
+            alpha=alpha,
+            linewidths=0,
+            zorder=2.5,
+        )
+        ax.dataLim.set(limits)  # rows beyond the grid's ends must not stretch the axis

@@ -1,0 +1,64 @@
+"""Words on the figure. A user's names and levels are drawn as typed, never as markup."""
+
+import textwrap
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sklearn_ice._plot.style import Style
+from sklearn_ice._result import ICEResult
+
+AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+_QUANTITY = {
+    "probability": "probability",
+    "log-odds": "log-odds",
+    "score": "decision function",
+    "label": "predicted class",
+    "indicator": "prediction",
+    "prediction": "prediction",
+    "output": "model output",
+}
+
+
+def wrapped(text: Any, width: int) -> str:
+    text = str(text)
+    return text if len(text) <= width else textwrap.fill(text, width, break_on_hyphens=False)
+
+
+def level_text(level: Any) -> str:
+    if pd.isna(level) is True:
+        return "missing"
+    if isinstance(level, np.datetime64 | pd.Timestamp):
+        return str(pd.Timestamp(level)).removesuffix(" 00:00:00")
+    if isinstance(level, np.timedelta64):
+        return str(pd.Timedelta(level))
+    return (
+        f"{level:.6g}"
+        if isinstance(level, float | np.floating) and abs(level) < 1e6
+        else str(level)
+    )
+
+
+def output_title(result: ICEResult, output: int) -> str:
+    name = result.output_names[output]
+    is_class = result._scale in ("probability", "log-odds", "score", "indicator")
+    return f"class {name}" if is_class and name.lstrip("-").replace(".", "", 1).isdigit() else name
+
+
+def y_label(result: ICEResult, output: int | None, style: Style) -> str:
+    """Say what the curves are. `output` is None where titles name the outputs."""
+    quantity = _QUANTITY[result._scale]
+    if output is not None and result.output_names[output] != "prediction":
+        name = output_title(result, output)
+        quantity += f" for {name}" if result._scale in ("score", "output") else f" of {name}"
+    if style.derivative:
+        return wrapped(f"Slope of {quantity}", 22)
+    if style.centered == "average":
+        caveat = "not a probability" if result._scale == "probability" else "shifted to the average"
+        return wrapped(f"Centered {quantity}", 32) + f"\n({caveat})"
+    if style.centered:
+        origin = "from the row's own" if style.centered == "observed" else "centered"
+        return wrapped(f"Change in {quantity}", 32) + f"\n({origin})"
+    return wrapped(quantity[0].upper() + quantity[1:], 32)
