@@ -1,7 +1,7 @@
 """What can be varied: a column, or a group of dummy columns, and how users name them."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -85,7 +85,7 @@ class Schema:
             "feature_groups": {name: group.columns for name, group in self._groups.items()},
         }
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> Iterator[Feature]:
         """Every feature, in column order; a group stands in for its columns."""
         group_of = {j: group for group in self._groups.values() for j in group.columns}
         return iter({group_of.get(j) or self[j]: None for j in range(len(self.names))})
@@ -133,7 +133,6 @@ class Schema:
         raise ValueError(unknown("feature", key, [*also_known, *self.names]))
 
     def _read_groups(self, groups: Mapping[Hashable, Sequence[Any]]) -> dict[Hashable, Feature]:
-        self._groups = {}
         if not isinstance(groups, Mapping) or any(
             isinstance(members, str) or not np.iterable(members) or not len(members)
             for members in groups.values()
@@ -157,7 +156,8 @@ class Schema:
             return set()
         keys = [declared] if isinstance(declared, str | Integral) else list(declared)
         if not (keys and all(isinstance(key, bool | np.bool_) for key in keys)):
-            return {position for key in keys for position in self[key].columns}
+            is_group = [key in self and key in self._groups for key in keys]  # levels already
+            return {self._position(key) for key, group in zip(keys, is_group) if not group}
         if len(keys) != len(self.names):
             raise ValueError(
                 f"As a mask, categorical_features needs one entry for each of the "

@@ -18,12 +18,8 @@ Centring = bool | Literal["average", "observed"]
 
 
 def check_centring(how: Any, anchor: Any) -> None:
-    if not isinstance(how, bool | np.bool_ | str) or how not in (
-        False,
-        True,
-        "average",
-        "observed",
-    ):
+    is_named = isinstance(how, str) and how in ("average", "observed")
+    if not (is_named or isinstance(how, bool | np.bool_)):
         raise ValueError(f"centered must be False, True, 'average' or 'observed'; got {how!r}.")
     if not (isinstance(anchor, Real) and 0 <= float(anchor) <= 1):
         raise ValueError(

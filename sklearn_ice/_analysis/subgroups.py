@@ -31,7 +31,8 @@ class Subgroups:
             return f"No subgroups: {self.reason}."
         formats = {"share": "{:.0%}".format, "effect": "{:.3g}".format, "change": "{:+.3g}".format}
         table = self.table.to_string(formatters=formats)
-        return f"{len(self.rules)} subgroups explain {self.explained:.0%} of how the curves differ.\n{table}"
+        heading = f"{len(self.rules)} subgroups explain {self.explained:.0%} of how curves differ."
+        return f"{heading}\n{table}"
 
 
 def find_subgroups(result: ICEResult, feature: Any, *, target: Any = None) -> Subgroups:

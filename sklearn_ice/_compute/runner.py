@@ -6,6 +6,7 @@ worker count gives the same bits.
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -106,7 +107,7 @@ class Run:
             return map(self._evaluate, chunks)
         n_tasks = min(len(chunks), _TASKS_PER_WORKER * n_workers)
         bounds = np.linspace(0, len(chunks), n_tasks + 1).astype(int)
-        tasks = (self._task(chunks[low:high]) for low, high in zip(bounds, bounds[1:]))
+        tasks = (self._task(chunks[low:high]) for low, high in pairwise(bounds))
         can_stream = get_active_backend()[0].supports_return_generator
         parallel = Parallel(n_workers, return_as="generator" if can_stream else "list")
         return (

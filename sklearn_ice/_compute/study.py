@@ -198,7 +198,8 @@ class Study:
         except StepAside as reason:  # from a named method, or on meeting rows that it cannot read
             if self.options.method != "auto":
                 raise ValueError(
-                    f"method={self.options.method!r} cannot serve here: {reason}. Use method='auto'."
+                    f"method={self.options.method!r} cannot serve here: {reason}. "
+                    "Use method='auto'."
                 ) from None
             why = str(reason)
         return self._gather(

@@ -104,7 +104,7 @@ class NarwhalsTable(_Frame):
         return {j: None for j, dtype in dtypes if dtype in (nw.Categorical, nw.Enum)}
 
     def column(self, position: int) -> Column:
-        return Column(_to_values(self.frame[:, position]))
+        return Column(_to_values(self.frame[:, int(position)]))
 
     def __getitem__(self, rows: slice | np.ndarray) -> Self:
         return replace(self, frame=self.frame[rows, :])

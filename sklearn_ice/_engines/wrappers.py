@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.metaestimators import available_if
 
 from sklearn_ice._engines.base import TOLERANCE, Builder, Engine, Job, StepAside
 from sklearn_ice._engines.composed import Composed, only
@@ -103,13 +104,11 @@ class _Echo(ClassifierMixin, BaseEstimator):
         self.classes, self.method, self.classes_ = classes, method, classes
 
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
-        return X[:, 0] if X.shape[1] == 1 else X
+        return X
 
-    @property
-    def decision_function(self) -> Callable[[np.ndarray], np.ndarray]:
-        if self.method != "decision_function":
-            raise AttributeError("decision_function")
-        return self.predict_proba
+    @available_if(lambda self: self.method == "decision_function")
+    def decision_function(self, X: np.ndarray) -> np.ndarray:
+        return X[:, 0] if X.shape[1] == 1 else X
 
 
 def _cell_by_cell(function: Callable[[np.ndarray], Any], block: np.ndarray) -> np.ndarray:

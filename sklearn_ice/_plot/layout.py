@@ -58,7 +58,8 @@ def check_axes(ax: Any, n_panels: int | None) -> None:
     if isinstance(ax, Axes):
         if not ax.axison:
             raise ValueError(
-                "The ax was already used in another plot function, please set ax=display.axes_ instead"
+                "The ax was already used in another plot function, "
+                "please set ax=display.axes_ instead"
             )
         return
     given = [one for one in np.asarray(ax, dtype=object).flat if one is not None]

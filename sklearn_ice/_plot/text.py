@@ -44,7 +44,8 @@ def level_text(level: Any) -> str:
 def output_title(result: ICEResult, output: int) -> str:
     name = result.output_names[output]
     is_class = result._scale in ("probability", "log-odds", "score", "indicator")
-    return f"class {name}" if is_class and name.lstrip("-").replace(".", "", 1).isdigit() else name
+    is_bare = name in ("True", "False") or name.lstrip("-").replace(".", "", 1).isdigit()
+    return f"class {name}" if is_class and is_bare else name
 
 
 def y_label(result: ICEResult, output: int | None, style: Style) -> str:

@@ -143,6 +143,5 @@ class Forest:
         found += [np.array([np.nextafter(low, -np.inf), high]) for low, high in ranges]
         thresholds = np.unique(np.concatenate(found))
         # Libraries split missing values from all others at a threshold beyond every number.
-        return thresholds[
-            abs(thresholds) < min(1e300, np.finfo(self.encoding.precision).max * 0.99)
-        ]
+        beyond = min(1e300, 0.99 * float(np.finfo(self.encoding.precision).max))
+        return thresholds[abs(thresholds) < beyond]

@@ -17,7 +17,8 @@ _NO_MISSING, _ZERO_IS_MISSING = 0, 1  # missing types; with the third, only NaN 
 _LINKS: dict[str, links.Link] = {
     name: link
     for names, link in {
-        "regression regression_l1 huber fair quantile mape lambdarank rank_xendcg custom": links.identity,
+        "regression regression_l1 huber fair quantile mape": links.identity,
+        "lambdarank rank_xendcg custom": links.identity,
         "poisson gamma tweedie": links.exp,
         "binary multiclassova cross_entropy": links.logistic,
         "cross_entropy_lambda": links.softplus,

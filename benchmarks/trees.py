@@ -1,0 +1,23 @@
+"""Tree ensembles: every feature, 100 grid points."""
+
+from lightgbm import LGBMRegressor
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestRegressor
+from xgboost import XGBRegressor
+
+from benchmarks.timing import against_peers
+from benchmarks.workloads import boosted, credit_pipeline, friedman
+
+
+def run():
+    X, y = friedman()
+    yield against_peers("HistGradientBoosting, 200 trees", boosted(), X[:2000])
+    for work, model in {
+        "LightGBM, 200 trees": LGBMRegressor(n_estimators=200, verbose=-1),
+        "XGBoost, 200 trees of depth 5": XGBRegressor(n_estimators=200, max_depth=5),
+        "random forest, 100 full-depth trees": RandomForestRegressor(
+            max_features=0.3, n_jobs=2, random_state=0
+        ),
+    }.items():
+        yield against_peers(work, model.fit(X, y), X[:2000])
+    model, loans = credit_pipeline(HistGradientBoostingClassifier(random_state=0))
+    yield against_peers("credit_data, boosted pipeline", model, loans, timed_features=(3, 11))

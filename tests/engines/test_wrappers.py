@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+from sklearn import ensemble
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV
+from sklearn.multioutput import MultiOutputRegressor
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PowerTransformer, StandardScaler
+from sklearn.svm import SVC, SVR
+from xgboost import XGBClassifier
+
+from tests.oracle import assert_conforms, assert_steps_aside
+from tests.samples import numbers
+
+pytestmark = pytest.mark.usefixtures("loaded_kernels")
+
+FOREST = ensemble.RandomForestClassifier(4, max_depth=4, random_state=0)
+BOOSTED = ensemble.HistGradientBoostingRegressor(max_iter=5)
+SCALED = make_pipeline(StandardScaler(), LogisticRegression())
+
+
+def vote(*models, **settings):
+    members = [(f"m{i}", model) for i, model in enumerate(models)]
+    return ensemble.VotingClassifier(members, **{"voting": "soft", **settings})
+
+
+@pytest.mark.parametrize(
+    ("model", "task", "engine"),
+    [
+        (TransformedTargetRegressor(BOOSTED, func=np.log, inverse_func=np.exp), "positive", "trees"),
+        (TransformedTargetRegressor(SVR(), transformer=PowerTransformer()), "positive", "kernel"),
+        (TransformedTargetRegressor(transformer=StandardScaler()), "multioutput", "linear"),
+        (MultiOutputRegressor(BOOSTED), "multioutput", "trees"),
+        (CalibratedClassifierCV(FOREST, cv=2), "binary", "trees"),
+        (CalibratedClassifierCV(FOREST, cv=2, method="isotonic"), "multiclass", "trees"),
+        (CalibratedClassifierCV(SVC(), cv=2, ensemble=False), "multiclass", "kernel"),
+        (CalibratedClassifierCV(SCALED, cv=2, method="isotonic"), "binary", "linear"),
+        (vote(FOREST, "drop", SCALED, weights=[1, 9, 3]), "multiclass", "linear+trees"),
+        (vote(FOREST, GaussianNB()), "binary", "brute+trees"),
+        (ensemble.VotingRegressor([("a", Ridge()), ("b", SVR())]), "regression", "kernel+linear"),
+        (GridSearchCV(Ridge(), {"alpha": [1, 2]}), "regression", "linear"),
+    ],
+    ids=lambda x: type(x).__name__ if hasattr(x, "fit") else x,
+)
+def test_wrappers_keep_the_inner_engine(model, task, engine):
+    X, y = numbers(task)
+    assert_conforms(model.fit(X, y), X, engine)
+    if hasattr(model, "classes_"):
+        assert_conforms(model, X, engine, response_method="predict")
+
+
+def test_frozen_model_in_a_calibration():
+    X, y = numbers("binary")
+    frozen = FrozenEstimator(LogisticRegression().fit(X, y))
+    assert_conforms(frozen, X, "linear")
+    assert_conforms(CalibratedClassifierCV(frozen).fit(X, y), X, "linear")
+
+
+def test_isotonic_cliffs_do_not_magnify_single_precision():
+    X, y = numbers("binary", n_rows=300)
+    model = CalibratedClassifierCV(XGBClassifier(n_estimators=20, n_jobs=1), method="isotonic")
+    assert_conforms(model.fit(X, y), X, "trees", tolerance=1e-4)
+
+
+def test_what_is_not_composed():
+    X, y = numbers("binary")
+    assert_steps_aside(vote(FOREST, SCALED, voting="hard").fit(X, y), X, "soft voting")
+    model = TransformedTargetRegressor(KNeighborsRegressor()).fit(X, y)
+    assert_steps_aside(model, X, "KNeighborsRegressor")
