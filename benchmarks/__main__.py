@@ -7,7 +7,17 @@ from pathlib import Path
 import matplotlib
 import pandas as pd
 
-SUITES = ["trees", "startup", "engines", "batched", "networks", "drawing", "growth", "scale", "analysis"]
+SUITES = [
+    "trees",
+    "startup",
+    "engines",
+    "batched",
+    "networks",
+    "drawing",
+    "growth",
+    "scale",
+    "analysis",
+]
 DOCS = Path(__file__).parents[1] / "doc" / "measured"
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -6,13 +6,16 @@ from sklearn_ice._data import Table
 from sklearn_ice._engines.base import Engine, Job, Sweep, rows_within_budget
 from sklearn_ice._model import working_width
 
-_MAX_BATCH_ROWS = 2**18
+# Measured: a model with wide layers is fastest while they fit in cache, and every model pays
+# for each call, so the batches of the others are as large as memory allows.
+_CELLS_IN_CACHE, _FEWEST_ROWS, _MOST_ROWS = 2**20, 2**13, 2**18
 
 
 def batch_size(job: Job) -> int:
     """Rows per call of the model."""
-    width = max(job.grid.cells_per_row, working_width(job.estimator))
-    return min(_MAX_BATCH_ROWS, rows_within_budget(width))
+    width = working_width(job.estimator)
+    fastest = min(max(_FEWEST_ROWS, _CELLS_IN_CACHE // width), _MOST_ROWS)
+    return min(fastest, rows_within_budget(max(job.grid.cells_per_row, width)))
 
 
 class Batched(Engine):

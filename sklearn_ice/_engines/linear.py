@@ -16,6 +16,7 @@ from sklearn_ice._engines.base import (
     require_finite,
     rows_within_budget,
 )
+from sklearn_ice._engines.blocks import CELLS_IN_CACHE, in_blocks
 
 MODELS = {
     f"sklearn.{name}"
@@ -58,7 +59,7 @@ class Linear(Engine):
     name = "linear"
 
     def __init__(self, job: Job, link: links.Link) -> None:
-        self.model, self.link, self.starts = job.estimator, link, job.starts
+        self.model, self.link, self.n_threads = job.estimator, link, job.n_threads
         coef = self.model.coef_
         coef = np.atleast_2d(coef.toarray() if sparse.issparse(coef) else coef)
         self.tolerance = TOLERANCE.get(coef.dtype, self.tolerance)
@@ -72,7 +73,8 @@ class Linear(Engine):
             (coef.ravel().astype(float), (column, term)), (coef.shape[1], np.prod(self.shape))
         )
         on_grid = self._terms(job.grid)
-        self.grid_terms = [on_grid[:, None, : s.n_points, i] for i, s in enumerate(job.sweeps)]
+        self.sizes = np.diff(job.starts)
+        self.grid_terms = np.dstack([on_grid[:, None, :n, i] for i, n in enumerate(self.sizes)])
         self.max_rows = rows_within_budget(job.grid.cells_per_row)
 
     def _terms(self, table: Table) -> np.ndarray:
@@ -89,9 +91,12 @@ class Linear(Engine):
         # would lose the rest beside an outlier.
         others = self.intercept + terms[..., :0:-1].cumsum(axis=2)[..., ::-1]
         others[..., 1:] += terms[..., :-2].cumsum(axis=2)
-        scores = np.empty((len(terms), len(rows), self.starts[-1]))
-        for i, on_grid in enumerate(self.grid_terms):
-            np.add(
-                others[..., i, None], on_grid, out=scores[..., self.starts[i] : self.starts[i + 1]]
-            )
-        return self.link(scores)
+
+        def score(block: slice) -> np.ndarray:
+            scores = others[:, block].repeat(self.sizes, axis=2)
+            scores += self.grid_terms
+            return scores
+
+        shape = (len(terms), len(rows), self.grid_terms.shape[2])
+        size = max(1, CELLS_IN_CACHE // self.grid_terms.size)
+        return in_blocks(score, self.link, shape, size, self.n_threads)

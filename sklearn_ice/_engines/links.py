@@ -27,7 +27,10 @@ def both_classes(probabilities: np.ndarray) -> np.ndarray:
     """Put the negative class before a lone positive one."""
     if len(probabilities) > 1:
         return probabilities
-    return np.concatenate([1 - probabilities, probabilities])
+    both = np.empty((2, *probabilities.shape[1:]))
+    both[1] = probabilities[0]
+    np.subtract(1, both[1], out=both[0])
+    return both
 
 
 def logistic_classes(scores: np.ndarray, slope: float = 1.0) -> np.ndarray:

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
 from sklearn_ice._engines.base import TOLERANCE, Builder, Engine, Job, StepAside
+from sklearn_ice._engines.blocks import CELLS_IN_CACHE
 from sklearn_ice._engines.composed import Composed, only
 from sklearn_ice._model import exact_type
 
@@ -112,8 +113,10 @@ class _Echo(ClassifierMixin, BaseEstimator):
 
 
 def _cell_by_cell(function: Callable[[np.ndarray], Any], block: np.ndarray) -> np.ndarray:
-    mapped = np.asarray(function(block.reshape(len(block), -1).T), dtype=float)
-    return mapped.T.reshape(-1, *block.shape[1:])
+    cells = block.reshape(len(block), -1).T
+    pieces = np.array_split(cells, 1 + block.size // CELLS_IN_CACHE)
+    mapped = [np.reshape(function(piece), (len(piece), -1)).T for piece in pieces]
+    return np.concatenate(mapped, axis=1, dtype=float).reshape(-1, *block.shape[1:])
 
 
 def _unless_steep(link: Callable[[np.ndarray], np.ndarray], scores: np.ndarray) -> np.ndarray:
@@ -133,7 +136,8 @@ def _side_by_side(blocks: Iterator[np.ndarray]) -> np.ndarray:
 
 
 def _weighted_mean(weights: Sequence[float], blocks: Iterator[np.ndarray]) -> np.ndarray:
-    total = next(blocks) * weights[0]
+    total = next(blocks)
+    total *= weights[0]
     for block, weight in zip(blocks, weights[1:]):
-        total += block * weight
-    return total / sum(weights)
+        total += np.multiply(block, weight, out=block)
+    return np.divide(total, sum(weights), out=total)

@@ -32,7 +32,11 @@ def vote(*models, **settings):
 @pytest.mark.parametrize(
     ("model", "task", "engine"),
     [
-        (TransformedTargetRegressor(BOOSTED, func=np.log, inverse_func=np.exp), "positive", "trees"),
+        (
+            TransformedTargetRegressor(BOOSTED, func=np.log, inverse_func=np.exp),
+            "positive",
+            "trees",
+        ),
         (TransformedTargetRegressor(SVR(), transformer=PowerTransformer()), "positive", "kernel"),
         (TransformedTargetRegressor(transformer=StandardScaler()), "multioutput", "linear"),
         (MultiOutputRegressor(BOOSTED), "multioutput", "trees"),

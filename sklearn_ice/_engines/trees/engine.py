@@ -1,12 +1,10 @@
 """Run the tree kernels over blocks of rows, on threads."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 
 from sklearn_ice._data import Table
 from sklearn_ice._engines.base import Engine, Job, reading, rows_within_budget
+from sklearn_ice._engines.blocks import in_blocks
 from sklearn_ice._engines.trees.forest import Forest
 
 
@@ -38,20 +36,13 @@ class Trees(Engine):
 
     def curves(self, rows: Table) -> np.ndarray:
         values = self._encode(rows)
-        scores = np.empty((len(self.base), len(rows), self.starts[-1]))
+        n_points = int(self.starts[-1])
+
+        def score(block: slice) -> np.ndarray:
+            scores = np.empty((len(self.base), len(values[block]), n_points))
+            self.kernel.fill(values[block], self.base, scores)
+            return scores
+
         size = self.kernel.rows_per_call(len(rows), self.n_threads)
-
-        def fill(first: int) -> None:
-            self.kernel.fill(values, first, min(first + size, len(rows)), self.base, scores)
-
-        _run_on_threads(fill, range(0, len(rows), size), self.n_threads)
-        return self.link(scores)
-
-
-def _run_on_threads(task: Callable[[int], None], items: Sequence[int], n_threads: int) -> None:
-    """numba's own thread pool does not survive a fork, or two callers; a fresh one does."""
-    pool = ThreadPoolExecutor(n_threads)
-    try:
-        list(pool.map(task, items))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)  # on Ctrl-C, return at once
+        shape = (len(self.base), len(rows), n_points)
+        return in_blocks(score, self.link, shape, size, self.n_threads)

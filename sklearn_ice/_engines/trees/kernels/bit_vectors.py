@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sklearn_ice._engines.blocks import CELLS_IN_CACHE
 from sklearn_ice._engines.trees.forest import Nodes
 from sklearn_ice._engines.trees.kernels.compiler import (
     inlined,
@@ -36,6 +37,7 @@ class _Plan(NamedTuple):
     group_stretches: np.ndarray
     stretch_start: np.ndarray  # a run of grid points that leave the same leaves standing
     stretch_keeps: np.ndarray
+    most_stretches: int  # in one tree
 
 
 class BitVectors:
@@ -43,10 +45,8 @@ class BitVectors:
         self, nodes: Nodes, grid: np.ndarray, owners: np.ndarray, starts: np.ndarray
     ) -> None:
         self.nodes, self.starts, n_trees = nodes, starts, len(nodes.first_output)
-        keeps, leaf_values = (
-            np.zeros(len(nodes.column), np.uint64),
-            np.zeros((n_trees, nodes.value.shape[1], _MAX_LEAVES)),
-        )
+        keeps = np.zeros(len(nodes.column), np.uint64)
+        leaf_values = np.zeros((n_trees, nodes.value.shape[1], _MAX_LEAVES))
         _number_leaves(nodes, keeps, leaf_values)
 
         splits = np.flatnonzero(keeps)
@@ -62,19 +62,18 @@ class BitVectors:
         found = _find_stretches(
             nodes, grid, starts, group_sweep, group_splits, splits, keeps, group_stretches
         )
-        self.plan = _Plan(
-            leaf_values, tree_groups, group_splits, splits, keeps[splits], group_stretches, *found
-        )
+        most = int(np.diff(group_stretches[tree_groups]).max())
+        by_split = (group_splits, splits, keeps[splits])
+        self.plan = _Plan(leaf_values, tree_groups, *by_split, group_stretches, *found, most)
 
     def rows_per_call(self, n_rows: int, n_threads: int) -> int:
-        """Enough calls to keep the threads busy, each too short to delay Ctrl-C."""
-        work = max(1, len(self.plan.stretch_start) * self.nodes.value.shape[1])
-        return _LANES * max(1, min(n_rows // (4 * n_threads), 20_000_000 // work) // _LANES)
+        """Few, so that their scores stay in cache and Ctrl-C is not delayed."""
+        work = len(self.plan.stretch_start) * self.nodes.value.shape[1]
+        most = min(CELLS_IN_CACHE // self.starts[-1], 20_000_000 // max(1, work))
+        return _LANES * max(1, int(most) // _LANES)
 
-    def fill(
-        self, values: np.ndarray, first: int, last: int, base: np.ndarray, scores: np.ndarray
-    ) -> None:
-        _fill(self.nodes, self.plan, self.starts, values, first, last, base, scores)
+    def fill(self, values: np.ndarray, base: np.ndarray, scores: np.ndarray) -> None:
+        _fill(self.nodes, self.plan, self.starts, values, base, scores)
 
 
 @kernel
@@ -152,87 +151,87 @@ def _fill(
     plan: _Plan,
     starts: np.ndarray,
     values: np.ndarray,
-    first: int,
-    last: int,
     base: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    n_outputs, _, n_points = scores.shape
-    width = plan.leaf_values.shape[1]
+    n_outputs, n_rows, n_points = scores.shape
     lanes = np.zeros((values.shape[1], _LANES))
-    changes = np.zeros((n_outputs, n_points, _LANES))
+    changes = np.empty((n_outputs, n_points, _LANES))
     own_scores = np.empty((n_outputs, _LANES))
+    for first in range(0, n_rows, _LANES):
+        n_lanes = min(_LANES, n_rows - first)
+        for lane in range(n_lanes):
+            for column in range(values.shape[1]):
+                lanes[column, lane] = values[first + lane, column]
+        own_scores.fill(0)
+        changes.fill(0)
+        _add_trees(nodes, plan, lanes, own_scores, changes)
+
+        for output in range(n_outputs):
+            for sweep in range(len(starts) - 2):
+                for lane in range(_LANES):
+                    changes[output, starts[sweep], lane] += base[output] + own_scores[output, lane]
+                for point in range(np.uint64(starts[sweep] + 1), np.uint64(starts[sweep + 1])):
+                    for lane in range(_LANES):
+                        changes[output, point, lane] += changes[output, point - np.uint64(1), lane]
+                for lane in range(n_lanes):
+                    for point in range(np.uint64(starts[sweep]), np.uint64(starts[sweep + 1])):
+                        scores[output, first + lane, point] = changes[output, point, lane]
+
+
+@kernel
+def _add_trees(
+    nodes: Nodes, plan: _Plan, lanes: np.ndarray, own_scores: np.ndarray, changes: np.ndarray
+) -> None:
     allowed = np.empty((_MAX_LEAVES, _LANES), np.uint64)  # by one group, then by all the others
     before = np.empty((_MAX_LEAVES, _LANES), np.uint64)  # by the groups before it
     standing = np.empty(_LANES, np.uint64)
-    own, running = np.empty(_LANES), np.empty(_LANES)
+    own, previous = np.empty(_LANES), np.empty(_LANES)
+    reached = np.empty((plan.most_stretches, _LANES))
 
-    for block in range(first, last, _LANES):
-        n_rows = min(_LANES, last - block)
-        for lane in range(n_rows):
-            for column in range(values.shape[1]):
-                lanes[column, lane] = values[block + lane, column]
-        for output in range(n_outputs):
-            for lane in range(_LANES):
-                own_scores[output, lane] = base[output]
-
-        for tree in range(len(nodes.first_output)):
-            first_group = plan.tree_groups[tree]
-            n_groups = plan.tree_groups[tree + 1] - first_group
-            for lane in range(_LANES):
-                before[0, lane] = _ALL
-            for g in range(n_groups):
-                for lane in range(_LANES):
-                    standing[lane] = _ALL
-                for split in range(
-                    plan.group_splits[first_group + g], plan.group_splits[first_group + g + 1]
-                ):
-                    _rule_out(
-                        nodes,
-                        plan.split_node[split],
-                        plan.split_keeps[split],
-                        lanes,
-                        standing,
-                        _LANES,
-                    )
-                for lane in range(_LANES):
-                    allowed[g, lane] = standing[lane]
-                    before[g + 1, lane] = before[g, lane] & standing[lane]
+    for tree in range(len(nodes.first_output)):
+        first_group = plan.tree_groups[tree]
+        n_groups = plan.tree_groups[tree + 1] - first_group
+        for lane in range(_LANES):
+            before[0, lane] = _ALL
+        for g in range(n_groups):
             for lane in range(_LANES):
                 standing[lane] = _ALL
-            for g in range(n_groups - 1, -1, -1):
-                for lane in range(_LANES):
-                    by_this_group = allowed[g, lane]
-                    allowed[g, lane] = before[g, lane] & standing[lane]
-                    standing[lane] &= by_this_group
+            group = first_group + g
+            for split in range(plan.group_splits[group], plan.group_splits[group + 1]):
+                node, keeps = plan.split_node[split], plan.split_keeps[split]
+                _rule_out(nodes, node, keeps, lanes, standing, _LANES)
+            for lane in range(_LANES):
+                allowed[g, lane] = standing[lane]
+                before[g + 1, lane] = before[g, lane] & standing[lane]
+        for lane in range(_LANES):
+            standing[lane] = _ALL
+        for g in range(n_groups - 1, -1, -1):
+            for lane in range(_LANES):
+                by_this_group = allowed[g, lane]
+                allowed[g, lane] = before[g, lane] & standing[lane]
+                standing[lane] &= by_this_group
 
-            for slot in range(width):
-                output = nodes.first_output[tree] + slot
+        # Leaves are looked up one by one, and only then added, which takes many lanes at once.
+        stretches, skipped = plan.group_stretches, plan.group_stretches[first_group]
+        for slot in range(plan.leaf_values.shape[1]):
+            output = nodes.first_output[tree] + slot
+            for lane in range(_LANES):
+                own[lane] = plan.leaf_values[tree, slot, lowest_set_bit(standing[lane])]
+            for g in range(n_groups):
+                for stretch in range(stretches[first_group + g], stretches[first_group + g + 1]):
+                    keeps = plan.stretch_keeps[stretch]
+                    for lane in range(_LANES):
+                        leaf = lowest_set_bit(allowed[g, lane] & keeps)
+                        reached[stretch - skipped, lane] = plan.leaf_values[tree, slot, leaf]
+            for lane in range(_LANES):
+                own_scores[output, lane] += own[lane]
+            for g in range(n_groups):
                 for lane in range(_LANES):
-                    own[lane] = plan.leaf_values[tree, slot, lowest_set_bit(standing[lane])]
-                    own_scores[output, lane] += own[lane]
-                for g in range(n_groups):
+                    previous[lane] = own[lane]
+                for stretch in range(stretches[first_group + g], stretches[first_group + g + 1]):
+                    point = plan.stretch_start[stretch]
                     for lane in range(_LANES):
-                        running[lane] = own[lane]
-                    for stretch in range(
-                        plan.group_stretches[first_group + g],
-                        plan.group_stretches[first_group + g + 1],
-                    ):
-                        point, keeps = plan.stretch_start[stretch], plan.stretch_keeps[stretch]
-                        for lane in range(_LANES):
-                            leaf = plan.leaf_values[
-                                tree, slot, lowest_set_bit(allowed[g, lane] & keeps)
-                            ]
-                            changes[output, point, lane] += leaf - running[lane]
-                            running[lane] = leaf
-
-        for output in range(n_outputs):
-            for sweep in range(len(starts) - 1):
-                for lane in range(n_rows):
-                    score = own_scores[output, lane]
-                    for point in range(np.uint64(starts[sweep]), np.uint64(starts[sweep + 1])):
-                        score += changes[output, point, lane]
-                        scores[output, block + lane, point] = score
-                for point in range(starts[sweep], starts[sweep + 1]):
-                    for lane in range(_LANES):
-                        changes[output, point, lane] = 0
+                        value = reached[stretch - skipped, lane]
+                        changes[output, point, lane] += value - previous[lane]
+                        previous[lane] = value

@@ -2,12 +2,12 @@
 
 Only a split on a row's own path can change its leaf. At each such split, a walker sets off down
 the other branch with the range of grid points that go that way. At a split on its own sweep's
-columns it parts in two; at any other it follows the row; at a leaf it records the change over
-the points that it still carries. All walkers take one step in turn, so that no step waits for
-another's memory, or on a guessed branch.
+columns it follows its points, and forks if they part; at any other it follows the row; at a leaf
+it records the change over the points that it still carries. All walkers take one step in turn,
+in place, so that no step waits for another's memory or on a guessed branch.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,25 @@ from sklearn_ice._engines.trees.kernels.compiler import inlined, is_above, is_ou
 
 # The cut of a split that does not send one range of the grid left and the rest right.
 _IRREGULAR = -1
-_WALKER = np.dtype([("node", "u4"), ("row", "u4"), ("low", "i4"), ("high", "i4")])
+_STEPS_PER_ROUND = 3  # after which the walkers that have arrived are taken off
+_WALKER = np.dtype(
+    [("node", "u4"), ("row", "u2"), ("has_arrived", "u2"), ("low", "i4"), ("high", "i4")]
+)
+# All that a step needs of a node, in half a cache line. A leaf leads to itself.
+_NODE = np.dtype(
+    [
+        ("threshold", "f8"),  # at a categorical split, the row of its set
+        ("left", "u4"),
+        ("right", "u4"),
+        ("column", "u4"),
+        ("sweep", "u4"),
+        ("cut", "i4"),  # the first point that goes right
+        ("is_leaf", "?"),
+        ("is_categorical", "?"),
+        ("missing_goes_right", "?"),
+    ],
+    align=True,
+)
 
 
 class _Plan(NamedTuple):
@@ -24,9 +42,9 @@ class _Plan(NamedTuple):
 
     grid: np.ndarray  # (columns, points of a sweep)
     starts: np.ndarray
-    column_sweep: np.ndarray
     point_sweep: np.ndarray
-    cuts: np.ndarray  # for each split, the first point that goes right
+    packed: np.ndarray
+    sets: np.ndarray
 
 
 class Walk:
@@ -34,66 +52,51 @@ class Walk:
         self, nodes: Nodes, grid: np.ndarray, owners: np.ndarray, starts: np.ndarray
     ) -> None:
         sizes = np.diff(starts)
-        point_sweep = np.repeat(np.arange(len(sizes)), sizes)
+        point_sweep = np.repeat(np.arange(len(sizes), dtype=np.uint32), sizes)
         self.nodes = nodes
-        self.plan = _Plan(grid, starts, owners, point_sweep, np.empty(len(nodes.column), np.int32))
+        self.plan = _Plan(grid, starts, point_sweep, np.empty(len(nodes.column), _NODE), nodes.sets)
         is_padding = np.arange(grid.shape[1]) >= sizes[owners, None]
         is_sorted = ((grid >= np.maximum.accumulate(grid, axis=1)) | is_padding).all(axis=1)
-        _find_cuts(nodes, self.plan, is_sorted)
+        _pack(nodes, self.plan, owners, is_sorted)
 
     def rows_per_call(self, n_rows: int, n_threads: int) -> int:
         """Many, to use a tree while it is in cache, but too few to delay Ctrl-C."""
         even_share = -(-n_rows // (2 * n_threads))
-        return max(1, min(even_share, 256, 50_000 // len(self.nodes.first_output)))
+        return max(1, min(even_share, 512, 100_000 // len(self.nodes.first_output)))
 
-    def fill(
-        self, values: np.ndarray, first: int, last: int, base: np.ndarray, scores: np.ndarray
-    ) -> None:
-        capacity = (last - first) * scores.shape[2] + 2  # no two walkers of a row share a point
-        _fill(
-            self.nodes,
-            self.plan,
-            values,
-            first,
-            last,
-            base,
-            scores,
-            np.empty((3, capacity), _WALKER),
-        )
+    def fill(self, values: np.ndarray, base: np.ndarray, scores: np.ndarray) -> None:
+        capacity = len(values) * scores.shape[2] + 1  # no two walkers of a row share a point
+        scores[...] = 0
+        _fill(self.nodes, self.plan, values, base, scores, *np.empty((2, capacity), _WALKER))
 
 
 @kernel
-def _find_cuts(nodes: Nodes, plan: _Plan, is_sorted: np.ndarray) -> None:
-    for node, column in enumerate(nodes.column):
-        if column < 0:
-            continue
-        if nodes.category_set[node] >= 0 or not is_sorted[column]:
-            plan.cuts[node] = _IRREGULAR
-            continue
-        sweep, threshold = plan.column_sweep[column], nodes.threshold[node]
-        n_left, n_unknown = 0, plan.starts[sweep + 1] - plan.starts[sweep]
-        while n_unknown:  # a binary search without branches
-            half = (n_unknown + 1) >> 1
-            n_left += half * (plan.grid[column, n_left + half - 1] <= threshold)
-            n_unknown -= half
-        plan.cuts[node] = plan.starts[sweep] + n_left
-
-
-@inlined
-def _goes_right(nodes: Nodes, node: int, value: float) -> bool:
-    if len(nodes.sets) and nodes.category_set[node] >= 0:
-        return is_outside(
-            value, nodes.sets, nodes.category_set[node], nodes.missing_goes_right[node]
-        )
-    return is_above(value, nodes.threshold[node], nodes.missing_goes_right[node])
-
-
-@inlined
-def _push(walkers: np.ndarray, count: int, node: int, row: int, low: int, high: int) -> int:
-    """Append a walker, and count it only if it carries a point."""
-    walker = walkers[np.uint64(count)]
-    walker.node, walker.row, walker.low, walker.high = node, row, low, high
-    return count + (low < high)
+def _pack(nodes: Nodes, plan: _Plan, owners: np.ndarray, is_sorted: np.ndarray) -> None:
+    for tree in range(len(nodes.first_output)):
+        root = nodes.starts[tree]
+        for i in range(root, nodes.starts[tree + 1]):
+            node, column = plan.packed[i], nodes.column[i]
+            node.is_leaf, node.is_categorical = column < 0, False
+            if column < 0:
+                node.left, node.right, node.column, node.threshold = i, i, 0, 0
+                node.sweep, node.cut, node.missing_goes_right = len(plan.starts), 0, False
+                continue
+            node.left, node.right = root + nodes.left[i], root + nodes.right[i]
+            node.column, node.sweep, node.cut = column, owners[column], _IRREGULAR
+            node.threshold, node.missing_goes_right = (
+                nodes.threshold[i],
+                nodes.missing_goes_right[i],
+            )
+            if nodes.category_set[i] >= 0:
+                node.is_categorical, node.threshold = True, nodes.category_set[i]
+            elif is_sorted[column]:
+                start = plan.starts[node.sweep]
+                n_left, n_unknown = 0, plan.starts[node.sweep + 1] - start
+                while n_unknown:  # a binary search without branches
+                    half = (n_unknown + 1) >> 1
+                    is_left = plan.grid[column, np.uint64(n_left + half - 1)] <= node.threshold
+                    n_left, n_unknown = n_left + half * is_left, n_unknown - half
+                node.cut = start + n_left
 
 
 @kernel
@@ -101,148 +104,157 @@ def _fill(
     nodes: Nodes,
     plan: _Plan,
     values: np.ndarray,
-    first: int,
-    last: int,
     base: np.ndarray,
     scores: np.ndarray,
-    queues: np.ndarray,
+    walkers: np.ndarray,
+    arrived: np.ndarray,
 ) -> None:
-    n_outputs, _, n_points = scores.shape
-    own_leaf = np.empty(len(values), np.uint64)
-    own_scores = np.zeros((n_outputs, last - first))
-    for output in range(n_outputs):
-        for row in range(first, last):
-            for point in range(n_points):
-                scores[output, row, point] = 0
-
+    n_outputs, n_rows, n_points = scores.shape
+    own_leaf, own_scores = np.empty(n_rows, np.uint64), np.zeros((n_outputs, n_rows))
     for tree in range(len(nodes.first_output)):
-        root = nodes.starts[tree]
-        current, following, arrived = queues[0], queues[1], queues[2]
-        count = _set_off(nodes, plan, values, root, first, last, own_leaf, current)
-        n_arrived = 0
+        count, n_arrived = _set_off(plan, values, nodes.starts[tree], own_leaf, walkers), 0
         while count:
-            count, n_arrived = _step(
-                nodes, plan, values, root, current, count, following, arrived, n_arrived
-            )
-            current, following = following, current
+            for _ in range(_STEPS_PER_ROUND):
+                count = _step(plan, values, walkers, count)
+            count, n_arrived = _take_off(walkers, count, arrived, n_arrived)
 
         for slot in range(nodes.value.shape[1]):
             output = nodes.first_output[tree] + slot
-            for row in range(first, last):
-                own_scores[output, row - first] += nodes.value[own_leaf[row], slot]
+            for row in range(n_rows):
+                own_scores[output, row] += nodes.value[own_leaf[row], slot]
             for i in range(n_arrived):
                 walker = arrived[i]
                 change = nodes.value[walker.node, slot] - nodes.value[own_leaf[walker.row], slot]
                 low, high = np.uint64(walker.low), np.uint64(min(walker.high, n_points - 1))
-                is_inside = (walker.high < n_points) & (
-                    plan.point_sweep[high] == plan.point_sweep[low]
-                )
+                is_same_sweep = plan.point_sweep[high] == plan.point_sweep[low]
+                ends_inside = is_same_sweep & (walker.high < n_points)
                 scores[output, walker.row, low] += change
-                scores[output, walker.row, high] -= change * is_inside
+                scores[output, walker.row, high] -= change * ends_inside
 
+    starts = plan.starts.astype(np.uint64)
     for output in range(n_outputs):
-        for row in range(first, last):
+        for row in range(n_rows):
             for sweep in range(len(plan.starts) - 1):
-                score = base[output] + own_scores[output, row - first]
-                for point in range(plan.starts[sweep], plan.starts[sweep + 1]):
+                score = base[output] + own_scores[output, row]
+                for point in range(starts[sweep], starts[sweep + 1]):
                     score += scores[output, row, point]
                     scores[output, row, point] = score
 
 
 @kernel
 def _set_off(
-    nodes: Nodes,
-    plan: _Plan,
-    values: np.ndarray,
-    root: int,
-    first: int,
-    last: int,
-    own_leaf: np.ndarray,
-    walkers: np.ndarray,
+    plan: _Plan, values: np.ndarray, root: int, own_leaf: np.ndarray, walkers: np.ndarray
 ) -> int:
     """Take each row to its own leaf, and start a walker at each split on the way."""
-    count = 0
-    lows, highs = plan.starts[:-1].copy(), plan.starts[1:].copy()  # the points still with the row
-    met = np.empty(len(lows) + 1, np.uint64)
-    for row in range(first, last):
-        node, n_met = np.uint64(root), 0
-        while nodes.column[node] >= 0:
-            column = np.uint64(nodes.column[node])
-            sweep = np.uint64(plan.column_sweep[column])
+    count, starts = 0, plan.starts
+    lows, highs = starts[:-1].copy(), starts[1:].copy()  # the points that are still with the row
+    narrowed = np.empty(len(lows) + 1, np.uint64)
+    for row in range(len(values)):
+        here, n_narrowed = np.uint64(root), 0
+        while not plan.packed[here].is_leaf:
+            node = plan.packed[here]
+            sweep, value = node.sweep, values[row, node.column]
+            goes_right = is_above(value, node.threshold, node.missing_goes_right)
+            if node.is_categorical:
+                goes_right = _is_outside(node, value, plan.sets)
             low, high = lows[sweep], highs[sweep]
-            goes_right = _goes_right(nodes, node, values[row, column])
-            left, right = root + nodes.left[node], root + nodes.right[node]
-            if plan.cuts[node] == _IRREGULAR:
-                count = _push(walkers, count, node, row, low, high)
+            if node.cut == _IRREGULAR:  # all points leave the row, to be sorted out by a step
+                count += _start(walkers[np.uint64(count)], here, row, low, high)
                 highs[sweep] = low
             else:
-                cut = min(max(plan.cuts[node], low), high)
-                count = _push(
-                    walkers,
-                    count,
-                    _pick(goes_right, left, right),
-                    row,
-                    _pick(goes_right, low, cut),
-                    _pick(goes_right, cut, high),
-                )
+                cut = min(max(node.cut, low), high)
+                other = _pick(goes_right, node.left, node.right)
+                since, until = _pick(goes_right, low, cut), _pick(goes_right, cut, high)
+                count += _start(walkers[np.uint64(count)], other, row, since, until)
                 lows[sweep], highs[sweep] = (
                     _pick(goes_right, cut, low),
                     _pick(goes_right, high, cut),
                 )
-            met[n_met] = sweep
-            n_met += (high - low == plan.starts[sweep + np.uint64(1)] - plan.starts[sweep]) & (
-                highs[sweep] - lows[sweep] < high - low
-            )
-            node = np.uint64(_pick(goes_right, right, left))
-        own_leaf[row] = node
-        for i in range(n_met):
-            lows[met[i]], highs[met[i]] = plan.starts[met[i]], plan.starts[met[i] + np.uint64(1)]
+            was_whole = high - low == starts[sweep + 1] - starts[sweep]
+            narrowed[n_narrowed] = sweep
+            n_narrowed += was_whole & (highs[sweep] - lows[sweep] < high - low)
+            here = np.uint64(_pick(goes_right, node.right, node.left))
+        own_leaf[row] = here
+        for i in range(n_narrowed):
+            sweep = narrowed[i]
+            lows[sweep], highs[sweep] = starts[sweep], starts[sweep + np.uint64(1)]
     return count
+
+
+@kernel
+def _step(plan: _Plan, values: np.ndarray, walkers: np.ndarray, count: int) -> int:
+    for i in range(count):
+        walker = walkers[i]
+        node, low = plan.packed[walker.node], walker.low
+        is_swept = node.sweep == plan.point_sweep[np.uint64(low)]
+        if np.uint64(node.cut - low - 1) < np.uint64(walker.high - low - 1):  # low < cut < high
+            count += _start(walkers[count], node.right, walker.row, node.cut, walker.high)
+            walker.node, walker.high = node.left, node.cut
+        elif node.cut == _IRREGULAR and is_swept | node.is_categorical:
+            count = _step_with_care(plan, values, walkers, i, count)
+        else:
+            value = values[walker.row, node.column]
+            follows_row = is_above(value, node.threshold, node.missing_goes_right)
+            goes_right = (is_swept & (node.cut <= low)) | (~is_swept & follows_row)
+            walker.node = _pick(goes_right, node.right, node.left)
+            walker.has_arrived = node.is_leaf
+    return count
+
+
+@kernel
+def _step_with_care(
+    plan: _Plan, values: np.ndarray, walkers: np.ndarray, i: int, count: int
+) -> int:
+    """At a split by category or on an unsorted grid, the points go on in runs."""
+    walker = walkers[i]
+    node, low, high = plan.packed[walker.node], np.int64(walker.low), np.int64(walker.high)
+    is_swept, start, goes_right = (
+        node.sweep == plan.point_sweep[low],
+        plan.starts[node.sweep],
+        False,
+    )
+    for point in range(low, high if is_swept else low + 1):
+        value = (
+            plan.grid[node.column, point - start] if is_swept else values[walker.row, node.column]
+        )
+        went_right, goes_right = (
+            goes_right,
+            is_above(value, node.threshold, node.missing_goes_right),
+        )
+        if node.is_categorical:
+            goes_right = _is_outside(node, value, plan.sets)
+        if point > low and goes_right != went_right:
+            child = node.right if went_right else node.left
+            count, low = count + _start(walkers[count], child, walker.row, low, point), point
+    walker.node, walker.low = node.right if goes_right else node.left, low
+    return count
+
+
+@kernel
+def _take_off(
+    walkers: np.ndarray, count: int, arrived: np.ndarray, n_arrived: int
+) -> tuple[int, int]:
+    n_left = 0
+    for i in range(count):
+        has_arrived = walkers[i].has_arrived
+        arrived[np.uint64(n_arrived)] = walkers[np.uint64(n_left)] = walkers[i]
+        n_arrived, n_left = n_arrived + has_arrived, n_left + 1 - has_arrived
+    return n_left, n_arrived
+
+
+@inlined
+def _start(walker: Any, node: int, row: int, low: int, high: int) -> bool:
+    """Fill in a walker, and say whether it carries any point."""
+    walker.node, walker.row, walker.has_arrived, walker.low, walker.high = node, row, 0, low, high
+    return low < high
+
+
+@kernel
+def _is_outside(node: Any, value: float, sets: np.ndarray) -> bool:
+    return is_outside(value, sets, int(node.threshold), node.missing_goes_right)
 
 
 @inlined
 def _pick(condition: bool, if_true: int, if_false: int) -> int:
     """A choice that the compiler does not turn into a branch."""
     return if_false ^ ((if_true ^ if_false) & -np.int64(condition))
-
-
-@kernel
-def _step(
-    nodes: Nodes,
-    plan: _Plan,
-    values: np.ndarray,
-    root: int,
-    current: np.ndarray,
-    n_current: int,
-    following: np.ndarray,
-    arrived: np.ndarray,
-    n_arrived: int,
-) -> tuple[int, int]:
-    count = 0
-    for i in range(n_current):
-        walker = current[i]
-        node, row, low, high = walker.node, walker.row, np.int64(walker.low), np.int64(walker.high)
-        is_leaf = nodes.column[node] < 0
-        arrived[np.uint64(n_arrived)] = walker
-        n_arrived += is_leaf
-        column = np.uint64(max(nodes.column[node], 0))
-        left, right = root + nodes.left[node], root + nodes.right[node]
-        sweep = plan.point_sweep[np.uint64(low)]
-        is_swept = plan.column_sweep[column] == sweep
-        if (plan.cuts[node] == _IRREGULAR) & is_swept & ~is_leaf:
-            while low < high:
-                side = _goes_right(nodes, node, plan.grid[column, low - plan.starts[sweep]])
-                end = low + 1
-                while end < high and side == _goes_right(
-                    nodes, node, plan.grid[column, end - plan.starts[sweep]]
-                ):
-                    end += 1
-                count = _push(following, count, right if side else left, row, low, end)
-                low = end
-            continue
-        high = _pick(is_leaf, low, high)
-        with_row = _pick(_goes_right(nodes, node, values[row, column]), low, high)
-        cut = _pick(is_swept, min(max(plan.cuts[node], low), high), with_row)
-        count = _push(following, count, left, row, low, cut)
-        count = _push(following, count, right, row, cut, high)
-    return count, n_arrived

@@ -1,6 +1,6 @@
 """LightGBM's wrappers and its Booster, from the model's text."""
 
-import re
+from collections import defaultdict
 from functools import partial
 from typing import Any
 
@@ -39,8 +39,13 @@ def read(model: Any, method: str, sample: Table) -> Forest:
             "the model's leaves are linear models" if body else "the model has no trees"
         )
 
+    fields = defaultdict(list)  # each with a line per tree
+    for line in body.split("\n"):
+        name, _, numbers = line.partition("=")
+        fields[name].append(numbers)
+
     def joined(name: str, dtype: type) -> np.ndarray:
-        return np.array(" ".join(re.findall(f"\n{name}=(.*)", body)).split(), dtype)
+        return np.fromstring(" ".join(fields[name]).strip(), dtype, sep=" ")
 
     # LightGBM lists a tree's splits and leaves apart; here the leaves follow the splits.
     n_splits = joined("num_leaves", int) - 1
@@ -57,11 +62,8 @@ def read(model: Any, method: str, sample: Table) -> Forest:
         child = joined(name, int)
         return per_node(np.where(child < 0, np.repeat(n_splits, n_splits) + ~child, child))
 
-    column, threshold, flags = (
-        joined("split_feature", int),
-        joined("threshold", float),
-        joined("decision_type", int),
-    )
+    column, threshold = joined("split_feature", int), joined("threshold", float)
+    flags = joined("decision_type", int)
     is_categorical, default_left, missing_type = flags & 1 == 1, flags & 2 == 2, flags >> 2 & 3
     as_zero = missing_type == _NO_MISSING
     zero_is_missing = (missing_type == _ZERO_IS_MISSING) & ~is_categorical
@@ -72,6 +74,7 @@ def read(model: Any, method: str, sample: Table) -> Forest:
     value = per_node(joined("leaf_value", float), ~is_split)
     if "\naverage_output" in header and method != "decision_function":
         value *= n_scores / len(sizes)
+    sets = _sets(fields, is_categorical, threshold, n_splits)
     nodes = make_nodes(
         sizes=sizes,
         column=per_node(column, fill=-1),
@@ -83,12 +86,7 @@ def read(model: Any, method: str, sample: Table) -> Forest:
         ),
         value=value,
         first_output=np.arange(len(sizes)) % n_scores,
-        sets=dict(
-            zip(
-                np.flatnonzero(is_split)[is_categorical],
-                _sets(body, is_categorical, threshold, n_splits),
-            )
-        ),
+        sets=dict(zip(np.flatnonzero(is_split)[is_categorical], sets)),
     )
     dtype = sample.array_dtype
     is_double = dtype is None or dtype == np.float64 or (dtype.kind == "O" and booster is not model)
@@ -103,11 +101,11 @@ def read(model: Any, method: str, sample: Table) -> Forest:
 
 
 def _sets(
-    body: str, is_categorical: np.ndarray, threshold: np.ndarray, n_splits: np.ndarray
+    fields: dict[str, list[str]], is_categorical: np.ndarray, threshold: np.ndarray, n_splits: np.ndarray
 ) -> list[np.ndarray]:
     """The set of each categorical split, whose threshold says which of its tree's sets it is."""
     trees = np.repeat(np.arange(len(n_splits)), n_splits)[is_categorical]
-    lines = re.findall("\ncat_boundaries=(.*)\ncat_threshold=(.*)", body)
+    lines = zip(fields["cat_boundaries"], fields["cat_threshold"])
     of_tree = {
         tree: np.split(np.array(words.split(), np.uint32), np.array(bounds.split(), int)[1:-1])
         for tree, (bounds, words) in zip(np.unique(trees), lines)

@@ -1,8 +1,7 @@
-"""XGBoost's wrappers and its Booster, from the model's JSON."""
+"""XGBoost's wrappers and its Booster, from the model's binary JSON."""
 
 import json
-import re
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from sklearn_ice._data import Table
 from sklearn_ice._engines import links
 from sklearn_ice._engines.base import TOLERANCE, StepAside
 from sklearn_ice._engines.trees.forest import Encoding, Forest, Nodes, make_nodes
+from sklearn_ice._engines.trees.readers import ubjson
 
 # Each objective's link, and the function that turns its base_score into a raw score.
 _OBJECTIVES: dict[str, tuple[links.Link, Any]] = {
@@ -28,14 +28,12 @@ _OBJECTIVES: dict[str, tuple[links.Link, Any]] = {
     }.items()
     for name in names.split()
 }
-# Parsing takes longer than the curves do, and these arrays are most of the text.
-_UNUSED_ARRAYS = re.compile(rb'"(?:base_weights|loss_changes|sum_hessian|parents)":\[[^\]]*\],')
 
 
 def read(model: Any, method: str, sample: Table) -> Forest:
     is_wrapper = hasattr(model, "get_booster")
     booster = model.get_booster() if is_wrapper else model
-    learner = json.loads(_UNUSED_ARRAYS.sub(b"", booster.save_raw("json")))["learner"]
+    learner = ubjson.loads(bytes(booster.save_raw("ubj")))["learner"]
     ensemble, objective = learner["gradient_booster"], learner["objective"]["name"]
     if ensemble["name"] not in ("gbtree", "dart"):
         raise StepAside(f"the {ensemble['name']} booster has no trees")
@@ -80,7 +78,7 @@ def read(model: Any, method: str, sample: Table) -> Forest:
 
 def _nodes(trees: list[dict[str, Any]], weights: list[float], outputs: list[int]) -> Nodes:
     def joined(name: str, dtype: type) -> np.ndarray:
-        return np.fromiter(chain.from_iterable(tree[name] for tree in trees), dtype)
+        return np.concatenate([tree[name] for tree in trees], dtype=dtype, casting="unsafe")
 
     sizes = [len(tree["left_children"]) for tree in trees]
     starts = np.cumsum([0, *sizes])
@@ -97,6 +95,7 @@ def _nodes(trees: list[dict[str, Any]], weights: list[float], outputs: list[int]
     sets = {
         start + node: tree["categories"][first : first + size]
         for tree, start in zip(trees, starts)
+        if len(tree["categories"])
         for node, first, size in zip(
             tree["categories_nodes"], tree["categories_segments"], tree["categories_sizes"]
         )
@@ -130,10 +129,10 @@ def _levels(body: dict[str, Any], sample: Table) -> dict[int, list[Any]]:
         if "offsets" in known:
             if min(known["values"], default=-1) < 0 or max(known["values"]) > 127:
                 raise StepAside("XGBoost's record of levels that are not ASCII is not read")
-            text = bytes(known["values"]).decode()
+            text = bytes(map(int, known["values"])).decode()
             levels[position] = [text[a:b] for a, b in pairwise(known["offsets"])]
         else:
-            levels[position] = known["values"]
+            levels[position] = list(known["values"])
     return levels
 
 

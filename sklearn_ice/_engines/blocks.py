@@ -1,0 +1,36 @@
+"""Fill an engine's output a block of rows at a time, so that each block is finished in cache."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from sklearn_ice._engines.links import Link
+
+CELLS_IN_CACHE = 2**17
+
+
+def in_blocks(
+    score: Callable[[slice], np.ndarray],
+    link: Link,
+    shape: tuple[int, int, int],
+    rows_per_block: int,
+    n_threads: int,
+) -> np.ndarray:
+    """The link of the scores, which have this `shape` and which `score` gives for some rows."""
+    n_scores, n_rows, n_points = shape
+    if n_rows <= rows_per_block:
+        return link(score(slice(None)))
+    responses = np.empty((len(link(np.zeros((n_scores, 1, 1)))), n_rows, n_points))
+
+    def fill(first: int) -> None:
+        rows = slice(first, first + rows_per_block)
+        responses[:, rows] = link(score(rows))
+
+    # numba's own thread pool survives neither a fork nor two callers; a fresh one does.
+    pool = ThreadPoolExecutor(n_threads)
+    try:
+        list(pool.map(fill, range(0, n_rows, rows_per_block)))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # on Ctrl-C, return at once
+    return responses
