@@ -74,6 +74,7 @@ class Schema:
         self._positions: dict[Hashable, int] = {}
         for aliases in (table.labels or (), map(str, self.names), self.names):
             self._positions |= {alias: position for position, alias in enumerate(aliases)}
+        self._groups: dict[Hashable, Feature] = {}  # while they are read, only columns are known
         self._groups = self._read_groups(feature_groups or {})
         self._categorical = self._read_categorical(categorical_features)
 

@@ -12,9 +12,6 @@ from sklearn_ice._analysis.scale import is_additive_in_log_odds
 from sklearn_ice._analysis.view import CurveView, ResultView
 from sklearn_ice._result import ICEResult
 
-# Below this, rules describe a corner of the model's noise and not its behaviour.
-_MIN_EXPLAINED = 0.25
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Subgroups:
@@ -39,7 +36,9 @@ def find_subgroups(result: ICEResult, feature: Any, *, target: Any = None) -> Su
     """Find rules on the other features that sort the curves by shape.
 
     A tree of depth three at most is grown on the shapes (each curve minus its own mean). It
-    splits on thresholds, sets of levels and missing values, and only where a split matters.
+    splits on thresholds, sets of levels and missing values, and only where a split matters: it must
+    beat chance and explain 5% of the variance of the shapes. The rules describe the model, so
+    an overfitted model has rules that the data does not.
 
     Parameters
     ----------
@@ -93,12 +92,12 @@ def subgroups_of(view: CurveView, partitioner: Partitioner) -> Subgroups:
             "because the probability scale bends",
         )
     leaves = partitioner.leaves(view)
+    if len(leaves) == 1:
+        return _none(view, "the curves differ, but no split on another feature says how")
     shares = np.array([view.row_weights[leaf.members].sum() for leaf in leaves])
     averaging = np.array([view.row_weights * leaf.members for leaf in leaves]) / shares[:, None]
     means = averaging @ view.shapes
     explained = shares @ ((means - shares @ means) ** 2).sum(axis=1) / view.heterogeneity**2
-    if explained < _MIN_EXPLAINED:
-        return _none(view, "the curves differ, but no few splits on the other features say how")
 
     order = np.argsort(view.curves._positions, kind="stable")
     first, last = (means / np.sqrt(view.grid_weights))[:, order[[0, -1]]].T

@@ -20,7 +20,7 @@ class Workers:
         # A preference for threads is overruled only by a backend that the user chose.
         backend, configured_jobs = get_active_backend(prefer="threads")
         n_workers = effective_n_jobs(n_jobs)
-        if not backend.uses_threads:
+        if not getattr(backend, "uses_threads", False):
             is_local = type(backend).__module__.startswith("joblib._parallel_backends")
             return cls(1, n_workers, _beside(estimator, n_workers) if is_local else n_workers)
         is_limited = n_jobs is not None or configured_jobs not in (None, 1) or backend.nesting_level

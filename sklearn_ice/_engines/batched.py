@@ -41,7 +41,13 @@ class Batched(Engine):
                 predicted = self.job.predictor.predict(batch)
             except Exception as error:
                 if sweep.columns:
-                    error.add_note(f"Raised while sklearn_ice was varying feature {sweep.name!r}.")
+                    error.add_note(self._note(sweep))
                 raise
             blocks.append(predicted.T.reshape(-1, len(rows), len(points)))
         return blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=2)
+
+    def _note(self, sweep: Sweep) -> str:
+        note = f"Raised while sklearn_ice was varying feature {sweep.name!r}."
+        if self.job.grid.column(sweep.columns[0]).missing[sweep.n_points - 1]:
+            note += " If the model takes no missing value there, vary it without include_missing."
+        return note

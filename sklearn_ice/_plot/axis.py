@@ -1,6 +1,7 @@
 """Place a feature's values along an axis: numbers, levels, dates, durations and "missing"."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import matplotlib as mpl
@@ -104,7 +105,9 @@ class FeatureAxis:
         elif low == high:
             axis.set_ticks([low], [level_text(self.curves.grid_values[0])])
         elif kind == "integer" or not 0.1 < max(abs(low), abs(high)) < 1e4:  # wide labels
-            n_bins = max(2, int(length / 50))
+            n_characters = len(f"{high:.0f}") if abs(high) > 1 else 6
+            width = (n_characters + 2) * CHARACTER_WIDTH * tick_font_size()
+            n_bins = int(np.clip(length / width, 2, length / 30 + 2))
             axis.set_major_locator(
                 MaxNLocator(n_bins, steps=[1, 2, 5, 10], integer=kind == "integer")
             )
@@ -117,8 +120,9 @@ def tick_font_size() -> float:
 def level_layout(labels: Sequence[str], length: float) -> tuple[int, float, int]:
     """Rotation, font size and stride with which labels fit along a horizontal axis."""
     size, slot = tick_font_size(), length / len(labels)
-    if (max(map(len, labels)) + 1) * CHARACTER_WIDTH * size <= slot:
-        return 0, size, 1
+    widest = max(len(a + b) / 2 + 1 for a, b in pairwise(["", *labels, ""]))
+    if (fitting := slot / (widest * CHARACTER_WIDTH)) >= 0.8 * size:
+        return 0, min(size, fitting), 1
     if slot >= 2 * size:
         return 45, 0.9 * size, 1
     return (

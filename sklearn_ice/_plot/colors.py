@@ -48,7 +48,8 @@ def palette(size: int) -> list[Any]:
 def by_subgroups(subgroups: Subgroups) -> Coloring:
     if not subgroups.rules:
         return Coloring(title="no subgroups")
-    return _by_codes(subgroups.labels.to_numpy(), subgroups.rules, None)
+    title = f"rules explain {subgroups.explained:.0%}"
+    return _by_codes(subgroups.labels.to_numpy(), subgroups.rules, title)
 
 
 def by_values(view: ResultView, color_by: Any) -> Coloring:

@@ -29,6 +29,7 @@ class Contents:
     entries: list[Entry]
     outputs: list[int]  # positions among the outputs of the display's result
     note: str  # what was left out
+    features_were_named: bool
     n_evaluated: int
     whole: ICEResult  # has the rows and outputs of the display's result, and perhaps more
     whole_outputs: list[int]  # where the result's outputs are in it
@@ -45,6 +46,7 @@ def contents_of(result: ICEResult) -> Contents:
         entries=[(name,) for name in names],
         outputs=list(range(shown_outputs)),
         note=_note(shown_features, len(result), shown_outputs, n_outputs),
+        features_were_named=result._features_were_named,
         n_evaluated=len(result.row_indices),
         whole=result,
         whole_outputs=list(range(n_outputs)),
@@ -82,10 +84,8 @@ def compute(
     shown_features, shown_outputs = _how_many(
         n_features, entries is not None, len(wanted), study.options.target is not None
     )
-    note, wanted = (
-        _note(shown_features, n_features, shown_outputs, len(wanted)),
-        wanted[:shown_outputs],
-    )
+    note = _note(shown_features, n_features, shown_outputs, len(wanted))
+    wanted = wanted[:shown_outputs]
     if shown_features < n_features:
         grids = _screen(study, grids, wanted, shown_features)
 
@@ -95,20 +95,20 @@ def compute(
         rows = study.kept
     if bytes_per_curve * len(outputs) * len(rows) > _MAX_WHOLE_BYTES:
         outputs = wanted
-    whole = study.result(grids, study.outputs.only(outputs), rows, features_were_named=True)
+    computed = study.outputs.only(outputs)
+    whole = study.result(grids, computed, rows, features_were_named=entries is not None)
     contents = Contents(
         entries=[
             tuple(one.name for one in entry) for entry in entries or [(one,) for one in grids]
         ],
         outputs=list(range(len(wanted))),
         note=note,
+        features_were_named=entries is not None,
         n_evaluated=len(study.evaluated),
         whole=whole,
         whole_outputs=[outputs.index(position) for position in wanted],
         pair_averages={
-            (a.name, b.name): study.pair_average(
-                [(a, grids[a]), (b, grids[b])], study.outputs.only(outputs)
-            )
+            (a.name, b.name): study.pair_average([(a, grids[a]), (b, grids[b])], computed)
             for a, b in pairs
         },
     )

@@ -200,11 +200,13 @@ class Drawing:
             if layout.is_new or not is_first:
                 return
             entries, title = legend.group_entries(self.coloring, 30) + entries, self.coloring.title
-        if entries and (is_first or self.n_outputs == 1):
+        # Code written for scikit-learn, which names its features, finds a legend in every panel.
+        if entries and (is_first or (self.n_outputs == 1 and self.contents.features_were_named)):
             corner = legend.emptiest_corner(
                 panel.axis.x, panel.values()[:, panel.axis.points], ax.get_ylim()
             )
-            legend.add_legend(ax, entries, title, loc=corner)
+            above_deciles = (0, 0.05, 1, 0.95)
+            legend.add_legend(ax, entries, title, loc=corner, bbox_to_anchor=above_deciles)
 
     def _add_figure_parts(self, layout: Layout, axes: list[Axes]) -> None:
         if self.coloring.scale is not None:
@@ -241,6 +243,7 @@ class Drawing:
             rows,
             at_right + 0.3 * (self.n_cols - 1) * has_own_ticks,
             line * len(self.contents.note.splitlines()),
+            self.style.derivative,
         )
 
     def _extra_height(self, panel: Panel, line: float) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 _PANEL_WIDTH, _PANEL_HEIGHT, _MARGIN = 3.1, 2.4, 0.5  # inches, at a font size of 10
+_PANEL_AND_STRIP = [4, 1]  # their heights
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Room:
     per_row: list[float]
     at_right: float
     at_bottom: float
+    has_strips: bool
 
 
 @dataclass(frozen=True)
@@ -79,16 +81,21 @@ def make_layout(ax: Any, n_panels: int, n_cols: int, room: Room) -> Layout:
     axes = np.empty((-(-n_panels // n_cols), n_cols), dtype=object)
     bounding_ax = _new_figure(axes.shape, room).add_subplot() if ax is None else ax
     bounding_ax.set_axis_off()
-    cell = bounding_ax.get_subplotspec()
-    if cell is None:  # axes that were placed by hand
-        left, bottom, right, top = bounding_ax.get_position().extents
-        grid = bounding_ax.figure.add_gridspec(
-            *axes.shape, left=left, bottom=bottom, right=right, top=top
-        )
+    # Strips have rows in this same grid, so that they line up whatever labels they carry.
+    heights = _PANEL_AND_STRIP if room.has_strips else [1]
+    shape = {
+        "nrows": len(axes) * len(heights),
+        "ncols": n_cols,
+        "height_ratios": heights * len(axes),
+    }
+    if (cell := bounding_ax.get_subplotspec()) is None:  # axes that were placed by hand
+        sides = dict(zip(("left", "bottom", "right", "top"), bounding_ax.get_position().extents))
+        grid = bounding_ax.figure.add_gridspec(**shape, **sides)
     else:
-        grid = cell.subgridspec(*axes.shape)
-    for panel in range(n_panels):
-        axes.flat[panel] = bounding_ax.figure.add_subplot(grid[panel])
+        grid = cell.subgridspec(**shape)
+    for row, column in (divmod(panel, n_cols) for panel in range(n_panels)):
+        rows = slice(row * len(heights), (row + 1) * len(heights))
+        axes[row, column] = bounding_ax.figure.add_subplot(grid[rows, column])
     return Layout(axes, bounding_ax, ax is None)
 
 
@@ -104,16 +111,17 @@ def _new_figure(shape: tuple[int, ...], room: Room) -> Any:
 
 
 def add_strip(ax: Axes) -> Axes:
-    """Make room under a panel for a strip that shares its x axis."""
-    cell = ax.get_subplotspec()
-    if cell is None:
-        return ax.inset_axes((0, -0.3, 1, 0.25), sharex=ax)
-    if cell.get_gridspec().get_height_ratios() == [4, 1]:  # an overlay: the strip is there
-        return next(
-            one
-            for one in ax.get_shared_x_axes().get_siblings(ax)
-            if one.get_subplotspec() == cell.get_gridspec()[1]
-        )
-    upper, lower = cell.subgridspec(2, 1, height_ratios=[4, 1], hspace=0.05)
+    """The strip under a panel, which shares its x axis. An overlay finds it there already."""
+    options: dict[str, Any] = {"sharex": ax, "label": f"strip of {id(ax)}"}
+    for sibling in ax.get_shared_x_axes().get_siblings(ax):
+        if sibling.get_label() == options["label"]:
+            return sibling
+    if (cell := ax.get_subplotspec()) is None:
+        return ax.inset_axes((0, -0.3, 1, 0.25), **options)
+    grid = cell.get_gridspec()
+    if [grid.get_height_ratios()[row] for row in cell.rowspan] == _PANEL_AND_STRIP:
+        upper, lower = (grid[row, cell.colspan.start : cell.colspan.stop] for row in cell.rowspan)
+    else:
+        upper, lower = cell.subgridspec(2, 1, height_ratios=_PANEL_AND_STRIP, hspace=0.05)
     ax.set_subplotspec(upper)
-    return ax.figure.add_subplot(lower, sharex=ax)
+    return ax.figure.add_subplot(lower, **options)

@@ -67,7 +67,7 @@ class PairPanel:
             "aspect": None if is_small else "auto",
         }
         image = ax.imshow(cells, **look | dict(self.style.heatmap_kw or {}))
-        ax.figure.colorbar(image, ax=ax)
+        ax.figure.colorbar(image, cax=ax.inset_axes((1.04, 0, 0.05, 1)))
         if is_small:
             template = _number_format(cells)
             size = min(

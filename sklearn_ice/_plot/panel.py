@@ -8,6 +8,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cbook import normalize_kwargs
+from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 from matplotlib.patheffects import withStroke
@@ -18,7 +19,7 @@ from sklearn_ice._plot.colors import Coloring, palette
 from sklearn_ice._plot.style import Style
 from sklearn_ice._result import Curves
 
-_FADED = 0.15  # opacity of what the data does not support, relative to the rest
+_FADED = 0.2  # opacity of what the data does not support, relative to the rest
 _MAX_NAMED_ROWS = 6
 
 
@@ -145,26 +146,23 @@ class CurvePanel:
 
         if self.curves._has_missing:
             is_plausible = True if self.support is None else self.support[self.rows.drawn, -1]
-            ax.scatter(
-                np.full(n_curves, self.axis.missing_x),
-                curves[:, -1],
-                marker="_",
-                s=120,
-                color=properties["color"] if colors is None else colors,
-                alpha=np.where(is_plausible, alpha, _FADED * alpha),
-                linewidths=properties["linewidth"],
-            )
+            dashes = np.empty((n_curves, 4))
+            dashes[:] = to_rgba(properties["color"]) if colors is None else colors
+            dashes[:, 3] = np.where(is_plausible, alpha, _FADED * alpha)
+            x, width = np.full(n_curves, self.axis.missing_x), properties["linewidth"]
+            ax.scatter(x, curves[:, -1], marker="_", s=120, color=dashes, linewidths=width)
         curves = curves[:, self.axis.points]
         if self.support is None:
             return Bundle(ax, self.axis.x, curves, colors, properties)
         bundle = Bundle(ax, self.axis.x, curves, colors, properties | {"alpha": _FADED * alpha})
-        Bundle(ax, *self._supported_part(curves), colors, properties)
+        Bundle(ax, *self._supported_part(self.rows.drawn), colors, properties)
         return bundle
 
-    def _supported_part(self, curves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _supported_part(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Split each segment in two, so that a lone plausible point or level shows too."""
         assert self.support is not None
-        x, is_plausible = self.axis.x, self.support[np.ix_(self.rows.drawn, self.axis.points)]
+        cells = np.ix_(rows, self.axis.points)
+        x, curves, is_plausible = self.axis.x, self.individual[cells], self.support[cells]
         if len(x) == 1:
             return x, np.where(is_plausible, curves, np.nan)
         halves = np.arange(2 * len(x) - 1)
@@ -202,12 +200,9 @@ class CurvePanel:
     def _draw_line(self, ax: Axes, curve: np.ndarray, properties: dict[str, Any]) -> Line2D:
         [line] = ax.plot(self.axis.x, curve[self.axis.points], **properties)
         if self.curves._has_missing:
-            self._mark(ax, self.axis.missing_x, curve[-1], line.get_color())
+            dot = {"s": 42, "color": line.get_color(), "edgecolors": ax.get_facecolor()}
+            ax.scatter(self.axis.missing_x, curve[-1], zorder=4.5, **dot)
         return line
-
-    @staticmethod
-    def _mark(ax: Axes, x: float, y: float, color: Any) -> None:
-        ax.scatter([x], [y], s=42, color=color, edgecolors=ax.get_facecolor(), zorder=5)
 
     def _draw_bars(self, ax: Axes, length: float) -> Rectangle:
         levels = self.curves.grid_values
@@ -281,12 +276,13 @@ class CurvePanel:
                 else self.coloring.row_colors[row]
             )
             label = self.rows.highlighted[row] if is_named else None
-            self._draw_line(
-                ax,
-                self.individual[row],
-                self._bold(ax, color=color, linewidth=2.2, zorder=4, label=label),
-            )
-            self._mark(ax, x, y, color)
+            look = self._bold(ax, color=color, linewidth=2.2, zorder=4, label=label)
+            if self.support is not None:
+                halves, [supported] = self._supported_part(rows[[i]])
+                ax.plot(halves, supported, **look | {"marker": "", "zorder": 4.1})
+                look |= {"alpha": 0.3, "label": None, "path_effects": []}
+            self._draw_line(ax, self.individual[row], look)
+            ax.scatter(x, y, s=60, color=color, edgecolors=mpl.rcParams["text.color"], zorder=5)
 
     def own_values(self) -> np.ndarray:
         """The highlighted rows' own points, which may lie beyond their curves."""

@@ -101,7 +101,10 @@ def read(model: Any, method: str, sample: Table) -> Forest:
 
 
 def _sets(
-    fields: dict[str, list[str]], is_categorical: np.ndarray, threshold: np.ndarray, n_splits: np.ndarray
+    fields: dict[str, list[str]],
+    is_categorical: np.ndarray,
+    threshold: np.ndarray,
+    n_splits: np.ndarray,
 ) -> list[np.ndarray]:
     """The set of each categorical split, whose threshold says which of its tree's sets it is."""
     trees = np.repeat(np.arange(len(n_splits)), n_splits)[is_categorical]
