@@ -1,0 +1,117 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from scipy import sparse
+from sklearn.linear_model import Ridge
+
+from sklearn_ice import individual_conditional_expectation as ice
+from tests.oracle import plain_loop
+from tests.samples import numbers
+
+
+def read_only(X):
+    X = X.copy()
+    X.flags.writeable = False
+    return X
+
+
+CONTAINERS = {
+    "fortran": np.asfortranarray,
+    "strided": lambda X: np.repeat(X, 2, axis=1)[:, ::2],
+    "read-only": read_only,
+    "object": lambda X: X.astype(object),
+    "masked": np.ma.array,
+    "list": np.ndarray.tolist,
+    "pandas": pd.DataFrame,
+    "shuffled labels": lambda X: pd.DataFrame(X, columns=[3, 0, 10, 1]),
+    "tuple labels": lambda X: pd.DataFrame(
+        X, columns=pd.MultiIndex.from_product([["a", "b"], ["c", "d"]])
+    ),
+    "polars": lambda X: pl.DataFrame(X, orient="row"),
+    "pyarrow": lambda X: pa.table(list(X.T), names=["^a$", "*", "", "b c"]),
+    "csr": sparse.csr_matrix,
+    "csc": sparse.csc_array,
+    "coo": sparse.coo_matrix,
+    "lil": sparse.lil_array,
+}
+
+
+@pytest.mark.filterwarnings("ignore:X has feature names")
+@pytest.mark.parametrize("method", ["brute", "linear"])
+@pytest.mark.parametrize("container", CONTAINERS)
+def test_every_container_gives_the_curves_of_an_array(container, method):
+    X, y = numbers()
+    model = Ridge().fit(X, y)
+    result = ice(model, CONTAINERS[container](X), method=method, grid_resolution=5)
+    assert len(result) == 4
+    for position, curves in enumerate(result.values()):
+        truth = plain_loop(model.predict, X, position, curves.grid_values)
+        np.testing.assert_allclose(curves.individual, truth, atol=1e-12)
+
+
+@pytest.mark.parametrize("container", [sparse.csc_matrix, sparse.coo_array])
+def test_a_sparse_matrix_stays_sparse(container):
+    X = container(sparse.eye_array(50_000, 200_000, dtype=np.float32))  # 40 GB if dense
+
+    def model(batch):
+        assert (type(batch), batch.dtype) == (container, np.float32)
+        return np.ravel(batch.sum(axis=1))
+
+    assert ice(model, X, [1])["x1"].individual[0, :2].tolist() == [[1, 2], [0, 1]]
+
+
+def test_numbers_beside_text_in_a_list_stay_numbers():
+    X = [[1.5, "a"], [2.5, "b"]]
+    result = ice(lambda X: X[:, 0] * (X[:, 1] == "b"), X)
+    assert result["x0"].individual.tolist() == [[[0, 0], [1.5, 2.5]]]
+    assert result["x1"].is_categorical
+
+
+@pytest.mark.parametrize("container", [np.array, pd.DataFrame])
+def test_a_model_that_writes_into_its_input_changes_nothing(container):
+    def model(X):
+        X *= 2
+        return X.sum(axis=1)
+
+    X = container([[1.0, 10], [2, 20]])
+    assert ice(model, X, [0])[0 if container is pd.DataFrame else "x0"].individual.tolist() == [
+        [[22, 24], [42, 44]]
+    ]
+    assert np.array_equal(X, [[1, 10], [2, 20]])
+
+
+def test_a_model_may_read_the_index_or_join_on_it():
+    X = pd.DataFrame({"a": [1.0, 2.0]}, index=[100, 200])
+    assert ice(lambda X: X["a"] + X.index, X)["a"].individual.tolist() == [[[101, 102], [201, 202]]]
+    joined = ice(lambda X: X.join(X.add_prefix("_")).sum(axis=1), X)
+    assert joined["a"].individual.tolist() == [[[2, 4], [2, 4]]]
+
+
+def test_a_row_typed_by_hand_takes_the_dtypes_of_the_reference():
+    training = pd.DataFrame({"size": [0.5, 1.5, 2.5], "kind": pd.Categorical(["a", "b", "c"])})
+    row = pd.DataFrame({"size": [2], "kind": ["b"]})
+    result = ice(lambda X: X["size"] * X["kind"].cat.codes, row, reference=training)
+    assert result["size"].individual.tolist() == [[[0.5, 1.5, 2.5]]]
+    assert result["kind"].individual.tolist() == [[[0, 2, 4]]]
+
+
+@pytest.mark.parametrize(
+    ("X", "message"),
+    [
+        (np.zeros((4, 3, 2)), "table.*flatten"),
+        (np.zeros(4), "table.*one row"),
+        (pd.Series([1.0, 2]), "table"),
+        ({"a": [1, 2]}, "table.*DataFrame"),
+        ([[1, 2], [3]], "differ in length"),
+        (np.zeros((0, 2)), "empty"),
+        (pd.DataFrame([[1, 2], [3, 4]], columns=["a", "a"]), "duplicate.*'a'"),
+        (pl.LazyFrame({"a": [1, 2]}), "collect"),
+        ([[1.0, 2.0]], "reference=X_train"),
+    ],
+    ids=lambda x: x if isinstance(x, str) else "",
+)
+def test_what_is_not_a_table_is_refused(X, message):
+    with pytest.raises(ValueError, match=message):
+        ice(lambda X: pytest.fail("the model was called"), X)
