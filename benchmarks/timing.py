@@ -38,7 +38,7 @@ def stacked_predict(predict, X, position, grid):
 
 
 def against_peers(work, model, X, *, timed_features=(0, 7)):
-    """Our call on every feature, beside the peers on a few, scaled by their share of grid points."""
+    """Our call on every feature, beside the peers on a few, scaled up by grid points."""
     ours, result = warm(lambda: individual_conditional_expectation(model, X))
     predict, curves = getattr(model, result.response_method), list(result.values())
     one_predict = warm(lambda: predict(X), budget=0.3)[0]

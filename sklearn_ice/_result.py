@@ -174,7 +174,7 @@ class Curves:
         )
 
     def _select(self, outputs: Sequence[int], rows: np.ndarray) -> "Curves":
-        cells = np.ix_(outputs, rows)
+        cells = np.ix_(np.array(outputs), rows)
         mean_log = self._mean_log_probability
         return replace(
             self,

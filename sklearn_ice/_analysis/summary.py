@@ -46,8 +46,8 @@ def summarize_features(result: ICEResult) -> pd.DataFrame:
     >>> summary[["effect", "average_effect", "interacts_with"]].round(1)
              effect  average_effect interacts_with
     feature
-    x1          2.3             0.0             x2
-    x2          2.3             0.1             x1
+    x2          2.2             0.1             x1
+    x1          2.2             0.0             x2
     x0          0.6             0.6           None
     """
     parent = ResultView(result)

@@ -13,7 +13,7 @@ from sklearn_ice._result import Curves, ICEResult
 _N_TREES = 30
 _NEIGHBOURS = 40  # the fewest reference rows in a leaf
 _MAX_FITTED_ROWS = 5_000
-_MAX_PREDICTORS = 40
+_MIN_PREDICTORS, _MAX_PREDICTORS = 6, 40
 # Any few dozen rows miss the feature's own tails, so those are judged by their inner edge.
 _TAIL = 0.05
 # A level is implausible where it is this many times rarer than it is overall.
@@ -66,14 +66,12 @@ def estimate_support(result: ICEResult, feature: Any, *, target: Any = None) -> 
 def support_of(parent: ResultView, name: Any) -> np.ndarray:
     curves, feature = parent.result[name], parent.schema.named(name)
     column, predictors = feature.read(parent.reference), _Predictors(parent, feature)
-    n_points = len(curves._positions)
+    n_points, n_grid = len(curves._positions), len(curves.grid_values)
+    if curves.is_categorical:  # values that are not on the grid count as one more level
+        codes = nearest_points(curves, column) % (n_grid + 1)
+        return _plausible_levels(predictors, codes, n_grid + 1)[:, :n_grid]
     supported = np.empty(curves.individual.shape[1:], bool)
-    if curves.is_categorical:
-        supported[:, :n_points] = _plausible_levels(
-            predictors, nearest_points(curves, column), n_points
-        )
-    else:
-        supported[:, :n_points] = _plausible_numbers(predictors, column.numbers(), curves)
+    supported[:, :n_points] = _plausible_numbers(predictors, column.numbers(), curves)
     if curves._has_missing:
         supported[:, -1] = _plausible_levels(predictors, column.missing.astype(int), 2)[:, 1]
     return supported
@@ -101,6 +99,8 @@ class _Predictors:
             centred = matrix[known] - matrix[known].mean(axis=0)
             strength = ((centred.T @ response) ** 2).sum(axis=1) / (1e-9 + (centred**2).sum(axis=0))
             matrix = matrix[:, np.argsort(-strength)[:_MAX_PREDICTORS]]
+        # A node tries one random cut per column and gives up if all leave too few rows on a side.
+        matrix = np.tile(matrix, -(-_MIN_PREDICTORS // matrix.shape[1]))
         forest = ExtraTreesRegressor(_N_TREES, min_samples_leaf=_NEIGHBOURS, random_state=0)
         forest.fit(matrix[known], response if response.shape[1] > 1 else response[:, 0])
         leaves = forest.apply(matrix)
@@ -145,10 +145,8 @@ def _plausible_numbers(predictors: _Predictors, numbers: np.ndarray, curves: Cur
     return is_near & (finite.min() <= grid) & (grid <= finite.max())
 
 
-def _plausible_levels(predictors: _Predictors, codes: np.ndarray, n_levels: int) -> Any:
-    known = _usable(codes >= 0)
-    if not len(known):
-        return np.zeros((predictors.n_kept, n_levels), bool)
+def _plausible_levels(predictors: _Predictors, codes: np.ndarray, n_levels: int) -> np.ndarray:
+    known = _usable(np.ones(len(codes), bool))
     dummies = (codes[known, None] == np.arange(n_levels)).astype(float)
     overall = dummies.mean(axis=0)
     reference_leaves, kept_leaves = predictors.leaves(known, dummies[:, np.argsort(-overall)[:10]])

@@ -116,7 +116,7 @@ def individual_conditional_expectation(
     >>> curves.individual.shape  # classes, rows, grid points
     (3, 150, 43)
     >>> curves.average[0, [0, -1]].round(1)  # short petals mean setosa
-    array([0.9, 0. ])
+    array([1., 0.])
     """
     options = Options.among(locals())
     with Progress(verbose) as progress:

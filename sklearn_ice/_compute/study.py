@@ -13,7 +13,7 @@ from sklearn_ice._compute.progress import Progress
 from sklearn_ice._compute.runner import Gathered, Part, Run
 from sklearn_ice._compute.selection import Probe, by_model_calls, select
 from sklearn_ice._compute.workers import Workers
-from sklearn_ice._data import Column, Table, check_table
+from sklearn_ice._data import Column, Table, Values, check_table
 from sklearn_ice._engines import Job, StepAside, Sweep, rows_within_budget
 from sklearn_ice._features import Feature, Schema
 from sklearn_ice._grid import Grid
@@ -219,7 +219,8 @@ class Study:
         """As a rule one job; more if a group and one of its own columns are both varied."""
         jobs, batches = [], _disjoint_batches(grids, len(grids))
         for batch in batches:
-            points, columns = np.arange(max(len(grids[feature]) for feature in batch)), {}
+            points = np.arange(max(len(grids[feature]) for feature in batch))
+            columns: dict[int, Values] = {}
             for feature in batch:
                 padded = grids[feature].values.take(points.clip(max=len(grids[feature]) - 1))
                 columns |= feature.write(padded, self.table)

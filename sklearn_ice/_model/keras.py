@@ -148,7 +148,7 @@ def _quietened(item: Any, parents: tuple[int, ...]) -> Any:
     if id(item) in parents:
         return item
     parents = (*parents, id(item))
-    changes = {}
+    changes: dict[str, Any] = {}
     if type(item) in (list, tuple):
         members = [_quietened(member, parents) for member in item]
         return item if all(new is old for new, old in zip(members, item)) else type(item)(members)

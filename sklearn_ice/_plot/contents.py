@@ -161,9 +161,8 @@ def _screen(
 
 def _narrowed(study: Study, whole: ICEResult, outputs: list[int]) -> ICEResult:
     """What `individual_conditional_expectation` would have returned."""
-    if len(study.kept) == len(whole.row_indices) and outputs == list(
-        range(len(whole.output_names))
-    ):
+    has_every_output = outputs == list(range(len(whole.output_names)))
+    if has_every_output and len(study.kept) == len(whole.row_indices):
         return whole
     rows = np.searchsorted(whole.row_indices, study.kept)
     return replace(
@@ -171,7 +170,7 @@ def _narrowed(study: Study, whole: ICEResult, outputs: list[int]) -> ICEResult:
         output_names=[whole.output_names[i] for i in outputs],
         row_indices=study.kept,
         rows=study.table[study.kept].native,
-        prediction=whole.prediction[np.ix_(outputs, rows)],
+        prediction=whole.prediction[outputs][:, rows],
         _curves={name: curves._select(outputs, rows) for name, curves in whole.items()},
         _output_keys=[whole._output_keys[i] for i in outputs],
         _index=whole._index[rows],

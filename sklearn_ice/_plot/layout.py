@@ -83,14 +83,14 @@ def make_layout(ax: Any, n_panels: int, n_cols: int, room: Room) -> Layout:
     bounding_ax.set_axis_off()
     # Strips have rows in this same grid, so that they line up whatever labels they carry.
     heights = _PANEL_AND_STRIP if room.has_strips else [1]
-    shape = {
+    shape: dict[str, Any] = {
         "nrows": len(axes) * len(heights),
         "ncols": n_cols,
         "height_ratios": heights * len(axes),
     }
     if (cell := bounding_ax.get_subplotspec()) is None:  # axes that were placed by hand
-        sides = dict(zip(("left", "bottom", "right", "top"), bounding_ax.get_position().extents))
-        grid = bounding_ax.figure.add_gridspec(**shape, **sides)
+        shape.update(zip(("left", "bottom", "right", "top"), bounding_ax.get_position().extents))
+        grid = bounding_ax.figure.add_gridspec(**shape)
     else:
         grid = cell.subgridspec(**shape)
     for row, column in (divmod(panel, n_cols) for panel in range(n_panels)):
@@ -118,10 +118,11 @@ def add_strip(ax: Axes) -> Axes:
             return sibling
     if (cell := ax.get_subplotspec()) is None:
         return ax.inset_axes((0, -0.3, 1, 0.25), **options)
-    grid = cell.get_gridspec()
+    grid: Any = cell.get_gridspec()
     if [grid.get_height_ratios()[row] for row in cell.rowspan] == _PANEL_AND_STRIP:
         upper, lower = (grid[row, cell.colspan.start : cell.colspan.stop] for row in cell.rowspan)
     else:
-        upper, lower = cell.subgridspec(2, 1, height_ratios=_PANEL_AND_STRIP, hspace=0.05)
+        halves = cell.subgridspec(2, 1, height_ratios=_PANEL_AND_STRIP, hspace=0.05)
+        upper, lower = halves[0], halves[1]
     ax.set_subplotspec(upper)
     return ax.figure.add_subplot(lower, **options)

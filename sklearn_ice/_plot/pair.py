@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.cbook import normalize_kwargs
 from matplotlib.collections import Collection
+from matplotlib.image import AxesImage
 
 from sklearn_ice._plot.axis import FeatureAxis, set_level_ticks
 from sklearn_ice._plot.panel import Drawn
-from sklearn_ice._plot.style import Style
+from sklearn_ice._plot.style import Look, Style, overruled
 from sklearn_ice._plot.text import AS_TYPED
 
 _MAX_ANNOTATED = 10  # levels along a side
@@ -40,11 +40,8 @@ class PairPanel:
         levels = np.linspace(*limits, num=8)
         lines = ax.contour(x, y, heights, levels=levels, linewidths=0.5, colors="k")
         look = {"alpha": 0.75, "levels": levels, "vmin": levels[0], "vmax": levels[-1]}
-        drawn = Drawn(
-            contours=ax.contourf(
-                x, y, heights, **look | normalize_kwargs(self.style.contour_kw, Collection)
-            )
-        )
+        look = overruled(look, self.style.contour_kw, Collection)
+        drawn = Drawn(contours=ax.contourf(x, y, heights, **look))
         ax.clabel(lines, fmt=_number_format(levels), colors="k", fontsize=10, inline=True)
 
         window = {"xlim": ax.get_xlim(), "ylim": ax.get_ylim()}
@@ -61,12 +58,8 @@ class PairPanel:
     def _draw_heat_map(self, ax: Axes, length: float) -> Drawn:
         cells = self.values()
         is_small = max(cells.shape) <= _MAX_ANNOTATED
-        look = {
-            "interpolation": "nearest",
-            "cmap": "viridis",
-            "aspect": None if is_small else "auto",
-        }
-        image = ax.imshow(cells, **look | dict(self.style.heatmap_kw or {}))
+        look: Look = {"interpolation": "nearest", "aspect": None if is_small else "auto"}
+        image = ax.imshow(cells, **overruled(look, self.style.heatmap_kw, AxesImage))
         ax.figure.colorbar(image, cax=ax.inset_axes((1.04, 0, 0.05, 1)))
         if is_small:
             template = _number_format(cells)
@@ -74,7 +67,7 @@ class PairPanel:
                 10, 0.7 * length / max(cells.shape) / (0.7 * len(template % abs(cells).max()) + 0.7)
             )
             for (row, column), value in np.ndenumerate(cells):
-                color = image.cmap(1.0 if image.norm(value) < 0.5 else 0.0)
+                color = image.cmap(1.0 if value < np.mean(image.get_clim()) else 0.0)
                 ax.text(
                     column, row, template % value, ha="center", va="center", color=color, size=size
                 )

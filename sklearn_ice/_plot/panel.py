@@ -7,7 +7,6 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.cbook import normalize_kwargs
 from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
@@ -16,11 +15,12 @@ from matplotlib.patheffects import withStroke
 from sklearn_ice._plot.axis import FeatureAxis, set_level_ticks
 from sklearn_ice._plot.bundle import Bundle
 from sklearn_ice._plot.colors import Coloring, palette
-from sklearn_ice._plot.style import Style
+from sklearn_ice._plot.style import Keywords, Look, Style, overruled
 from sklearn_ice._result import Curves
 
 _FADED = 0.2  # opacity of what the data does not support, relative to the rest
 _MAX_NAMED_ROWS = 6
+_DOTS = {"marker": "o", "markersize": 4}
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class CurvePanel:
         """How much the slopes differ between rows."""
         slopes = np.ma.masked_invalid(self.individual[:, self.axis.points])
         deviations = slopes - np.ma.average(slopes, 0, self.rows.weights)
-        spread = np.sqrt(np.ma.average(deviations**2, 0, self.rows.weights)).filled(np.nan)
+        spread = np.sqrt(np.ma.filled(np.ma.average(deviations**2, 0, self.rows.weights), np.nan))
         strip.fill_between(self.axis.x, spread, color=self.color, alpha=0.3, linewidth=0)
         strip.plot(self.axis.x, spread, color=self.color, linewidth=1)
         # Parallel curves must give a flat strip, not magnified rounding.
@@ -115,18 +115,13 @@ class CurvePanel:
         strip.set_ylim(0, 1.15 * top or 1)
         strip.locator_params(axis="y", nbins=2)
 
-    def _line_properties(self, defaults: dict[str, Any], own: Any) -> dict[str, Any]:
-        shape: dict[str, Any] = (
-            {"drawstyle": "steps-post"} if self.curves._edges is not None else {}
-        )
-        if not np.ptp(self.axis.x):
-            shape |= {"marker": "o", "markersize": 4}
-        return (
-            defaults
-            | shape
-            | normalize_kwargs(self.style.line_kw, Line2D)
-            | normalize_kwargs(own, Line2D)
-        )
+    @property
+    def _shape(self) -> Look:
+        steps: Look = {"drawstyle": "steps-post"} if self.axis.is_stepped else {}
+        return steps if np.ptp(self.axis.x) else steps | _DOTS
+
+    def _line_properties(self, defaults: Look, own: Keywords) -> Look:
+        return overruled(overruled(defaults | self._shape, self.style.line_kw, Line2D), own, Line2D)
 
     def _draw_curves(self, ax: Axes) -> Bundle:
         n_curves = len(self.rows.drawn)
@@ -167,7 +162,7 @@ class CurvePanel:
             return x, np.where(is_plausible, curves, np.nan)
         halves = np.arange(2 * len(x) - 1)
         below, above = halves // 2, (halves + 1) // 2
-        if self.curves._edges is not None:
+        if self.axis.is_stepped:
             is_shown = is_plausible[:, below] | is_plausible[:, np.maximum(halves - 1, 0) // 2]
             return (x[below] + x[above]) / 2, np.where(is_shown, curves[:, below], np.nan)
         is_shown = is_plausible[:, below] | is_plausible[:, above]
@@ -175,15 +170,13 @@ class CurvePanel:
             is_shown, (curves[:, below] + curves[:, above]) / 2, np.nan
         )
 
-    def _bold(self, ax: Axes, **properties: Any) -> dict[str, Any]:
+    def _bold(self, ax: Axes, **properties: Any) -> Look:
         """A line with a rim in the background's colour, which lifts it off the curves."""
         rim = withStroke(linewidth=properties["linewidth"] + 1.6, foreground=ax.get_facecolor())
-        shape = {"drawstyle": "steps-post"} if self.curves._edges is not None else {}
-        if self.curves.is_categorical or not np.ptp(self.axis.x):
-            shape |= {"marker": "o", "markersize": 4}  # type: ignore[dict-item]
-        return {"path_effects": [rim], **shape, **properties}
+        dots = _DOTS if self.curves.is_categorical else {}
+        return {"path_effects": [rim], **self._shape, **dots, **properties}
 
-    def _average_properties(self, ax: Axes) -> dict[str, Any]:
+    def _average_properties(self, ax: Axes) -> Look:
         if self.kind == "average" and not self.coloring.groups:
             return self._line_properties({"color": "C0"}, self.style.pd_line_kw)
         defaults = {
@@ -197,22 +190,20 @@ class CurvePanel:
         properties = self._line_properties(defaults, self.style.pd_line_kw)
         return self._bold(ax, **properties)
 
-    def _draw_line(self, ax: Axes, curve: np.ndarray, properties: dict[str, Any]) -> Line2D:
+    def _draw_line(self, ax: Axes, curve: np.ndarray, properties: Look) -> Line2D:
         [line] = ax.plot(self.axis.x, curve[self.axis.points], **properties)
         if self.curves._has_missing:
-            dot = {"s": 42, "color": line.get_color(), "edgecolors": ax.get_facecolor()}
+            dot: Look = {"s": 42, "color": line.get_color(), "edgecolors": ax.get_facecolor()}
             ax.scatter(self.axis.missing_x, curve[-1], zorder=4.5, **dot)
         return line
 
     def _draw_bars(self, ax: Axes, length: float) -> Rectangle:
         levels = self.curves.grid_values
-        is_spaced = (
-            levels.dtype.kind in "iuf" and (np.diff(levels) >= 1).all()
-        )  # as in scikit-learn
-        places = levels.astype(float) if is_spaced and len(levels) > 1 else np.arange(len(levels))
-        bars = ax.bar(
-            places, self.average, **{"color": "C0"} | normalize_kwargs(self.style.bar_kw, Rectangle)
-        )
+        # As in scikit-learn, levels that are numbers stand at their own value.
+        is_spaced = levels.dtype.kind in "iuf" and len(levels) > 1 and (np.diff(levels) >= 1).all()
+        places = levels.astype(float) if is_spaced else np.arange(len(levels))
+        look = overruled({"color": "C0"}, self.style.bar_kw, Rectangle)
+        bars = ax.bar(places, self.average, **look)
         set_level_ticks(ax.xaxis, places, self.axis.level_labels(), length)
         return bars[0]
 
@@ -243,14 +234,13 @@ class CurvePanel:
         if (quantiles := self.style.band_quantiles) is None:
             return
         color = self.color if self.kind == "average" else mpl.rcParams["text.color"]
-        look = {"color": color, "alpha": 0.2, "linewidth": 0, "zorder": 2}
+        look: Look = {"color": color, "alpha": 0.2, "zorder": 2}
         label = f"{100 * quantiles[0]:.3g}% to {100 * quantiles[1]:.3g}% of curves"
-        step = "post" if self.curves._edges is not None else None
-        ax.fill_between(
-            self.axis.x, *self._band[:, self.axis.points], step=step, label=label, **look
-        )
+        low, high = self._band[:, self.axis.points]
+        step: Any = "post" if self.axis.is_stepped else None
+        ax.fill_between(self.axis.x, low, high, step=step, label=label, linewidth=0, **look)
         if self.curves._has_missing:
-            ax.vlines(self.axis.missing_x, *self._band[:, -1], **look | {"linewidth": 8})
+            ax.vlines(self.axis.missing_x, *self._band[:, -1], linewidth=8, **look)
 
     def _observed_points(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         x = self.axis.observed_x()[rows]
@@ -279,7 +269,8 @@ class CurvePanel:
             look = self._bold(ax, color=color, linewidth=2.2, zorder=4, label=label)
             if self.support is not None:
                 halves, [supported] = self._supported_part(rows[[i]])
-                ax.plot(halves, supported, **look | {"marker": "", "zorder": 4.1})
+                on_top: Look = {"marker": "", "zorder": 4.1}
+                ax.plot(halves, supported, **look | on_top)
                 look |= {"alpha": 0.3, "label": None, "path_effects": []}
             self._draw_line(ax, self.individual[row], look)
             ax.scatter(x, y, s=60, color=color, edgecolors=mpl.rcParams["text.color"], zorder=5)

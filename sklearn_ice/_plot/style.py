@@ -6,11 +6,19 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.cbook import normalize_kwargs
 
 from sklearn_ice._messages import check_choice, is_count
 from sklearn_ice._result import Centring, check_centring
 
 Keywords = Mapping[str, Any] | None
+Look = dict[str, Any]  # the properties of an artist
+
+
+def overruled(defaults: Look, given: Keywords, artist: type[Artist]) -> Look:
+    """The user's keywords win, under whichever of matplotlib's aliases they come."""
+    return defaults | normalize_kwargs(dict(given or {}), artist)
 
 
 @dataclass(frozen=True, kw_only=True)

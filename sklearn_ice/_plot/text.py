@@ -34,11 +34,9 @@ def level_text(level: Any) -> str:
         return str(pd.Timestamp(level)).removesuffix(" 00:00:00")
     if isinstance(level, np.timedelta64):
         return str(pd.Timedelta(level))
-    return (
-        f"{level:.6g}"
-        if isinstance(level, float | np.floating) and abs(level) < 1e6
-        else str(level)
-    )
+    if isinstance(level, float | np.floating) and abs(float(level)) < 1e6:
+        return f"{level:.6g}"
+    return str(level)
 
 
 def output_title(result: ICEResult, output: int) -> str:

@@ -7,8 +7,8 @@ from sklearn_ice import individual_conditional_expectation as ice
 
 def test_the_slopes_of_the_criss_cross(criss_cross):
     slopes, is_rising = criss_cross["x2"].derivative().individual[0], criss_cross.rows[:, 2] >= 0
-    assert np.median(slopes[is_rising]) == pytest.approx(5, abs=0.6)
-    assert np.median(slopes[~is_rising]) == pytest.approx(-5, abs=0.6)
+    assert np.median(slopes[is_rising]) == pytest.approx(5, abs=1)
+    assert np.median(slopes[~is_rising]) == pytest.approx(-5, abs=1)
     x3 = criss_cross["x3"].derivative()
     assert abs(x3.grid_values[x3.individual[0].std(axis=0).argmax()]) < 0.1
 

@@ -107,7 +107,7 @@ def as_number(value):
         return (pd.Timestamp(value).timestamp() - DAY.timestamp()) / 1e5
     if isinstance(value, dt.timedelta | np.timedelta64):
         return pd.Timedelta(value).total_seconds() / 1e4
-    return float(int(value) % 1000 if value > 2**61 else value)
+    return float(int(value) % 1000 if float(value) > 2**61 else value)
 
 
 def strict_model(training):

@@ -139,7 +139,7 @@ def test_a_band_spans_quantiles_of_the_curves():
 
 
 def test_observed_points_and_support():
-    X = np.random.default_rng(0).normal(size=(400, 1)) + [[0, 0.0]]
+    X = np.random.default_rng(0).normal(size=(400, 1)).repeat(2, axis=1)
     options = {"show_support": True, "show_observed": True}
     display = ICEDisplay.from_estimator(lambda X: X.sum(axis=1), X, [0], **options)
     ax = display.axes_[0, 0]
@@ -150,7 +150,8 @@ def test_observed_points_and_support():
 
 
 def test_levels_and_the_missing_point_are_labelled():
-    display = draw(["home", "income"], include_missing=True)
+    with pytest.warns(UserWarning, match="not finite"):
+        display = draw(["home", "income"], include_missing=True)
     labels = [[one.get_text() for one in ax.get_xticklabels()] for ax in display.axes_[0]]
     assert (labels[0], labels[1][-1]) == (["own", "rent", "missing"], "missing")
 

@@ -15,15 +15,7 @@ from tests.samples import numbers
 X, y = numbers(n_rows=40)
 X = pd.DataFrame(X, columns=list("abcd")).assign(d=lambda X: 1.0 * (X["d"] > 0))
 MODEL = SVR().fit(X, y)
-ARTISTS = [
-    "axes_",
-    "lines_",
-    "contours_",
-    "bars_",
-    "heatmaps_",
-    "deciles_vlines_",
-    "deciles_hlines_",
-]
+ARTISTS = ["axes_", "contours_", "bars_", "heatmaps_", "deciles_vlines_", "deciles_hlines_"]
 
 
 def both(*arguments, **options):
@@ -38,11 +30,12 @@ def points(lines):
 
 def assert_same_numbers(ours, theirs):
     for name in ARTISTS:
-        assert np.array_equal(
-            np.equal(getattr(ours, name), None), np.equal(getattr(theirs, name), None)
-        ), name
-    for place in np.ndindex(ours.axes_.shape):
-        assert points(np.ravel(ours.lines_[place])) == points(np.ravel(theirs.lines_[place]))
+        mine, other = (np.equal(getattr(one, name), None) for one in (ours, theirs))
+        assert np.array_equal(mine, other), name
+    assert ours.lines_.shape == theirs.lines_.shape
+    for place, ax in np.ndenumerate(theirs.axes_):
+        # Its own `lines_` files an average under the wrong panel when kinds are mixed.
+        assert points(np.ravel(ours.lines_[place])) == points(ax.lines if ax else [])
     assert (ours.features, ours.target_idx) == (theirs.features, theirs.target_idx)
     assert ours.feature_names == list(theirs.feature_names)
     assert ours.deciles.keys() == theirs.deciles.keys()
@@ -65,7 +58,7 @@ def assert_same_numbers(ours, theirs):
         {"features": ["a", "b", ("a", "b")], "kind": ["both", "average", "average"]},
         {"features": ["a", ("b", "c")], "kind": "average", "sample_weight": np.arange(40.0)},
         {"features": ["a"], "kind": "average", "centered": True, "percentiles": (0.2, 0.7)},
-        {"features": ["a"], "kind": "both", "custom_values": {"a": [-1.0, 0.0, 3.0]}},
+        {"features": ["a"], "kind": "both", "custom_values": {0: [-1.0, 0.0, 3.0]}},
         {"features": ["c", ("c", "d")], "kind": "average", "categorical_features": ["c", "d"]},
     ],
     ids=lambda options: ",".join(map(str, options.values()))[:50],

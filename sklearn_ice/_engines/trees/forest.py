@@ -98,8 +98,8 @@ class Encoding:
             values[:, ~is_coded] = numbers
         for place in np.flatnonzero(is_coded):
             values[:, place] = self._codes(table, columns[place])
-        for place, position in enumerate(columns if self.missing_ranges else ()):
-            low, high = self.missing_ranges.get(position, (np.inf, -np.inf))
+        for place in np.flatnonzero(np.isin(columns, list(self.missing_ranges))):
+            low, high = self.missing_ranges[columns[place]]
             values[(low <= values[:, place]) & (values[:, place] <= high), place] = np.nan
         if not self.accepts_missing:
             require_finite(values)

@@ -59,12 +59,20 @@ class BitVectors:
         tree_groups = np.searchsorted(group_tree, np.arange(n_trees + 1))
 
         group_stretches = np.zeros(len(groups) + 1, np.int64)
-        found = _find_stretches(
+        stretch_start, stretch_keeps = _find_stretches(
             nodes, grid, starts, group_sweep, group_splits, splits, keeps, group_stretches
         )
-        most = int(np.diff(group_stretches[tree_groups]).max())
-        by_split = (group_splits, splits, keeps[splits])
-        self.plan = _Plan(leaf_values, tree_groups, *by_split, group_stretches, *found, most)
+        self.plan = _Plan(
+            leaf_values,
+            tree_groups,
+            group_splits,
+            splits,
+            keeps[splits],
+            group_stretches,
+            stretch_start,
+            stretch_keeps,
+            most_stretches=int(np.diff(group_stretches[tree_groups]).max()),
+        )
 
     def rows_per_call(self, n_rows: int, n_threads: int) -> int:
         """Few, so that their scores stay in cache and Ctrl-C is not delayed."""

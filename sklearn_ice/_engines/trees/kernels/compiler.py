@@ -15,15 +15,17 @@ def kernel(function: Callable[..., Any]) -> Any:
         return njit(nogil=True)(function)
 
 
-inlined = njit(inline="always")
+inlined: Any = njit(inline="always")
 
 
-@intrinsic
-def lowest_set_bit(_: Any, bits: Any) -> Any:
+def _count_trailing_zeros(_: Any, bits: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], context.get_constant_generic(builder, boolean, True))
 
     return bits(bits), generate
+
+
+lowest_set_bit: Any = intrinsic(_count_trailing_zeros)
 
 
 @inlined

@@ -83,10 +83,8 @@ def _pack(nodes: Nodes, plan: _Plan, owners: np.ndarray, is_sorted: np.ndarray) 
                 continue
             node.left, node.right = root + nodes.left[i], root + nodes.right[i]
             node.column, node.sweep, node.cut = column, owners[column], _IRREGULAR
-            node.threshold, node.missing_goes_right = (
-                nodes.threshold[i],
-                nodes.missing_goes_right[i],
-            )
+            node.threshold = nodes.threshold[i]
+            node.missing_goes_right = nodes.missing_goes_right[i]
             if nodes.category_set[i] >= 0:
                 node.is_categorical, node.threshold = True, nodes.category_set[i]
             elif is_sorted[column]:
@@ -166,10 +164,8 @@ def _set_off(
                 other = _pick(goes_right, node.left, node.right)
                 since, until = _pick(goes_right, low, cut), _pick(goes_right, cut, high)
                 count += _start(walkers[np.uint64(count)], other, row, since, until)
-                lows[sweep], highs[sweep] = (
-                    _pick(goes_right, cut, low),
-                    _pick(goes_right, high, cut),
-                )
+                lows[sweep] = _pick(goes_right, cut, low)
+                highs[sweep] = _pick(goes_right, high, cut)
             was_whole = high - low == starts[sweep + 1] - starts[sweep]
             narrowed[n_narrowed] = sweep
             n_narrowed += was_whole & (highs[sweep] - lows[sweep] < high - low)
@@ -207,20 +203,15 @@ def _step_with_care(
 ) -> int:
     """At a split by category or on an unsorted grid, the points go on in runs."""
     walker = walkers[i]
-    node, low, high = plan.packed[walker.node], np.int64(walker.low), np.int64(walker.high)
-    is_swept, start, goes_right = (
-        node.sweep == plan.point_sweep[low],
-        plan.starts[node.sweep],
-        False,
-    )
+    node, low, high = plan.packed[walker.node], int(walker.low), int(walker.high)
+    is_swept = node.sweep == plan.point_sweep[low]
+    start, goes_right = plan.starts[node.sweep], False
     for point in range(low, high if is_swept else low + 1):
         value = (
             plan.grid[node.column, point - start] if is_swept else values[walker.row, node.column]
         )
-        went_right, goes_right = (
-            goes_right,
-            is_above(value, node.threshold, node.missing_goes_right),
-        )
+        went_right = goes_right
+        goes_right = is_above(value, node.threshold, node.missing_goes_right)
         if node.is_categorical:
             goes_right = _is_outside(node, value, plan.sets)
         if point > low and goes_right != went_right:
@@ -255,6 +246,6 @@ def _is_outside(node: Any, value: float, sets: np.ndarray) -> bool:
 
 
 @inlined
-def _pick(condition: bool, if_true: int, if_false: int) -> int:
+def _pick(condition: bool, if_true: int, if_false: int) -> Any:
     """A choice that the compiler does not turn into a branch."""
     return if_false ^ ((if_true ^ if_false) & -np.int64(condition))

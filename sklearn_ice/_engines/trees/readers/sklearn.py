@@ -107,7 +107,7 @@ def read_histogram_boosting(model: Any, method: str, sample: Table) -> Forest:
         first_output=np.arange(len(trees)) % model.n_trees_per_iteration_,
         sets={
             node: set_bits(trees[tree_of[node]].raw_left_cat_bitsets[records["bitset_idx"][node]])
-            for node in np.flatnonzero((records["is_categorical"] == 1) & ~is_leaf)
+            for node in np.flatnonzero((records["is_categorical"] == 1) & ~is_leaf).tolist()
         },
     )
     base = np.array(model._baseline_prediction, float).ravel()

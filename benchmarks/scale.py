@@ -1,0 +1,72 @@
+"""Long and wide tables. Each case has a process of its own, whose peak memory Linux reports."""
+
+import re
+from concurrent.futures import ProcessPoolExecutor
+from io import BytesIO
+from multiprocessing import get_context
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+from scipy import sparse
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import Ridge
+from sklearn.neural_network import MLPRegressor
+from sklearn.svm import SVR
+
+from benchmarks.timing import duration, timed, times
+from benchmarks.workloads import boosted, friedman
+from sklearn_ice import ICEDisplay, individual_conditional_expectation
+
+
+def megabytes(field):
+    return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
+def measured(call):
+    """Median seconds, and the rise of the peak memory, which counts libraries loaded on the way."""
+    Path("/proc/self/clear_refs").write_text("5")  # forget the peak so far
+    before = megabytes("VmRSS")
+    call()
+    return timed(call, budget=5)[0], f"{megabytes('VmHWM') - before:.0f} MB"
+
+
+def long(model, method):
+    X = np.random.default_rng(0).random((1_000_000, 20))
+
+    def explain(rows):
+        return lambda: individual_conditional_expectation(
+            model, rows, subsample=1000, method=method
+        )
+
+    seconds, memory = measured(explain(X))
+    growth = seconds / timed(explain(X[:100_000]), budget=5)[0]
+    return {"time": duration(seconds), "memory beyond X": memory, "vs a tenth": times(growth)}
+
+
+def wide(model, density):
+    matplotlib.use("agg")
+    X = sparse.random_array((2000, 2000), density=density, format="csr", rng=0)
+    X = X.toarray() if density == 1 else X
+    model.fit(X, X[:, :20] @ np.arange(20.0))
+    seconds, memory = measured(
+        lambda: ICEDisplay.from_estimator(model, X).figure_.savefig(BytesIO(), format="png")
+    )
+    return {"time": duration(seconds), "memory beyond X": memory}
+
+
+def run():
+    ridge, forest = Ridge().fit(*friedman()), RandomForestRegressor(max_features=40, random_state=0)
+    cases = {
+        "1,000,000 x 20, boosted trees": (long, boosted(), "trees"),
+        "1,000,000 x 20, SVR of 100 rows": (long, SVR().fit(*friedman(100)), "kernel"),
+        "1,000,000 x 20, ridge": (long, ridge, "linear"),
+        "1,000,000 x 20, ridge by brute force": (long, ridge, "brute"),
+        "2,000 x 2,000 to a PNG, forest": (wide, forest, 1),
+        "2,000 x 2,000 to a PNG, forest, 1% stored": (wide, forest, 0.01),
+        "2,000 x 2,000 to a PNG, ridge, 1% stored": (wide, Ridge(), 0.01),
+        "2,000 x 2,000 to a PNG, perceptron": (wide, MLPRegressor([16], tol=1e9), 1),
+    }
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        for work, case in cases.items():
+            yield {"work": work} | pool.submit(*case).result()
