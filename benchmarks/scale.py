@@ -65,7 +65,11 @@ def run():
         "2,000 x 2,000 to a PNG, forest": (wide, forest, 1),
         "2,000 x 2,000 to a PNG, forest, 1% stored": (wide, forest, 0.01),
         "2,000 x 2,000 to a PNG, ridge, 1% stored": (wide, Ridge(), 0.01),
-        "2,000 x 2,000 to a PNG, perceptron": (wide, MLPRegressor(hidden_layer_sizes=[16], tol=1e9), 1),
+        "2,000 x 2,000 to a PNG, perceptron": (
+            wide,
+            MLPRegressor(hidden_layer_sizes=[16], tol=1e9),
+            1,
+        ),
     }
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         for work, case in cases.items():

@@ -1,6 +1,7 @@
 """Keras networks, bare or inside a scikit-learn wrapper."""
 
 import copy
+import logging
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -114,7 +115,17 @@ def _predict(network: Any, batch: Any) -> Any:
     """`predict` spends 70 ms setting up, then works 32 rows at a time; this takes 1 ms."""
     if type(network).predict is not sys.modules["keras"].Model.predict:
         return network.predict(batch, verbose=0)
-    return network.predict_on_batch(batch.toarray() if hasattr(batch, "toarray") else batch)
+    # Each new network is traced twice, which TensorFlow takes for a fault by the third network.
+    log = logging.getLogger("tensorflow")
+    log.addFilter(_is_not_about_tracing)
+    try:
+        return network.predict_on_batch(batch.toarray() if hasattr(batch, "toarray") else batch)
+    finally:
+        log.removeFilter(_is_not_about_tracing)
+
+
+def _is_not_about_tracing(record: logging.LogRecord) -> bool:
+    return "triggered tf.function retracing" not in str(record.msg)
 
 
 class _QuietNetwork:

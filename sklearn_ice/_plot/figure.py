@@ -141,22 +141,16 @@ class Drawing:
             for i, panel in enumerate(self.panels)
         ]
         own = [_padded(panel) for panel in self.panels]
+        is_changed = self.style.centered or self.style.derivative or set(self.kinds) == {"average"}
+        shows_probabilities = self.result._scale == "probability" and not is_changed
         limits = []
         for key, pair in zip(keys, is_pair):
             low, high = _union(
                 [one for one, k, p in zip(own, keys, is_pair) if k == key and (p or not pair)]
             )
-            is_probability = self.result._scale == "probability" and not (
-                self.style.centered or self.style.derivative
-            )
-            if (
-                is_probability
-                and not pair
-                and set(self.kinds) != {"average"}
-                and (self.n_outputs > 1 or high - low > 0.5)
-            ):
-                low, high = -0.02, 1.02
-            limits.append(_opened(low, high))
+            is_wide = self.n_outputs > 1 or high - low > 0.5
+            is_unit = shows_probabilities and is_wide and not pair
+            limits.append((-0.02, 1.02) if is_unit else _opened(low, high))
         return limits
 
     def _label(self, ax: Axes, panel: CurvePanel, is_leftmost: bool, has_own_scale: bool) -> None:
@@ -202,9 +196,7 @@ class Drawing:
             entries, title = legend.group_entries(self.coloring, 30) + entries, self.coloring.title
         # Code written for scikit-learn, which names its features, finds a legend in every panel.
         if entries and (is_first or (self.n_outputs == 1 and self.contents.features_were_named)):
-            corner = legend.emptiest_corner(
-                panel.axis.x, panel.values()[:, panel.axis.points], ax.get_ylim()
-            )
+            corner = legend.emptiest_corner(ax, panel.axis.x, panel.values()[:, panel.axis.points])
             above_deciles = (0, 0.05, 1, 0.95)
             legend.add_legend(ax, entries, title, loc=corner, bbox_to_anchor=above_deciles)
 

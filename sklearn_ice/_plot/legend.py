@@ -45,14 +45,13 @@ def group_entries(coloring: Coloring, width: int) -> list[tuple[Any, str]]:
     ]
 
 
-def emptiest_corner(x: np.ndarray, y: np.ndarray, limits: tuple[float, float]) -> str:
+def emptiest_corner(ax: Axes, x: np.ndarray, curves: np.ndarray) -> str:
     """Where a legend hides least. matplotlib's own search takes seconds among so many curves."""
-    across = np.linspace(0, 1, len(x)) if not np.ptp(x) else (x - x.min()) / np.ptp(x)
-    up = (y - limits[0]) / (limits[1] - limits[0])
-    heights, sides = (
-        {"upper": up > 0.8, "lower": up < 0.25},
-        {"right": across > 0.55, "left": across < 0.45},
-    )
+    points = np.column_stack([np.tile(x, len(curves)), curves.ravel()])
+    points = np.vstack([points, *(line.get_xydata() for line in ax.lines)])  # as in an overlay
+    across, up = ax.transLimits.transform(points).T
+    heights = {"upper": up > 0.8, "lower": up < 0.25}
+    sides = {"right": across > 0.55, "left": across < 0.45}
     hidden = {f"{v} {h}": (heights[v] & sides[h]).sum() for v in heights for h in sides}
     return min(hidden, key=hidden.__getitem__)
 

@@ -234,13 +234,14 @@ class CurvePanel:
         if (quantiles := self.style.band_quantiles) is None:
             return
         color = self.color if self.kind == "average" else mpl.rcParams["text.color"]
-        look: Look = {"color": color, "alpha": 0.2, "zorder": 2}
+        shade = to_rgba(color, 0.2)
         label = f"{100 * quantiles[0]:.3g}% to {100 * quantiles[1]:.3g}% of curves"
         low, high = self._band[:, self.axis.points]
         step: Any = "post" if self.axis.is_stepped else None
-        ax.fill_between(self.axis.x, low, high, step=step, label=label, linewidth=0, **look)
+        look: Look = {"facecolor": shade, "edgecolor": to_rgba(color, 0.8), "linewidth": 0.7}
+        ax.fill_between(self.axis.x, low, high, step=step, label=label, zorder=2, **look)
         if self.curves._has_missing:
-            ax.vlines(self.axis.missing_x, *self._band[:, -1], linewidth=8, **look)
+            ax.vlines(self.axis.missing_x, *self._band[:, -1], colors=[shade], linewidth=8, zorder=2)
 
     def _observed_points(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         x = self.axis.observed_x()[rows]
@@ -276,23 +277,18 @@ class CurvePanel:
             ax.scatter(x, y, s=60, color=color, edgecolors=mpl.rcParams["text.color"], zorder=5)
 
     def own_values(self) -> np.ndarray:
-        """The highlighted rows' own points, which may lie beyond their curves."""
-        return (
-            self._observed_points(np.array(list(self.rows.highlighted), int))[1]
-            if self.rows.highlighted
-            else np.empty(0)
-        )
+        """The marked points that must be in view, even if they lie beyond their curves."""
+        rows = [*self.rows.highlighted, *(self.rows.drawn if self._marks_few_rows else ())]
+        return self._observed_points(np.array(rows))[1] if rows else np.empty(0)
+
+    @property
+    def _marks_few_rows(self) -> bool:
+        return self.style.show_observed and len(self.rows.drawn) <= _MAX_NAMED_ROWS
 
     def _draw_observed(self, ax: Axes) -> None:
-        limits, n_rows = ax.dataLim.frozen(), len(self.rows.drawn)
-        size, alpha = (24, 1.0) if n_rows <= 20 else (5, 0.6)
-        color = mpl.rcParams["text.color"]
-        ax.scatter(
-            *self._observed_points(self.rows.drawn),
-            s=size,
-            color=color,
-            alpha=alpha,
-            linewidths=0,
-            zorder=2.5,
-        )
-        ax.dataLim.set(limits)  # rows beyond the grid's ends must not stretch the axis
+        limits = ax.dataLim.frozen()
+        size, alpha = (24, 1.0) if len(self.rows.drawn) <= 20 else (5, 0.6)
+        look: Look = {"color": mpl.rcParams["text.color"], "linewidths": 0, "zorder": 2.5}
+        ax.scatter(*self._observed_points(self.rows.drawn), s=size, alpha=alpha, **look)
+        if not self._marks_few_rows:  # an outlier among many must not stretch the axis
+            ax.dataLim.set(limits)

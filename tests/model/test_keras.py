@@ -62,7 +62,7 @@ def test_nothing_is_printed_or_logged(capfd, caplog):
     capfd.readouterr()
     with caplog.at_level(logging.WARNING):
         for model in models:
-            ice(model, X)
+            ice(model, X, [0])
     assert (*capfd.readouterr(), caplog.text) == ("", "", "")
 
 
@@ -97,7 +97,7 @@ def test_sequences_are_refused():
     model = keras.Sequential([keras.Input((3, 2)), keras.layers.Flatten()])
     for X in (np.zeros((5, 3, 2)), np.eye(6)):
         with pytest.raises(ValueError, match="table"):
-            ice(model, X)
+            ice(model, X, [0])
 
 
 def test_a_network_stays_in_this_process(monkeypatch):

@@ -1,0 +1,27 @@
+"""Build with `sphinx-build -W doc doc/_build`."""
+
+from importlib.metadata import version as installed_version
+
+project = "sklearn_ice"
+release = installed_version("sklearn-ice")
+exclude_patterns = ["_build", "examples"]
+extensions = ["sphinx.ext.autodoc", "numpydoc", "sphinx_gallery.gen_gallery"]
+
+autodoc_typehints = "none"
+default_role = "literal"
+numpydoc_show_class_members = False
+sphinx_gallery_conf = {
+    "examples_dirs": "examples",
+    "gallery_dirs": "auto_examples",
+    "within_subsection_order": "FileNameSortKey",
+    "abort_on_example_error": True,
+    "download_all_examples": False,
+    "capture_repr": (),
+    "image_srcset": ["2x"],
+}
+
+html_theme = "pydata_sphinx_theme"
+html_title = project
+html_show_copyright = html_show_sourcelink = False
+html_theme_options = {"header_links_before_dropdown": 7, "navbar_align": "left"}
+html_sidebars = {"**": []}
