@@ -2,6 +2,7 @@
 
 import re
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from io import BytesIO
 from multiprocessing import get_context
 from pathlib import Path
@@ -23,25 +24,23 @@ def megabytes(field):
     return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
-def measured(call):
-    """Median seconds, and the rise of the peak memory, which counts libraries loaded on the way."""
-    Path("/proc/self/clear_refs").write_text("5")  # forget the peak so far
-    before = megabytes("VmRSS")
-    call()
-    return timed(call, budget=5)[0], f"{megabytes('VmHWM') - before:.0f} MB"
+def reset_peak():
+    """Return the memory in use. What is loaded from here on, such as numba, counts as ours."""
+    Path("/proc/self/clear_refs").write_text("5")
+    return megabytes("VmRSS")
+
+
+def report(seconds, before):
+    return {"time": duration(seconds), "memory beyond X": f"{megabytes('VmHWM') - before:.0f} MB"}
 
 
 def long(model, method):
     X = np.random.default_rng(0).random((1_000_000, 20))
-
-    def explain(rows):
-        return lambda: individual_conditional_expectation(
-            model, rows, subsample=1000, method=method
-        )
-
-    seconds, memory = measured(explain(X))
-    growth = seconds / timed(explain(X[:100_000]), budget=5)[0]
-    return {"time": duration(seconds), "memory beyond X": memory, "vs a tenth": times(growth)}
+    explain = partial(individual_conditional_expectation, model, subsample=1000, method=method)
+    before = reset_peak()
+    explain(X[:1000])
+    tenth, whole = (timed(partial(explain, rows), budget=5)[0] for rows in (X[:100_000], X))
+    return report(whole, before) | {"vs a tenth": times(whole / tenth)}
 
 
 def wide(model, density):
@@ -49,10 +48,11 @@ def wide(model, density):
     X = sparse.random_array((2000, 2000), density=density, format="csr", rng=0)
     X = X.toarray() if density == 1 else X
     model.fit(X, X[:, :20] @ np.arange(20.0))
-    seconds, memory = measured(
-        lambda: ICEDisplay.from_estimator(model, X).figure_.savefig(BytesIO(), format="png")
+    before = reset_peak()
+    seconds, _ = timed(
+        lambda: ICEDisplay.from_estimator(model, X).figure_.savefig(BytesIO()), budget=8
     )
-    return {"time": duration(seconds), "memory beyond X": memory}
+    return report(seconds, before)
 
 
 def run():

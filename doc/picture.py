@@ -14,8 +14,7 @@ model = HistGradientBoostingClassifier(max_depth=3, random_state=0).fit(X, y)
 display = ICEDisplay.from_estimator(
     model,
     X,
-    ["Seniority", "Income", "Job"],
-    target_names=["bad status", "good status"],
+    ["Seniority", "Income", "Assets"],
     centered=True,
     color_by="Records",
     subsample=300,

@@ -50,9 +50,9 @@ def emptiest_corner(ax: Axes, x: np.ndarray, curves: np.ndarray) -> str:
     points = np.column_stack([np.tile(x, len(curves)), curves.ravel()])
     points = np.vstack([points, *(line.get_xydata() for line in ax.lines)])  # as in an overlay
     across, up = ax.transLimits.transform(points).T
-    heights = {"upper": up > 0.8, "lower": up < 0.25}
-    sides = {"right": across > 0.55, "left": across < 0.45}
-    hidden = {f"{v} {h}": (heights[v] & sides[h]).sum() for v in heights for h in sides}
+    heights = {"upper": (up - 0.65).clip(0), "lower": (0.4 - up).clip(0)}  # how far into each
+    sides = {"right": (across - 0.5).clip(0), "left": (0.5 - across).clip(0)}
+    hidden = {f"{v} {h}": np.nansum(heights[v] * sides[h]) for v in heights for h in sides}
     return min(hidden, key=hidden.__getitem__)
 
 

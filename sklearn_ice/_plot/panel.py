@@ -186,7 +186,7 @@ class CurvePanel:
             "zorder": 3,
         }
         if self.coloring.groups:
-            defaults |= {"linestyle": "--", "linewidth": 1.5}
+            defaults |= {"linestyle": "--", "linewidth": 1.5, "zorder": 3.2}
         properties = self._line_properties(defaults, self.style.pd_line_kw)
         return self._bold(ax, **properties)
 
@@ -241,7 +241,8 @@ class CurvePanel:
         look: Look = {"facecolor": shade, "edgecolor": to_rgba(color, 0.8), "linewidth": 0.7}
         ax.fill_between(self.axis.x, low, high, step=step, label=label, zorder=2, **look)
         if self.curves._has_missing:
-            ax.vlines(self.axis.missing_x, *self._band[:, -1], colors=[shade], linewidth=8, zorder=2)
+            low, high = self._band[:, -1]
+            ax.vlines(self.axis.missing_x, low, high, colors=[shade], linewidth=8, zorder=2)
 
     def _observed_points(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         x = self.axis.observed_x()[rows]

@@ -1,0 +1,13 @@
+import re
+from pathlib import Path
+
+
+def test_the_python_blocks_run_as_written(tmp_path, monkeypatch, capsys):
+    readme = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for block in re.findall(r"```python\n(.*?)```", readme, re.DOTALL):
+        exec(block, names)
+    assert len(names["display"].result) == 10
+    assert "subgroups explain" in capsys.readouterr().out
+    assert (tmp_path / "ice.png").exists()
