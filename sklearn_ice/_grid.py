@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sklearn_ice._data import Column, Values
+from sklearn_ice._versions import QUANTILE_POSITION
 
 MAX_LEVELS = 1_000
 MAX_POINTS = 100_000
@@ -241,10 +242,10 @@ def check_size(name: Hashable, size: int, is_categorical: bool) -> None:
 
 
 def _quantiles(ordered: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """The quantiles that scikit-learn's grids use (Cunnane's), of values already sorted."""
+    """The quantiles that scikit-learn's grids use, of values already sorted."""
     if len(ordered) == 1:
         return np.full(len(shares), float(ordered[0]))
-    rank = len(ordered) * shares + (0.4 + shares * (1 - 0.4 - 0.4))
+    rank = len(ordered) * shares + (QUANTILE_POSITION + shares * (1 - 2 * QUANTILE_POSITION))
     below = np.floor(rank.clip(1, len(ordered) - 1)).astype(int)
     weight = (rank - below).clip(0, 1)
     lower, upper = ordered[below - 1].astype(float), ordered[below].astype(float)

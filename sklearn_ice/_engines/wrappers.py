@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,9 @@ from sklearn.utils.metaestimators import available_if
 from sklearn_ice._engines.base import TOLERANCE, Builder, Engine, Job, StepAside
 from sklearn_ice._engines.blocks import CELLS_IN_CACHE
 from sklearn_ice._engines.composed import Composed, only
+from sklearn_ice._engines.links import Link
 from sklearn_ice._model import exact_type
+from sklearn_ice._versions import CALIBRATES_LOGITS
 
 _SINGLE_PRECISION = TOLERANCE[np.dtype(np.float32)]
 
@@ -51,18 +54,24 @@ def _voting(job: Job, build_inner: Builder) -> Engine:
 def _calibrated(job: Job, build_inner: Builder) -> Engine:
     if job.predictor.label_values is not None:
         return predicted_class(job, build_inner)
-    members = []
-    for fold in job.estimator.calibrated_classifiers_:
-        has_scores = hasattr(fold.estimator, "decision_function")
-        method = "decision_function" if has_scores else "predict_proba"
-        engine = build_inner(job.asking(fold.estimator, method))
-        calibrator = copy.copy(fold)
-        calibrator.estimator = _Echo(fold.estimator.classes_, method)
-        link = partial(_cell_by_cell, calibrator.predict_proba)
-        if fold.method == "isotonic" and engine.tolerance >= _SINGLE_PRECISION:
-            link = partial(_unless_steep, link)
-        members.append(Composed([engine], only(link)))
-    return Composed(members, partial(_weighted_mean, [1] * len(members)), undecided=job)
+    folds = [
+        _calibrated_fold(job, fold, build_inner) for fold in job.estimator.calibrated_classifiers_
+    ]
+    return Composed(folds, partial(_weighted_mean, [1] * len(folds)), undecided=job)
+
+
+def _calibrated_fold(job: Job, fold: Any, build_inner: Builder) -> Engine:
+    preference = ["decision_function", "predict_proba"][:: -1 if CALIBRATES_LOGITS else 1]
+    method = next(name for name in preference if hasattr(fold.estimator, name))
+    engine = build_inner(job.asking(fold.estimator, method))
+    calibrator = copy.copy(fold)
+    calibrator.estimator = _Echo(fold.estimator.classes_, method)
+    link = partial(_cell_by_cell, calibrator.predict_proba)
+    has_cliffs = fold.method == "isotonic" and engine.tolerance >= _SINGLE_PRECISION
+    takes_logit = CALIBRATES_LOGITS and method == "predict_proba" and fold.method != "isotonic"
+    if has_cliffs or takes_logit:
+        link = partial(_unless_steep, link, engine.tolerance)
+    return Composed([engine], only(link))
 
 
 BUILDERS = {
@@ -104,6 +113,7 @@ class _Echo(ClassifierMixin, BaseEstimator):
     def __init__(self, classes: np.ndarray, method: str) -> None:
         self.classes, self.method, self.classes_ = classes, method, classes
 
+    @available_if(lambda self: self.method == "predict_proba")
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
         return X
 
@@ -119,15 +129,14 @@ def _cell_by_cell(function: Callable[[np.ndarray], Any], block: np.ndarray) -> n
     return np.concatenate(mapped, axis=1, dtype=float).reshape(-1, *block.shape[1:])
 
 
-def _unless_steep(link: Callable[[np.ndarray], np.ndarray], scores: np.ndarray) -> np.ndarray:
-    """An isotonic fit has cliffs, on which float32 rounding would show."""
-    nudge = 4 * np.finfo(np.float32).eps * (1 + abs(scores))
+def _unless_steep(link: Link, tolerance: float, scores: np.ndarray) -> np.ndarray:
+    """NaN where rounding would show: on an isotonic cliff, or in a logit near 0 or 1."""
+    rounding = 4 * np.finfo(np.float32).eps if tolerance >= _SINGLE_PRECISION else 1e-14
     mapped = link(scores)
-    for column in range(len(scores)):
-        for sign in (-1, 1):
-            nudged = scores.copy()
-            nudged[column] += sign * nudge[column]
-            mapped[abs(link(nudged) - mapped) > _SINGLE_PRECISION / 4] = np.nan
+    for column, sign in product(range(len(scores)), (-1, 1)):
+        nudged = scores.copy()
+        nudged[column] += sign * rounding * (1 + abs(scores[column]))
+        mapped[abs(link(nudged) - mapped) > tolerance / 4] = np.nan
     return mapped
 
 

@@ -88,7 +88,7 @@ class Fatal:
 
 @pytest.fixture(scope="module")
 def cluster():
-    settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with Client(n_workers=2, processes=True, **settings) as client:
         yield client
 

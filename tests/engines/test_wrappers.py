@@ -42,6 +42,11 @@ def vote(*models, **settings):
         (MultiOutputRegressor(BOOSTED), "multioutput", "trees"),
         (CalibratedClassifierCV(FOREST, cv=2), "binary", "trees"),
         (CalibratedClassifierCV(FOREST, cv=2, method="isotonic"), "multiclass", "trees"),
+        (
+            CalibratedClassifierCV(ensemble.RandomForestClassifier(9, random_state=0), cv=2),
+            "multiclass",
+            "trees",
+        ),
         (CalibratedClassifierCV(SVC(), cv=2, ensemble=False), "multiclass", "kernel"),
         (CalibratedClassifierCV(SCALED, cv=2, method="isotonic"), "binary", "linear"),
         (vote(FOREST, "drop", SCALED, weights=[1, 9, 3]), "multiclass", "linear+trees"),

@@ -33,7 +33,8 @@ _OBJECTIVES: dict[str, tuple[links.Link, Any]] = {
 def read(model: Any, method: str, sample: Table) -> Forest:
     is_wrapper = hasattr(model, "get_booster")
     booster = model.get_booster() if is_wrapper else model
-    learner = ubjson.loads(bytes(booster.save_raw("ubj")))["learner"]
+    content = ubjson.loads(bytes(booster.save_raw("ubj")))
+    learner = content["learner"]
     ensemble, objective = learner["gradient_booster"], learner["objective"]["name"]
     if ensemble["name"] not in ("gbtree", "dart"):
         raise StepAside(f"the {ensemble['name']} booster has no trees")
@@ -71,7 +72,10 @@ def read(model: Any, method: str, sample: Table) -> Forest:
     )
     if encoding.levels and encoding.missing_ranges:
         raise StepAside("the model has both categories and its own marker for missing values")
-    weights = ensemble.get("weight_drop", [1.0] * len(trees))[: len(trees)]
+    if encoding.levels and list(content["version"]) == [3, 1, 0]:
+        raise StepAside("XGBoost 3.1.0 recodes categories in a way of its own")
+    # Dart's weights lie beside the trees or one level up, depending on the version.
+    weights = (ensemble | body).get("weight_drop", [1.0] * len(trees))[: len(trees)]
     nodes = _nodes(trees, weights, body["tree_info"][: len(trees)])
     return Forest(nodes, base, link, encoding, TOLERANCE[np.dtype(np.float32)])
 
