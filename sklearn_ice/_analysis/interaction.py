@@ -71,9 +71,8 @@ sample_weight, n_jobs, verbose
         names = pd.MultiIndex.from_product(
             [names, [one.name for one in outputs.members]], names=["feature", "output"]
         )
-    return pd.DataFrame({"h2": np.ravel(h2)}, names).sort_values(
-        "h2", ascending=False, kind="stable"
-    )
+    table = pd.DataFrame({"h2": np.ravel(h2).round(14)}, names)  # no interaction reads as 0
+    return table.sort_values("h2", ascending=False, kind="stable")
 
 
 def _h2(matrix: np.ndarray, weights: np.ndarray | None) -> np.ndarray:

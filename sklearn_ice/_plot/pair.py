@@ -59,6 +59,7 @@ class PairPanel:
         cells = self.values()
         is_small = max(cells.shape) <= _MAX_ANNOTATED
         look: Look = {"interpolation": "nearest", "aspect": None if is_small else "auto"}
+        look["origin"] = "upper" if self.first.curves.is_categorical else "lower"
         image = ax.imshow(cells, **overruled(look, self.style.heatmap_kw, AxesImage))
         ax.figure.colorbar(image, cax=ax.inset_axes((1.04, 0, 0.05, 1)))
         if is_small:

@@ -20,7 +20,7 @@ from sklearn_ice._result import Curves
 
 _FADED = 0.2  # opacity of what the data does not support, relative to the rest
 _MAX_NAMED_ROWS = 6
-_DOTS = {"marker": "o", "markersize": 4}
+_DOTS, _MAX_DOTS = {"marker": "o", "markersize": 4}, 30
 
 
 @dataclass(frozen=True)
@@ -108,8 +108,9 @@ class CurvePanel:
         slopes = np.ma.masked_invalid(self.individual[:, self.axis.points])
         deviations = slopes - np.ma.average(slopes, 0, self.rows.weights)
         spread = np.sqrt(np.ma.filled(np.ma.average(deviations**2, 0, self.rows.weights), np.nan))
-        strip.fill_between(self.axis.x, spread, color=self.color, alpha=0.3, linewidth=0)
-        strip.plot(self.axis.x, spread, color=self.color, linewidth=1)
+        color = self.color if self.coloring.row_colors is None else mpl.rcParams["text.color"]
+        strip.fill_between(self.axis.x, spread, color=color, alpha=0.3, linewidth=0)
+        strip.plot(self.axis.x, spread, color=color, linewidth=1)
         # Parallel curves must give a flat strip, not magnified rounding.
         top = max(np.nan_to_num(spread).max(), 1e-3 * abs(slopes.filled(0)).max())
         strip.set_ylim(0, 1.15 * top or 1)
@@ -173,7 +174,7 @@ class CurvePanel:
     def _bold(self, ax: Axes, **properties: Any) -> Look:
         """A line with a rim in the background's colour, which lifts it off the curves."""
         rim = withStroke(linewidth=properties["linewidth"] + 1.6, foreground=ax.get_facecolor())
-        dots = _DOTS if self.curves.is_categorical else {}
+        dots = _DOTS if self.curves.is_categorical and len(self.axis.x) <= _MAX_DOTS else {}
         return {"path_effects": [rim], **self._shape, **dots, **properties}
 
     def _average_properties(self, ax: Axes) -> Look:
