@@ -24,7 +24,7 @@ def run():
         "multilayer perceptron": MLPRegressor(max_iter=20).fit(X, y),
         "nearest neighbours": KNeighborsRegressor(algorithm="brute").fit(X[:500], y[:500]),
         "polynomial SVR": SVR(kernel="poly").fit(X[:100], y[:100]),
-        "AdaBoost": AdaBoostRegressor(n_estimators=10).fit(X, y),
+        "AdaBoost": AdaBoostRegressor(n_estimators=10, random_state=0).fit(X, y),
         "naive Bayes": GaussianNB().fit(X, y > 14),
         "PCA and ridge": make_pipeline(PCA(5), Ridge()).fit(X, y),
         "polynomial terms and ridge": make_pipeline(PolynomialFeatures(), Ridge()).fit(X, y),

@@ -4,17 +4,19 @@ import numpy as np
 
 from sklearn_ice._data import Table
 from sklearn_ice._engines.base import Engine, Job, Sweep, rows_within_budget
-from sklearn_ice._model import working_width
+from sklearn_ice._model import is_cheap_to_call, working_width
 
-# Measured: a model with wide layers is fastest while they fit in cache, and every model pays
-# for each call, so the batches of the others are as large as memory allows.
-_CELLS_IN_CACHE, _FEWEST_ROWS, _MOST_ROWS = 2**20, 2**13, 2**18
+# Measured: a model is fastest while its working arrays fit in cache, unless each call costs much
+# by itself, as it does in a pipeline or with a pool of threads.
+_CELLS_IN_CACHE, _FEWEST_ROWS = 2**20, 2**13
+_MOST_ROWS_IF_CHEAP, _MOST_ROWS = 2**16, 2**18
 
 
 def batch_size(job: Job) -> int:
     """Rows per call of the model."""
     width = working_width(job.estimator)
-    fastest = min(max(_FEWEST_ROWS, _CELLS_IN_CACHE // width), _MOST_ROWS)
+    most = _MOST_ROWS_IF_CHEAP if is_cheap_to_call(job.estimator) else _MOST_ROWS
+    fastest = min(max(_FEWEST_ROWS, _CELLS_IN_CACHE // width), most)
     return min(fastest, rows_within_budget(max(job.grid.cells_per_row, width)))
 
 

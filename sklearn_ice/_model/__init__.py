@@ -5,7 +5,7 @@ from sklearn_ice._model.identity import classes_of, exact_type, final_step, look
 from sklearn_ice._model.keras import holds_network, quietened
 from sklearn_ice._model.outputs import Outputs, check_class_target
 from sklearn_ice._model.predictor import Predictor
-from sklearn_ice._model.resources import own_threads, working_width
+from sklearn_ice._model.resources import is_cheap_to_call, own_threads, working_width
 
 __all__ = [
     "Outputs",
@@ -17,6 +17,7 @@ __all__ = [
     "exact_type",
     "final_step",
     "holds_network",
+    "is_cheap_to_call",
     "look_through",
     "own_threads",
     "quietened",

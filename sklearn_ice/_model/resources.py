@@ -21,6 +21,12 @@ def working_width(model: Any) -> int:
     return max(widths)
 
 
+def is_cheap_to_call(model: Any) -> bool:
+    """Whether this is a bare scikit-learn model that starts no threads."""
+    is_bare = exact_type(model).startswith("sklearn.") and final_step(model) is model
+    return is_bare and own_threads(model) == 1
+
+
 def own_threads(model: Any) -> int:
     """Threads that the model starts whatever limits joblib sets in its workers."""
     last = final_step(model)
