@@ -39,8 +39,11 @@ def long(model, method):
     explain = partial(individual_conditional_expectation, model, subsample=1000, method=method)
     before = reset_peak()
     explain(X[:1000])
-    tenth, whole = (timed(partial(explain, rows), budget=5)[0] for rows in (X[:100_000], X))
-    return report(whole, before) | {"vs a tenth": times(whole / tenth)}
+    # The tenth is timed on both sides, since a shared machine drifts over a long run.
+    first, whole, last = (
+        timed(partial(explain, rows), budget=10)[0] for rows in (X[:100_000], X, X[:100_000])
+    )
+    return report(whole, before) | {"vs a tenth": times(2 * whole / (first + last))}
 
 
 def wide(model, density):
