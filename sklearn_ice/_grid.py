@@ -78,9 +78,8 @@ class Distribution:
         else:
             plain = column.plain
             self.ordered = np.sort(plain[np.isfinite(plain)] if plain.dtype.kind == "f" else plain)
-            self.n_distinct = int((self.ordered[1:] != self.ordered[:-1]).sum()) + (
-                len(self.ordered) > 0
-            )
+            n_changes = np.count_nonzero(self.ordered[1:] != self.ordered[:-1])
+            self.n_distinct = int(n_changes) + (len(self.ordered) > 0)
 
     def why_not_varied(self, include_missing: bool = False) -> str | None:
         """Why the feature is of no use in a figure that nobody asked for by name."""
@@ -110,13 +109,8 @@ class Distribution:
         if method == "auto" and self.n_distinct < resolution:
             return self._grid_of(np.unique(self.ordered))
         if self.ordered.dtype.kind == "f":
-            return self._grid_of(
-                np.unique(
-                    self._spaced(self.ordered, method, resolution, percentiles).astype(
-                        self.ordered.dtype
-                    )
-                )
-            )
+            spaced = self._spaced(self.ordered, method, resolution, percentiles)
+            return self._grid_of(np.unique(spaced.astype(self.ordered.dtype)))
 
         # Count from the minimum in whole steps: floats are too coarse for large integers, and
         # dates without a time of day should stay so.

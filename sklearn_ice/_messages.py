@@ -4,7 +4,7 @@ import difflib
 import inspect
 import warnings
 from collections.abc import Collection, Iterable, Sequence
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -55,3 +55,10 @@ def matching_targets(target: Any, names: Sequence[str], keys: Sequence[Any]) -> 
 
 def is_count(value: Any) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool) and int(value) > 0
+
+
+def is_quantile_range(ends: Any) -> bool:
+    """Whether these are two increasing numbers from 0 to 1."""
+    ends = list(ends) if np.iterable(ends) else []
+    is_pair = len(ends) == 2 and all(isinstance(end, Real) for end in ends)
+    return is_pair and 0 <= ends[0] < ends[1] <= 1

@@ -7,6 +7,7 @@ Does a network treat all flowers alike? Train one, save it, load it back, and pa
 The data are Edgar Anderson's measurements, published by R. A. Fisher in 1936.
 """
 
+import logging
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -22,6 +23,7 @@ network = keras.Sequential(
 )
 network.compile(keras.optimizers.Adam(0.01), "sparse_categorical_crossentropy")
 network.fit(iris.data, iris.target, epochs=60, verbose=0)
+logging.getLogger("absl").setLevel("ERROR")  # Keras would call the .h5 format old
 network.save(folder / "iris.h5")
 network = keras.models.load_model(folder / "iris.h5", compile=False)
 

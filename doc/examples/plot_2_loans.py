@@ -22,9 +22,8 @@ encoder = make_column_transformer(
     (OneHotEncoder(sparse_output=False), make_column_selector(dtype_exclude="number")),
     remainder="passthrough",
 )
-model = make_pipeline(encoder, HistGradientBoostingClassifier(max_depth=3, random_state=0)).fit(
-    X, y
-)
+model = make_pipeline(encoder, HistGradientBoostingClassifier(max_depth=3, random_state=0))
+model.fit(X, y)
 
 # %%
 # The bare call draws the twelve features with the largest effect.

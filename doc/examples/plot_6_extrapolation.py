@@ -22,11 +22,10 @@ result = individual_conditional_expectation(model, X, ["Amount"])
 # The estimate is not told that rule. It learns from the data which amounts go with each row.
 is_flagged = ~estimate_support(result, "Amount")
 share = result["Amount"].grid_values / X[["Price"]].to_numpy()
-print(f"Points above the price: {(share > 1).mean():.0%}")
-print(f"Flagged among those: {is_flagged[share > 1].mean():.0%}")
-print(
-    f"Flagged from half the price to the price: {is_flagged[abs(share - 0.75) <= 0.25].mean():.0%}"
-)
+is_impossible, is_usual = share > 1, (share >= 0.5) & (share <= 1)
+print(f"Points above the price: {is_impossible.mean():.0%}")
+print(f"Flagged among those: {is_flagged[is_impossible].mean():.0%}")
+print(f"Flagged from half the price to the price: {is_flagged[is_usual].mean():.0%}")
 
 # %%
 # The curves of cheap purchases (dark) fade as the amount passes their price. Dots mark the loans

@@ -51,9 +51,8 @@ class Attribute:
     def _bound(self, last_in: int, first_out: int) -> str:
         low, high = self.distinct[last_in], self.distinct[first_out]
         if self.kind == "datetime":
-            return str(pd.Timestamp(low) if isinstance(low, np.datetime64) else low).removesuffix(
-                " 00:00:00"
-            )
+            time = pd.Timestamp(low) if isinstance(low, np.datetime64) else low
+            return str(time).removesuffix(" 00:00:00")
         if self.kind == "duration":
             return str(pd.Timedelta(low)).removesuffix(" 00:00:00")
         if self.kind == "integer" and not isinstance(low, float):
@@ -68,12 +67,10 @@ class Attribute:
             text = f"{name} in {{{', '.join(map(str, self.distinct[condition.allowed[:-1]]))}}}"
         elif condition.above and condition.at_most:
             text = f"{condition.above} < {name} <= {condition.at_most}"
-        elif condition.above or condition.at_most:
-            text = (
-                f"{name} > {condition.above}"
-                if condition.above
-                else f"{name} <= {condition.at_most}"
-            )
+        elif condition.above:
+            text = f"{name} > {condition.above}"
+        elif condition.at_most:
+            text = f"{name} <= {condition.at_most}"
         else:
             return f"{name} is not missing"
         return f"({text} or missing)" if has_missing else text

@@ -2,13 +2,13 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
 from sklearn_ice._grid import MAX_POINTS
-from sklearn_ice._messages import check_choice, is_count
+from sklearn_ice._messages import check_choice, is_count, is_quantile_range
 
 _RESPONSES = ("auto", "predict", "predict_proba", "decision_function", "log_odds")
 
@@ -56,12 +56,7 @@ class Options:
                 f"grid_resolution must be a whole number from 2 to {MAX_POINTS:,}; "
                 f"got {self.grid_resolution!r}."
             )
-        ends = list(self.percentiles) if np.iterable(self.percentiles) else []
-        if not (
-            len(ends) == 2
-            and all(isinstance(x, Real) for x in ends)
-            and 0 <= ends[0] < ends[1] <= 1
-        ):
+        if not is_quantile_range(self.percentiles):
             raise ValueError(
                 "percentiles must be two increasing numbers from 0 to 1, such as (0.05, 0.95); "
                 f"got {self.percentiles!r}."

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.cbook import normalize_kwargs
 
-from sklearn_ice._messages import check_choice, is_count
+from sklearn_ice._messages import check_choice, is_count, is_quantile_range
 from sklearn_ice._result import Centring, check_centring
 
 Keywords = Mapping[str, Any] | None
@@ -51,13 +51,11 @@ class Style:
         if not is_count(self.n_cols):
             raise ValueError(f"n_cols must be a whole number of at least 1; got {self.n_cols!r}.")
         for name, value in vars(self).items():
-            if (name.endswith("_kw") or name == "pdp_lim") and not isinstance(
-                value, Mapping | None
-            ):
+            is_dict = name.endswith("_kw") or name == "pdp_lim"
+            if is_dict and not isinstance(value, Mapping | None):
                 raise ValueError(f"{name} must be a dict; got {value!r}.")
-            if name in ("derivative", "show_observed", "show_support") and not isinstance(
-                value, bool | np.bool_
-            ):
+            is_switch = name in ("derivative", "show_observed", "show_support")
+            if is_switch and not isinstance(value, bool | np.bool_):
                 raise ValueError(f"{name} must be True or False; got {value!r}.")
         _ = self.band_quantiles
 
@@ -70,17 +68,10 @@ class Style:
     def band_quantiles(self) -> tuple[float, float] | None:
         if self.band is None or self.band is False:
             return None
-        share = 0.8 if self.band is True else self.band
-        ends = (
-            [0.5 - float(share) / 2, 0.5 + float(share) / 2]
-            if isinstance(share, Real)
-            else np.ravel(share).tolist()
-        )
-        if not (
-            len(ends) == 2
-            and all(isinstance(x, Real) for x in ends)
-            and 0 <= ends[0] < ends[1] <= 1
-        ):
+        ends = 0.8 if self.band is True else self.band
+        if isinstance(ends, Real):
+            ends = (0.5 - float(ends) / 2, 0.5 + float(ends) / 2)
+        if not is_quantile_range(ends):
             raise ValueError(
                 "band must be two increasing quantiles, such as (0.1, 0.9), or the share of "
                 f"curves between them, such as 0.8; got {self.band!r}."
