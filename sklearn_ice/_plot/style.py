@@ -68,7 +68,7 @@ class Style:
     def band_quantiles(self) -> tuple[float, float] | None:
         if self.band is None or self.band is False:
             return None
-        ends = 0.8 if self.band is True else self.band
+        ends: Any = 0.8 if self.band is True else self.band
         if isinstance(ends, Real):
             ends = (0.5 - float(ends) / 2, 0.5 + float(ends) / 2)
         if not is_quantile_range(ends):
