@@ -30,6 +30,11 @@ def check_choice(name: str, given: Any, choices: Collection[str]) -> None:
         raise ValueError(unknown(name, given, choices))
 
 
+def check_switch(name: str, given: Any) -> None:
+    if not isinstance(given, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False; got {given!r}.")
+
+
 def warn(message: str) -> None:
     """Warn at the user's own line, however deep in the package the cause was found."""
     frame, level = inspect.currentframe(), 1

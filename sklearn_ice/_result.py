@@ -92,6 +92,11 @@ class Curves:
     def _has_missing(self) -> bool:
         return len(self._positions) < len(self.grid_values)
 
+    @property
+    def _ascending(self) -> np.ndarray:
+        """The grid points from lowest to highest, since a custom grid may come in any order."""
+        return np.argsort(self._positions, kind="stable")
+
     def centered(self, how: Centring = True, anchor: float = 0) -> "Curves":
         """Shift each curve so that shapes can be compared.
 

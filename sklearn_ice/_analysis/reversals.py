@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sklearn_ice._analysis.view import ResultView
+from sklearn_ice._messages import check_switch
 from sklearn_ice._result import ICEResult
 
 
@@ -54,12 +55,11 @@ def find_reversals(
     1       4.0    0.0  2.0         1
     """
     view = ResultView(result).select(feature, target)
-    if not isinstance(increasing, bool | np.bool_):
-        raise ValueError(f"increasing must be True or False; got {increasing!r}.")
+    check_switch("increasing", increasing)
     if not (tolerance is None or (isinstance(tolerance, Real) and tolerance >= 0)):
         raise ValueError(f"tolerance must be a number of at least 0, or None; got {tolerance!r}.")
 
-    order = np.argsort(view.curves._positions, kind="stable")
+    order = view.curves._ascending
     values = view.values[:, order] * (1 if increasing else -1)
     values[~np.isfinite(values)] = np.nan
     peaks = np.fmax.accumulate(values, axis=1)

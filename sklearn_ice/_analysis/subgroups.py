@@ -99,7 +99,7 @@ def subgroups_of(view: CurveView, partitioner: Partitioner) -> Subgroups:
     means = averaging @ view.shapes
     explained = shares @ ((means - shares @ means) ** 2).sum(axis=1) / view.heterogeneity**2
 
-    order = np.argsort(view.curves._positions, kind="stable")
+    order = view.curves._ascending
     first, last = (means / np.sqrt(view.grid_weights))[:, order[[0, -1]]].T
     rules = [rule(leaf.conditions) for leaf in leaves]
     table = {

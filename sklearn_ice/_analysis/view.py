@@ -122,7 +122,7 @@ def nearest_points(curves: Curves, column: Column) -> np.ndarray:
         places = {level: place for place, level in enumerate(curves.grid_values[:n_points])}
         nearest = np.array([*(places.get(x, -1) for x in Column(levels).to_numpy()), -1])[codes]
     else:
-        order = np.argsort(curves._positions, kind="stable")
+        order = curves._ascending
         ordered = curves._positions[order]
         bounds = (
             ordered[:-1] / 2 + ordered[1:] / 2 if curves._edges is None else curves._edges[1:-1]

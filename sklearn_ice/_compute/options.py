@@ -5,10 +5,8 @@ from dataclasses import dataclass, fields
 from numbers import Integral
 from typing import Any, Self
 
-import numpy as np
-
 from sklearn_ice._grid import MAX_POINTS
-from sklearn_ice._messages import check_choice, is_count, is_quantile_range
+from sklearn_ice._messages import check_choice, check_switch, is_count, is_quantile_range
 
 _RESPONSES = ("auto", "predict", "predict_proba", "decision_function", "log_odds")
 
@@ -63,10 +61,7 @@ class Options:
             )
         if not isinstance(self.custom_values, Mapping | None):
             raise ValueError("custom_values must be a dict from feature to a list of values.")
-        if not isinstance(self.include_missing, bool | np.bool_):
-            raise ValueError(
-                f"include_missing must be True or False; got {self.include_missing!r}."
-            )
+        check_switch("include_missing", self.include_missing)
         if not (self.n_jobs is None or (isinstance(self.n_jobs, Integral) and self.n_jobs != 0)):
             raise ValueError(
                 f"n_jobs must be None, a number of workers or -1; got {self.n_jobs!r}."

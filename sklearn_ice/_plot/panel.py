@@ -249,7 +249,7 @@ class CurvePanel:
         x = self.axis.observed_x()[rows]
         if not self.style.derivative:
             return x, self.curves._own[self.output, rows]
-        order = np.argsort(self.curves._positions)
+        order = self.curves._ascending
         grid = self.axis.place(self.curves._positions[order])
         slopes = self.individual[np.ix_(rows, order)]
         return x, np.array(

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.cbook import normalize_kwargs
 
-from sklearn_ice._messages import check_choice, is_count, is_quantile_range
+from sklearn_ice._messages import check_choice, check_switch, is_count, is_quantile_range
 from sklearn_ice._result import Centring, check_centring
 
 Keywords = Mapping[str, Any] | None
@@ -54,9 +54,8 @@ class Style:
             is_dict = name.endswith("_kw") or name == "pdp_lim"
             if is_dict and not isinstance(value, Mapping | None):
                 raise ValueError(f"{name} must be a dict; got {value!r}.")
-            is_switch = name in ("derivative", "show_observed", "show_support")
-            if is_switch and not isinstance(value, bool | np.bool_):
-                raise ValueError(f"{name} must be True or False; got {value!r}.")
+        for name in ("derivative", "show_observed", "show_support"):
+            check_switch(name, getattr(self, name))
         _ = self.band_quantiles
 
     def changed(self) -> dict[str, Any]:
