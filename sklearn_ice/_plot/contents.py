@@ -27,9 +27,8 @@ class Contents:
     """A panel for each entry and output."""
 
     entries: list[Entry]
-    outputs: list[int]  # positions among the outputs of the display's result
+    n_outputs: int  # the first so many of the display's result
     note: str  # what was left out
-    features_were_named: bool
     n_evaluated: int
     whole: ICEResult  # has the rows and outputs of the display's result, and perhaps more
     whole_outputs: list[int]  # where the result's outputs are in it
@@ -44,9 +43,8 @@ def contents_of(result: ICEResult) -> Contents:
     names = strongest_features(result, shown_features) if shown_features < len(result) else result
     return Contents(
         entries=[(name,) for name in names],
-        outputs=list(range(shown_outputs)),
+        n_outputs=shown_outputs,
         note=_note(shown_features, len(result), shown_outputs, n_outputs),
-        features_were_named=result._features_were_named,
         n_evaluated=len(result.row_indices),
         whole=result,
         whole_outputs=list(range(n_outputs)),
@@ -101,9 +99,8 @@ def compute(
         entries=[
             tuple(one.name for one in entry) for entry in entries or [(one,) for one in grids]
         ],
-        outputs=list(range(len(wanted))),
+        n_outputs=len(wanted),
         note=note,
-        features_were_named=entries is not None,
         n_evaluated=len(study.evaluated),
         whole=whole,
         whole_outputs=[outputs.index(position) for position in wanted],

@@ -1,7 +1,6 @@
 """Put panels together: shared limits, labels and legends."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import matplotlib as mpl
@@ -46,8 +45,11 @@ class Drawing:
         rows: Rows,
     ) -> None:
         self.result, self.contents, self.labels = result, contents, labels
-        self.style, self.rows, self.kinds = style, rows, kinds
-        self.view, self.n_outputs = ResultView(result), len(contents.outputs)
+        self.style, self.rows = style, rows
+        self.view, self.n_outputs = ResultView(result), contents.n_outputs
+        self.partitioner = Partitioner(self.view)
+        self.has_only_averages = set(kinds) == {"average"}
+        self.outputs_share_units = result._scale not in ("prediction", "output")
         self.has_rules = colors.is_automatic(style.color_by)
         is_plain = style.color_by is None or self.has_rules
         self.coloring = (
@@ -61,7 +63,7 @@ class Drawing:
         self.n_cols = self.n_outputs if self.n_outputs > 1 else min(style.n_cols, len(self.panels))
 
     def _panels_of(self, entry: Entry, kind: str) -> list[Panel]:
-        style, outputs = self.style, self.contents.outputs
+        style, outputs = self.style, range(self.n_outputs)
         if len(entry) == 2:
             sides = [FeatureAxis(self.labels[name], self.result[name]) for name in entry]
             averages = self.contents.pair_averages[entry][self.contents.whole_outputs]
@@ -96,12 +98,8 @@ class Drawing:
         if not self.has_rules:
             return self.coloring
         return colors.by_subgroups(
-            subgroups_of(CurveView(self.view, name, output), self._partitioner)
+            subgroups_of(CurveView(self.view, name, output), self.partitioner)
         )
-
-    @cached_property
-    def _partitioner(self) -> Partitioner:
-        return Partitioner(self.view)
 
     def draw(self, ax: Any) -> tuple[Layout, list[Drawn]]:
         layout = make_layout(ax, len(self.panels), self.n_cols, self._room())
@@ -132,16 +130,15 @@ class Drawing:
         if given := self.style.pdp_lim:
             shared = _union(list(given.values()))
             return [given.get(2, shared) if pair else shared for pair in is_pair]
-        share_units = self.result._scale not in ("prediction", "output")
         keys = [
             (
-                0 if share_units else panel.output,
+                0 if self.outputs_share_units else panel.output,
                 i // self.n_outputs if self.style.derivative else 0,
             )
             for i, panel in enumerate(self.panels)
         ]
         own = [_padded(panel) for panel in self.panels]
-        is_changed = self.style.centered or self.style.derivative or set(self.kinds) == {"average"}
+        is_changed = self.style.centered or self.style.derivative or self.has_only_averages
         shows_probabilities = self.result._scale == "probability" and not is_changed
         limits = []
         for key, pair in zip(keys, is_pair):
@@ -156,7 +153,7 @@ class Drawing:
     def _label(self, ax: Axes, panel: CurvePanel, is_leftmost: bool, has_own_scale: bool) -> None:
         if is_leftmost and not ax.get_ylabel():
             label = y_label(self.result, panel.output if self.n_outputs == 1 else None, self.style)
-            is_scikit_learns = set(self.kinds) == {"average"} and not self.style.derivative
+            is_scikit_learns = self.has_only_averages and not self.style.derivative
             ax.set_ylabel("Partial dependence" if is_scikit_learns else label, **AS_TYPED)
         if not has_own_scale:
             ax.tick_params(labelleft=False)
@@ -195,7 +192,7 @@ class Drawing:
                 return
             entries, title = legend.group_entries(self.coloring, 30) + entries, self.coloring.title
         # Code written for scikit-learn, which names its features, finds a legend in every panel.
-        if entries and (is_first or (self.n_outputs == 1 and self.contents.features_were_named)):
+        if entries and (is_first or (self.n_outputs == 1 and self.result._features_were_named)):
             corner = legend.emptiest_corner(ax, panel.axis.x, panel.values()[:, panel.axis.points])
             above_deciles = (0, 0.05, 1, 0.95)
             legend.add_legend(ax, entries, title, loc=corner, bbox_to_anchor=above_deciles)
@@ -229,7 +226,7 @@ class Drawing:
             ]
             at_right = 0.6 + min(30, max(map(len, texts))) * line / 2.6
         has_own_ticks = self.style.derivative or (
-            self.n_outputs > 1 and self.result._scale in ("prediction", "output")
+            self.n_outputs > 1 and not self.outputs_share_units
         )
         return Room(
             rows,
