@@ -59,7 +59,7 @@ class Attribute:
             return str(low)
         return _shortest_between(float(low), float(high))
 
-    def describe(self, condition: Condition) -> str:
+    def describe(self, condition: Condition, stands_alone: bool) -> str:
         name, has_missing = self.feature.name, condition.allowed[-1]
         if not condition.allowed[:-1].any():
             return f"{name} is missing"
@@ -73,16 +73,19 @@ class Attribute:
             text = f"{name} <= {condition.at_most}"
         else:
             return f"{name} is not missing"
-        return f"({text} or missing)" if has_missing else text
+        if not has_missing:
+            return text
+        return f"{text} or missing" if stands_alone else f"({text} or missing)"
 
 
 def rule(conditions: Sequence[tuple[Attribute, Condition]]) -> str:
     merged: dict[Attribute, Condition] = {}
     for attribute, condition in conditions:
         merged[attribute] = merged[attribute] & condition if attribute in merged else condition
-    parts = [attribute.describe(condition) for attribute, condition in merged.items()]
-    is_wrapped = len(parts) == 1 and parts[0].endswith(" or missing)")
-    return parts[0][1:-1] if is_wrapped else " and ".join(parts)
+    return " and ".join(
+        attribute.describe(condition, stands_alone=len(merged) == 1)
+        for attribute, condition in merged.items()
+    )
 
 
 def _shortest_between(low: float, high: float) -> str:

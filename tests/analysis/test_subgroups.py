@@ -48,6 +48,16 @@ def test_a_rule_on_missing_values():
     }
 
 
+def test_or_missing_is_bracketed_only_beside_another_condition():
+    def model(X):
+        return X["age"] * ~(X["income"] < 20)
+
+    alone = find_subgroups(ice(model, X), "age").rules
+    beside = find_subgroups(ice(lambda X: model(X) * (X["home"] == "own"), X), "age").rules
+    assert "income > 20 or missing" in alone
+    assert "home in {own} and (income > 20 or missing)" in beside
+
+
 @pytest.mark.parametrize("n_rows", [30, 200, 2000])
 @pytest.mark.parametrize("seed", range(3))
 def test_noise_gives_no_rules(n_rows, seed):
