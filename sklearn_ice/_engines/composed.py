@@ -33,6 +33,7 @@ class Composed(Engine):
         self, members: Sequence[Engine], combine: Combine, undecided: Job | None = None
     ) -> None:
         self.members, self.combine, self.undecided = members, combine, undecided
+        self.batch_size = 0 if undecided is None else batch_size(undecided)
         self.name = "+".join(sorted({name for one in members for name in one.name.split("+")}))
         self.max_rows = min(member.max_rows for member in members)
         self.tolerance = max(member.tolerance for member in members)
@@ -43,7 +44,7 @@ class Composed(Engine):
         block = self.combine(member.curves(rows) for member in self.members)
         if (job := self.undecided) is not None:
             all_points, all_rows = np.nonzero(np.isnan(block).any(axis=0).T)
-            size = batch_size(job)
+            size = self.batch_size
             for start in range(0, len(all_points), size):
                 row, point = all_rows[start : start + size], all_points[start : start + size]
                 block[:, row, point] = job.predictor.predict(job.cells(rows, row, point)).T

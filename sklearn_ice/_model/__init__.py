@@ -1,7 +1,7 @@
 """What a model is, and how to ask it."""
 
 from sklearn_ice._model.checks import check_columns, check_fitted
-from sklearn_ice._model.identity import classes_of, exact_type, final_step, look_through
+from sklearn_ice._model.identity import exact_type, look_through
 from sklearn_ice._model.keras import holds_network, quietened
 from sklearn_ice._model.outputs import Outputs, check_class_target
 from sklearn_ice._model.predictor import Predictor
@@ -13,9 +13,7 @@ __all__ = [
     "check_class_target",
     "check_columns",
     "check_fitted",
-    "classes_of",
     "exact_type",
-    "final_step",
     "holds_network",
     "is_cheap_to_call",
     "look_through",

@@ -26,14 +26,14 @@ _Tree = tuple[np.ndarray, ...]
 
 
 def read(model: Any, method: str, sample: Table) -> Forest:
+    if (
+        model.get_cat_feature_indices()
+        or model.get_text_feature_indices()
+        or model.get_embedding_feature_indices()
+    ):
+        raise StepAside("CatBoost's categorical, text and embedding features are not read")
     with TemporaryDirectory() as folder:
         path = Path(folder, "model.json")
-        if (
-            model.get_cat_feature_indices()
-            or model.get_text_feature_indices()
-            or model.get_embedding_feature_indices()
-        ):
-            raise StepAside("CatBoost's categorical, text and embedding features are not read")
         model.save_model(str(path), format="json")
         content = json.loads(path.read_bytes())
     scale, bias = content["scale_and_bias"]
