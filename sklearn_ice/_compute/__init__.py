@@ -18,6 +18,8 @@ def individual_conditional_expectation(
     *,
     target: Any = None,
     response_method: str = "auto",
+    output_scale: str = "auto",
+    predict_params: Mapping[str, Any] | None = None,
     feature_names: Iterable[Hashable] | None = None,
     target_names: Sequence[Any] | None = None,
     categorical_features: Iterable[Any] | None = None,

@@ -5,10 +5,11 @@ from dataclasses import dataclass, fields
 from numbers import Integral
 from typing import Any, Self
 
+from sklearn_ice._engines import METHODS
 from sklearn_ice._grid import MAX_POINTS
 from sklearn_ice._messages import check_choice, check_switch, is_count, is_quantile_range
 
-_RESPONSES = ("auto", "predict", "predict_proba", "decision_function", "log_odds")
+_RESPONSES = ("auto", "predict", "predict_proba", "decision_function", "log_odds", "log")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +18,8 @@ class Options:
 
     target: Any = None
     response_method: str = "auto"
+    output_scale: str = "auto"
+    predict_params: Mapping[str, Any] | None = None
     feature_names: Iterable[Hashable] | None = None
     target_names: Sequence[Any] | None = None
     categorical_features: Iterable[Any] | None = None
@@ -46,7 +49,7 @@ class Options:
                 "method='recursion' gives no individual curves. Use 'auto', which reads trees "
                 "exactly, and response_method='decision_function' for raw scores."
             )
-        check_choice("method", self.method, ("auto", "brute", "trees", "kernel", "linear"))
+        check_choice("method", self.method, METHODS)
         check_choice("response_method", self.response_method, _RESPONSES)
         check_choice("grid_method", self.grid_method, ("auto", "uniform", "quantile", "splits"))
         if not (is_count(self.grid_resolution) and 2 <= self.grid_resolution <= MAX_POINTS):

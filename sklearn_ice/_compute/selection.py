@@ -10,7 +10,7 @@ from sklearn_ice._compute.runner import Part
 from sklearn_ice._data import Table
 from sklearn_ice._engines import TOLERANCE, Batched, Job, StepAside, batch_size, build
 from sklearn_ice._messages import warn
-from sklearn_ice._model import Predictor
+from sklearn_ice._model import Outputs, Predictor
 
 _PROBE_ROWS = 8
 _CHECKED_SWEEPS = 24
@@ -54,12 +54,12 @@ class Probe:
         return _agree(self.predictor.predict(self.rows.copy()), self.prediction, 0)
 
 
-def select(jobs: Sequence[Job], probe: Probe) -> list[Part]:
+def select(jobs: Sequence[Job], probe: Probe, outputs: Outputs) -> list[Part]:
     """Engines for `jobs`. Raises StepAside if the method was named and cannot serve."""
     parts = []
     for job in jobs:
         engine = build(job)
-        if "brute" in engine.name:
+        if engine.calls_model:
             probe.examine()
         if isinstance(engine, Batched):
             parts += by_model_calls(job, probe, engine.fallback_reason)

@@ -1,6 +1,7 @@
 """A model and its data, checked and ready to be asked for curves."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import fields
 from functools import cached_property
 from typing import Any
 
@@ -18,14 +19,7 @@ from sklearn_ice._engines import Job, StepAside, Sweep, rows_within_budget
 from sklearn_ice._features import Feature, Schema
 from sklearn_ice._grid import Grid
 from sklearn_ice._messages import listing, warn
-from sklearn_ice._model import (
-    Outputs,
-    Predictor,
-    check_class_target,
-    check_columns,
-    check_fitted,
-    quietened,
-)
+from sklearn_ice._model import Outputs, Request
 from sklearn_ice._result import Curves, ICEResult
 
 _MAX_RESULT_BYTES = 8 * 2**30
@@ -37,11 +31,10 @@ class Study:
 
     def __init__(self, estimator: Any, X: Any, options: Options, progress: Progress) -> None:
         self.options, self.progress = options, progress
-        self.table = self.reference = check_table(X, "X")
-        check_fitted(estimator)
-        self.predictor = Predictor.of(quietened(estimator), options.response_method)
-        check_columns(estimator, self.table)
-        check_class_target(self.predictor, options.target, options.target_names)
+        self.request = Request(**{one.name: getattr(options, one.name) for one in fields(Request)})
+        self.predictor, self.table = self.request.prepare(estimator, check_table(X, "X"))
+        self.reference = self.table
+        self._readings: dict[Any, Any] = {}
         if options.reference is not None:
             self.reference = _check_reference(options.reference, self.table)
             self.table = self.table.widened_for(self.reference)
@@ -89,13 +82,7 @@ class Study:
 
     @cached_property
     def outputs(self) -> Outputs:
-        return Outputs.of(
-            self.predictor,
-            self.probe.prediction,
-            self.options.target_names,
-            log_odds=self.options.response_method == "log_odds",
-            has_target=self.options.target is not None,
-        )
+        return self.request.outputs(self.predictor, self.table, self.probe.prediction)
 
     def outputs_for(self, target: Any) -> Outputs:
         return self.outputs.only(self.outputs.positions(target))
@@ -194,7 +181,7 @@ class Study:
             len(run.table) * run.n_crossed * sum(int(job.starts[-1]) for job in jobs)
         )
         try:
-            return self._gather(select(jobs, self.probe), run)
+            return self._gather(select(jobs, self.probe, run.outputs), run)
         except StepAside as reason:  # from a named method, or on meeting rows that it cannot read
             if self.options.method != "auto":
                 raise ValueError(
@@ -207,7 +194,7 @@ class Study:
         )
 
     def _gather(self, parts: list[Part], run: Run) -> tuple[list[Part], Gathered]:
-        calls_model = any("brute" in part.engine.name for part in parts)
+        calls_model = any(part.engine.calls_model for part in parts)
         n_workers = self.workers.for_model_calls if calls_model else self.workers.for_fast_engines
         return parts, run.gather(parts, n_workers, self.progress)
 
@@ -234,7 +221,13 @@ class Study:
 
     def _job(self, grid: Table, sweeps: Sequence[Sweep], n_rows: int) -> Job:
         return Job(
-            self.predictor, grid, tuple(sweeps), n_rows, self.options.method, self.workers.n_threads
+            self.predictor,
+            grid,
+            tuple(sweeps),
+            n_rows,
+            self.options.method,
+            self.workers.n_threads,
+            readings=self._readings,
         )
 
     @cached_property

@@ -24,8 +24,11 @@ class _UniformTable(Table):
     def array_dtype(self) -> np.dtype:
         return self.data.dtype
 
-    def __getitem__(self, rows: slice | np.ndarray) -> Self:
+    def _rows(self, rows: slice | np.ndarray) -> Self:
         return replace(self, data=self.data[rows])
+
+    def narrowed(self, columns: Sequence[int] | np.ndarray) -> Self:
+        return replace(self, data=self.data[:, np.asarray(columns, int)])
 
     def widened_for(self, reference: Table) -> Self:
         dtype = reference.array_dtype or np.dtype(float)
@@ -43,12 +46,12 @@ class ArrayTable(_UniformTable):
         return Column(np.ascontiguousarray(self.data[:, position]))
 
     def filled_with(self, columns: Mapping[int, Values]) -> Self:
-        data = self._first_row_for(columns).data
+        table = self._first_row_for(columns)
         for position, values in columns.items():
-            data[:, position] = values
-        return replace(self, data=data)
+            table.data[:, position] = values
+        return table
 
-    def mix(
+    def _mixed(
         self, rows: np.ndarray, donor: Self, donor_rows: np.ndarray, columns: Sequence[int]
     ) -> Self:
         dtype = np.result_type(self.data, donor.data)
@@ -56,7 +59,7 @@ class ArrayTable(_UniformTable):
         data[:, list(columns)] = donor.data[:, list(columns)].take(donor_rows, axis=0)
         return replace(self, data=data)
 
-    def stacked_on(self, others: Sequence[Self]) -> Self:
+    def _stacked(self, others: Sequence[Self]) -> Self:
         return replace(self, data=np.concatenate([table.data for table in (self, *others)]))
 
     def to_floats(self, columns: Sequence[int] | np.ndarray, absent: float = 0.0) -> np.ndarray:
@@ -108,7 +111,7 @@ class SparseTable(_UniformTable):
         rows = np.arange(block.shape[0])
         return self[:1].mix(0 * rows, replace(self, data=spread), rows, list(columns))
 
-    def mix(
+    def _mixed(
         self, rows: np.ndarray, donor: Self, donor_rows: np.ndarray, columns: Sequence[int]
     ) -> Self:
         donated = np.zeros(self.shape[1], bool)
@@ -127,7 +130,7 @@ class SparseTable(_UniformTable):
         entries = (self.data.data[kept], self.data.indices[kept], kept_before[self.data.indptr])
         return type(self.data)(entries, self.shape)
 
-    def stacked_on(self, others: Sequence[Self]) -> Self:
+    def _stacked(self, others: Sequence[Self]) -> Self:
         parts = [table.data for table in (self, *others)]
         return replace(self, data=sparse.vstack(parts, format="csr"))
 

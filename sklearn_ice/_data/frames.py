@@ -53,7 +53,10 @@ class PandasTable(_Frame):
     def column(self, position: int) -> Column:
         return Column(unboxed(self.frame.iloc[:, position]))
 
-    def __getitem__(self, rows: slice | np.ndarray) -> Self:
+    def narrowed(self, columns: Sequence[int] | np.ndarray) -> Self:
+        return replace(self, frame=self.frame.iloc[:, list(columns)])
+
+    def _rows(self, rows: slice | np.ndarray) -> Self:
         if isinstance(rows, slice):
             return replace(self, frame=self.frame.iloc[rows])
         # `take` returns a view when asked for every row in order.
@@ -63,10 +66,10 @@ class PandasTable(_Frame):
     def filled_with(self, columns: Mapping[int, Values]) -> Self:
         return self._first_row_for(columns)._set(columns)
 
-    def mix(
+    def _mixed(
         self, rows: np.ndarray, donor: Self, donor_rows: np.ndarray, columns: Sequence[int]
     ) -> Self:
-        return self[rows]._set({j: donor.column(j).values.take(donor_rows) for j in columns})
+        return self._rows(rows)._set({j: donor.column(j).values.take(donor_rows) for j in columns})
 
     def _set(self, columns: Mapping[int, Values]) -> Self:
         """Replace columns in place, in a frame that nobody else holds."""
@@ -76,7 +79,7 @@ class PandasTable(_Frame):
             self.frame.isetitem(position, series)
         return self
 
-    def stacked_on(self, others: Sequence[Self]) -> Self:
+    def _stacked(self, others: Sequence[Self]) -> Self:
         return replace(self, frame=pd.concat([table.frame for table in (self, *others)]))
 
     def widened_for(self, reference: Table) -> Self:
@@ -106,22 +109,25 @@ class NarwhalsTable(_Frame):
     def column(self, position: int) -> Column:
         return Column(_to_values(self.frame[:, int(position)]))
 
-    def __getitem__(self, rows: slice | np.ndarray) -> Self:
+    def narrowed(self, columns: Sequence[int] | np.ndarray) -> Self:
+        return replace(self, frame=self.frame[:, [int(j) for j in columns]])
+
+    def _rows(self, rows: slice | np.ndarray) -> Self:
         return replace(self, frame=self.frame[rows, :])
 
     def filled_with(self, columns: Mapping[int, Values]) -> Self:
         series = [_to_series(Column(new), self.frame[:, j]) for j, new in columns.items()]
         return self._first_row_for(columns)._with(series)
 
-    def mix(
+    def _mixed(
         self, rows: np.ndarray, donor: Self, donor_rows: np.ndarray, columns: Sequence[int]
     ) -> Self:
-        return self[rows]._with([donor.frame[:, int(j)][donor_rows] for j in columns])
+        return self._rows(rows)._with([donor.frame[:, int(j)][donor_rows] for j in columns])
 
     def _with(self, columns: list[nw.Series]) -> Self:
         return replace(self, frame=self.frame.with_columns(columns)) if columns else self
 
-    def stacked_on(self, others: Sequence[Self]) -> Self:
+    def _stacked(self, others: Sequence[Self]) -> Self:
         return replace(self, frame=nw.concat([table.frame for table in (self, *others)]))
 
     def widened_for(self, reference: Table) -> Self:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,8 +15,12 @@ class NotNumeric(ValueError):
     """A column was needed as numbers and holds something else."""
 
 
+@dataclass(frozen=True, eq=False)
 class Table(ABC):
     """Rows and columns in the user's own container and dtypes. No method changes the data."""
+
+    # Keywords for the model with one entry per row, such as an exposure. They follow their rows.
+    row_params: Mapping[str, np.ndarray] = field(default_factory=dict, kw_only=True)
 
     @property
     @abstractmethod
@@ -30,22 +35,47 @@ class Table(ABC):
     def column(self, position: int) -> Column: ...
 
     @abstractmethod
-    def __getitem__(self, rows: slice | np.ndarray) -> Self:
-        """Some rows: a copy for an array of positions, perhaps a view for a slice."""
+    def narrowed(self, columns: Sequence[int] | np.ndarray) -> Self:
+        """Some columns, in the order given."""
+
+    @abstractmethod
+    def _rows(self, rows: slice | np.ndarray) -> Self: ...
 
     @abstractmethod
     def filled_with(self, columns: Mapping[int, Values]) -> Self:
         """A new table with these columns, each in its own dtype; the rest repeat the first row."""
 
     @abstractmethod
+    def _mixed(
+        self, rows: np.ndarray, donor: Self, donor_rows: np.ndarray, columns: Sequence[int]
+    ) -> Self: ...
+
+    @abstractmethod
+    def _stacked(self, others: Sequence[Self]) -> Self: ...
+
+    def __getitem__(self, rows: slice | np.ndarray) -> Self:
+        """Some rows: a copy for an array of positions, perhaps a view for a slice."""
+        return self._rows(rows).with_row_params(self._params_at(rows))
+
     def mix(
         self, rows: np.ndarray, donor: Self, donor_rows: np.ndarray, columns: Sequence[int]
     ) -> Self:
         """A copy of `rows` whose `columns` are taken from the `donor_rows` of `donor`."""
+        return self._mixed(rows, donor, donor_rows, columns).with_row_params(self._params_at(rows))
 
-    @abstractmethod
     def stacked_on(self, others: Sequence[Self]) -> Self:
         """These rows followed by those of `others`."""
+        params = {
+            name: np.concatenate([table.row_params[name] for table in (self, *others)])
+            for name in self.row_params
+        }
+        return self._stacked(others).with_row_params(params)
+
+    def with_row_params(self, params: Mapping[str, np.ndarray]) -> Self:
+        return replace(self, row_params=params) if params or self.row_params else self
+
+    def _params_at(self, rows: slice | np.ndarray) -> dict[str, np.ndarray]:
+        return {name: values[rows] for name, values in self.row_params.items()}
 
     def __len__(self) -> int:
         return self.shape[0]

@@ -1,6 +1,6 @@
 """Engines turn rows into curves. The last resort, which serves any model, is to call it."""
 
-from sklearn_ice._engines import kernel, linear, pipeline, trees, wrappers
+from sklearn_ice._engines import kernel, linear, networks, pipeline, trees, wrappers
 from sklearn_ice._engines.base import (
     TOLERANCE,
     Engine,
@@ -15,6 +15,7 @@ from sklearn_ice._engines.splits import find_splits
 from sklearn_ice._model import exact_type, look_through
 
 __all__ = [
+    "METHODS",
     "TOLERANCE",
     "Batched",
     "Engine",
@@ -27,7 +28,8 @@ __all__ = [
     "rows_within_budget",
 ]
 
-_FAMILIES = {"trees": trees, "linear": linear, "kernel": kernel}
+_FAMILIES = {"trees": trees, "linear": linear, "kernel": kernel, "network": networks}
+METHODS = ("auto", "brute", *_FAMILIES)
 
 
 def build(job: Job) -> Engine:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +28,21 @@ class Sweep(NamedTuple):
     n_points: int
 
 
+class Change(NamedTuple):
+    """A sweep whose values differ from row to row, as they may behind a step that is not known."""
+
+    columns: np.ndarray  # ascending; every other column keeps its row's own value
+    values: Table  # only those columns, for rows x points cells, a row's points side by side
+    n_points: int
+
+
+class Affine(NamedTuple):
+    """The model reads `table @ matrix + offset`."""
+
+    matrix: np.ndarray
+    offset: np.ndarray
+
+
 @dataclass(frozen=True, eq=False)
 class Job:
     """Sweeps of distinct columns, for one model.
@@ -42,6 +57,10 @@ class Job:
     n_rows: int
     method: str
     n_threads: int
+    # Affine steps between the table and the model, for the families that can fold them in.
+    affine: Affine | None = None
+    # What was read from models, kept for all the jobs of one call.
+    readings: dict[Hashable, Any] = field(default_factory=dict)
 
     @property
     def estimator(self) -> Any:
@@ -85,10 +104,15 @@ class Engine(ABC):
     tolerance: float = TOLERANCE[np.dtype(float)]
     # Why some or all of the work is left to the model's own predict.
     fallback_reason: str | None = None
+    calls_model: bool = False  # on every cell, for all of the work or for a part
 
     @abstractmethod
     def curves(self, rows: Table) -> np.ndarray:
         """A new float64 array (prediction columns, rows, the points of every sweep in turn)."""
+
+    def changed(self, rows: Table, change: Change) -> np.ndarray:
+        """Like `curves`, for one sweep that is given cell by cell instead of by the job's grid."""
+        raise StepAside(f"the {self.name} engine needs the same values for every row")
 
 
 # Given to engines that hand work on to the engine of an inner model.

@@ -21,7 +21,7 @@ def batch_size(job: Job) -> int:
 
 
 class Batched(Engine):
-    name = "brute"
+    name, calls_model = "brute", True
 
     def __init__(self, job: Job, fallback_reason: str | None = None, size: int = 0) -> None:
         self.job, self.fallback_reason = job, fallback_reason

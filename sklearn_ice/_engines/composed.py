@@ -35,6 +35,7 @@ class Composed(Engine):
         self.members, self.combine, self.undecided = members, combine, undecided
         self.batch_size = 0 if undecided is None else batch_size(undecided)
         self.name = "+".join(sorted({name for one in members for name in one.name.split("+")}))
+        self.calls_model = any(member.calls_model for member in members)
         self.max_rows = min(member.max_rows for member in members)
         self.tolerance = max(member.tolerance for member in members)
         reasons = dict.fromkeys(one.fallback_reason for one in members if one.fallback_reason)

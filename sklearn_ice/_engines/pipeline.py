@@ -42,7 +42,7 @@ class Transformed(Engine):
     def __init__(self, steps: Sequence[Any], inner: Engine, cells_per_row: int) -> None:
         self.steps, self.inner = steps, inner
         self.name, self.tolerance = inner.name, inner.tolerance
-        self.fallback_reason = inner.fallback_reason
+        self.fallback_reason, self.calls_model = inner.fallback_reason, inner.calls_model
         self.max_rows = min(inner.max_rows, rows_within_budget(cells_per_row))
 
     def curves(self, rows: Table) -> np.ndarray:

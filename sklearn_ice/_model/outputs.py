@@ -74,6 +74,11 @@ class Outputs:
     def is_multiclass(self) -> bool:
         return self.is_exclusive and self.width > 2
 
+    @property
+    def has_cliffs(self) -> bool:
+        """Whether `extract` can magnify the rounding of what it is given."""
+        return self.scale == "log-odds"
+
     def positions(self, target: Any) -> list[int]:
         if target is None:
             return [1] if self.is_binary else list(range(len(self)))

@@ -1,7 +1,7 @@
 """One response of one model, as a function from a table to a matrix."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -19,9 +19,13 @@ _PREFERENCE = ("predict_proba", "decision_function", "predict")
 class Predictor:
     estimator: Any
     method: str
-    call: Callable[[Any], Any]
+    call: Callable[..., Any]
     # Batches repeat rows, and repeated labels break a join, so they are kept only if read.
     reads_index: bool = False
+    # Keywords for the model that are the same for every row; a table carries the others.
+    params: Mapping[str, Any] = field(default_factory=dict)
+    # Recomputes derived columns. To an engine it is a step that is not known.
+    derive: Callable[[Table], Table] | None = None
 
     @classmethod
     def of(cls, estimator: Any, response_method: str) -> "Predictor":
@@ -52,7 +56,9 @@ class Predictor:
 
     def predict(self, table: Table) -> np.ndarray:
         """Floats of shape (n_rows, n_columns). The model may write into `table`: pass a copy."""
-        returned = self.call((table if self.reads_index else table.without_index()).native)
+        table = table if self.reads_index else table.without_index()
+        table = table if self.derive is None else self.derive(table)
+        returned = self.call(table.native, **self.params, **table.row_params)
         if isinstance(returned, Mapping):
             returned = list(returned.values())
         is_several = isinstance(returned, list | tuple) and all(

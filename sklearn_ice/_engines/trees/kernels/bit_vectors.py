@@ -11,14 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from sklearn_ice._engines.blocks import CELLS_IN_CACHE
-from sklearn_ice._engines.trees.forest import Nodes
-from sklearn_ice._engines.trees.kernels.compiler import (
+from sklearn_ice._engines.compiler import (
     inlined,
     is_above,
     is_outside,
     kernel,
     lowest_set_bit,
 )
+from sklearn_ice._engines.trees.forest import Nodes
 
 _MAX_LEAVES = 64
 MAX_NODES = 2 * _MAX_LEAVES - 1

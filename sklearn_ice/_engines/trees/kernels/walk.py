@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sklearn_ice._engines.compiler import inlined, is_above, is_outside, kernel
 from sklearn_ice._engines.trees.forest import Nodes
-from sklearn_ice._engines.trees.kernels.compiler import inlined, is_above, is_outside, kernel
 
 # The cut of a split that does not send one range of the grid left and the rest right.
 _IRREGULAR = -1
