@@ -1,20 +1,26 @@
 """What a model is, and how to ask it."""
 
-from sklearn_ice._model.identity import exact_type, look_through
-from sklearn_ice._model.keras import holds_network
-from sklearn_ice._model.outputs import Outputs
+from sklearn_ice._model.boosters import lightgbm_objective
+from sklearn_ice._model.identity import classes_of, exact_type, final_step, look_through
+from sklearn_ice._model.keras import holds_network, network_of
+from sklearn_ice._model.outputs import PROBABILITY_FLOOR, Outputs
 from sklearn_ice._model.predictor import Predictor
 from sklearn_ice._model.request import Request
 from sklearn_ice._model.resources import is_cheap_to_call, own_threads, working_width
 
 __all__ = [
+    "PROBABILITY_FLOOR",
     "Outputs",
     "Predictor",
     "Request",
+    "classes_of",
     "exact_type",
+    "final_step",
     "holds_network",
     "is_cheap_to_call",
+    "lightgbm_objective",
     "look_through",
+    "network_of",
     "own_threads",
     "working_width",
 ]

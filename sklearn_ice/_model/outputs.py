@@ -28,6 +28,7 @@ class Output(NamedTuple):
 @dataclass(frozen=True)
 class Outputs:
     members: tuple[Output, ...]
+    response: str  # what `result.response_method` reports
     scale: str
     width: int  # of the prediction that they are drawn from
     epsilon: float
@@ -60,6 +61,7 @@ class Outputs:
             members = _renamed(members, target_names, is_binary)
         return cls(
             members=tuple(members),
+            response="log_odds" if log_odds else predictor.method,
             scale="log-odds" if log_odds else scale,
             width=sample.shape[1],
             epsilon=float(np.finfo(sample.dtype).eps),
