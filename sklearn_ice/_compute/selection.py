@@ -2,18 +2,34 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from sklearn_ice._compute.rows import spread_out
-from sklearn_ice._compute.runner import Part
 from sklearn_ice._data import Table
-from sklearn_ice._engines import TOLERANCE, Batched, Job, StepAside, batch_size, build
+from sklearn_ice._engines import (
+    TOLERANCE,
+    Batched,
+    Engine,
+    Job,
+    Settled,
+    StepAside,
+    batch_size,
+    build,
+)
 from sklearn_ice._messages import warn
 from sklearn_ice._model import Outputs, Predictor
 
 _PROBE_ROWS = 8
 _CHECKED_SWEEPS = 24
+
+
+class Assignment(NamedTuple):
+    """An engine, and the job that it was built for."""
+
+    job: Job
+    engine: Engine
 
 
 @dataclass(eq=False)
@@ -54,19 +70,21 @@ class Probe:
         return _agree(self.predictor.predict(self.rows.copy()), self.prediction, 0)
 
 
-def select(jobs: Sequence[Job], probe: Probe, outputs: Outputs) -> list[Part]:
+def select(jobs: Sequence[Job], probe: Probe, outputs: Outputs) -> list[Assignment]:
     """Engines for `jobs`. Raises StepAside if the method was named and cannot serve."""
     parts = []
     for job in jobs:
         engine = build(job)
+        if not isinstance(engine, Batched) and (engine.hands_back or outputs.has_cliffs):
+            engine = Settled(job, engine, outputs)
         if engine.calls_model:
             probe.examine()
         if isinstance(engine, Batched):
             parts += by_model_calls(job, probe, engine.fallback_reason)
         elif probe.is_random or probe.predictor.reads_index:
             parts += by_model_calls(job, probe, "the model is random, or reads the index")
-        elif _spot_check(Part(job, engine), probe.rows):
-            parts.append(Part(job, engine))
+        elif _spot_check(Assignment(job, engine), probe.rows):
+            parts.append(Assignment(job, engine))
         else:
             reason = f"the {engine.name} engine disagreed with the model's own prediction"
             if job.method != "auto":
@@ -76,14 +94,14 @@ def select(jobs: Sequence[Job], probe: Probe, outputs: Outputs) -> list[Part]:
     return parts
 
 
-def by_model_calls(job: Job, probe: Probe, reason: str | None) -> list[Part]:
+def by_model_calls(job: Job, probe: Probe, reason: str | None) -> list[Assignment]:
     """An engine per sweep, so that few rows still make many chunks to share out and count."""
     jobs = [replace(job, predictor=probe.predictor, sweeps=(sweep,)) for sweep in job.sweeps]
     size = batch_size(job)
-    return [Part(one, Batched(one, reason, size)) for one in jobs]
+    return [Assignment(one, Batched(one, reason, size)) for one in jobs]
 
 
-def _spot_check(part: Part, rows: Table) -> bool:
+def _spot_check(part: Assignment, rows: Table) -> bool:
     """Compare the first, the last and two more points of some sweeps, on a few rows."""
     job, engine = part
     rows = rows[: engine.max_rows]

@@ -1,9 +1,13 @@
 """What every engine is given, and what it returns."""
 
+import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
+from traceback import walk_tb
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +18,8 @@ from sklearn_ice._model import Predictor
 
 # How far a curve may stray from the model's own prediction, relative to the predictions' size.
 TOLERANCE = {np.dtype(np.float64): 1e-7, np.dtype(np.float32): 1e-4, np.dtype(np.float16): 1e-2}
+# An error from one of these is a fault of ours, not of the model's library.
+_OUR_TOOLS = {"sklearn_ice", "numba", "numpy", "scipy", *sys.stdlib_module_names}
 
 
 class StepAside(Exception):
@@ -34,6 +40,18 @@ class Change(NamedTuple):
     columns: np.ndarray  # ascending; every other column keeps its row's own value
     values: Table  # only those columns, for rows x points cells, a row's points side by side
     n_points: int
+
+    def cells(self, rows: Table) -> Table:
+        """Every cell as a whole row, in a new table."""
+        row_numbers = np.arange(len(rows)).repeat(self.n_points)
+        if not len(self.columns):
+            return rows[row_numbers]
+        if isinstance(rows.native, np.ndarray):
+            cells = rows[row_numbers]
+            cells.native[:, self.columns] = self.values.native
+            return cells
+        new = {int(j): self.values.column(place).values for place, j in enumerate(self.columns)}
+        return rows.mix(row_numbers, rows.filled_with(new), np.arange(len(row_numbers)), list(new))
 
 
 class Affine(NamedTuple):
@@ -59,12 +77,27 @@ class Job:
     n_threads: int
     # Affine steps between the table and the model, for the families that can fold them in.
     affine: Affine | None = None
+    # Polynomial terms before those steps, a row of exponents each, for the linear family.
+    powers: np.ndarray | None = None
     # What was read from models, kept for all the jobs of one call.
     readings: dict[Hashable, Any] = field(default_factory=dict)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"readings": {}}  # their keys mean nothing in another process
 
     @property
     def estimator(self) -> Any:
         return self.predictor.estimator
+
+    @property
+    def keywords(self) -> set[str]:
+        """The names of what the model's predict is given besides the table."""
+        return {*self.predictor.params, *self.grid.row_params}
+
+    @property
+    def is_folded(self) -> bool:
+        """Whether steps lie between the table and the model, so that it cannot just be called."""
+        return self.affine is not None or self.powers is not None
 
     @property
     def starts(self) -> np.ndarray:
@@ -80,8 +113,20 @@ class Job:
 
     def asking(self, estimator: Any, method: str | None = None) -> "Job":
         """The same sweeps, for a model inside this one."""
-        inner = Predictor.of(estimator, method or self.predictor.method)
-        return replace(self, predictor=replace(inner, reads_index=self.predictor.reads_index))
+        outer = self.predictor
+        inner = Predictor.of(estimator, method or outer.method)
+        return replace(
+            self, predictor=replace(inner, reads_index=outer.reads_index, params=outer.params)
+        )
+
+    def on(self, grid: Table, source: np.ndarray) -> "Job":
+        """The same sweeps on other columns, each made from its `source` column (-1 for none)."""
+        owners = np.append(self.owners(), -1)[source]
+        sweeps = tuple(
+            sweep._replace(columns=tuple(np.flatnonzero(owners == position).tolist()))
+            for position, sweep in enumerate(self.sweeps)
+        )
+        return replace(self, grid=grid, sweeps=sweeps)
 
     def cells(self, rows: Table, row_numbers: np.ndarray, points: np.ndarray) -> Table:
         """The inputs behind some cells of an engine's output. `points` must be sorted."""
@@ -105,6 +150,18 @@ class Engine(ABC):
     # Why some or all of the work is left to the model's own predict.
     fallback_reason: str | None = None
     calls_model: bool = False  # on every cell, for all of the work or for a part
+    # Whether it may answer NaN for a cell, which the model then settles: see `rounding`.
+    hands_back: bool = False
+
+    def inherit(self, parts: Sequence["Engine"]) -> None:
+        """Describe this engine as the sum of those that it hands its work to."""
+        self.name = "+".join(sorted({name for part in parts for name in part.name.split("+")}))
+        self.max_rows = min(part.max_rows for part in parts)
+        self.tolerance = max(part.tolerance for part in parts)
+        reasons = dict.fromkeys(part.fallback_reason for part in parts if part.fallback_reason)
+        self.fallback_reason = "; ".join(reasons) or None
+        self.calls_model = any(part.calls_model for part in parts)
+        self.hands_back = any(part.hands_back for part in parts)
 
     @abstractmethod
     def curves(self, rows: Table) -> np.ndarray:
@@ -127,13 +184,35 @@ def rows_within_budget(cells_per_row: int, max_cells: int = 2**22) -> int:
 
 @contextmanager
 def reading(model: Any) -> Iterator[None]:
-    """Step aside from data that is not numeric, and from internals that are not as expected."""
+    """Step aside from data that is not numeric, a library's errors, and unexpected internals."""
     try:
         yield
     except NotNumeric as error:
         raise StepAside(str(error)) from error
-    except (AttributeError, KeyError) as error:
-        raise StepAside(f"this version of {type(model).__name__} is not known: {error}") from error
+    except (StepAside, MemoryError, Warning):
+        raise
+    except Exception as error:
+        name = type(model).__name__
+        if _was_raised_by_a_library(error):
+            raise StepAside(f"reading {name} raised {type(error).__name__}: {error}") from error
+        if isinstance(error, KeyError) or _misses_a_librarys_attribute(error):
+            raise StepAside(f"this version of {name} is not known: {error}") from error
+        raise
+
+
+def _was_raised_by_a_library(error: Exception) -> bool:
+    frames = [frame for frame, _ in walk_tb(error.__traceback__)]
+    packages = [frame.f_globals.get("__name__", "").partition(".")[0] for frame in frames]
+    below_us = list(takewhile("sklearn_ice".__ne__, reversed(packages)))
+    return bool(below_us) and below_us[-1] not in _OUR_TOOLS
+
+
+def _misses_a_librarys_attribute(error: Exception) -> bool:
+    if not isinstance(error, AttributeError):
+        return False
+    owner = error.obj
+    module = owner.__name__ if isinstance(owner, ModuleType) else type(owner).__module__
+    return owner is None or module.partition(".")[0] not in _OUR_TOOLS
 
 
 def require_finite(values: np.ndarray) -> None:

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from operator import methodcaller
+from typing import Any
 
 import numpy as np
 
 from sklearn_ice._data import Table
-from sklearn_ice._engines.base import Engine, Job
-from sklearn_ice._engines.batched import batch_size
+from sklearn_ice._engines.base import Change, Engine
 from sklearn_ice._engines.links import Link
 
 Combine = Callable[[Iterator[np.ndarray]], np.ndarray]
@@ -23,30 +24,34 @@ def _apply(link: Link, blocks: Iterator[np.ndarray]) -> np.ndarray:
 
 
 class Composed(Engine):
-    """Combines its members' curves.
-
-    Where rounding could tip the outcome, as in a tied vote, `combine` may answer NaN. The model
-    of the job `undecided` then settles that cell itself.
-    """
+    """Combines its members' curves. A cell that any member hands back is handed back."""
 
     def __init__(
-        self, members: Sequence[Engine], combine: Combine, undecided: Job | None = None
+        self, members: Sequence[Engine], combine: Combine, hands_back: bool = False
     ) -> None:
-        self.members, self.combine, self.undecided = members, combine, undecided
-        self.batch_size = 0 if undecided is None else batch_size(undecided)
-        self.name = "+".join(sorted({name for one in members for name in one.name.split("+")}))
-        self.calls_model = any(member.calls_model for member in members)
-        self.max_rows = min(member.max_rows for member in members)
-        self.tolerance = max(member.tolerance for member in members)
-        reasons = dict.fromkeys(one.fallback_reason for one in members if one.fallback_reason)
-        self.fallback_reason = "; ".join(reasons) or None
+        self.members, self.combine = members, combine
+        self.inherit(members)
+        self.hands_back |= hands_back
 
     def curves(self, rows: Table) -> np.ndarray:
-        block = self.combine(member.curves(rows) for member in self.members)
-        if (job := self.undecided) is not None:
-            all_points, all_rows = np.nonzero(np.isnan(block).any(axis=0).T)
-            size = self.batch_size
-            for start in range(0, len(all_points), size):
-                row, point = all_rows[start : start + size], all_points[start : start + size]
-                block[:, row, point] = job.predictor.predict(job.cells(rows, row, point)).T
-        return block
+        return self._combined(methodcaller("curves", rows))
+
+    def changed(self, rows: Table, change: Change) -> np.ndarray:
+        return self._combined(methodcaller("changed", rows, change))
+
+    def _combined(self, ask: Callable[[Engine], np.ndarray]) -> np.ndarray:
+        is_open: Any = False
+
+        def answer(member: Engine) -> np.ndarray:
+            nonlocal is_open
+            block = ask(member)
+            if member.hands_back and (gaps := np.isnan(block).any(axis=0)).any():
+                is_open = is_open | gaps
+                # `combine` may refuse a NaN, so it is shown another cell's values instead.
+                block[:, gaps] = np.nan_to_num(block.reshape(len(block), -1)[:, [gaps.argmin()]])
+            return block
+
+        combined = self.combine(map(answer, self.members))
+        if is_open is not False:
+            combined[:, is_open] = np.nan
+        return combined

@@ -124,7 +124,7 @@ def build(job: Job) -> Engine:
         )
     engine = Kernel(job, MODELS[exact_type(model)](model))
     if len(getattr(model, "classes_", ())) > 2 and model.decision_function_shape == "ovr":
-        return Composed([engine], only(_Votes(len(model.classes_))), undecided=job)
+        return Composed([engine], only(_Votes(len(model.classes_))), hands_back=True)
     return engine
 
 

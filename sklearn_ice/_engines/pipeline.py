@@ -1,7 +1,6 @@
 """Pipelines whose steps act column by column: transform once, and sweep the final model."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,12 +16,7 @@ def build(job: Job, build_inner: Builder) -> Engine:
     grid = transform(steps, job.grid)
     if grid.shape != (len(job.grid), len(source)):
         raise StepAside("the pipeline's output is not as wide as its steps say")
-    owners = job.owners()[source]
-    sweeps = tuple(
-        sweep._replace(columns=tuple(np.flatnonzero(owners == position).tolist()))
-        for position, sweep in enumerate(job.sweeps)
-    )
-    inner = build_inner(replace(job.asking(last), grid=grid, sweeps=sweeps))
+    inner = build_inner(job.asking(last).on(grid, source))
     return Transformed(steps, inner, grid.cells_per_row)
 
 
@@ -35,14 +29,13 @@ def transform(steps: Sequence[Any], table: Table) -> Table:
             except (TypeError, ValueError) as error:
                 # The batched engine meets the same error, and can say which feature caused it.
                 raise StepAside(f"{type(step).__name__} raised: {error}") from error
-    return as_table(data)
+    return as_table(data).with_row_params(table.row_params)
 
 
 class Transformed(Engine):
     def __init__(self, steps: Sequence[Any], inner: Engine, cells_per_row: int) -> None:
         self.steps, self.inner = steps, inner
-        self.name, self.tolerance = inner.name, inner.tolerance
-        self.fallback_reason, self.calls_model = inner.fallback_reason, inner.calls_model
+        self.inherit([inner])
         self.max_rows = min(inner.max_rows, rows_within_budget(cells_per_row))
 
     def curves(self, rows: Table) -> np.ndarray:

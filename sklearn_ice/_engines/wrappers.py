@@ -3,21 +3,18 @@
 import copy
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import product
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
-from sklearn_ice._engines.base import TOLERANCE, Builder, Engine, Job, StepAside
+from sklearn_ice._engines.base import Builder, Engine, Job, StepAside
 from sklearn_ice._engines.blocks import CELLS_IN_CACHE
 from sklearn_ice._engines.composed import Composed, only
-from sklearn_ice._engines.links import Link
+from sklearn_ice._engines.rounding import Steep
 from sklearn_ice._model import exact_type
 from sklearn_ice._versions import CALIBRATES_LOGITS
-
-_SINGLE_PRECISION = TOLERANCE[np.dtype(np.float32)]
 
 
 def build(job: Job, build_inner: Builder) -> Engine:
@@ -29,7 +26,8 @@ def build(job: Job, build_inner: Builder) -> Engine:
 
 def _transformed_target(job: Job, build_inner: Builder) -> Engine:
     inverse = partial(_cell_by_cell, job.estimator.transformer_.inverse_transform)
-    return Composed([build_inner(job.asking(job.estimator.regressor_))], only(inverse))
+    engine = build_inner(job.asking(job.estimator.regressor_))
+    return Composed([engine], only(Steep(inverse, engine.tolerance)), hands_back=True)
 
 
 def _multi_output(job: Job, build_inner: Builder) -> Engine:
@@ -57,7 +55,7 @@ def _calibrated(job: Job, build_inner: Builder) -> Engine:
     folds = [
         _calibrated_fold(job, fold, build_inner) for fold in job.estimator.calibrated_classifiers_
     ]
-    return Composed(folds, partial(_weighted_mean, [1] * len(folds)), undecided=job)
+    return Composed(folds, partial(_weighted_mean, [1] * len(folds)))
 
 
 def _calibrated_fold(job: Job, fold: Any, build_inner: Builder) -> Engine:
@@ -67,11 +65,11 @@ def _calibrated_fold(job: Job, fold: Any, build_inner: Builder) -> Engine:
     calibrator = copy.copy(fold)
     calibrator.estimator = _Echo(fold.estimator.classes_, method)
     link = partial(_cell_by_cell, calibrator.predict_proba)
-    has_cliffs = fold.method == "isotonic" and engine.tolerance >= _SINGLE_PRECISION
-    takes_logit = CALIBRATES_LOGITS and method == "predict_proba" and fold.method != "isotonic"
-    if has_cliffs or takes_logit:
-        link = partial(_unless_steep, link, engine.tolerance)
-    return Composed([engine], only(link))
+    is_smooth = fold.method != "isotonic" and method == "decision_function"
+    if is_smooth or (fold.method == "sigmoid" and not CALIBRATES_LOGITS):
+        return Composed([engine], only(link))
+    steep = Steep(link, engine.tolerance, method == "predict_proba")
+    return Composed([engine], only(steep), hands_back=True)
 
 
 BUILDERS = {
@@ -93,10 +91,11 @@ def predicted_class(job: Job, build_scores: Builder) -> Engine:
         raise StepAside("the model has its own probability threshold")
     if job.predictor.predict(job.grid[:1].copy()).shape[1] > 1:
         raise StepAside("the predicted classes of several outputs are not composed")
-    method = "decision_function" if hasattr(model, "decision_function") else "predict_proba"
-    scores = build_scores(job.asking(model, method))
+    # Other libraries pick the likeliest class, which need not be the sign of their score.
+    has_score = exact_type(model).startswith("sklearn.") and hasattr(model, "decision_function")
+    scores = build_scores(job.asking(model, "decision_function" if has_score else "predict_proba"))
     highest = partial(_highest, job.predictor.label_values, scores.tolerance)
-    return Composed([scores], only(highest), undecided=job)
+    return Composed([scores], only(highest), hands_back=True)
 
 
 def _highest(labels: Any, tolerance: float, scores: np.ndarray) -> np.ndarray:
@@ -127,17 +126,6 @@ def _cell_by_cell(function: Callable[[np.ndarray], Any], block: np.ndarray) -> n
     pieces = np.array_split(cells, 1 + block.size // CELLS_IN_CACHE)
     mapped = [np.reshape(function(piece), (len(piece), -1)).T for piece in pieces]
     return np.concatenate(mapped, axis=1, dtype=float).reshape(-1, *block.shape[1:])
-
-
-def _unless_steep(link: Link, tolerance: float, scores: np.ndarray) -> np.ndarray:
-    """NaN where rounding would show: on an isotonic cliff, or in a logit near 0 or 1."""
-    rounding = 4 * np.finfo(np.float32).eps if tolerance >= _SINGLE_PRECISION else 1e-14
-    mapped = link(scores)
-    for column, sign in product(range(len(scores)), (-1, 1)):
-        nudged = scores.copy()
-        nudged[column] += sign * rounding * (1 + abs(scores[column]))
-        mapped[abs(link(nudged) - mapped) > tolerance / 4] = np.nan
-    return mapped
 
 
 def _side_by_side(blocks: Iterator[np.ndarray]) -> np.ndarray:

@@ -1,0 +1,78 @@
+"""Find the engine for a model.
+
+A family is a module with `MODELS`, the exact types that it reads, and `build(job)`. It may also
+declare `FOLDS_AFFINE` or `FOLDS_POWERS` if it honours those parts of a job, and the `KEYWORDS` of
+predict that it understands.
+"""
+
+from types import ModuleType
+
+from sklearn_ice._engines import kernel, linear, networks, pipeline, trees, wrappers
+from sklearn_ice._engines.base import Engine, Job, StepAside, reading
+from sklearn_ice._engines.batched import Batched
+from sklearn_ice._model import exact_type, look_through
+
+FAMILIES: dict[str, ModuleType] = {
+    "trees": trees,
+    "linear": linear,
+    "kernel": kernel,
+    "network": networks,
+}
+METHODS = ("auto", "brute", *FAMILIES)
+
+
+def build(job: Job) -> Engine:
+    """The fastest engine that is sure of the model. Only a method asked for by name steps aside."""
+    if job.method == "brute":
+        return Batched(job)
+    try:
+        with reading(job.estimator):
+            return _build_fast(job)
+    except StepAside as reason:
+        if job.method != "auto" or job.is_folded:
+            raise
+        return Batched(job, str(reason))
+
+
+def _build_fast(job: Job) -> Engine:
+    if job.predictor.derive is not None:
+        raise StepAside("derived columns are recomputed at every point")
+    model = look_through(job.estimator)
+    name, kind = type(model).__name__, exact_type(model)
+    for layer in (job.estimator, model):
+        if {"predict", "predict_proba", "decision_function"} & set(getattr(layer, "__dict__", ())):
+            raise StepAside(f"this {name} has had a prediction method replaced")
+    if model is not job.estimator:
+        job = job.asking(model)
+    if kind == "sklearn.Pipeline":
+        return pipeline.build(job, build)
+    for method, family in FAMILIES.items():
+        if kind in family.MODELS and job.method in ("auto", method):
+            try:
+                with reading(model):
+                    return _build_in(family, job)
+            except StepAside:
+                if kind not in wrappers.BUILDERS:  # or else its members may still have engines
+                    raise
+    if kind in wrappers.BUILDERS:
+        _require_known(job.keywords)
+        return wrappers.build(job, build)
+    engine = (
+        "no fast engine reads" if job.method == "auto" else f"the {job.method} engine cannot read"
+    )
+    raise StepAside(f"{engine} {name}")
+
+
+def _build_in(family: ModuleType, job: Job) -> Engine:
+    _require_known(job.keywords - getattr(family, "KEYWORDS", set()))
+    for steps, ability in ((job.affine, "FOLDS_AFFINE"), (job.powers, "FOLDS_POWERS")):
+        if steps is not None and not getattr(family, ability, False):
+            raise StepAside(f"the steps before {type(job.estimator).__name__} do not fold into it")
+    if job.predictor.label_values is not None:
+        return wrappers.predicted_class(job, family.build)
+    return family.build(job)
+
+
+def _require_known(keywords: set[str]) -> None:
+    if keywords:
+        raise StepAside(f"no fast engine knows what the keyword {min(keywords)!r} does")
