@@ -117,7 +117,7 @@ def test_a_curve_on_the_splits_is_the_whole_function(model):
         np.testing.assert_allclose(steps, truth, atol=1e-5)
 
 
-def test_splits_through_a_pipeline_need_an_unchanged_column():
+def test_splits_through_a_pipeline():
     X, y = table()
     columns = make_column_transformer(
         (OneHotEncoder(), ["job", "home"]), (StandardScaler(), ["income"]), remainder="passthrough"
@@ -126,7 +126,5 @@ def test_splits_through_a_pipeline_need_an_unchanged_column():
     ages = ice(model, X, ["age", "job"], grid_method="splits")["age"]
     every_age = plain_loop(model.predict, X, 2, range(100))
     assert set(every_age.round(9).flat) == set(ages.individual.round(9).flat)
-    with pytest.raises(ValueError, match="'income' the pipeline changes the column"):
-        ice(model, X, ["income"], grid_method="splits")
     with pytest.raises(ValueError, match="not a tree model"):
         ice(zeros, X, grid_method="splits")

@@ -11,9 +11,10 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from sklearn import get_config
 
-from sklearn_ice._data import NotNumeric, Table
+from sklearn_ice._data import NotNumeric, Table, as_table
 from sklearn_ice._model import Predictor
 
 # How far a curve may stray from the model's own prediction, relative to the predictions' size.
@@ -40,6 +41,12 @@ class Change(NamedTuple):
     columns: np.ndarray  # ascending; every other column keeps its row's own value
     values: Table  # only those columns, for rows x points cells, a row's points side by side
     n_points: int
+
+    @classmethod
+    def none(cls, rows: Table, n_points: int) -> "Change":
+        return cls(
+            np.zeros(0, int), rows.narrowed([])[np.zeros(len(rows) * n_points, int)], n_points
+        )
 
     def cells(self, rows: Table) -> Table:
         """Every cell as a whole row, in a new table."""
@@ -79,6 +86,8 @@ class Job:
     affine: Affine | None = None
     # Polynomial terms before those steps, a row of exponents each, for the linear family.
     powers: np.ndarray | None = None
+    # How far the rounding of those steps may take the model from any engine.
+    tolerance: float = 0.0
     # What was read from models, kept for all the jobs of one call.
     readings: dict[Hashable, Any] = field(default_factory=dict)
 
@@ -110,6 +119,18 @@ class Job:
         for position, sweep in enumerate(self.sweeps):
             owners[list(sweep.columns)] = position
         return owners
+
+    def as_read(self, table: Table) -> Table:
+        """A table after the folded steps, up to rounding."""
+        if not self.is_folded:
+            return table
+        values = table.to_floats(range(table.shape[1]))
+        if self.powers is not None:
+            values = (values[:, None] ** self.powers).prod(axis=2)
+        if self.affine is not None:
+            values = values @ self.affine.matrix + self.affine.offset
+        names = getattr(self.estimator, "feature_names_in_", None)
+        return as_table(values if names is None else pd.DataFrame(values, columns=names))
 
     def asking(self, estimator: Any, method: str | None = None) -> "Job":
         """The same sweeps, for a model inside this one."""
@@ -146,6 +167,7 @@ class Engine(ABC):
     name: str
     # The most rows to pass at once, for the sake of the engine's own working arrays.
     max_rows: int
+    width: int = 1  # the most numbers per cell that `changed` makes on the way
     tolerance: float = TOLERANCE[np.dtype(float)]
     # Why some or all of the work is left to the model's own predict.
     fallback_reason: str | None = None
@@ -157,6 +179,7 @@ class Engine(ABC):
         """Describe this engine as the sum of those that it hands its work to."""
         self.name = "+".join(sorted({name for part in parts for name in part.name.split("+")}))
         self.max_rows = min(part.max_rows for part in parts)
+        self.width = max(part.width for part in parts)
         self.tolerance = max(part.tolerance for part in parts)
         reasons = dict.fromkeys(part.fallback_reason for part in parts if part.fallback_reason)
         self.fallback_reason = "; ".join(reasons) or None

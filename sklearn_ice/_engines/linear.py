@@ -7,17 +7,11 @@ from scipy import sparse
 
 from sklearn_ice._data import Table
 from sklearn_ice._engines import links
-from sklearn_ice._engines.base import (
-    TOLERANCE,
-    Engine,
-    Job,
-    StepAside,
-    reading,
-    require_finite,
-    rows_within_budget,
-)
-from sklearn_ice._engines.blocks import CELLS_IN_CACHE, in_blocks
+from sklearn_ice._engines.additive import Additive
+from sklearn_ice._engines.base import TOLERANCE, Engine, Job, StepAside
+from sklearn_ice._engines.polynomial import Polynomial
 
+FOLDS_AFFINE = FOLDS_POWERS = True
 MODELS = {
     f"sklearn.{name}"
     for name in """
@@ -33,7 +27,19 @@ MODELS = {
 
 
 def build(job: Job) -> Engine:
-    return Linear(job, _link(job.estimator, job.predictor.method))
+    model = job.estimator
+    link = _link(model, job.predictor.method)
+    own = np.atleast_2d(model.coef_.toarray() if sparse.issparse(model.coef_) else model.coef_)
+    coef, intercept = own.astype(float), np.ravel(model.intercept_)
+    if job.affine is not None:
+        coef, intercept = coef @ job.affine.matrix.T, intercept + coef @ job.affine.offset
+    engine: Engine
+    if job.powers is None:
+        engine = Linear(job, coef, intercept, link)
+    else:
+        engine = Polynomial(job, job.powers, coef, intercept, link)
+    engine.tolerance = TOLERANCE.get(own.dtype, engine.tolerance)
+    return engine
 
 
 def _link(model: Any, method: str) -> links.Link:
@@ -53,50 +59,25 @@ def _link(model: Any, method: str) -> links.Link:
     return links.exp if name in ("PoissonRegressor", "GammaRegressor") else links.identity
 
 
-class Linear(Engine):
-    """A curve's score is the term of the other columns plus the term of the grid."""
-
+class Linear(Additive):
     name = "linear"
 
-    def __init__(self, job: Job, link: links.Link) -> None:
-        self.model, self.link, self.n_threads = job.estimator, link, job.n_threads
-        coef = self.model.coef_
-        coef = np.atleast_2d(coef.toarray() if sparse.issparse(coef) else coef)
-        self.tolerance = TOLERANCE.get(coef.dtype, self.tolerance)
-        self.intercept = np.reshape(self.model.intercept_, (-1, 1, 1))
+    def __init__(self, job: Job, coef: np.ndarray, intercept: np.ndarray, link: links.Link) -> None:
+        self.coef = coef
+        super().__init__(job, intercept, link)
 
-        # Multiplying by `weights` gives each sweep's term in each score, and the unswept columns'.
-        self.shape = (len(coef), len(job.sweeps) + 1)
-        score, column = np.indices(coef.shape).reshape(2, -1)
-        term = score * self.shape[1] + job.owners()[column]
-        self.weights = sparse.csr_array(
-            (coef.ravel().astype(float), (column, term)), (coef.shape[1], np.prod(self.shape))
+    def sums(
+        self, table: Table, columns: np.ndarray, groups: np.ndarray, n_groups: int
+    ) -> np.ndarray:
+        coef = self.coef[:, columns]
+        if n_groups == 1:
+            return (table.to_matrix() @ coef.T).T[..., None]
+        # Multiplying by `weights` gives each group's term in each score.
+        score, place = np.indices(coef.shape).reshape(2, -1)
+        weights = sparse.csr_array(
+            (coef.ravel(), (place, score * n_groups + groups[place])),
+            (len(columns), len(coef) * n_groups),
         )
-        on_grid = self._terms(job.grid)
-        self.sizes = np.diff(job.starts)
-        self.grid_terms = np.dstack([on_grid[:, None, :n, i] for i, n in enumerate(self.sizes)])
-        self.max_rows = rows_within_budget(job.grid.cells_per_row)
-
-    def _terms(self, table: Table) -> np.ndarray:
-        """Shape (scores, rows, sweeps + 1)."""
-        with reading(self.model):
-            terms = table.to_matrix() @ self.weights
+        terms = table.to_matrix() @ weights
         terms = terms.toarray() if sparse.issparse(terms) else terms
-        require_finite(terms)
-        return terms.reshape(len(table), *self.shape).transpose(1, 0, 2)
-
-    def curves(self, rows: Table) -> np.ndarray:
-        terms = self._terms(rows)
-        # Add up the terms before and after each sweep's own. Subtracting its own from the total
-        # would lose the rest beside an outlier.
-        others = self.intercept + terms[..., :0:-1].cumsum(axis=2)[..., ::-1]
-        others[..., 1:] += terms[..., :-2].cumsum(axis=2)
-
-        def score(block: slice) -> np.ndarray:
-            scores = others[:, block].repeat(self.sizes, axis=2)
-            scores += self.grid_terms
-            return scores
-
-        shape = (len(terms), len(rows), self.grid_terms.shape[2])
-        size = max(1, CELLS_IN_CACHE // self.grid_terms.size)
-        return in_blocks(score, self.link, shape, size, self.n_threads)
+        return terms.reshape(len(table), len(coef), n_groups).transpose(1, 0, 2)

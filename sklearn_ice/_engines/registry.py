@@ -7,16 +7,18 @@ predict that it understands.
 
 from types import ModuleType
 
-from sklearn_ice._engines import kernel, linear, networks, pipeline, trees, wrappers
+from sklearn_ice._engines import bayes, kernel, linear, networks, pipeline, trees, wrappers
 from sklearn_ice._engines.base import Engine, Job, StepAside, reading
 from sklearn_ice._engines.batched import Batched
-from sklearn_ice._model import exact_type, look_through
+from sklearn_ice._engines.members import PIPELINES, unwrapped
+from sklearn_ice._model import exact_type
 
 FAMILIES: dict[str, ModuleType] = {
     "trees": trees,
     "linear": linear,
     "kernel": kernel,
     "network": networks,
+    "bayes": bayes,
 }
 METHODS = ("auto", "brute", *FAMILIES)
 
@@ -35,17 +37,12 @@ def build(job: Job) -> Engine:
 
 
 def _build_fast(job: Job) -> Engine:
-    if job.predictor.derive is not None:
-        raise StepAside("derived columns are recomputed at every point")
-    model = look_through(job.estimator)
+    model = unwrapped(job.estimator)
     name, kind = type(model).__name__, exact_type(model)
-    for layer in (job.estimator, model):
-        if {"predict", "predict_proba", "decision_function"} & set(getattr(layer, "__dict__", ())):
-            raise StepAside(f"this {name} has had a prediction method replaced")
+    if kind in PIPELINES or job.predictor.derive is not None:
+        return pipeline.build(job, build)
     if model is not job.estimator:
         job = job.asking(model)
-    if kind == "sklearn.Pipeline":
-        return pipeline.build(job, build)
     for method, family in FAMILIES.items():
         if kind in family.MODELS and job.method in ("auto", method):
             try:
@@ -68,9 +65,15 @@ def _build_in(family: ModuleType, job: Job) -> Engine:
     for steps, ability in ((job.affine, "FOLDS_AFFINE"), (job.powers, "FOLDS_POWERS")):
         if steps is not None and not getattr(family, ability, False):
             raise StepAside(f"the steps before {type(job.estimator).__name__} do not fold into it")
+
+    def build_scores(job: Job) -> Engine:
+        engine: Engine = family.build(job)
+        engine.tolerance = max(engine.tolerance, job.tolerance)
+        return engine
+
     if job.predictor.label_values is not None:
-        return wrappers.predicted_class(job, family.build)
-    return family.build(job)
+        return wrappers.predicted_class(job, build_scores)
+    return build_scores(job)
 
 
 def _require_known(keywords: set[str]) -> None:

@@ -39,19 +39,22 @@ def _typical(sizes: np.ndarray) -> float:
 
 @dataclass(frozen=True)
 class Steep:
-    """A link that answers NaN wherever it would magnify rounding. It must not overwrite."""
+    """A link that answers NaN wherever it would magnify rounding."""
 
     link: Link
     tolerance: float
     takes_probabilities: bool = False
+    n_rounded: int | None = None  # if only the first columns have any rounding
 
     def __call__(self, scores: np.ndarray) -> np.ndarray:
-        margins = noise(scores, self.tolerance, self.takes_probabilities)
+        margins = [
+            noise(x, self.tolerance, self.takes_probabilities) for x in scores[: self.n_rounded]
+        ]
         with np.errstate(all="ignore"):
-            mapped = np.array(self.link(scores), float)
+            mapped = np.array(self.link(scores.copy()), float)
             allowed = self.tolerance / 4 * (abs(mapped) + _typical(abs(mapped)))
             is_sure = np.isfinite(mapped)
-            for column, sign in product(range(len(scores)), (-1, 1)):
+            for column, sign in product(range(len(margins)), (-1, 1)):
                 nudged = scores.copy()
                 nudged[column] += sign * margins[column]
                 if self.takes_probabilities:

@@ -1,17 +1,29 @@
 """A tree model's thresholds on the columns of X, for `grid_method="splits"`."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sklearn_ice._data import Table
+from sklearn_ice._data import Column, Table
 from sklearn_ice._engines import trees
 from sklearn_ice._engines.base import StepAside, reading
-from sklearn_ice._engines.lineage import trace_steps
-from sklearn_ice._engines.pipeline import transform
+from sklearn_ice._engines.inversion import last_before_crossing
+from sklearn_ice._engines.members import members_of, unwrapped
+from sklearn_ice._engines.pipeline.lineage import Lineage, trace
+from sklearn_ice._engines.pipeline.steps import transform
+from sklearn_ice._engines.trees.forest import Forest
 from sklearn_ice._grid import Splits
-from sklearn_ice._model import Predictor, exact_type, look_through
+from sklearn_ice._model import Predictor, exact_type
+
+
+class _Reached(NamedTuple):
+    """Trees, and how the columns of X reach them."""
+
+    forest: Forest
+    steps: list[Any]
+    lineage: Lineage
 
 
 def find_splits(predictor: Predictor, sample: Table) -> Callable[[int], Splits | None]:
@@ -19,24 +31,79 @@ def find_splits(predictor: Predictor, sample: Table) -> Callable[[int], Splits |
 
     Either this or that function raises StepAside if the splits cannot be known.
     """
-    steps: list[Any] = []
-    model = look_through(predictor.estimator)
-    while exact_type(model) == "sklearn.Pipeline":
-        steps += [step for _, step in model.steps[:-1]]
-        model = look_through(model.steps[-1][1])
-    if exact_type(model) not in trees.MODELS:
-        raise StepAside(f"{type(model).__name__} is not a tree model that can be read")
-    with reading(model):
-        source, is_copy = trace_steps(steps, sample.shape[1])
-        inputs = transform(steps, sample)
-        forest = trees.MODELS[exact_type(model)](model, Predictor.of(model, "auto").method, inputs)
+    if predictor.derive is not None:
+        raise StepAside("a derived column may be split on too, at other values for each row")
+    with reading(predictor.estimator):
+        reached = list(_forests(predictor.estimator, [], sample, sample.shape[1]))
+    return partial(_splits_of, reached, sample)
 
-    def splits_of(column: int) -> Splits | None:
-        if not is_copy[source == column].all():
-            raise StepAside("the pipeline changes the column before the trees see it")
+
+def _forests(model: Any, steps: list[Any], inputs: Table, width: int) -> Iterator[_Reached]:
+    model, lineage = unwrapped(model), trace(steps, width)
+    members = members_of(model)
+    if (read := trees.MODELS.get(exact_type(model))) is not None:
+        try:
+            with reading(model):
+                forest = read(model, Predictor.of(model, "auto").method, inputs)
+        except StepAside:
+            if not members:
+                raise
+        else:
+            yield _Reached(forest, steps, lineage)
+            return
+    if not members:
+        raise StepAside(f"{type(model).__name__} is not a tree model that can be read")
+    if getattr(model, "passthrough", False):
+        raise StepAside("the stack's final estimator reads the column too")
+    for member in members:
+        given = transform(member.steps, inputs) if member.steps else inputs
+        yield from _forests(member.model, steps + member.steps, given, width)
+
+
+def _splits_of(reached: Sequence[_Reached], sample: Table, column: int) -> Splits | None:
+    found = []
+    for forest, steps, (source, is_monotone) in reached:
         seen_as = np.flatnonzero(source == column)
         if forest.splits_by_category(seen_as):
             return None
-        return Splits(forest.thresholds_on(seen_as), forest.encoding.precision)
+        precision = forest.encoding.precision
+        if len(reached) == 1 and not steps:
+            return Splits(forest.thresholds_on(seen_as), precision)
+        for output in seen_as:
+            thresholds = forest.thresholds_on(np.array([output]))
+            if len(thresholds) and not is_monotone[output]:
+                raise StepAside("the pipeline changes the column in a way that may not keep order")
+            found.append((steps, output, precision, thresholds))
 
-    return splits_of
+    own = sample.column(column)
+    if own.kind not in ("float", "integer") or own.plain.dtype.kind not in "iuf":
+        raise StepAside("the column does not hold plain numbers")
+    edges = [
+        last_before_crossing(partial(_as_seen, sample, column, *route), thresholds, own.plain)
+        for *route, thresholds in _merged(found)
+        if len(thresholds)
+    ]
+    return Splits(np.unique(np.concatenate([[], *edges])), np.float64)
+
+
+def _merged(found: Sequence[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+    """Members behind the very same steps share one search."""
+    groups: dict[Any, list[tuple[Any, ...]]] = {}
+    for entry in found:
+        steps, output, precision, _ = entry
+        groups.setdefault((*map(id, steps), output, precision), []).append(entry)
+    return [
+        (*group[0][:-1], np.unique(np.concatenate([entry[-1] for entry in group])))
+        for group in groups.values()
+    ]
+
+
+def _as_seen(
+    sample: Table, column: int, steps: list[Any], output: int, precision: Any, values: np.ndarray
+) -> np.ndarray:
+    """What the trees compare with their thresholds. Raises StepAside outside a step's domain."""
+    own: Column = sample.column(column)
+    table = sample.filled_with({column: own.from_plain(values)})
+    with np.errstate(invalid="raise", divide="raise"):  # before an imputer can hide it
+        seen = transform(steps, table, copy=False).to_floats([output])[:, 0]
+    return seen.astype(precision).astype(float)

@@ -63,7 +63,11 @@ def test_a_group_of_dummies():
 
 @pytest.mark.parametrize(
     ("model", "reason"),
-    [(svm.SVR(kernel="poly"), "RBF"), (process(Matern()), "RBF"), (process(RBF() + RBF(2)), "RBF")],
+    [
+        (svm.SVR(kernel="sigmoid"), "RBF"),
+        (process(Matern()), "RBF"),
+        (process(RBF() + RBF(2)), "RBF"),
+    ],
 )
 def test_other_kernels_are_not_read(model, reason):
     X, y = numbers(n_rows=40)

@@ -9,22 +9,27 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.impute import KNNImputer, MissingIndicator, SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
-from sklearn.neighbors import KNeighborsRegressor
+from sklearn.neighbors import RadiusNeighborsRegressor
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.svm import SVR
 
 from sklearn_ice import individual_conditional_expectation
-from tests.oracle import assert_conforms, assert_steps_aside
+from tests.oracle import assert_conforms
 from tests.samples import numbers, table
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:sklearn\\.")
+
+
+def closeness(distances):
+    return 1 / (1 + distances)
+
 
 FINALS = {
     "trees": RandomForestRegressor(3, random_state=0),
     "linear": Ridge(),
     "kernel": SVR(),
-    "brute": KNeighborsRegressor(),
+    "brute": RadiusNeighborsRegressor(1e9, weights=closeness),
 }
 NUMERIC_STEPS = [
     "passthrough",
@@ -130,9 +135,10 @@ def test_multiclass_target_encoder_in_a_search():
     ],
     ids=lambda step: type(step).__name__,
 )
-def test_steps_that_mix_columns_are_not_split(step):
-    X, y = numbers()
-    assert_steps_aside(make_pipeline(step, Ridge()).fit(X, y), X, type(step).__name__)
+@pytest.mark.parametrize("engine", FINALS)
+def test_steps_that_mix_columns_keep_the_engine(step, engine):
+    X, y = numbers(gaps=isinstance(step, KNNImputer))
+    assert_conforms(clone(make_pipeline(step, FINALS[engine])).fit(X, y), X[:30], engine)
 
 
 def test_an_unknown_level_raises_the_encoders_own_error():
@@ -145,7 +151,9 @@ def test_an_unknown_level_raises_the_encoders_own_error():
 
 def test_the_steps_run_on_rows_and_grids_not_on_their_product(monkeypatch):
     X, y = numbers()
-    model = make_pipeline(StandardScaler(), KNeighborsRegressor()).fit(pd.DataFrame(X), y)
+    model = make_pipeline(StandardScaler(), RadiusNeighborsRegressor(1e9, weights=closeness)).fit(
+        pd.DataFrame(X), y
+    )
     seen, transform = [], StandardScaler.transform
     monkeypatch.setattr(
         StandardScaler, "transform", lambda self, X: seen.append(len(X)) or transform(self, X)

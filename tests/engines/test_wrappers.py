@@ -3,12 +3,12 @@ import pytest
 from sklearn import ensemble
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.multioutput import MultiOutputRegressor
-from sklearn.naive_bayes import GaussianNB
-from sklearn.neighbors import KNeighborsRegressor
+from sklearn.neighbors import RadiusNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PowerTransformer, StandardScaler
 from sklearn.svm import SVC, SVR
@@ -50,7 +50,7 @@ def vote(*models, **settings):
         (CalibratedClassifierCV(SVC(), cv=2, ensemble=False), "multiclass", "kernel"),
         (CalibratedClassifierCV(SCALED, cv=2, method="isotonic"), "binary", "linear"),
         (vote(FOREST, "drop", SCALED, weights=[1, 9, 3]), "multiclass", "linear+trees"),
-        (vote(FOREST, GaussianNB()), "binary", "brute+trees"),
+        (vote(FOREST, QuadraticDiscriminantAnalysis()), "binary", "brute+trees"),
         (ensemble.VotingRegressor([("a", Ridge()), ("b", SVR())]), "regression", "kernel+linear"),
         (GridSearchCV(Ridge(), {"alpha": [1, 2]}), "regression", "linear"),
     ],
@@ -78,6 +78,5 @@ def test_isotonic_cliffs_do_not_magnify_single_precision():
 
 def test_what_is_not_composed():
     X, y = numbers("binary")
-    assert_steps_aside(vote(FOREST, SCALED, voting="hard").fit(X, y), X, "soft voting")
-    model = TransformedTargetRegressor(KNeighborsRegressor()).fit(X, y)
-    assert_steps_aside(model, X, "KNeighborsRegressor")
+    model = TransformedTargetRegressor(RadiusNeighborsRegressor(9)).fit(X, y)
+    assert_steps_aside(model, X, "RadiusNeighborsRegressor")

@@ -1,0 +1,69 @@
+"""Scores that are a sum of one term per column, in closed form."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from sklearn_ice._data import Table
+from sklearn_ice._engines.base import (
+    Change,
+    Engine,
+    Job,
+    reading,
+    require_finite,
+    rows_within_budget,
+)
+from sklearn_ice._engines.blocks import CELLS_IN_CACHE, in_blocks
+from sklearn_ice._engines.links import Link
+
+
+class Additive(Engine):
+    """A curve's score is the terms of the other columns plus the term of the grid."""
+
+    def __init__(self, job: Job, intercept: np.ndarray, link: Link) -> None:
+        self.model, self.link, self.n_threads = job.estimator, link, job.n_threads
+        self.intercept = np.reshape(intercept, (-1, 1, 1))
+        self.owners, self.sizes = job.owners(), np.diff(job.starts)
+        on_grid = self._terms(job.grid, self.owners, len(self.sizes) + 1)
+        self.grid_terms = np.dstack([on_grid[:, None, :n, i] for i, n in enumerate(self.sizes)])
+        self.max_rows = rows_within_budget(job.grid.cells_per_row)
+
+    @abstractmethod
+    def sums(
+        self, table: Table, columns: np.ndarray, groups: np.ndarray, n_groups: int
+    ) -> np.ndarray:
+        """The terms of each group, (scores, rows, groups). The table holds only `columns`."""
+
+    def _terms(
+        self, table: Table, groups: np.ndarray, n_groups: int, columns: np.ndarray | None = None
+    ) -> np.ndarray:
+        columns = np.arange(table.shape[1]) if columns is None else columns
+        with reading(self.model), np.errstate(over="ignore", invalid="ignore"):
+            terms = self.sums(table, columns, groups, n_groups)
+        require_finite(terms)
+        return terms
+
+    def curves(self, rows: Table) -> np.ndarray:
+        terms = self._terms(rows, self.owners, len(self.sizes) + 1)
+        # Add up the terms before and after each sweep's own. Subtracting its own from the total
+        # would lose the rest beside an outlier.
+        others = self.intercept + terms[..., :0:-1].cumsum(axis=2)[..., ::-1]
+        others[..., 1:] += terms[..., :-2].cumsum(axis=2)
+
+        def score(block: slice) -> np.ndarray:
+            scores = others[:, block].repeat(self.sizes, axis=2)
+            scores += self.grid_terms
+            return scores
+
+        shape = (len(terms), len(rows), self.grid_terms.shape[2])
+        size = max(1, CELLS_IN_CACHE // self.grid_terms.size)
+        return in_blocks(score, self.link, shape, size, self.n_threads)
+
+    def changed(self, rows: Table, change: Change) -> np.ndarray:
+        columns, values, n_points = change
+        is_changed = np.isin(np.arange(rows.shape[1]), columns)
+        others = self.intercept + self._terms(rows, is_changed * 1, 2)[..., :1]
+        if not len(columns):
+            return self.link(others.repeat(n_points, axis=2))
+        terms = self._terms(values, 0 * columns, 1, columns)
+        return self.link(others + terms.reshape(-1, len(rows), n_points))

@@ -1,0 +1,206 @@
+"""A kernel splits into factors for the swept columns and for the rest, so a sweep is a product."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from math import comb
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from sklearn_ice._data import Table
+from sklearn_ice._engines.base import (
+    Affine,
+    Change,
+    Engine,
+    Job,
+    StepAside,
+    reading,
+    require_finite,
+    rows_within_budget,
+)
+from sklearn_ice._engines.blocks import CELLS_IN_CACHE
+from sklearn_ice._engines.kernel.readers import Expansion
+
+_CENTRES_PER_BLOCK = 128  # with 512 rows, the working arrays stay in cache
+_MAX_ROWS = 512
+# A sum with a term this large has lost the digits that subtracting the term would need.
+_MAX_SUBTRACTED_EXPONENT = 1e3
+# exp(-300) is nothing, but its square is still a normal float; subnormals are very slow.
+_MAX_EXPONENT = 300.0
+_MAX_FACTORED_EXPONENT = 120.0  # two such factors still leave exp(-300) nothing
+
+# Some centres, and their weights in each score.
+_Part = tuple[np.ndarray, np.ndarray]
+
+
+class _KernelSum(Engine):
+    name = "kernel"
+
+    def __init__(self, job: Job, expansion: Expansion) -> None:
+        self.model, self.sweeps, self.starts = job.estimator, job.sweeps, job.starts
+        self.expansion, self.gamma, self.affine = expansion, expansion.gamma, job.affine
+        self.scale = np.broadcast_to(expansion.length_scale, expansion.centres.shape[1:])
+        if job.affine is not None:
+            self.affine = Affine(job.affine.matrix / self.scale, job.affine.offset / self.scale)
+            self.scale = np.ones(job.grid.shape[1])
+        self.grid = self._scaled(job.grid)
+        self.width = expansion.centres.shape[1]
+        widest = max(job.grid.shape[1], self.width, _CENTRES_PER_BLOCK)
+        self.max_rows = min(_MAX_ROWS, rows_within_budget(widest))
+
+    def _scaled(self, table: Table, columns: np.ndarray | slice = slice(None)) -> np.ndarray:
+        with reading(self.model):
+            values = table.to_floats(range(table.shape[1]))
+        require_finite(values)
+        return values / self.scale[columns]
+
+    def _mapped(self, values: np.ndarray) -> np.ndarray:
+        return values if self.affine is None else values @ self.affine.matrix + self.affine.offset
+
+    def _parts(self) -> Iterator[_Part]:
+        for first in range(0, len(self.expansion.centres), _CENTRES_PER_BLOCK):
+            block = slice(first, first + _CENTRES_PER_BLOCK)
+            yield self.expansion.centres[block], self.expansion.weights[block].T
+
+    def _intercepts(self, n_rows: int, n_points: int) -> np.ndarray:
+        scores = np.empty((self.expansion.weights.shape[1], n_rows, n_points))
+        scores[...] = np.reshape(self.expansion.intercept, (-1, 1, 1))
+        return scores
+
+    def _moves(self, values: np.ndarray) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+        """For each sweep: its points, the rows at its middle, and each point's move from there."""
+        for (_, columns, n_points), start in zip(self.sweeps, self.starts):
+            swept = list(columns)
+            on_grid, middle = self.grid[:n_points, swept], values.copy()
+            middle[:, swept] = on_grid.mean(axis=0)
+            moves = np.zeros((n_points, values.shape[1]))
+            moves[:, swept] = on_grid - on_grid.mean(axis=0)
+            moves = moves if self.affine is None else moves @ self.affine.matrix
+            yield slice(start, start + n_points), self._mapped(middle), moves
+
+    @abstractmethod
+    def _separation(self, values: np.ndarray, centres: np.ndarray) -> np.ndarray:
+        """What the kernel is a function of, which adds up over columns."""
+
+    @abstractmethod
+    def _kernel(self, separation: np.ndarray) -> np.ndarray:
+        """May overwrite its argument."""
+
+    def changed(self, rows: Table, change: Change) -> np.ndarray:
+        values, columns = self._scaled(rows), change.columns
+        cells = self._scaled(change.values, columns).reshape(len(rows), change.n_points, -1)
+        if self.affine is not None:
+            values[:, columns] = 0
+            cells = cells @ self.affine.matrix[columns] + self._mapped(values)[:, None]
+            values, columns = self._mapped(values), np.arange(self.width)
+        return self._cell_by_cell(values, columns, cells)
+
+    def _cell_by_cell(
+        self, values: np.ndarray, columns: np.ndarray, cells: np.ndarray
+    ) -> np.ndarray:
+        n_rows, n_points, _ = cells.shape
+        scores, others = self._intercepts(n_rows, n_points), np.delete(values, columns, 1)
+        size = max(1, CELLS_IN_CACHE // 2 // (n_points * _CENTRES_PER_BLOCK))
+        for centres, weights in self._parts():
+            rest = self._separation(others, np.delete(centres, columns, 1))
+            for first in range(0, n_rows, size):
+                block = slice(first, first + size)
+                flat = cells[block].reshape(len(cells[block]) * n_points, -1)
+                whole = self._separation(flat, centres[:, columns])
+                whole = whole.reshape(-1, n_points, len(centres))
+                whole += rest[block, None]
+                scores[:, block] += (self._kernel(whole) @ weights.T).transpose(2, 0, 1)
+        return scores
+
+
+class RadialSum(_KernelSum):
+    def _separation(self, values: np.ndarray, centres: np.ndarray) -> np.ndarray:
+        # cdist takes differences before it squares them, so it is accurate far from the origin.
+        if values.shape[1] != 1:
+            return cdist(values, centres, "sqeuclidean")
+        differences = values - centres.T
+        with np.errstate(over="ignore"):
+            return np.square(differences, out=differences)
+
+    def _kernel(self, separation: np.ndarray) -> np.ndarray:
+        separation *= -self.gamma
+        return np.exp(np.maximum(separation, -_MAX_EXPONENT, out=separation), out=separation)
+
+    def curves(self, rows: Table) -> np.ndarray:
+        values, scores = self._scaled(rows), self._intercepts(len(rows), self.starts[-1])
+        if self.affine is None:
+            for part in self._parts():
+                self._add(part, values, scores)
+        else:
+            for points, middles, moves in self._moves(values):
+                scores[..., points] = self._oblique(middles, moves)
+        return scores
+
+    def _add(self, part: _Part, values: np.ndarray, scores: np.ndarray) -> None:
+        centres, weights = part
+        whole = self._separation(values, centres)
+        for sweep, start in zip(self.sweeps, self.starts):
+            swept = list(sweep.columns)
+            rest = self._separation(values[:, swept], centres[:, swept])
+            far = np.flatnonzero(rest.max(axis=1) * self.gamma > _MAX_SUBTRACTED_EXPONENT)
+            with np.errstate(invalid="ignore"):
+                np.subtract(whole, rest, out=rest)
+            if len(far):
+                rest[far] = self._separation(
+                    *(np.delete(x, swept, 1) for x in (values[far], centres))
+                )
+            on_grid = self._separation(centres[:, swept], self.grid[: sweep.n_points, swept])
+            weighted = self._kernel(on_grid) * weights[:, :, None]
+            scores[..., start : start + sweep.n_points] += self._kernel(rest) @ weighted
+
+    def _oblique(self, middles: np.ndarray, moves: np.ndarray) -> np.ndarray:
+        """Behind affine steps a sweep follows no axis, but |x + m - c|² still splits in three.
+
+        The parts are |x - c|², -2 m·c and 2 m·x + |m|². Rows for which one of them is too large to
+        exponentiate alone are done cell by cell.
+        """
+        origin = self.expansion.centres.mean(axis=0)
+        by_centre = 2 * self.gamma * (self.expansion.centres - origin) @ moves.T
+        by_row = -self.gamma * (2 * (middles - origin) @ moves.T + (moves**2).sum(axis=1))
+        is_far = np.maximum(abs(by_row).max(axis=1), abs(by_centre).max()) > _MAX_FACTORED_EXPONENT
+        scores = self._intercepts(len(middles), len(moves))
+        if not is_far.all():
+            total = sum(
+                self._kernel(self._separation(middles[~is_far], centres))
+                @ (np.exp(2 * self.gamma * (centres - origin) @ moves.T) * weights[:, :, None])
+                for centres, weights in self._parts()
+            )
+            scores[:, ~is_far] += total * np.exp(by_row[~is_far])
+        if is_far.any():
+            far = middles[is_far]
+            scores[:, is_far] = self._cell_by_cell(far, np.arange(self.width), far[:, None] + moves)
+        return scores
+
+
+class DotSum(_KernelSum):
+    """By the binomial theorem, a sweep is one product for each power of its move."""
+
+    def _separation(self, values: np.ndarray, centres: np.ndarray) -> np.ndarray:
+        return values @ centres.T
+
+    def _kernel(self, separation: np.ndarray) -> np.ndarray:
+        base = self.gamma * separation + self.expansion.constant
+        power = base.copy()
+        for _ in range(1, self.expansion.degree or 1):
+            power *= base
+        return power
+
+    def curves(self, rows: Table) -> np.ndarray:
+        scores, degree = self._intercepts(len(rows), self.starts[-1]), self.expansion.degree or 1
+        for points, middles, moves in self._moves(self._scaled(rows)):
+            for centres, weights in self._parts():
+                own = self.gamma * middles @ centres.T + self.expansion.constant
+                moved = self.gamma * centres @ moves.T
+                own_power = np.ones_like(own)
+                for k in range(degree + 1):
+                    weighted = comb(degree, k) * moved ** (degree - k) * weights[:, :, None]
+                    scores[..., points] += own_power @ weighted
+                    own_power *= own
+        if not np.isfinite(scores).all():
+            raise StepAside("the kernel overflows")
+        return scores

@@ -1,0 +1,30 @@
+"""Steps that act column by column run once on the rows and once on the grids."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sklearn_ice._data import Table
+from sklearn_ice._engines.base import Builder, Change, Engine, Job, StepAside, rows_within_budget
+from sklearn_ice._engines.pipeline.lineage import trace
+from sklearn_ice._engines.pipeline.passage import Passage
+from sklearn_ice._engines.pipeline.steps import transform
+
+
+class KnownSteps(Engine):
+    def __init__(self, steps: Sequence[Any], job: Job, build_rest: Builder) -> None:
+        source, grid = trace(steps, job.grid.shape[1]).source, transform(steps, job.grid)
+        if grid.shape[1] != len(source):
+            raise StepAside("the pipeline's output is not as wide as its steps say")
+        self.steps, self.rest = steps, build_rest(job.on(grid, source))
+        self.inherit([self.rest])
+        self.max_rows = min(self.max_rows, rows_within_budget(grid.cells_per_row))
+        self.width = max(self.rest.width, grid.cells_per_row)
+
+    def curves(self, rows: Table) -> np.ndarray:
+        return self.rest.curves(transform(self.steps, rows))
+
+    def changed(self, rows: Table, change: Change) -> np.ndarray:
+        passage = Passage.of(self.steps, rows)
+        return self.rest.changed(passage.output, passage.carry(change))

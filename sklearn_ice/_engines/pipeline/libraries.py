@@ -1,0 +1,85 @@
+"""Steps of other libraries that treat each named column of a frame by itself."""
+
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import numpy as np
+
+from sklearn_ice._engines.base import StepAside
+from sklearn_ice._model import exact_type
+
+# The input column behind each output whose name is new, and the inputs whose values are reworked.
+_Reworking = tuple[dict[Hashable, Hashable], Any]
+
+
+def columns_of(step: Any) -> tuple[np.ndarray, np.ndarray]:
+    """For each output column: the position of its input, and whether it is that input untouched."""
+    made_from, reworked = STEPS[exact_type(step)](step)
+    positions = {name: position for position, name in enumerate(step.feature_names_in_)}
+    inputs = [made_from.get(name, name) for name in step.get_feature_names_out()]
+    if not set(inputs) <= set(positions):
+        raise StepAside(f"the step {type(step).__name__} makes columns of unknown origin")
+    is_untouched = [name not in reworked for name in inputs]
+    return np.array([positions[name] for name in inputs], int), np.array(is_untouched, bool)
+
+
+def _encoder(step: Any) -> _Reworking:
+    # A function for unknown levels is shown whole columns, and a composite joins several.
+    takes_function = callable(step.handle_unknown) or callable(step.handle_missing)
+    if takes_function or getattr(step, "composite_cols", None):
+        raise StepAside(f"this {type(step).__name__} may mix columns")
+    return {}, step.cols
+
+
+def _expanding_encoder(step: Any) -> _Reworking:
+    made_from = {name: one["col"] for one in step.mapping for name in one["mapping"].columns}
+    return made_from, _encoder(step)[1]
+
+
+def _vectorizer(step: Any) -> _Reworking:
+    return step.output_to_input_, step.feature_names_in_
+
+
+def _of_variables(step: Any) -> _Reworking:
+    return {}, step.variables_
+
+
+def _dummies(step: Any) -> _Reworking:
+    levels = step.encoder_dict_.items()
+    return {f"{name}_{level}": name for name, known in levels for level in known}, step.variables_
+
+
+STEPS: dict[str, Callable[[Any], _Reworking]] = {
+    f"{library}.{name}": describe
+    for library, describe, names in [
+        (
+            "category_encoders",
+            _encoder,
+            """CatBoostEncoder CountEncoder GLMMEncoder JamesSteinEncoder LeaveOneOutEncoder
+            MEstimateEncoder OrdinalEncoder QuantileEncoder TargetEncoder WOEEncoder""",
+        ),
+        ("category_encoders", _expanding_encoder, "BaseNEncoder BinaryEncoder OneHotEncoder"),
+        (
+            "feature_engine",
+            _of_variables,
+            """ArbitraryDiscretiser ArbitraryNumberImputer ArbitraryOutlierCapper BoxCoxTransformer
+            CategoricalImputer CountFrequencyEncoder DecisionTreeDiscretiser DecisionTreeEncoder
+            EndTailImputer EqualFrequencyDiscretiser EqualWidthDiscretiser LogCpTransformer
+            LogTransformer MeanEncoder MeanMedianImputer OrdinalEncoder PowerTransformer
+            RareLabelEncoder Winsorizer WoEEncoder YeoJohnsonTransformer""",
+        ),
+        ("feature_engine", _dummies, "OneHotEncoder"),
+        (
+            "feature_engine",
+            lambda step: ({f"{name}_na": name for name in step.variables_}, ()),
+            "AddMissingIndicator",
+        ),
+        (
+            "feature_engine",
+            lambda step: ({}, ()),
+            "DropConstantFeatures DropCorrelatedFeatures DropDuplicateFeatures DropFeatures",
+        ),
+        ("skrub", _vectorizer, "TableVectorizer"),
+    ]
+    for name in names.split()
+}

@@ -1,0 +1,100 @@
+"""Run a pipeline's steps on tables, and compare what comes out."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from sklearn_ice._data import Table, as_table
+from sklearn_ice._engines.base import StepAside
+
+
+class Deriving(NamedTuple):
+    """The step that recomputes derived columns."""
+
+    derive: Callable[[Table], Table]
+
+    def transform(self, X: Any) -> Any:
+        return self.derive(as_table(X)).native
+
+
+def run(steps: Sequence[Any], table: Table) -> Table:
+    """The steps' output. One with copy=False writes into `table`, so pass a copy."""
+    data = table.without_index().native
+    for step in steps:
+        data = step.transform(data)
+    shape = getattr(data, "shape", ())
+    if len(shape) != 2 or shape[0] != len(table) or hasattr(data, "numpy"):  # as a tensor has
+        raise StepAside(f"{type(steps[-1]).__name__} does not return a table of the same rows")
+    return as_table(data).with_row_params(table.row_params)
+
+
+def transform(steps: Sequence[Any], table: Table, *, copy: bool = True) -> Table:
+    try:
+        return run(steps, table.copy() if copy else table)
+    except (StepAside, MemoryError):
+        raise
+    except Exception as error:
+        # The batched engine meets the same error, and can say which feature caused it.
+        raise StepAside(f"a step before the model raised: {error}") from error
+
+
+def require_alike(one: Table, other: Table) -> None:
+    """Only in a pandas frame can a column be replaced by one of another dtype."""
+    if len({(type(x), x.shape[1], x.array_dtype, str(x.labels)) for x in (one, other)}) > 1 or (
+        one.labels and not one.has_index and one.native.schema != other.native.schema
+    ):
+        raise StepAside("the columns that a step returns depend on the rows that it is given")
+
+
+def differing(cells: Table, expected: Table, layout: tuple[int, int]) -> np.ndarray:
+    """The columns in which any cell differs from what is expected of it.
+
+    Cells are rows by points, and `layout` is (rows, 1) if `expected` has a row for each row, or
+    (1, points) if for each point.
+    """
+    shape = (layout[0], -1) if layout[1] == 1 else (-1, layout[1])
+    if isinstance(cells.native, np.ndarray) and cells.native.dtype.kind in "biuf":
+        return np.flatnonzero(_differs(cells.native, expected.native, shape, layout))
+    places = np.arange(len(expected)).reshape(layout)
+    places = np.broadcast_to(places, np.empty(len(cells), bool).reshape(shape).shape).ravel()
+    if cells.is_sparse:
+        found, wanted = cells.to_matrix(), expected[places].to_matrix()
+        # To XGBoost a stored zero is not an absent one.
+        zeros = [matrix.indices[matrix.data == 0] for matrix in (found, wanted)]
+        return np.unique(np.concatenate([(found != wanted).indices, *zeros]))
+
+    def differs(position: int) -> bool:
+        found, wanted = cells.column(position).values, expected.column(position).values
+        if found.dtype != wanted.dtype or _levels(found) != _levels(wanted):
+            return True
+        if not isinstance(found, np.ndarray):
+            return not found.equals(wanted.take(places))
+        if found.dtype.kind in "biuf":
+            return _differs(found[:, None], np.asarray(wanted)[:, None], shape, layout)[0]
+        return not _are_same(found, np.asarray(wanted)[places])
+
+    return np.flatnonzero([differs(position) for position in range(cells.shape[1])])
+
+
+def _differs(
+    found: np.ndarray, wanted: np.ndarray, shape: tuple[int, int], layout: tuple[int, int]
+) -> np.ndarray:
+    bits, width = f"u{found.itemsize}", found.shape[1]  # as bits, NaN equals NaN
+    differs = found.view(bits).reshape(*shape, width) != wanted.view(bits).reshape(*layout, width)
+    return differs.any(axis=0).any(axis=0)
+
+
+def _levels(values: Any) -> list[Any] | None:
+    return list(values.categories) if isinstance(values, pd.Categorical) else None
+
+
+def _are_same(found: np.ndarray, wanted: np.ndarray) -> bool:
+    """Encoders treat None and NaN as different levels, and so does this."""
+    try:
+        unequal = found != wanted
+        found, wanted = found[unequal], wanted[unequal]
+        return bool(((found != found) & (wanted != wanted)).all())
+    except (TypeError, ValueError):  # pd.NA, and arrays as values
+        return False

@@ -1,0 +1,122 @@
+"""Steps that may mix columns run on every cell, so that nothing about them is guessed.
+
+What they do to a sweep is then plain to see. If every row gets the same values, the rest of the
+pipeline is given an ordinary sweep, and otherwise a change.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sklearn_ice._data import Table
+from sklearn_ice._engines.base import (
+    Builder,
+    Change,
+    Engine,
+    Job,
+    StepAside,
+    Sweep,
+    reading,
+    rows_within_budget,
+)
+from sklearn_ice._engines.members import steps_of
+from sklearn_ice._engines.pipeline.lineage import branches_of, known_source
+from sklearn_ice._engines.pipeline.passage import Passage, has_branches
+from sklearn_ice._engines.pipeline.steps import differing, require_alike, transform
+
+
+class UnknownSteps(Engine):
+    def __init__(
+        self, steps: Sequence[Any], job: Job, build_rest: Builder, call_rest: Builder
+    ) -> None:
+        self.steps, self.job, self.build_rest = steps, job, build_rest
+        grid = transform(steps, job.grid)
+        source, is_mixed = _known_part(steps, job.grid.shape[1], grid.shape[1])
+        self.followed = [
+            position
+            for position, sweep in enumerate(job.sweeps)
+            if is_mixed[list(sweep.columns)].any()
+        ]
+        # The followed sweeps get their columns and values once there are rows to look at.
+        is_followed = np.append(np.isin(job.owners(), self.followed), True)
+        self.rest_job = job.on(grid, np.where(is_followed[source], -1, source))
+        self.rest, self.fallback = build_rest(self.rest_job), call_rest(self.rest_job)
+        self.inherit([self.rest])
+        self.calls_model = True
+        self.width = max(self.rest.width, grid.cells_per_row, job.grid.cells_per_row)
+        longest = max((job.sweeps[position].n_points for position in self.followed), default=1)
+        self.max_rows = min(self.max_rows, rows_within_budget(longest * self.width))
+
+    def curves(self, rows: Table) -> np.ndarray:
+        passage = Passage.of(self.steps, rows)
+        require_alike(passage.output, self.rest_job.grid)
+        grid, sweeps = self.rest_job.grid, list(self.rest_job.sweeps)
+        taken, blocks = {column for sweep in sweeps for column in sweep.columns}, {}
+        for position in self.followed:
+            change = passage.carry(_as_change(self.job.sweeps[position], self.job.grid, len(rows)))
+            columns, values, n_points = change
+            if taken.intersection(columns) or len(
+                differing(values, values[:n_points], (1, n_points))
+            ):
+                blocks[position] = self._rest_changed(passage.output, change)
+            elif len(columns):
+                padded = values[np.arange(len(grid)).clip(max=n_points - 1)]
+                grid = Change(columns, padded, 1).cells(grid)
+                sweeps[position] = sweeps[position]._replace(columns=tuple(columns.tolist()))
+                taken.update(columns)
+
+        if ordinary := [position for position in range(len(sweeps)) if position not in blocks]:
+            job = replace(self.rest_job, grid=grid, sweeps=tuple(sweeps[i] for i in ordinary))
+            block = self._rest_curves(job, passage.output)
+            if not blocks:
+                return block
+            blocks.update(zip(ordinary, np.split(block, job.starts[1:-1], axis=2)))
+        return np.concatenate([blocks[position] for position in range(len(sweeps))], axis=2)
+
+    def changed(self, rows: Table, change: Change) -> np.ndarray:
+        passage = Passage.of(self.steps, rows)
+        return self._rest_changed(passage.output, passage.carry(change))
+
+    def _rest_curves(self, job: Job, rows: Table) -> np.ndarray:
+        with reading(job.estimator):
+            engine = self.build_rest(job)
+        if engine.hands_back > self.hands_back or engine.tolerance > self.tolerance:
+            raise StepAside("the model needs another engine for the values that a step returned")
+        parts = [
+            engine.curves(rows[first : first + engine.max_rows])
+            for first in range(0, len(rows), engine.max_rows)
+        ]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+
+    def _rest_changed(self, rows: Table, change: Change) -> np.ndarray:
+        try:
+            return self.rest.changed(rows, change)
+        except StepAside:
+            if self.job.method != "auto":
+                raise
+            return self.fallback.changed(rows, change)
+
+
+def _known_part(
+    steps: Sequence[Any], n_inputs: int, n_outputs: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The source of each output, or -1; and for each input, whether an unknown step reads it."""
+    source = np.full(n_outputs, -1)
+    if not has_branches(steps[0]):
+        return source, np.ones(n_inputs, bool)
+    is_mixed = np.zeros(n_inputs, bool)
+    for branch in branches_of(steps[0]):
+        known = known_source(steps_of(branch.transformer), len(branch.inputs))
+        if known is None:
+            is_mixed[branch.inputs] = True
+        else:
+            source[branch.outputs] = branch.inputs[known]
+    return source, is_mixed
+
+
+def _as_change(sweep: Sweep, grid: Table, n_rows: int) -> Change:
+    columns = np.sort(sweep.columns)
+    points = np.tile(np.arange(sweep.n_points), n_rows)
+    return Change(columns, grid.narrowed(columns)[points], sweep.n_points)

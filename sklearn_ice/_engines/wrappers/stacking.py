@@ -1,0 +1,118 @@
+"""A stack's members keep their engines, and its final estimator is called on what they give."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sklearn_ice._data import Table, as_table
+from sklearn_ice._engines import linear
+from sklearn_ice._engines.base import (
+    Builder,
+    Change,
+    Engine,
+    Job,
+    StepAside,
+    reading,
+    rows_within_budget,
+)
+from sklearn_ice._engines.composed import Composed
+from sklearn_ice._engines.members import members_of, unwrapped
+from sklearn_ice._engines.rounding import Steep, noise
+from sklearn_ice._engines.splits import find_splits
+from sklearn_ice._engines.wrappers.ensembles import engine_of
+from sklearn_ice._engines.wrappers.rescoring import cell_by_cell
+from sklearn_ice._grid import Splits
+from sklearn_ice._model import Predictor, exact_type
+
+
+def build(job: Job, build_member: Builder) -> Engine:
+    model = job.estimator
+    if isinstance(getattr(model, "_label_encoder", None), list):
+        raise StepAside("a stack with several outputs is not composed")
+    pairs = zip(members_of(model), model.stack_method_, strict=True)
+    members = [engine_of(member, job, build_member, method) for member, method in pairs]
+    predictor = Predictor.of(model.final_estimator_, job.predictor.method)
+    n_scores = model.final_estimator_.n_features_in_ - model.passthrough * job.grid.shape[1]
+    is_binary = len(getattr(model, "classes_", ())) == 2
+    final = _Final(
+        predictor,
+        [is_binary and method == "predict_proba" for method in model.stack_method_] + [False],
+        n_scores,
+        max(member.tolerance for member in members),
+        job.predictor.label_values,
+    )
+    if (
+        predictor.label_values is None
+        and exact_type(unwrapped(predictor.estimator)) in linear.MODELS
+    ):
+        final = replace(final, splits=[])  # smooth
+    else:
+        final = replace(final, splits=_splits(predictor, n_scores))
+    inputs = [_Inputs(job, members[0])] if model.passthrough else []
+    engine = Composed([*members, *inputs], final, hands_back=final.splits != [])
+    engine.width = max(engine.width, predictor.estimator.n_features_in_)
+    engine.max_rows = min(engine.max_rows, rows_within_budget(engine.width * job.starts[-1]))
+    return engine
+
+
+def _splits(predictor: Predictor, n_scores: int) -> list[Splits] | None:
+    """Where a final estimator of trees jumps, for each of the members' scores."""
+    try:
+        splits_of = find_splits(
+            predictor, as_table(np.ones((1, predictor.estimator.n_features_in_)))
+        )
+        found = [splits for column in range(n_scores) if (splits := splits_of(column))]
+    except StepAside:
+        return None
+    return found if len(found) == n_scores else None
+
+
+@dataclass(frozen=True)
+class _Final:
+    predictor: Predictor
+    drops_first: Sequence[bool]  # of two classes, a stack keeps only the second's probability
+    n_scores: int
+    tolerance: float
+    labels: np.ndarray | None  # the final estimator predicts their ranks
+    splits: Sequence[Splits] | None = None  # None if it may jump anywhere
+
+    def __call__(self, blocks: Iterator[np.ndarray]) -> np.ndarray:
+        scores = np.concatenate([block[drops:] for block, drops in zip(blocks, self.drops_first)])
+        if self.splits is None:
+            return Steep(self._respond, self.tolerance, n_rounded=self.n_scores)(scores)
+        responses = self._respond(scores)
+        for values, (thresholds, precision) in zip(scores, self.splits):
+            margins = noise(values, self.tolerance)
+            low, high = ((values + sign * margins).astype(precision) for sign in (-1, 1))
+            responses[:, thresholds.searchsorted(low) != thresholds.searchsorted(high)] = np.nan
+        return responses
+
+    def _respond(self, scores: np.ndarray) -> np.ndarray:
+        responses = cell_by_cell(lambda cells: self.predictor.predict(as_table(cells)), scores)
+        return responses if self.labels is None else self.labels[responses.astype(int)] * 1.0
+
+
+class _Inputs(Engine):
+    """Gives the cells themselves, for a stack that passes them through."""
+
+    def __init__(self, job: Job, like: Engine) -> None:
+        if job.is_folded or job.grid.is_sparse:
+            raise StepAside("only a dense table is passed through a stack")
+        self.job, self.name, self.max_rows = job, like.name, like.max_rows
+        self.grid = self._floats(job.grid)
+
+    def _floats(self, table: Table) -> np.ndarray:
+        with reading(self.job.estimator):
+            return table.to_floats(range(table.shape[1])).T
+
+    def curves(self, rows: Table) -> np.ndarray:
+        block = self._floats(rows)[..., None].repeat(self.job.starts[-1], axis=2)
+        for (_, columns, n_points), start in zip(self.job.sweeps, self.job.starts):
+            block[list(columns), :, start : start + n_points] = self.grid[
+                list(columns), None, :n_points
+            ]
+        return block
+
+    def changed(self, rows: Table, change: Change) -> np.ndarray:
+        return self._floats(change.cells(rows)).reshape(-1, len(rows), change.n_points)
