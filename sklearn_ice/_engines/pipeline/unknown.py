@@ -94,8 +94,6 @@ class UnknownSteps(Engine):
         try:
             return self.rest.changed(rows, change)
         except StepAside:
-            if self.job.method != "auto":
-                raise
             return self.fallback.changed(rows, change)
 
 
