@@ -1,8 +1,10 @@
 """What a model is, and how to ask it."""
 
-from sklearn_ice._model.boosters import lightgbm_objective
-from sklearn_ice._model.identity import classes_of, exact_type, final_step, look_through
-from sklearn_ice._model.keras import holds_network, network_of
+from sklearn_ice._model.identity import exact_type, final_step, look_through
+from sklearn_ice._model.libraries import classes_of, network_of
+from sklearn_ice._model.libraries.keras import input_names
+from sklearn_ice._model.libraries.lightgbm import lightgbm_objective
+from sklearn_ice._model.nesting import holds_network
 from sklearn_ice._model.outputs import PROBABILITY_FLOOR, Outputs
 from sklearn_ice._model.predictor import Predictor
 from sklearn_ice._model.request import Request
@@ -17,6 +19,7 @@ __all__ = [
     "exact_type",
     "final_step",
     "holds_network",
+    "input_names",
     "is_cheap_to_call",
     "lightgbm_objective",
     "look_through",

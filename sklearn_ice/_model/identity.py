@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-import numpy as np
+from sklearn.base import BaseEstimator
 
 _SEARCHES = {
     "sklearn.GridSearchCV",
@@ -13,13 +13,18 @@ _SEARCHES = {
 }
 
 
+def library_of(thing: Any) -> str:
+    """The top-level package that defines a class or a function."""
+    return str(getattr(thing, "__module__", "")).partition(".")[0]
+
+
 def exact_type(model: Any) -> str:
     """Such as "sklearn.Ridge". A user's subclass, which may predict otherwise, never matches."""
-    return f"{type(model).__module__.partition('.')[0]}.{type(model).__qualname__}"
+    return f"{library_of(type(model))}.{type(model).__qualname__}"
 
 
-def is_instance(model: Any, module: str, name: str) -> bool:
-    return isinstance(model, getattr(sys.modules.get(module), name, ()))
+def is_instance(model: Any, module: str, *names: str) -> bool:
+    return any(isinstance(model, getattr(sys.modules.get(module), name, ())) for name in names)
 
 
 def look_through(model: Any) -> Any:
@@ -38,9 +43,12 @@ def final_step(model: Any) -> Any:
     return model
 
 
-def classes_of(model: Any) -> np.ndarray | list[np.ndarray] | None:
-    """A classifier's labels; one array per output if it has several."""
-    classes = getattr(final_step(model), "classes_", None)
-    if classes is None or not len(classes):
-        return None
-    return list(classes) if isinstance(classes[0], np.ndarray) else np.asarray(classes)
+def estimator_type(model: Any) -> str | None:
+    """Such as "regressor" or "clusterer", if the model says so in the old way or the new."""
+    declared = getattr(model, "_estimator_type", None)
+    if declared is None and isinstance(model, BaseEstimator):
+        try:
+            return model.__sklearn_tags__().estimator_type
+        except AttributeError:  # tags written for another release of scikit-learn
+            return None
+    return declared

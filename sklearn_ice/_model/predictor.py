@@ -2,17 +2,25 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from sklearn_ice._data import Table
+from sklearn_ice._data import Table, as_table
 from sklearn_ice._messages import listing
-from sklearn_ice._model import boosters, keras
-from sklearn_ice._model.identity import classes_of, final_step, is_instance
+from sklearn_ice._model.adapter import Responses
+from sklearn_ice._model.identity import is_instance
+from sklearn_ice._model.libraries import classes_of
+from sklearn_ice._model.nesting import responses
 
-_PREFERENCE = ("predict_proba", "decision_function", "predict")
+
+class Head(NamedTuple):
+    """One of the arrays that a model returns."""
+
+    name: Any  # its key in a dict or a named tuple
+    labels: list[Any] | None  # its columns, if it is a frame
+    values: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,54 +36,56 @@ class Predictor:
     derive: Callable[[Table], Table] | None = None
 
     @classmethod
-    def of(cls, estimator: Any, response_method: str) -> "Predictor":
-        available = _responses(estimator)
-        name = type(estimator).__name__
-        if not available:
-            raise TypeError(
-                f"{name} cannot predict. Pass a fitted model with predict, predict_proba or "
-                "decision_function, or a function of X."
+    def of(cls, estimator: Any, method: str) -> "Predictor":
+        available = offered_by(estimator)
+        method = next(iter(available)) if method == "auto" else method
+        if method not in available:
+            raise ValueError(
+                f"{type(estimator).__name__} does not offer response_method={method!r}. "
+                f"Use 'auto' or {listing(available)}."
             )
-        wanted = {"auto": _PREFERENCE, "log_odds": ("predict_proba",)}
-        for method in wanted.get(response_method, (response_method,)):
-            if method in available:
-                return cls(estimator, method, available[method])
-        need = ", which needs predict_proba" if response_method == "log_odds" else ""
-        raise ValueError(
-            f"{name} does not offer response_method={response_method!r}{need}. "
-            f"Use 'auto' or {listing(available)}."
-        )
+        return cls(estimator, method, available[method])
 
     @property
     def label_values(self) -> np.ndarray | None:
         """For predicted classes, the number that stands for each: its label, or else its rank."""
-        classes = classes_of(self.estimator)
-        if self.method != "predict" or not isinstance(classes, np.ndarray):
+        classes = classes_of(self.estimator) if self.method == "predict" else None
+        if not isinstance(classes, np.ndarray):
             return None
         return classes.astype(float) if classes.dtype.kind in "biuf" else np.arange(len(classes))
 
     def predict(self, table: Table) -> np.ndarray:
         """Floats of shape (n_rows, n_columns). The model may write into `table`: pass a copy."""
-        table = table if self.reads_index else table.without_index()
-        table = table if self.derive is None else self.derive(table)
-        returned = self.call(table.native, **self.params, **table.row_params)
-        if isinstance(returned, Mapping):
-            returned = list(returned.values())
-        is_several = isinstance(returned, list | tuple) and all(
-            np.shape(part)[:1] == (len(table),) and hasattr(part, "shape") for part in returned
-        )
-        parts = [
-            self._as_matrix(x, len(table))
-            for x in (returned if is_several and returned else [returned])
-        ]
+        parts = [head.values for head in self.heads(table)]
         matrix = parts[0] if len(parts) == 1 else np.hstack(parts)
         if self.method == "predict_proba" and matrix.shape[1] == 1:
             classes = classes_of(self.estimator)
             if classes is None or len(classes) == 2:
+                # As scikit-learn would. If these are no probabilities, Outputs drops the first.
                 return np.hstack([1 - matrix, matrix])
         return matrix
 
+    def heads(self, table: Table) -> list[Head]:
+        """What the model returns, with the names that it gives."""
+        table = table if self.reads_index else table.without_index()
+        table = table if self.derive is None else self.derive(table)
+        try:
+            returned = self.call(table.native, **self.params, **table.row_params)
+        except Exception as error:
+            if self.params:
+                error.add_note(
+                    f"Of predict_params, {listing(self.params)} went to the model as given. Only a "
+                    "list or an array with one entry for each row of X follows its rows."
+                )
+            raise
+        return [
+            Head(name, _labels(part), self._as_matrix(part, len(table)))
+            for name, part in _named_parts(returned, len(table))
+        ]
+
     def _as_matrix(self, returned: Any, n_rows: int) -> np.ndarray:
+        if is_instance(returned, "torch", "Tensor"):
+            returned = returned.numpy(force=True)
         array = np.asarray(returned.toarray() if hasattr(returned, "toarray") else returned)
         if n_rows == 1 and array.ndim < 2 and returned is not None:  # some models squeeze one row
             array = array.reshape(1, -1)
@@ -88,32 +98,49 @@ class Predictor:
         array = array.reshape(n_rows, -1)
         if array.dtype.kind == "f":
             return array
-        classes = classes_of(self.estimator)
-        if array.dtype.kind not in "biu" and self.label_values is not None:
-            ranks = pd.Index(classes).get_indexer(array.ravel())
+        if array.dtype.kind not in "biu" and (label_values := self.label_values) is not None:
+            ranks = pd.Index(classes_of(self.estimator)).get_indexer(array.ravel())
             if (ranks >= 0).all():
-                return self.label_values[ranks].reshape(array.shape).astype(float)
+                return label_values[ranks].reshape(array.shape).astype(float)
         try:
             return array.astype(float, casting="unsafe" if array.dtype.kind == "O" else "same_kind")
         except (TypeError, ValueError):
+            first = array[0, 0]
+            shown = listing([first[:40]]) if isinstance(first, str) else f"a {type(first).__name__}"
+            cure = (
+                "Wrap the model in a function that evaluates them at some points"
+                if callable(first)
+                else "Use its probabilities, or wrap it in a function that returns numbers"
+            )
             raise ValueError(
-                f"The model's predictions are not numbers (one is {listing(array[0, :1])}). "
-                "Use its probabilities, or wrap it in a function that returns numbers."
+                f"The model's predictions are not numbers (one is {shown}). {cure}."
             ) from None
 
 
-def _responses(model: Any) -> dict[str, Callable[[Any], Any]]:
-    if keras.is_network(model):
-        return keras.responses(model)
-    if native := boosters.responses(model):
-        return native
-    found = {name: getattr(model, name) for name in _PREFERENCE if hasattr(model, name)}
-    last = final_step(model)
-    # Keras's own wrapper gives the network's probabilities under the other name.
-    if (
-        is_instance(last, "keras.wrappers", "SKLearnClassifier")
-        and "decision_function" in found
-        and keras.head(keras.network_of(last)) in ("softmax", "sigmoid")
-    ):
-        found.setdefault("predict_proba", found["decision_function"])
-    return found or ({"predict": model} if callable(model) else {})
+def offered_by(estimator: Any) -> Responses:
+    if available := responses(estimator):
+        return available
+    others = [name for name in dir(estimator) if name.startswith(("predict_", "score_samples"))]
+    raise TypeError(
+        f"{type(estimator).__name__} cannot predict. Pass a fitted model with predict, "
+        "predict_proba or decision_function, or a function of X"
+        + (f", such as one of its methods {listing(others)}." if others else ".")
+    )
+
+
+def _named_parts(returned: Any, n_rows: int) -> list[tuple[Any, Any]]:
+    if isinstance(returned, tuple) and hasattr(returned, "_asdict"):
+        returned = returned._asdict()
+    if isinstance(returned, Mapping) and returned:
+        return list(returned.items())
+    if isinstance(returned, list | tuple) and returned:
+        if all(getattr(part, "shape", ())[:1] == (n_rows,) for part in returned):
+            return [(None, part) for part in returned]
+        if isinstance(returned[0], Mapping):  # a record for each row
+            return [(None, pd.DataFrame(returned))]
+    return [(None, returned)]
+
+
+def _labels(part: Any) -> list[Any] | None:
+    labels = as_table(part).labels if hasattr(part, "columns") else None
+    return None if labels == list(range(len(labels or ()))) else labels

@@ -1,16 +1,24 @@
-"""What the user asks of a model, checked before the first prediction."""
+"""What the user asks of a model: the only door from the compute layer."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import NotFittedError
 
 from sklearn_ice._data import Table
-from sklearn_ice._model.checks import check_columns, check_fitted
-from sklearn_ice._model.keras import quietened
-from sklearn_ice._model.outputs import Outputs, check_class_target
+from sklearn_ice._messages import check_choice, matching_targets
+from sklearn_ice._model.evidence import Evidence, choose_method
+from sklearn_ice._model.identity import look_through
+from sklearn_ice._model.keywords import split_keywords
+from sklearn_ice._model.libraries import adapter_for, classes_of, final_adapter
+from sklearn_ice._model.names import name_outputs, per_class, renamed
+from sklearn_ice._model.nesting import with_stand_ins
+from sklearn_ice._model.outputs import Outputs
 from sklearn_ice._model.predictor import Predictor
+
+_OF_PROBABILITIES = ("predict_proba", "log_odds")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,20 +31,122 @@ class Request:
     target: Any = None
     target_names: Sequence[Any] | None = None
 
+    def __post_init__(self) -> None:
+        check_choice("output_scale", self.output_scale, ("auto", "probability", "logit", "value"))
+        if self.output_scale == "value" and self.response_method in _OF_PROBABILITIES:
+            raise ValueError(
+                f"response_method={self.response_method!r} needs probabilities or logits, but "
+                "output_scale is 'value'. Leave out one of the two."
+            )
+        params = {} if self.predict_params is None else self.predict_params
+        if not (isinstance(params, Mapping) and all(isinstance(name, str) for name in params)):
+            raise ValueError(
+                "predict_params must be a dict from keyword to value, such as {'exposure': years}."
+            )
+
     def prepare(self, estimator: Any, table: Table) -> tuple[Predictor, Table]:
         """How to ask the model, and the table with the keywords that follow its rows."""
-        check_fitted(estimator)
-        predictor = Predictor.of(quietened(estimator), self.response_method)
-        check_columns(estimator, table)
-        check_class_target(predictor, self.target, self.target_names)
+        _check_fitted(estimator)
+        adapter_for(look_through(estimator)).check_table(table)
+        params, per_row = split_keywords(self.predict_params or {}, final_adapter(estimator), table)
+        estimator, table = with_stand_ins(estimator), table.with_row_params(per_row)
+        method = choose_method(estimator, self.response_method, self.output_scale, table, params)
+        predictor = replace(Predictor.of(estimator, method), params=params)
+        self._check_class_target(predictor)
         return predictor, table
+
+    def _check_class_target(self, predictor: Predictor) -> None:
+        """Check a classifier's `target` without asking it for a prediction."""
+        classes = classes_of(predictor.estimator)
+        is_asked = self.target is not None and predictor.method == "predict_proba"
+        if is_asked and isinstance(classes, np.ndarray):
+            members = renamed(per_class(classes), self.target_names, len(classes) == 2)
+            matching_targets(self.target, [x.name for x in members], [x.key for x in members])
 
     def outputs(self, predictor: Predictor, table: Table, sample: np.ndarray) -> Outputs:
         """Every output of the model, given its prediction for a few rows of the table."""
-        return Outputs.of(
-            predictor,
-            sample,
-            self.target_names,
-            log_odds=self.response_method == "log_odds",
-            has_target=self.target is not None,
+        evidence = Evidence.of(predictor, table, sample, self.output_scale)
+        source = self._source(predictor, evidence)
+        scale = "probability" if source else self._plain_scale(predictor, evidence, sample)
+        self._check_response(predictor, scale)
+
+        members = name_outputs(predictor, evidence, scale)
+        is_exclusive = source is not None and evidence.is_exclusive
+        is_binary = len(members) == 2 and (is_exclusive or len(evidence.columns) == 1)
+        if scale == "indicator" and final_adapter(predictor.estimator).predicts_clusters:
+            is_binary = False  # neither cluster is the positive one
+        response = self.response_method
+        if response == "auto":
+            response = "predict_proba" if source else predictor.method
+        return Outputs(
+            members=tuple(renamed(members, self.target_names, is_binary)),
+            response=response,
+            scale={"log_odds": "log-odds", "log": "log"}.get(response, scale),
+            source=source,
+            softmax_groups=evidence.softmax_groups(),
+            width=sample.shape[1],
+            epsilon=float(np.finfo(sample.dtype).eps),
+            is_exclusive=is_exclusive,
+            is_binary=is_binary,
+            is_unproven=self.output_scale == "probability",
+        )
+
+    def _source(self, predictor: Predictor, evidence: Evidence) -> str | None:
+        """What probabilities are made from, if they are what is drawn."""
+        is_declared = self.output_scale != "auto"
+        is_raw = self.response_method in ("predict", "decision_function")
+        if evidence.meaning == "probability":
+            return "probability" if is_declared or not is_raw else None
+        # Logits that nobody declared are shown as they are, until probabilities are asked for.
+        is_wanted = self.response_method in (*_OF_PROBABILITIES, "log") or is_declared
+        return "logit" if evidence.are_logits and is_wanted and not is_raw else None
+
+    def _plain_scale(self, predictor: Predictor, evidence: Evidence, sample: np.ndarray) -> str:
+        """Of values that are drawn as the model returns them."""
+        adapter, labels = final_adapter(predictor.estimator), predictor.label_values
+        if "decision_function" in (predictor.method, self.response_method):
+            return "score"
+        if labels is not None and sample.shape[1] == 1:
+            if not np.isin(sample, labels).all():
+                return "output"
+            has_order = np.asarray(classes_of(predictor.estimator)).dtype.kind in "biuf"
+            is_plain = has_order and self.target is None and not adapter.predicts_clusters
+            return "label" if is_plain else "indicator"
+        if self.output_scale == "value":
+            return "prediction"
+        is_unknown = predictor.method == "predict_proba" or adapter.network is adapter.model
+        return "output" if is_unknown or evidence.are_logits else "prediction"
+
+    def _check_response(self, predictor: Predictor, scale: str) -> None:
+        response, name = self.response_method, type(predictor.estimator).__name__
+        if response == "log" and scale in ("label", "indicator", "score"):
+            raise ValueError(
+                f"response_method='log' needs a positive quantity, but {name} gives "
+                f"{'scores' if scale == 'score' else 'labels'}. Use response_method='auto'."
+            )
+        if response not in _OF_PROBABILITIES or scale == "probability":
+            return
+        if predictor.method != "predict_proba":
+            need = ", which needs predict_proba" if response == "log_odds" else ""
+            fault = f"{name} does not offer response_method={response!r}{need}"
+        elif response == "log_odds":
+            fault = (
+                "response_method='log_odds' needs probabilities, but this model's predict_proba "
+                "returns other values"
+            )
+        else:
+            return
+        raise ValueError(
+            f"{fault}. Use response_method='auto', or say what the model returns with "
+            "output_scale='probability' or output_scale='logit'."
+        )
+
+
+def _check_fitted(model: Any) -> None:
+    if isinstance(model, type):
+        raise TypeError(f"{model.__name__} is a class. Pass a fitted instance of it.")
+    if not final_adapter(model).is_fitted():
+        raise NotFittedError(
+            f"This {type(model).__name__} is not fitted. Call its fit method first, and pass what "
+            "that returns (a search also needs refit=True)."
         )

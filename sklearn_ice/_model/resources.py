@@ -4,20 +4,16 @@ from typing import Any
 
 from joblib import cpu_count, effective_n_jobs
 
-from sklearn_ice._model import keras
 from sklearn_ice._model.identity import exact_type, final_step, is_instance
+from sklearn_ice._model.libraries import adapter_for
 
 
 def working_width(model: Any) -> int:
     """The most numbers per row that the model is known to hold while it predicts."""
     last = final_step(model)
-    widths = [1, *(len(bias) for bias in getattr(last, "intercepts_", ()))]  # hidden layers
+    widths = [1, *adapter_for(last).hidden_widths()]
     if last is not model:
         widths.append(min(getattr(last, "n_features_in_", 1), 256))  # beyond that it is sparse
-    for name in ("X_fit_", "X_train_"):  # a kernel against every training row
-        widths += getattr(getattr(last, name, None), "shape", ())[:1]
-    if (network := keras.network_of(last)) is not None:
-        widths += [max(weight.shape) // 2 for weight in network.weights if weight.name == "kernel"]
     return max(widths)
 
 

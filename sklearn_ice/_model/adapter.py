@@ -1,0 +1,167 @@
+"""What the package asks about a model, answered by scikit-learn's conventions.
+
+A library that departs from them overrides a few answers, in a file of its own in `libraries`.
+"""
+
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
+
+from sklearn_ice._data import Table
+from sklearn_ice._messages import listing
+from sklearn_ice._model.identity import estimator_type, is_instance, library_of
+
+METHODS = ("predict_proba", "decision_function", "predict")
+
+Responses = dict[str, Callable[..., Any]]
+# A "logit" of several columns takes a softmax, and a "binary logit" a sigmoid for each column.
+Meaning = Literal["probability", "logit", "binary logit", "value"]
+
+_MADE_UP_NAME = re.compile(r"(?:Column_|feature_|_col_)?(\d+)")
+_CONVENTIONAL = ("sklearn", "xgboost", "lightgbm", "catboost")
+
+
+class Adapter:
+    # Keywords of the model that take one entry per row. A single number is repeated.
+    offsets: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+
+    @staticmethod
+    def recognises(model: Any) -> bool:
+        return True
+
+    # How to ask it
+
+    def responses(self) -> Responses:
+        """How to ask for each response, the one to draw by default first."""
+        order = METHODS[::-1] if estimator_type(self.model) == "regressor" else METHODS
+        found = {name: getattr(self.model, name) for name in order if hasattr(self.model, name)}
+        return found or ({"predict": self.model} if callable(self.model) else {})
+
+    def stand_in(self) -> Any:
+        """The model, or a shallow copy that predicts the same in a faster and quieter way."""
+        return self.model
+
+    @property
+    def network(self) -> Any:
+        """The neural network that the model is or wraps, or None."""
+        return None
+
+    def hidden_widths(self) -> list[int]:
+        """How many numbers per row the model holds at the stages of a prediction."""
+        widths = [len(bias) for bias in getattr(self.model, "intercepts_", ())]
+        for name in ("X_fit_", "X_train_"):  # a kernel against every training row
+            widths += getattr(getattr(self.model, name, None), "shape", ())[:1]
+        return widths
+
+    # What it returns
+
+    @property
+    def is_conventional(self) -> bool:
+        """Whether the model is sure to return plain arrays that are what its methods promise."""
+        return library_of(type(self.model)) in _CONVENTIONAL
+
+    def meaning(self, method: str, rows: Table) -> Meaning | None:
+        """What the model itself shows a response to be; None leaves it to the method's name."""
+        return None
+
+    def classes(self) -> Any:
+        """The labels that `predict` chooses from."""
+        model = self.model
+        if is_instance(model, "sklearn.mixture", "GaussianMixture", "BayesianGaussianMixture"):
+            return np.arange(model.n_components)
+        if estimator_type(model) == "clusterer":
+            found = [getattr(model, name, ()) for name in ("labels_", "subcluster_labels_")]
+            centres = range(len(getattr(model, "cluster_centers_", ())))
+            return np.unique(np.concatenate([*found, centres])).astype(int)
+        return getattr(model, "classes_", None)
+
+    @property
+    def predicts_clusters(self) -> bool:
+        return estimator_type(self.model) in ("clusterer", "density_estimator")
+
+    def output_labels(self, params: Mapping[str, Any]) -> Sequence[Any]:
+        """Names for the columns of a prediction, where neither they nor classes give any."""
+        return ("mean", "standard deviation") if params.get("return_std") else ()
+
+    # What can be checked before it is asked
+
+    def is_fitted(self) -> bool:
+        model = self.model
+        if not (isinstance(model, BaseEstimator) and hasattr(model, "fit")):
+            return True
+        if library_of(type(model)) == "sklearn" and type(model).__name__.endswith("SearchCV"):
+            return False  # a fitted one would have been looked through
+        if library_of(model.fit) not in _CONVENTIONAL:
+            return True  # another estimator need not mark its state as these libraries do
+        try:
+            check_is_fitted(model)
+        except NotFittedError:
+            return False
+        return True
+
+    def columns(self) -> Sequence[Any] | None:
+        """The names of the columns that the model was fitted on."""
+        return getattr(self.model, "feature_names_in_", None)
+
+    def n_columns(self) -> int | None:
+        return getattr(self.model, "n_features_in_", None)
+
+    def check_table(self, table: Table) -> None:
+        """Some libraries silently read reordered columns by position."""
+        expected = self.columns()
+        if expected is not None and table.labels and _check_names(list(expected), table.labels):
+            return
+        width = self.n_columns()
+        if width and width != table.shape[1]:
+            raise ValueError(
+                f"X has {table.shape[1]} columns, but the model was fitted on {width} features. "
+                "Pass the columns that it was fitted on."
+            )
+
+    def check_keywords(self, names: Collection[str], per_row: Collection[str]) -> None:
+        """Refuse `predict_params` that the model would silently ignore, or cannot do without."""
+
+    def fitted_offsets(self) -> list[str]:
+        """Those of `offsets` that the model shows signs of having been fitted with."""
+        return []
+
+    def refuse_other_offsets(self, per_row: Collection[str]) -> None:
+        if ignored := [name for name in per_row if name not in self.offsets]:
+            cure = f"Use {listing(self.offsets)}" if self.offsets else "Pass a function that does"
+            raise ValueError(
+                f"{type(self.model).__name__} does not read {listing(ignored)} of predict_params. "
+                f"{cure}."
+            )
+
+
+def _check_names(expected: list[Any], given: list[Any]) -> bool:
+    """Raise if the names differ. False if they cannot be compared."""
+    # LightGBM writes spaces as underscores.
+    wanted, held = ({str(x).replace(" ", "_"): x for x in names} for names in (expected, given))
+    numbers = [found and int(found[1]) for found in map(_MADE_UP_NAME.fullmatch, wanted)]
+    are_made_up = numbers == list(range(len(wanted)))
+    if set(wanted) != set(held) and (are_made_up or not all(isinstance(x, str) for x in given)):
+        return False
+    if list(wanted) == list(held):
+        return True
+    faults = [
+        f"{verb} {listing(names)}"
+        for verb, names in (
+            ("lacks", [name for key, name in wanted.items() if key not in held]),
+            ("has the extra", [name for key, name in held.items() if key not in wanted]),
+        )
+        if names
+    ]
+    raise ValueError(
+        f"X does not have the columns that the model was fitted on: it "
+        f"{' and '.join(faults) or 'has them in another order'}. "
+        f"Pass these columns in this order: {listing(expected)}."
+    )

@@ -1,0 +1,32 @@
+"""glum, which counts a categorical column once for each level."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sklearn_ice._data import Table
+from sklearn_ice._model.adapter import Adapter, Meaning
+from sklearn_ice._model.identity import is_instance
+
+
+class Glum(Adapter):
+    offsets = ("offset", "sample_weight")
+
+    @staticmethod
+    def recognises(model: Any) -> bool:
+        return is_instance(
+            model, "glum", "GeneralizedLinearRegressor", "GeneralizedLinearRegressorCV"
+        )
+
+    def meaning(self, method: str, rows: Table) -> Meaning | None:
+        is_binomial = is_instance(self.model.family_instance, "glum", "BinomialDistribution")
+        return "probability" if is_binomial else None
+
+    def is_fitted(self) -> bool:
+        return hasattr(self.model, "coef_")
+
+    def columns(self) -> Sequence[Any] | None:
+        return list(dict.fromkeys(self.model.term_names_))
+
+    def check_table(self, table: Table) -> None:
+        if self.model.formula is None or table.labels is None:  # a formula picks columns by name
+            super().check_table(table)

@@ -1,0 +1,146 @@
+"""Keras networks, of Keras 3 or of Keras 2 (`tf_keras`)."""
+
+import logging
+import sys
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from sklearn_ice._data import Table, as_table
+from sklearn_ice._messages import listing
+from sklearn_ice._model.adapter import Adapter, Meaning, Responses
+from sklearn_ice._model.identity import is_instance, library_of
+from sklearn_ice._model.libraries.keras_heads import PACKAGES, meaning_of, overrides
+from sklearn_ice._model.libraries.networks import as_numbers, function_to_pass, slices_of_table
+
+
+class Keras(Adapter):
+    @staticmethod
+    def recognises(model: Any) -> bool:
+        return any(is_instance(model, package, "Model") for package in PACKAGES)
+
+    @property
+    def network(self) -> Any:
+        return self.model
+
+    def responses(self) -> Responses:
+        predict = partial(_predict_table, self.model)
+        if meaning_of(self.model) == "probability":
+            return {"predict_proba": predict, "predict": predict}
+        return {"predict": predict}
+
+    def hidden_widths(self) -> list[int]:
+        kernels = [weight for weight in self.model.weights if "kernel" in weight.name]
+        return [max(kernel.shape, default=0) // 2 for kernel in kernels]
+
+    def meaning(self, method: str, rows: Table) -> Meaning | None:
+        return meaning_of(self.model)
+
+    def is_fitted(self) -> bool:
+        return self.model.built
+
+    def n_columns(self) -> int | None:
+        inputs = _inputs(self.model)
+        return inputs[0].shape[-1] if inputs and not input_names(self.model) else None
+
+    def check_table(self, table: Table) -> None:
+        inputs, names = _inputs(self.model), input_names(self.model)
+        shapes = [tuple(tensor.shape[1:]) for tensor in inputs]
+        if names and all(set(shape) <= {1, None} for shape in shapes):
+            if absent := [name for name in names if name not in (table.labels or [])]:
+                raise ValueError(
+                    f"The network has several inputs, and X has no column named {listing(absent)}. "
+                    f"Pass a data frame with a column per input. Or: {self._cure(shapes)}"
+                )
+        elif names or any(len(shape) > 1 for shape in shapes):
+            raise ValueError(
+                f"The network reads rows of shape {' and '.join(map(str, shapes))}, but X must be "
+                f"one table, with those numbers side by side. {self._cure(shapes)}"
+            )
+        super().check_table(table)
+
+    def _cure(self, shapes: Sequence[Sequence[int | None]]) -> str:
+        pieces, structure = slices_of_table(shapes), getattr(self.model, "input", None)
+        if isinstance(structure, dict):
+            batch = "{" + ", ".join(f"{key!r}: {x}" for key, x in zip(structure, pieces)) + "}"
+        else:
+            batch = pieces[0] if len(pieces) == 1 else f"[{', '.join(pieces)}]"
+        return function_to_pass("X = np.asarray(X)", f"return network.predict_on_batch({batch})")
+
+    def check_keywords(self, names: Collection[str], per_row: Collection[str]) -> None:
+        if not overrides(self.model, "predict"):
+            self.refuse_other_offsets(per_row)
+
+
+def _inputs(network: Any) -> list[Any]:
+    structure = getattr(network, "input", None)
+    if isinstance(structure, dict):
+        return list(structure.values())
+    return getattr(network, "inputs", None) or []
+
+
+def input_names(network: Any) -> list[str]:
+    """The columns that a Keras network reads one by one; none if it reads one matrix."""
+    inputs, structure = _inputs(network), getattr(network, "input", None)
+    if isinstance(structure, dict):
+        is_matrix = len(inputs) == 1 and tuple(inputs[0].shape[1:]) not in ((), (1,))
+        return [] if is_matrix else list(structure)
+    return [tensor.name for tensor in inputs] if len(inputs) > 1 else []
+
+
+def _predict_table(network: Any, X: Any, **params: Any) -> Any:
+    structure, names = getattr(network, "input", None), input_names(network)
+    batch: Any
+    if names:
+        table = as_table(X)
+        positions = map((table.labels or []).index, names)
+        batch = [_input(network, table, *pair) for pair in zip(positions, _inputs(network))]
+    else:
+        batch = [as_numbers(X)]
+    if isinstance(structure, dict):
+        batch = dict(zip(structure, batch))
+    elif not names:
+        [batch] = batch
+    predicted = predict_batch(network, batch, **params)
+    heads = set(getattr(network, "output_names", None) or ())
+    if isinstance(predicted, list | tuple) and 1 < len(predicted) == len(heads):
+        return dict(zip(network.output_names, predicted))
+    return predicted
+
+
+def _input(network: Any, table: Table, position: int, tensor: Any) -> Any:
+    values = table.column(position).to_numpy().reshape(-1, *[1] * (len(tensor.shape) - 1))
+    dtype = getattr(tensor.dtype, "name", tensor.dtype)
+    if dtype != "string":
+        return values.astype(dtype)
+    if library_of(type(tensor)) == "tf_keras":
+        return values.astype(object)
+    return sys.modules["keras"].ops.convert_to_tensor(values.astype(object), "string")
+
+
+def predict_batch(network: Any, batch: Any, **params: Any) -> Any:
+    """`predict` spends 70 ms setting up, then works 32 rows at a time; this takes 1 ms."""
+    batch = batch.toarray() if hasattr(batch, "toarray") else batch
+    if overrides(network, "predict"):
+        return network.predict(batch, **{"verbose": 0} | params)
+    # Each new network is traced twice, which TensorFlow takes for a fault by the third network.
+    log = logging.getLogger("tensorflow")
+    log.addFilter(_is_not_about_tracing)
+    try:
+        if params or overrides(network, "predict_step"):  # which would be given a tuple below
+            return network.predict(batch, **{"verbose": 0, "batch_size": _length(batch)} | params)
+        return network.predict_on_batch(batch)
+    finally:
+        log.removeFilter(_is_not_about_tracing)
+
+
+def _length(batch: Any) -> int:
+    if isinstance(batch, Mapping):
+        return _length(list(batch.values()))
+    return _length(batch[0]) if isinstance(batch, list | tuple) else np.shape(batch)[0]
+
+
+def _is_not_about_tracing(record: logging.LogRecord) -> bool:
+    return "triggered tf.function retracing" not in str(record.msg)

@@ -1,0 +1,88 @@
+"""What a Keras network returns, from the operation that produces it and from its loss."""
+
+import re
+from typing import Any
+
+from sklearn_ice._model.adapter import Meaning
+from sklearn_ice._model.identity import library_of
+
+PACKAGES = ("keras", "tf_keras")
+
+_BACKENDS = (*PACKAGES, "tensorflow", "jax", "torch")
+_HEADS = ("sigmoid", "softmax", "logsoftmax")
+_KEEPS_VALUES = ("Cast", "Dropout", "Flatten", "Identity", "Reshape", "Squeeze")
+_ENDS_IN_ACTIVATION = ("Activation", "Conv1D", "Dense", "EinsumDense")
+_REGRESSION_LOSS = re.compile(r"m(s|a|sl|ap)e|mean(squared|absolute).*|huber.*|logcosh|poisson")
+
+
+def overrides(network: Any, *methods: str) -> bool:
+    return any(library_of(getattr(network, name)) not in PACKAGES for name in methods)
+
+
+def meaning_of(network: Any) -> Meaning | None:
+    if overrides(network, "predict", "predict_step"):  # which may do anything to the output
+        return None
+    head, (loss, from_logits) = _head(network), _loss(network)
+    if _REGRESSION_LOSS.fullmatch(loss):
+        return "value"
+    if head in ("sigmoid", "softmax"):
+        return "probability"
+    if head == "logsoftmax":
+        return "logit"
+    if "crossentropy" not in loss and loss not in ("bce", "cce"):
+        return None
+    if from_logits:
+        return "binary logit" if loss.startswith("b") else "logit"
+    return "probability" if head is None else None
+
+
+def _head(network: Any) -> str | None:
+    """The operation behind a network's only output; None if that cannot be seen."""
+    outputs = getattr(network, "outputs", None)
+    if not outputs or len(outputs) > 1 or overrides(network, "call"):
+        return None
+    return _operation(outputs[0])
+
+
+def _operation(tensor: Any) -> str | None:
+    step, node, _ = tensor._keras_history
+    if hasattr(step, "predict"):
+        return _head(step)
+    name = _name(step)
+    if name == "linear" or (name and type(step).__name__ in _KEEPS_VALUES):
+        used = step._inbound_nodes[node].input_tensors
+        return _operation(used[0] if isinstance(used, list) else used)
+    return name
+
+
+def _name(step: Any) -> str | None:
+    """Of a layer, an operation or a function: one of _HEADS, "linear" if it does nothing."""
+    kind = type(step).__name__
+    if library_of(step) not in _BACKENDS:
+        return None
+    if kind in _ENDS_IN_ACTIVATION:
+        name = _name(step.activation)
+        return "affine" if name == "linear" and kind != "Activation" else name
+    if kind in ("Lambda", "TFOpLambda"):
+        return _name(step.function)
+    name = _plain(getattr(step, "__name__", kind)).removesuffix("v2")
+    return name if name in (*_HEADS, "linear") or kind in _KEEPS_VALUES else None
+
+
+def _loss(network: Any) -> tuple[str, bool]:
+    """The name of the only loss, if there is one, and whether it reads logits."""
+    loss = getattr(network, "loss", None)
+    if len(getattr(network, "outputs", None) or ()) > 1:
+        return "", False
+    if isinstance(loss, dict | list | tuple) and len(loss) == 1:
+        [loss] = loss.values() if isinstance(loss, dict) else loss
+    if isinstance(loss, str):
+        return _plain(loss), False
+    if library_of(loss) not in PACKAGES:
+        return "", False
+    settings = loss.get_config() if hasattr(loss, "get_config") else {}
+    return _plain(getattr(loss, "__name__", type(loss).__name__)), bool(settings.get("from_logits"))
+
+
+def _plain(name: str) -> str:
+    return name.lower().replace("_", "")

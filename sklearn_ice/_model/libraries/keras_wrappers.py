@@ -1,0 +1,74 @@
+"""The scikit-learn wrappers of scikeras and of Keras itself."""
+
+import copy
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from sklearn_ice._data import Table
+from sklearn_ice._model.adapter import Adapter, Meaning, Responses
+from sklearn_ice._model.identity import is_instance
+from sklearn_ice._model.libraries.keras import Keras, predict_batch
+from sklearn_ice._model.libraries.keras_heads import meaning_of
+
+
+class KerasWrapper(Adapter):
+    @staticmethod
+    def recognises(model: Any) -> bool:
+        return is_instance(model, "scikeras.wrappers", "BaseWrapper") or is_instance(
+            model, "keras.wrappers", "SKLearnClassifier", "SKLearnRegressor"
+        )
+
+    @property
+    def network(self) -> Any:
+        inner = getattr(self.model, "model_", None)
+        return inner.network if isinstance(inner, _QuietNetwork) else inner
+
+    def responses(self) -> Responses:
+        found = super().responses()
+        # Keras's own wrapper gives the network's probabilities under the other name.
+        if "decision_function" in found and meaning_of(self.network) == "probability":
+            return {"predict_proba": found["decision_function"]} | found
+        return found
+
+    def stand_in(self) -> Any:
+        if not self.is_fitted():
+            return self.model
+        twin = copy.copy(self.model)
+        twin.model_ = _QuietNetwork(self.network)
+        if getattr(twin, "X_dtype_", None) == np.float32:
+            twin.X_dtype_ = np.dtype(float)  # scikeras would refuse what Keras just casts
+        return twin
+
+    def hidden_widths(self) -> list[int]:
+        return Keras(self.network).hidden_widths()
+
+    def meaning(self, method: str, rows: Table) -> Meaning | None:
+        meaning = None if method == "predict" else meaning_of(self.network)
+        return None if meaning == "value" else meaning  # a classifier may use any loss
+
+    def is_fitted(self) -> bool:
+        return self.network is not None
+
+    def check_keywords(self, names: Collection[str], per_row: Collection[str]) -> None:
+        self.refuse_other_offsets(per_row)
+
+
+class _QuietNetwork:
+    """Stands in for a wrapper's network, and predicts in one silent batch."""
+
+    def __init__(self, network: Any) -> None:
+        self.network = network
+
+    def predict(self, x: Any, **_: Any) -> Any:
+        return predict_batch(self.network, x)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.network(*args, **kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "network"), name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _QuietNetwork, (self.network,)

@@ -1,0 +1,113 @@
+"""The results of statsmodels' fits, which read columns by position and forget their offsets."""
+
+import inspect
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sklearn_ice._data import Table, as_table
+from sklearn_ice._messages import listing
+from sklearn_ice._model.adapter import Adapter, Meaning, Responses
+from sklearn_ice._model.identity import is_instance
+
+_BASE = "statsmodels.base.model"
+
+
+class Statsmodels(Adapter):
+    offsets = ("exposure", "offset")
+
+    @staticmethod
+    def recognises(model: Any) -> bool:
+        is_wrapped = is_instance(model, "statsmodels.base.wrapper", "ResultsWrapper")
+        return is_wrapped or is_instance(model, _BASE, "Results", "Model")
+
+    @property
+    def specification(self) -> Any:
+        """What statsmodels calls the model: the family and the data, without coefficients."""
+        return self.model.model
+
+    def responses(self) -> Responses:
+        return {"predict": partial(_predict, self.model)}
+
+    def meaning(self, method: str, rows: Table) -> Meaning | None:
+        spec = self.specification
+        family = getattr(spec, "family", None)
+        gives_shares = (
+            is_instance(spec, "statsmodels.discrete.discrete_model", "BinaryModel")
+            or is_instance(spec, "statsmodels.miscmodels.ordinal_model", "OrderedModel")
+            or is_instance(family, "statsmodels.genmod.families", "Binomial")
+        )
+        return "probability" if gives_shares else None
+
+    def output_labels(self, params: Mapping[str, Any]) -> Sequence[Any]:
+        spec = self.specification
+        if levels := getattr(spec, "_ynames_map", None):
+            return [levels[code] for code in sorted(levels)]
+        if isinstance(spec.endog_names, list) and hasattr(spec, "family"):
+            return spec.endog_names[::-1]  # of two columns, a binomial fit predicts the first
+        return list(getattr(spec, "labels", ()))
+
+    def is_fitted(self) -> bool:
+        return not is_instance(self.model, _BASE, "Model")
+
+    def columns(self) -> Sequence[Any] | None:
+        data = self.specification.data
+        if isinstance(data.orig_exog, pd.DataFrame | pd.Series):
+            return list(pd.DataFrame(data.orig_exog))
+        if not is_instance(data, "statsmodels.base.data", "PandasData"):
+            return None
+        # After remove_data, only the coefficients have names, and some belong to no column.
+        names = [name for name in data.xnames if not str(name).startswith("inflate_")]
+        return names[: len(names) - getattr(self.specification, "k_extra", 0)]
+
+    def n_columns(self) -> int | None:
+        exog = self.specification.exog
+        return None if exog is None else exog.shape[1]
+
+    def check_table(self, table: Table) -> None:
+        spec = self.specification
+        if "start" in inspect.signature(spec.predict).parameters or is_instance(
+            spec, "statsmodels.tsa.base.tsa_model", "TimeSeriesModel"
+        ):
+            raise TypeError(
+                f"{type(spec).__name__} forecasts a series, and does not predict row by row. "
+                "Pass a function of X that does."
+            )
+        if _has_formula(self.model):  # which picks its columns by name
+            return
+        constant, names = getattr(spec.data, "const_idx", None), self.columns()
+        if constant is not None and table.shape[1] + 1 == self.n_columns():
+            name = "const" if names is None else names[int(constant)]
+            if name not in (table.labels or ()):
+                raise ValueError(
+                    f"X has one column fewer than the fit, which had the constant column "
+                    f"{listing([name])}. Pass statsmodels.api.add_constant(X, has_constant='add')."
+                )
+        super().check_table(table)
+
+    def fitted_offsets(self) -> list[str]:
+        spec = self.specification
+        return [
+            name
+            for name in self.offsets
+            if np.any(getattr(spec, name, None)) or getattr(spec, f"_has_{name}", False)
+        ]
+
+
+def _has_formula(fit: Any) -> bool:
+    return getattr(fit.model, "formula", None) is not None
+
+
+def _predict(fit: Any, X: Any, **params: Any) -> Any:
+    table = as_table(X)
+    if not _has_formula(fit):
+        X = table.to_floats(range(table.shape[1]))  # booleans beside floats would become objects
+    elif isinstance(X, pd.DataFrame):
+        X = table.without_index().native  # rows with gaps are put back by their labels
+    elif table.labels:
+        X = pd.DataFrame({name: table.column(j).to_numpy() for j, name in enumerate(table.labels)})
+    predicted = fit.predict(exog=X, **params)
+    return np.asarray(getattr(predicted, "predicted_values", predicted))

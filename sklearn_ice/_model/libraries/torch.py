@@ -1,0 +1,190 @@
+"""Bare torch modules: run in evaluation mode, on their own dtype and device, and left as found."""
+
+import inspect
+import sys
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from sklearn_ice._data import Table
+from sklearn_ice._messages import listing
+from sklearn_ice._model.adapter import METHODS, Adapter, Meaning, Responses
+from sklearn_ice._model.identity import exact_type, is_instance
+from sklearn_ice._model.libraries.networks import as_numbers, function_to_pass
+
+_HEADS: dict[str, Meaning] = {
+    "sigmoid": "probability",
+    "special_expit": "probability",
+    "softmax": "probability",
+    "log_softmax": "logit",
+}
+_KEEPS_VALUES = ("clone", "contiguous", "dropout", "flatten", "float", "reshape", "squeeze", "view")
+_SEQUENCE = "X.reshape(len(X), n_steps, -1)"
+
+
+class Torch(Adapter):
+    @staticmethod
+    def recognises(model: Any) -> bool:
+        return is_instance(model, "torch.nn", "Module")
+
+    @property
+    def network(self) -> Any:
+        return self.model
+
+    @property
+    def has_own_methods(self) -> bool:
+        return any(hasattr(self.model, name) for name in METHODS)
+
+    def responses(self) -> Responses:
+        if not self.has_own_methods:
+            return {"predict": partial(_forward, self.model, self.model)}
+        own = super().responses().items()
+        return {name: partial(_own_method, self.model, call) for name, call in own}
+
+    def hidden_widths(self) -> list[int]:
+        return [getattr(part, "out_features", 0) // 2 for part in self.model.modules()]
+
+    def meaning(self, method: str, rows: Table) -> Meaning | None:
+        is_compiled = hasattr(self.model, "_orig_mod")  # and would compile anew to be watched
+        lacks_inputs = set(required_arguments(self.model)[1:]).difference(rows.row_params)
+        if self.has_own_methods or is_compiled or lacks_inputs:
+            return None
+        _check_rows_are_apart(self.model, rows)
+        return _forward(self.model, partial(_watch, self.model), rows.native, **rows.row_params)
+
+    def is_fitted(self) -> bool:
+        return not any(map(sys.modules["torch"].nn.parameter.is_lazy, self.model.parameters()))
+
+    def n_columns(self) -> int | None:
+        first = self.model
+        while exact_type(first) == "torch.Sequential" and len(first):
+            first = first[0]
+        return first.in_features if exact_type(first) == "torch.Linear" else None
+
+    def check_keywords(self, names: Collection[str], per_row: Collection[str]) -> None:
+        inputs = required_arguments(self.model)
+        if not self.has_own_methods and set(inputs[1:]).difference(names):
+            pieces = ", ".join(f"X[:, {name}_columns]" for name in inputs)
+            raise ValueError(
+                f"The torch module reads {listing(inputs)}, but X is one table. {_cure(pieces)}"
+            )
+
+
+def required_arguments(module: Any) -> list[str]:
+    try:
+        parameters = inspect.signature(module.forward).parameters.values()
+    except ValueError:  # TorchScript
+        return []
+    return [p.name for p in parameters if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
+
+
+@contextmanager
+def evaluating(module: Any) -> Iterator[None]:
+    modes = {part: getattr(part, "training", False) for part in module.modules()}
+    if not any(modes.values()):
+        yield
+        return
+    module.eval()
+    try:
+        yield
+    finally:
+        module.train(modes[module])  # a module may override it
+        for part, mode in modes.items():
+            part.training = mode
+
+
+def as_tensor(module: Any, values: np.ndarray, keeps_integers: bool = False) -> Any:
+    """A copy, since a module may write into its input."""
+    torch = sys.modules["torch"]
+    weights = (x for x in chain(module.parameters(), module.buffers()) if x.is_floating_point())
+    like = next(weights, torch.empty(0))
+    dtype = torch.int64 if keeps_integers and values.dtype.kind in "iu" else like.dtype
+    return torch.tensor(np.ascontiguousarray(values), dtype=dtype, device=like.device)
+
+
+def has_embedding(module: Any) -> bool:
+    return any(is_instance(x, "torch.nn", "Embedding", "EmbeddingBag") for x in module.modules())
+
+
+def _forward(module: Any, call: Any, X: Any, **params: Any) -> Any:
+    matrix = as_numbers(X)
+    for name, value in params.items():
+        if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+            params[name] = as_tensor(module, value, keeps_integers=True)
+    with evaluating(module), sys.modules["torch"].no_grad():
+        if matrix.dtype.kind in "iu" and has_embedding(module):
+            with suppress(RuntimeError):  # from a module that embeds only some of the columns
+                return _as_arrays(call(as_tensor(module, matrix, keeps_integers=True), **params))
+        try:
+            return _as_arrays(call(as_tensor(module, matrix), **params))
+        except (IndexError, RuntimeError, ValueError) as error:
+            error.add_note(
+                f"sklearn_ice gave the torch module one tensor of shape {matrix.shape}. "
+                f"Does it read sequences? {_cure(_SEQUENCE)}"
+            )
+            raise
+
+
+def _own_method(module: Any, call: Any, X: Any, **params: Any) -> Any:
+    """A method such as `predict` may want the table as it is, or a tensor."""
+    with (
+        evaluating(module),
+        sys.modules["torch"].no_grad(),
+        suppress(AttributeError, RuntimeError, TypeError),
+    ):
+        return _as_arrays(call(X, **params))
+    return _forward(module, call, X, **params)
+
+
+def _watch(module: Any, *args: Any, **kwargs: Any) -> Meaning | None:
+    """Run the module, and see which operation made the tensor that it returns."""
+    made: dict[int, tuple[Any, Meaning | None]] = {}  # holding a tensor keeps its id its own
+
+    def meaning(tensor: Any) -> Meaning | None:
+        return made.get(id(tensor), (None, None))[1]
+
+    def record(_: Any, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result, name = function(*args, **kwargs or {}), getattr(function, "__name__", "")
+        is_kept = name in _KEEPS_VALUES and args
+        made[id(result)] = result, meaning(args[0]) if is_kept else _HEADS.get(name.rstrip("_"))
+        return result
+
+    mode = sys.modules["torch"].overrides.TorchFunctionMode
+    with type("Recorder", (mode,), {"__torch_function__": record})():
+        return meaning(module(*args, **kwargs))
+
+
+def _check_rows_are_apart(module: Any, rows: Table) -> None:
+    """Recurrent and attention layers take a table for one sequence, and do not complain."""
+    mixers = ("RNNBase", "MultiheadAttention")
+    if len(rows) < 2 or not any(is_instance(x, "torch.nn", *mixers) for x in module.modules()):
+        return
+    together, alone = (
+        _forward(module, module, table.native, **table.row_params) for table in (rows, rows[-1:])
+    )
+    if isinstance(together, np.ndarray) and not np.allclose(together[-1], alone, 1e-3, 1e-5):
+        raise ValueError(
+            f"The torch module reads the rows of X as one sequence. {_cure(_SEQUENCE)}"
+        )
+
+
+def _as_arrays(returned: Any) -> Any:
+    if is_instance(returned, "torch", "Tensor"):
+        is_foreign = returned.dtype == sys.modules["torch"].bfloat16  # NumPy has no such type
+        return (returned.float() if is_foreign else returned).numpy(force=True)
+    if isinstance(returned, Mapping) or hasattr(returned, "_asdict"):
+        named = returned if isinstance(returned, Mapping) else returned._asdict()
+        return {name: _as_arrays(part) for name, part in named.items()}
+    return list(map(_as_arrays, returned)) if isinstance(returned, list | tuple) else returned
+
+
+def _cure(inputs: str) -> str:
+    return function_to_pass(
+        "X = torch.tensor(np.asarray(X), dtype=torch.float32)",
+        "with torch.no_grad():",
+        f"    return module.eval()({inputs}).numpy()",
+    )

@@ -1,0 +1,104 @@
+"""XGBoost: native boosters, `base_margin`, and the names of quantiles."""
+
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from sklearn_ice._data import Table
+from sklearn_ice._model.adapter import Adapter, Meaning, Responses
+from sklearn_ice._model.identity import is_instance
+
+
+class XGBoost(Adapter):
+    offsets = ("base_margin",)
+
+    @staticmethod
+    def recognises(model: Any) -> bool:
+        return is_instance(model, "xgboost", "Booster", "XGBModel")
+
+    @property
+    def is_native(self) -> bool:
+        return is_instance(self.model, "xgboost", "Booster")
+
+    @property
+    def booster(self) -> Any:
+        return self.model if self.is_native else self.model.get_booster()
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        return json.loads(self.booster.save_config())["learner"]
+
+    @property
+    def objective(self) -> str:
+        return self.config["objective"]["name"]
+
+    def responses(self) -> Responses:
+        if not self.is_native:
+            return super().responses()
+        predict, score = partial(_predict, self.model), partial(_margin, self.model)
+        probability = {
+            "binary:logistic": predict,
+            "multi:softprob": predict,
+            "multi:softmax": partial(_softmax, self.model),
+        }.get(self.objective)
+        if probability is None:
+            return {"predict": predict}
+        return {"predict_proba": probability, "decision_function": score, "predict": predict}
+
+    def meaning(self, method: str, rows: Table) -> Meaning | None:
+        gives_labels = method == "predict" and self.classes() is not None
+        return "binary logit" if self.objective == "binary:logitraw" and not gives_labels else None
+
+    def output_labels(self, params: Mapping[str, Any]) -> Sequence[Any]:
+        for kind in ("quantile", "expectile"):
+            if settings := self.config["objective"].get(f"{kind}_loss_param"):
+                levels = settings[f"{kind}_alpha"].strip("[]()").split(",")
+                return [f"{kind} {float(level):g}" for level in levels] if levels[1:] else ()
+        return ()
+
+    def columns(self) -> Sequence[Any] | None:
+        return self.booster.feature_names
+
+    def n_columns(self) -> int | None:
+        return self.booster.num_features()
+
+    def fitted_offsets(self) -> list[str]:
+        """Boosting starts from the mean, where the root of the first tree has no step to take.
+
+        A `base_margin` replaces that start. Sampling rows moves the root too, by chance.
+        """
+        trees = self.config["gradient_booster"].get("tree_train_param")
+        if not trees or self.config["learner_model_param"].get("boost_from_average") != "1":
+            return []
+        has_unit_variance = self.objective == "count:poisson"
+        is_unsampled = float(trees["subsample"]) == 1
+        if not (has_unit_variance or (is_unsampled and self.objective in _OTHER_LOG_LINKS)):
+            return []
+        if not self.booster.num_boosted_rounds():
+            return []
+        first = json.loads(self.booster[:1].save_raw("json"))["learner"]["gradient_booster"]
+        root = first["model"]["trees"][0]
+        step, weight = abs(root["base_weights"][0]), root["sum_hessian"][0]
+        return ["base_margin"] if step > max(0.05, 5 / np.sqrt(1 + weight)) else []
+
+
+_OTHER_LOG_LINKS = ("reg:gamma", "reg:tweedie")
+
+
+def _predict(booster: Any, X: Any, base_margin: Any = None, **params: Any) -> Any:
+    matrix = sys.modules["xgboost"].DMatrix(X, base_margin=base_margin, enable_categorical=True)
+    # The columns were checked already, and an array has no names to check.
+    return booster.predict(matrix, **{"validate_features": False} | params)
+
+
+def _margin(booster: Any, X: Any, **params: Any) -> Any:
+    return _predict(booster, X, **params | {"output_margin": True})
+
+
+def _softmax(booster: Any, X: Any, **params: Any) -> Any:
+    return softmax(_margin(booster, X, **params), axis=1)
