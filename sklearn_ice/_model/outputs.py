@@ -57,27 +57,29 @@ class Outputs:
 
     def extract(self, block: np.ndarray) -> np.ndarray:
         """These outputs, from a prediction that has its columns on the first axis."""
+        if self.is_unproven and not are_probabilities(block):
+            raise ValueError(
+                "output_scale='probability' does not fit: the model returns values from "
+                f"{np.nanmin(block):.3g} to {np.nanmax(block):.3g}. Use 'logit' or 'value'."
+            )
+        if self.scale == "log" and self.has_cliffs and ((values := self._pick(block)) <= 0).any():
+            raise ValueError(
+                "response_method='log' needs positive predictions, but one is "
+                f"{np.nanmin(values):.3g}. Use response_method='auto', or a narrower grid."
+            )
+        return self.transform(block)
+
+    def transform(self, block: np.ndarray) -> np.ndarray:
+        """`extract` without its checks, for values that the model may never have returned."""
         if self.source == "logit":
             log_odds = self._pick(_against_the_rest(block, self.softmax_groups))
             link = {"probability": expit, "log": log_expit}.get(self.scale, np.asarray)
             return link(log_odds)
         values = self._pick(block)
-        if self.is_unproven and not are_probabilities(values):
-            raise ValueError(
-                "output_scale='probability' does not fit: the model returns values from "
-                f"{np.nanmin(block):.3g} to {np.nanmax(block):.3g}. Use 'logit' or 'value'."
-            )
         if self.scale == "log-odds":
             floor = max(PROBABILITY_FLOOR, self.epsilon)
             return logit(values.clip(floor, 1 - floor))
-        if self.scale == "log":
-            if (values <= 0).any():
-                raise ValueError(
-                    "response_method='log' needs positive predictions, but one is "
-                    f"{np.nanmin(values):.3g}. Use response_method='auto', or a narrower grid."
-                )
-            return np.log(values)
-        return values
+        return np.log(values) if self.scale == "log" else values
 
     def _pick(self, block: np.ndarray) -> np.ndarray:
         columns = [output.column for output in self.members]

@@ -10,7 +10,7 @@ from sklearn_ice._data import Table
 from sklearn_ice._engines import links
 from sklearn_ice._engines.base import StepAside
 from sklearn_ice._engines.trees.forest import Encoding, Forest, make_nodes, set_bits
-from sklearn_ice._model.boosters import lightgbm_objective
+from sklearn_ice._model import lightgbm_objective
 
 _ZERO = float(np.float32(1e-35))  # anything this close to zero is zero
 _NO_MISSING, _ZERO_IS_MISSING = 0, 1  # missing types; with the third, only NaN is missing
