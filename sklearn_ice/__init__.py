@@ -1,21 +1,30 @@
 """Fast, exact Individual Conditional Expectation (ICE) curves for any fitted model."""
 
+from sklearn_ice._about import __version__ as __version__
 from sklearn_ice._analysis.clusters import cluster_curves
-from sklearn_ice._analysis.interaction import h_statistic
+from sklearn_ice._analysis.comparison import Comparison
+from sklearn_ice._analysis.flips import find_flips
 from sklearn_ice._analysis.reversals import find_reversals
-from sklearn_ice._analysis.subgroups import find_subgroups
+from sklearn_ice._analysis.subgroups import Subgroups, find_subgroups
 from sklearn_ice._analysis.summary import summarize_features
 from sklearn_ice._analysis.support import estimate_support
-from sklearn_ice._compute import individual_conditional_expectation
+from sklearn_ice._effects.interaction import h_statistic
+from sklearn_ice._effects.public import compare_models, individual_conditional_expectation
 from sklearn_ice._plot.display import ICEDisplay
-from sklearn_ice._result import Curves, ICEResult
+from sklearn_ice._result import Curves, ICEResult, LocalEffects, Surface
 
 __all__ = [
+    "Comparison",
     "Curves",
     "ICEDisplay",
     "ICEResult",
+    "LocalEffects",
+    "Subgroups",
+    "Surface",
     "cluster_curves",
+    "compare_models",
     "estimate_support",
+    "find_flips",
     "find_reversals",
     "find_subgroups",
     "h_statistic",

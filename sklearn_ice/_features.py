@@ -69,6 +69,7 @@ class Schema:
         feature_names: Iterable[Hashable] | None = None,
         categorical_features: Iterable[Any] | None = None,
         feature_groups: Mapping[Hashable, Sequence[Any]] | None = None,
+        derived: Iterable[Any] = (),
     ) -> None:
         self.names = _column_names(table, feature_names)
         self._positions: dict[Hashable, int] = {}
@@ -77,6 +78,7 @@ class Schema:
         self._groups: dict[Hashable, Feature] = {}  # while they are read, only columns are known
         self._groups = self._read_groups(feature_groups or {})
         self._categorical = self._read_categorical(categorical_features)
+        self.derived = [self._position(key) for key in derived]  # recomputed, so never varied
 
     def arguments(self) -> dict[str, Any]:
         """Plain values from which this schema can be made again."""
@@ -84,6 +86,7 @@ class Schema:
             "feature_names": self.names,
             "categorical_features": sorted(self._categorical),
             "feature_groups": {name: group.columns for name, group in self._groups.items()},
+            "derived": self.derived,
         }
 
     def __iter__(self) -> Iterator[Feature]:
@@ -115,6 +118,20 @@ class Schema:
         if entries := [features] if is_single else list(features):
             return entries
         raise ValueError("features is empty. Name at least one, or pass None for all.")
+
+    def read_entries(self, features: Any) -> list[tuple[Feature, ...]]:
+        """The single features and the pairs that the `features` argument names."""
+        entries = []
+        for entry in self.entries(features):
+            members = tuple(self[key] for key in (entry if self.is_pair(entry) else [entry]))
+            columns = [column for member in members for column in member.columns]
+            if len(members) not in (1, 2) or len(set(columns)) < len(columns):
+                raise ValueError(
+                    "Each entry in features must be a name, a position, or a pair of two different "
+                    f"features; got {entry!r}."
+                )
+            entries.append(members)
+        return entries
 
     def is_pair(self, entry: Any) -> bool:
         return entry not in self and isinstance(entry, tuple | list | np.ndarray)

@@ -1,19 +1,22 @@
 """The values that a feature is swept over."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sklearn_ice._data import Column, Values
+from sklearn_ice._result import Axis
 from sklearn_ice._versions import QUANTILE_POSITION
 
 MAX_LEVELS = 1_000
 MAX_POINTS = 100_000
 
+_NUMBER = re.compile(r"\s*[-+]?(\d[\d,]*\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
 _DECILES = np.arange(0.1, 1.0, 0.1)
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|key|index|idx|row_?names?|row_?(number|no)|unnamed)($|[\W_]))|[a-z]I[dD]$"
@@ -22,19 +25,37 @@ _IDENTIFIER_NAME = re.compile(
 
 @dataclass(frozen=True)
 class Grid:
-    """Values in the dtype of their column. The missing point, if any, comes last."""
+    """Values in the dtype of their column. See `Axis`, which is what a result keeps of it."""
 
     values: Values
-    is_categorical: bool
+    origin: str
+    is_categorical: bool = False
+    is_ordered: bool = True
     deciles: np.ndarray | None = None
+    counts: np.ndarray | None = None
     edges: np.ndarray | None = None
+    cuts: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.values)
 
-    def positions(self) -> np.ndarray:
-        regular = Column(Column(self.values).present)
-        return np.arange(len(regular), dtype=float) if self.is_categorical else regular.numbers()
+    @cached_property
+    def axis(self) -> Axis:
+        column = Column(self.values)
+        n_points = len(column.present)
+        return Axis(
+            values=column.to_numpy(),
+            positions=np.arange(n_points, dtype=float)
+            if self.is_categorical
+            else column.numbers()[:n_points],
+            kind="level" if self.is_categorical else column.kind,
+            origin=self.origin,
+            is_ordered=self.is_ordered,
+            deciles=self.deciles,
+            counts=self.counts,
+            edges=self.edges,
+            cuts=self.cuts,
+        )
 
     @property
     def has_missing(self) -> bool:
@@ -52,7 +73,7 @@ class Grid:
 
     def thinned(self, n_points: int) -> "Grid":
         chosen = np.unique(np.linspace(0, len(self) - 1, n_points).round().astype(int))
-        return replace(self, values=self.values.take(chosen), edges=None)
+        return Grid(self.values.take(chosen), "custom", self.is_categorical)
 
 
 @dataclass(frozen=True)
@@ -61,6 +82,38 @@ class Splits:
 
     thresholds: np.ndarray
     precision: type[np.floating]
+
+    def seen(self, values: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            return values.astype(self.precision).astype(float)
+
+    def last_below(self, dtype: np.dtype) -> np.ndarray:
+        """For each threshold, the largest value of this dtype that is not above it."""
+        with np.errstate(over="ignore"):
+            near = self.thresholds.astype(self.precision)
+            near = np.where(near > self.thresholds, np.nextafter(near, -np.inf), near)
+            # Values up to halfway to the next number of that precision are rounded down to it.
+            halfway = near.astype(float) / 2 + np.nextafter(near, np.inf).astype(float) / 2
+            if dtype.kind != "f":
+                limits = np.iinfo(dtype)
+                halfway = np.floor(halfway).clip(limits.min, np.nextafter(limits.max, 0))
+                halfway = np.ceil(halfway)
+            last = halfway.astype(dtype)
+        return np.where(self.seen(last) > self.thresholds, neighbours(last, -1), last)
+
+    @classmethod
+    def union(cls, several: Sequence["Splits"], dtype: np.dtype) -> "Splits":
+        if len(several) == 1:
+            return several[0]
+        lasts = np.concatenate([splits.last_below(dtype) for splits in several])
+        return cls(np.unique(lasts.astype(float)), np.float64)
+
+
+def neighbours(values: np.ndarray, side: int) -> np.ndarray:
+    """The next value that the dtype can hold, upwards (1) or downwards (-1)."""
+    if values.dtype.kind == "f":
+        return np.nextafter(values, values.dtype.type(side * np.inf))
+    return values + 1 if side > 0 else values - 1
 
 
 class Distribution:
@@ -81,7 +134,9 @@ class Distribution:
             n_changes = np.count_nonzero(self.ordered[1:] != self.ordered[:-1])
             self.n_distinct = int(n_changes) + (len(self.ordered) > 0)
 
-    def why_not_varied(self, include_missing: bool = False) -> str | None:
+    def why_not_varied(
+        self, include_missing: bool = False, max_levels: float = MAX_LEVELS
+    ) -> str | None:
         """Why the feature is of no use in a figure that nobody asked for by name."""
         n_present = len(self.column.present)
         is_unique = self.n_distinct == n_present >= 10
@@ -94,7 +149,9 @@ class Distribution:
         if self.n_distinct == 1 and not include_missing:
             return "it is constant where it is not missing (try include_missing=True)"
         if self.is_categorical:
-            if is_unique or self.n_distinct > min(max(30, n_present / 2), MAX_LEVELS):
+            if is_unique or self.n_distinct > min(max(30, n_present / 2), max_levels):
+                if all(isinstance(x, str) and _NUMBER.fullmatch(x) for x in self.levels):
+                    return "it holds numbers stored as text; convert it with pandas.to_numeric"
                 return f"its {self.n_distinct:,} levels look like free text or identifiers"
         elif (
             is_unique and self.column.kind == "integer" and _IDENTIFIER_NAME.search(str(self.name))
@@ -105,12 +162,13 @@ class Distribution:
     def grid(self, method: str, resolution: int, percentiles: tuple[float, float]) -> Grid:
         if self.is_categorical:
             return self.level_grid()
-        self._check_usable()
+        self.check_usable()
         if method == "auto" and self.n_distinct < resolution:
-            return self._grid_of(np.unique(self.ordered))
+            return self._grid_of(np.unique(self.ordered), "distinct")
+        origin = "quantile" if method == "quantile" else "uniform"
         if self.ordered.dtype.kind == "f":
             spaced = self._spaced(self.ordered, method, resolution, percentiles)
-            return self._grid_of(np.unique(spaced.astype(self.ordered.dtype)))
+            return self._grid_of(np.unique(spaced.astype(self.ordered.dtype)), origin)
 
         # Count from the minimum in whole steps: floats are too coarse for large integers, and
         # dates without a time of day should stay so.
@@ -122,12 +180,12 @@ class Distribution:
         spaced = self._spaced(counts.astype(float), method, resolution, percentiles)
         whole = np.minimum(spaced.round(), np.nextafter(2.0**64, 0)).astype(np.uint64)
         chosen = np.unique(np.minimum(whole, counts[-1])) * step + ticks[0]
-        return self._grid_of(chosen.view(np.int64).astype(self.ordered.dtype))
+        return self._grid_of(chosen.view(np.int64).astype(self.ordered.dtype), origin)
 
     def level_grid(self) -> Grid:
-        self._check_usable()
+        self.check_usable()
         check_size(self.name, self.n_distinct, True)
-        return Grid(self.levels, True)
+        return Grid(self.levels, "levels", True, self.column.is_ordered)
 
     def custom_grid(self, given: Any) -> Grid:
         if isinstance(given, str) or np.ndim(given) != 1 or pd.isna(list(given)).all():
@@ -137,7 +195,7 @@ class Distribution:
         check_size(self.name, len(given), self.is_categorical)
         present = [value for value in given if not pd.isna(value)]
         try:
-            grid = Grid(self.column.hold(present), self.is_categorical, self._deciles())
+            grid = Grid(self.column.hold(present), "custom", self.is_categorical)
         except ValueError as error:
             raise ValueError(
                 f"custom_values do not fit feature {self.name!r}: {error}. "
@@ -152,7 +210,7 @@ class Distribution:
 
     def split_grid(self, splits: Splits) -> Grid:
         """One value in each interval between thresholds, wherever the dtype has one."""
-        self._check_usable()
+        self.check_usable()
         thresholds, dtype = splits.thresholds, self.ordered.dtype
         low, high = float(self.ordered[0]), float(self.ordered[-1])
         bounds = (
@@ -181,16 +239,28 @@ class Distribution:
                 limits = np.iinfo(dtype)
                 candidates = candidates[(limits.min <= candidates) & (candidates <= limits.max)]
                 candidates = candidates.astype(dtype)
-            seen = candidates.astype(splits.precision).astype(float)
-        intervals, first = np.unique(np.searchsorted(thresholds, seen), return_index=True)
+        intervals = np.searchsorted(thresholds, splits.seen(candidates))
+        intervals, first = np.unique(intervals, return_index=True)
         check_size(self.name, len(first), False)
         points = candidates[first]
         edges = np.concatenate(
             [[min(low, points[0])], thresholds[intervals[:-1]], [max(high, points[-1])]]
         )
-        return Grid(self.column.from_plain(points), False, self._deciles(), edges.astype(float))
+        cuts = splits.last_below(dtype)[intervals[:-1]]
+        return Grid(self.column.from_plain(points), "splits", edges=edges.astype(float), cuts=cuts)
 
-    def _check_usable(self) -> None:
+    def described(self, grid: Grid) -> Grid:
+        """The grid, with how this distribution lies along it."""
+        if grid.is_categorical or self.n_distinct == 0:
+            return replace(grid, counts=grid.axis.count(self.column))
+        is_time = self.ordered.dtype.kind in "mM"
+        numbers, axis = Column(self.ordered).numbers() if is_time else self.ordered, grid.axis
+        counts = np.full(len(grid), self.column.missing.sum())
+        below = np.searchsorted(numbers, axis.borders, side="right")
+        counts[axis.ascending] = np.diff(below, prepend=0, append=len(numbers))
+        return replace(grid, deciles=_quantiles(numbers, _DECILES), counts=counts)
+
+    def check_usable(self) -> None:
         if self.n_distinct == 0:
             raise ValueError(
                 f"Feature {self.name!r} has no grid: {self.why_not_varied()}. "
@@ -208,18 +278,12 @@ class Distribution:
             return _quantiles(ordered, np.linspace(*percentiles, resolution))
         return np.linspace(low, high, resolution)
 
-    def _grid_of(self, plain: np.ndarray) -> Grid:
+    def _grid_of(self, plain: np.ndarray, origin: str) -> Grid:
         if not self.column.is_boxed:
-            return Grid(self.column.from_plain(plain), False, self._deciles())
+            return Grid(self.column.from_plain(plain), origin)
         distinct, examples = np.unique(self.column.plain, return_index=True)
         nearest = np.unique(np.searchsorted(distinct, plain).clip(max=len(distinct) - 1))
-        return Grid(self.column.present.take(examples[nearest]), False, self._deciles())
-
-    def _deciles(self) -> np.ndarray | None:
-        if self.is_categorical or self.n_distinct == 0:
-            return None
-        is_time = self.ordered.dtype.kind in "mM"
-        return _quantiles(Column(self.ordered).numbers() if is_time else self.ordered, _DECILES)
+        return Grid(self.column.present.take(examples[nearest]), origin)
 
 
 def check_size(name: Hashable, size: int, is_categorical: bool) -> None:

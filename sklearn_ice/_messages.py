@@ -8,6 +8,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 
 def listing(items: Iterable[Any], limit: int = 8) -> str:
@@ -58,6 +59,21 @@ def matching_targets(target: Any, names: Sequence[str], keys: Sequence[Any]) -> 
     return list(dict.fromkeys(found))
 
 
+def check_positions(name: str, given: Any, n_rows: int) -> np.ndarray:
+    """Ascending positions of the rows of X that a list of positions or a mask gives."""
+    positions = np.ravel([] if given is None else given)
+    if positions.dtype == bool and len(positions) == n_rows:
+        return np.flatnonzero(positions)
+    if len(positions) and (
+        positions.dtype.kind not in "iu" or not np.all((positions >= 0) & (positions < n_rows))
+    ):
+        raise ValueError(
+            f"{name} must hold positions of rows in X, from 0 to {n_rows - 1}; got "
+            f"{listing(positions)}. For index labels, use X.index.get_indexer(labels)."
+        )
+    return np.unique(positions).astype(int)
+
+
 def is_count(value: Any) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool) and int(value) > 0
 
@@ -67,3 +83,15 @@ def is_quantile_range(ends: Any) -> bool:
     ends = list(ends) if np.iterable(ends) else []
     is_pair = len(ends) == 2 and all(isinstance(end, Real) for end in ends)
     return is_pair and 0 <= ends[0] < ends[1] <= 1
+
+
+def level_text(level: Any) -> str:
+    if pd.isna(level) is True:
+        return "missing"
+    if isinstance(level, np.datetime64 | pd.Timestamp):
+        return str(pd.Timestamp(level)).removesuffix(" 00:00:00")
+    if isinstance(level, np.timedelta64):
+        return str(pd.Timedelta(level))
+    if isinstance(level, float | np.floating) and abs(float(level)) < 1e6:
+        return f"{level:.6g}"
+    return str(level)

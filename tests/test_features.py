@@ -60,7 +60,7 @@ def test_dummies_vary_together(container, drop_first, method):
         ({"features": ["incom"]}, "Did you mean 'income'"),
         ({"features": [3]}, "out of range"),
         ({"features": []}, "empty"),
-        ({"features": [(0, 1)]}, "one feature at a time"),
+        ({"features": [(0, 0)]}, "two different features"),
         ({"custom_values": {"aeg": [1]}}, "Did you mean 'age'"),
         ({"feature_names": ["a"]}, "one name per column"),
         ({"categorical_features": [True]}, "mask"),

@@ -112,7 +112,7 @@ def test_a_curve_on_the_splits_is_the_whole_function(model):
     model.set_params(random_state=0).fit(X, y)
     anywhere = np.random.default_rng(0).normal(0, 3, 200)
     for position, curves in enumerate(ice(model, X[:20], grid_method="splits").values()):
-        steps = curves.individual[..., np.searchsorted(curves._edges[1:-1], anywhere)]
+        steps = curves.individual[..., np.searchsorted(curves.edges[1:-1], anywhere)]
         truth = plain_loop(model.predict, X[:20], position, anywhere)
         np.testing.assert_allclose(steps, truth, atol=1e-5)
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sklearn_ice._analysis.coverage import warn_of_gaps
 from sklearn_ice._analysis.view import ResultView
 from sklearn_ice._messages import is_count
 from sklearn_ice._result import ICEResult
@@ -34,7 +35,7 @@ def cluster_curves(
     -------
     Series
         Each kept row's cluster, on the index of `X`, ready for ``color_by``. The largest cluster
-        is 0; a curve that is not finite gets -1.
+        is 0; a curve that is left out for its gaps gets -1.
 
     Examples
     --------
@@ -47,16 +48,18 @@ def cluster_curves(
     from sklearn.cluster import KMeans  # slow to import, and seldom needed
 
     view = ResultView(result).select(feature, target)
-    is_finite = np.isfinite(view.values).all(axis=1)
+    is_finite = view.usable_rows
     if not (is_count(n_clusters) and n_clusters <= is_finite.sum()):
         raise ValueError(
             f"n_clusters must be a whole number from 1 to {is_finite.sum()}, the number of "
             f"curves; got {n_clusters!r}."
         )
+    warn_of_gaps([view.feature.name] * view.has_gaps)
     labels, shapes = np.where(is_finite, 0, -1), view.shapes[is_finite]
-    if view.heterogeneity:
-        n_shapes = len(np.unique((shapes / view.heterogeneity).round(4) + 0.0, axis=0))
+    weights = view.row_weights[is_finite]
+    if view.heterogeneity > 0:
+        n_shapes = len(np.unique((shapes[weights > 0] / view.heterogeneity).round(4) + 0.0, axis=0))
         k_means = KMeans(min(n_clusters, n_shapes), n_init=4, random_state=random_state)
-        found = k_means.fit_predict(shapes, sample_weight=view.row_weights[is_finite])
+        found = k_means.fit_predict(shapes, sample_weight=weights)
         labels[is_finite] = np.argsort(np.argsort(-np.bincount(found), kind="stable"))[found]
-    return pd.Series(labels, result._index, name="cluster")
+    return pd.Series(labels, result.sample.index, name="cluster")

@@ -3,7 +3,7 @@
 scikit-learn's trees would do, if they split on sets of levels.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -18,6 +18,9 @@ _MAX_DEPTH = 3
 _N_COMPONENTS = 6  # splits are searched for on the shapes' leading principal components
 _MIN_GAIN = 0.05  # of the variance of the shapes
 _MIN_GAIN_OF_EFFECT = 0.002  # of their mean square: groups must differ by a visible amount
+# With more columns than this, the summary searches only each feature's likeliest partners.
+_MAX_EXHAUSTIVE, _N_CANDIDATES, _N_SCREENED_COMPONENTS = 50, 5, 3
+_TRIAL_CUTS = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 
 
 class Leaf(NamedTuple):
@@ -28,8 +31,8 @@ class Leaf(NamedTuple):
 class _Split(NamedTuple):
     gain: float
     attribute: Attribute
-    left: Condition
-    right: Condition
+    left: np.ndarray  # the codes on each side
+    right: np.ndarray
 
 
 class Partitioner:
@@ -40,10 +43,14 @@ class Partitioner:
     def attributes(self) -> list[Attribute]:
         return [Attribute(feature, column) for feature, column in self.parent.describers]
 
-    def best_feature(self, view: CurveView) -> Hashable | None:
-        search = self._search(view)
-        split = search.best_split(view.row_weights > 0)
-        return split.attribute.feature.name if split else None
+    def best_features(self, views: Sequence[CurveView]) -> list[Hashable | None]:
+        """For each view, the feature whose single split removes most variance, if any does."""
+        if len(self.attributes) <= _MAX_EXHAUSTIVE:
+            searches = map(self._search, views)
+        else:
+            searches = self._shortened_searches(views)  # type: ignore[assignment]
+        splits = (search.best_split(np.ones(len(search.weights), bool)) for search in searches)
+        return [split.attribute.feature.name if split else None for split in splits]
 
     def leaves(self, view: CurveView) -> list[Leaf]:
         least = max(_MIN_GAIN * view.heterogeneity**2, _MIN_GAIN_OF_EFFECT * view.effect**2)
@@ -51,21 +58,60 @@ class Partitioner:
         return list(self._search(view).grow(everyone, least))
 
     def _search(self, view: CurveView) -> "_Search":
-        own = set(view.feature.columns)
-        others = [one for one in self.attributes if own.isdisjoint(one.feature.columns)]
-        return _Search(others, principal_scores(view, _N_COMPONENTS), view.row_weights)
+        others = _other_than(view, self.attributes)
+        return _Search(others, _principal_scores(view, 256), view.row_weights, len(others))
+
+    def _shortened_searches(self, views: Sequence[CurveView]) -> Iterator["_Search"]:
+        """One matrix product tries a few splits on every column, to find the likeliest ones."""
+        if not views:
+            return
+        scores = [_principal_scores(view, 24) for view in views]
+        leading = np.zeros((len(views), _N_SCREENED_COMPONENTS, len(scores[0])), np.float32)
+        for block, view, one in zip(leading, views, scores):
+            block[: one.shape[1]] = one.T[: len(block)] * view.row_weights / view.heterogeneity
+        sums = leading.reshape(-1, leading.shape[2]) @ self._trial_splits
+        gains = np.square(sums, out=sums).reshape(*leading.shape[:2], -1).sum(axis=1)
+        gains = gains.reshape(len(views), len(_TRIAL_CUTS), -1).max(axis=1)
+        for view, one, likeliest in zip(views, scores, np.argsort(-gains)[:, :_N_CANDIDATES]):
+            others = _other_than(view, [self.attributes[i] for i in sorted(likeliest)])
+            yield _Search(others, one, view.row_weights, len(self.attributes) - 1)
+
+    @cached_property
+    def _trial_splits(self) -> np.ndarray:
+        """Standardised indicators of the rows on one side, shape (rows, cuts x attributes)."""
+        sides = np.stack([_trial_sides(one) for one in self.attributes], axis=2).astype(np.float32)
+        sides -= sides.mean(axis=0)
+        return (sides / sides.std(axis=0).clip(1e-6)).reshape(len(sides), -1)
 
 
-def principal_scores(view: CurveView, n_components: int) -> np.ndarray:
+def _other_than(view: CurveView, attributes: Sequence[Attribute]) -> list[Attribute]:
+    own = set(view.feature.columns)
+    return [one for one in attributes if own.isdisjoint(one.feature.columns)]
+
+
+def _trial_sides(attribute: Attribute) -> np.ndarray:
+    """The commonest levels, or a few quantiles and, in place of the second, missing values."""
+    codes = attribute.codes[:, None]
+    counts = np.bincount(
+        attribute.codes, minlength=max(len(_TRIAL_CUTS), attribute.missing_code + 1)
+    )
+    if attribute.n_levels:
+        return codes == np.argsort(-counts)[: len(_TRIAL_CUTS)]
+    sides = codes <= np.searchsorted(counts.cumsum(), _TRIAL_CUTS * len(codes))
+    if counts[attribute.missing_code]:
+        sides[:, 1] = attribute.codes == attribute.missing_code
+    return sides
+
+
+def _principal_scores(view: CurveView, max_points: int) -> np.ndarray:
     """Each row's deviation from the mean shape, along the leading principal components."""
-    deviations = view.shapes - view.row_weights @ view.shapes
-    if deviations.shape[1] > 256:  # neighbouring points are alike: add them up in blocks
-        starts = np.linspace(0, deviations.shape[1], 256, endpoint=False).astype(int)
-        root = np.sqrt(view.grid_weights)
-        deviations = np.add.reduceat(deviations * root, starts, axis=1)
-        deviations /= np.sqrt(np.add.reduceat(view.grid_weights, starts))
+    deviations, n_points = view.deviations, len(view.grid_weights)
+    if n_points > max_points:  # neighbouring points are alike: add them up in blocks
+        starts = np.linspace(0, n_points, max_points, endpoint=False).astype(int)
+        deviations = np.add.reduceat(deviations * np.sqrt(view.grid_weights), starts, axis=1)
+        deviations /= np.sqrt(np.add.reduceat(view.grid_weights, starts).clip(1e-300))
     axes = eigh((deviations.T * view.row_weights) @ deviations)[1]
-    return deviations @ axes[:, : -n_components - 1 : -1]
+    return deviations @ axes[:, : -_N_COMPONENTS - 1 : -1]
 
 
 @dataclass
@@ -73,21 +119,22 @@ class _Search:
     attributes: list[Attribute]
     scores: np.ndarray
     weights: np.ndarray
+    n_tried: int  # attributes, counting those that a screen has ruled out
 
     def grow(self, leaf: Leaf, least_gain: float) -> Iterator[Leaf]:
         is_deep = len(leaf.conditions) == _MAX_DEPTH
-        split = None if is_deep else self.best_split(leaf.members & (self.weights > 0))
+        split = None if is_deep else self.best_split(leaf.members)
         if split is None or split.gain < least_gain:
             yield leaf
             return
-        goes_left = split.attribute.satisfies(split.left)
-        for side, condition in ((goes_left, split.left), (~goes_left, split.right)):
+        for condition in split.attribute.conditions(split.left, split.right, leaf.members):
+            side = split.attribute.satisfies(condition)
             child = Leaf(leaf.members & side, (*leaf.conditions, (split.attribute, condition)))
             yield from self.grow(child, least_gain)
 
     def best_split(self, members: np.ndarray) -> _Split | None:
         """The split that removes most variance, of those that beat chance."""
-        rows = np.flatnonzero(members)
+        rows = np.flatnonzero(members & (self.weights > 0))
         if len(rows) < 2 * self._min_size:
             return None
         weights = self.weights[rows]
@@ -100,14 +147,14 @@ class _Search:
         for attribute in self.attributes:
             split = self._split_on(attribute, rows, moments)
             # About the largest gain that noise gives in so many tries, with a margin.
-            chance = 2 * np.log(len(self.attributes) * len(rows)) + 4 + attribute.n_levels
+            chance = 2 * np.log(self.n_tried * len(rows)) + 4 + attribute.n_levels
             if split and split.gain > max(chance * per_row, best.gain if best else 0):
                 best = split
         return best
 
-    @property
+    @cached_property
     def _min_size(self) -> int:
-        return max(5, len(self.weights) // 100)
+        return max(5, int(np.count_nonzero(self.weights)) // 100)
 
     def _split_on(
         self, attribute: Attribute, rows: np.ndarray, moments: np.ndarray
@@ -135,9 +182,5 @@ class _Search:
                 )
                 if best is None or gains.max() > best.gain:
                     n_left = allowed[gains.argmax()] + 1
-                    best = _Split(
-                        gains.max(),
-                        attribute,
-                        *attribute.conditions(order[:n_left], order[n_left:]),
-                    )
+                    best = _Split(gains.max(), attribute, order[:n_left], order[n_left:])
         return best

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sklearn_ice._analysis.view import ResultView
+from sklearn_ice._analysis.coverage import coverage, warn_of_partial_audit
+from sklearn_ice._analysis.view import CurveView, ResultView
 from sklearn_ice._messages import check_switch
 from sklearn_ice._result import ICEResult
 
@@ -28,7 +29,7 @@ def find_reversals(
     Parameters
     ----------
     result : ICEResult
-        The curves. Only the kept rows are audited.
+        The curves. Only the kept rows are audited, with a warning if X had more.
     feature : name or position
         The feature to audit.
     increasing : bool, default=True
@@ -44,6 +45,7 @@ def find_reversals(
         One line per offending row, on the index of `X`, worst first. ``reversal`` is the largest
         fall from an earlier peak (or rise from a trough), which runs from the feature value
         ``start`` to ``end``. ``position`` is the row's position in `X`, as ``highlight`` takes it.
+        ``attrs["coverage"]`` says which rows and which grid were searched.
 
     Examples
     --------
@@ -58,8 +60,12 @@ def find_reversals(
     check_switch("increasing", increasing)
     if not (tolerance is None or (isinstance(tolerance, Real) and tolerance >= 0)):
         raise ValueError(f"tolerance must be a number of at least 0, or None; got {tolerance!r}.")
+    warn_of_partial_audit(view)
+    return reversals_of(view, increasing, tolerance)
 
-    order = view.curves._ascending
+
+def reversals_of(view: CurveView, increasing: bool, tolerance: float | None = None) -> pd.DataFrame:
+    order = view.curves.axis.ascending
     values = view.values[:, order] * (1 if increasing else -1)
     values[~np.isfinite(values)] = np.nan
     peaks = np.fmax.accumulate(values, axis=1)
@@ -79,6 +85,8 @@ def find_reversals(
         "reversal": reversal[rows],
         "start": grid[start],
         "end": grid[end],
-        "position": result.row_indices[rows],
+        "position": view.result.row_indices[rows],
     }
-    return pd.DataFrame(columns, index=result._index[rows])
+    table = pd.DataFrame(columns, index=view.result.sample.index[rows])
+    table.attrs["coverage"] = coverage(view)
+    return table

@@ -38,11 +38,19 @@ class Attribute:
     def satisfies(self, condition: Condition) -> np.ndarray:
         return condition.allowed[self.codes]
 
-    def conditions(self, left: np.ndarray, right: np.ndarray) -> tuple[Condition, Condition]:
-        """The two sides of a split, from the codes on each."""
-        goes_left, goes_right = np.zeros((2, self.missing_code + 1), bool)
-        goes_left[left], goes_right[right] = True, True
+    def conditions(
+        self, left: np.ndarray, right: np.ndarray, members: np.ndarray
+    ) -> tuple[Condition, Condition]:
+        """The two sides of a split of some rows, from the codes that it was chosen on.
+
+        Rows without weight had no say, and may have other codes. They too get a side.
+        """
+        goes_left, is_used = np.zeros((2, self.missing_code + 1), bool)
+        goes_left[left], is_used[self.codes[members]] = True, True
         lower, upper = left[left != self.missing_code], right[right != self.missing_code]
+        if len(lower) and not self.n_levels:
+            goes_left[: lower[-1] if len(upper) else self.missing_code] = True
+        goes_left, goes_right = is_used & goes_left, is_used & ~goes_left
         if self.n_levels or not (len(lower) and len(upper)):
             return Condition(goes_left), Condition(goes_right)
         bound = self._bound(lower[-1], lower[-1] + 1)

@@ -1,34 +1,112 @@
-"""Tell an interaction from the mere bend of the probability scale."""
+"""Tell an interaction from the mere bend of a scale, such as that of a probability or a rate.
+
+Everything here is read from the curves, so it holds for a model of any library.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
 
 from sklearn_ice._analysis.view import CurveView
-from sklearn_ice._model.outputs import PROBABILITY_FLOOR
 
-# The share of the feature's effect on the log-odds that may differ between rows.
+# The share of the feature's effect on the straightened scale that may differ between rows.
 _PARALLEL_ENOUGH = 0.01
+_SMALLEST_SHARE = 1e-9  # nearer to 0 or 1, a probability is mostly rounding
+_CLIP = 1e-4  # gives the votes of 0 and 1 in a forest a finite log-odds
 
 
-def is_additive_in_log_odds(view: CurveView) -> bool:
-    """Whether the curves differ, and yet are parallel before the logistic or softmax function."""
-    scale, mean_log = view.result._scale, view.curves._mean_log_probability
-    if scale not in ("probability", "log-odds") or view.heterogeneity == 0:
-        return False
-    shares = view.values if scale == "probability" else expit(view.values)
-    floor = 1e3 * max(PROBABILITY_FLOOR, view.result._epsilon)  # nearer 0 or 1, rounding rules
+class Link(NamedTuple):
+    """A scale on which the curves of a model without interactions are parallel."""
+
+    name: str
+    response_method: str
+    straighten: Callable[[np.ndarray], np.ndarray]
+    bend: Callable[[np.ndarray], np.ndarray]
+
+
+LOG_ODDS = Link("log-odds", "log_odds", logit, expit)
+LOGS = Link("logs", "log", np.log, np.exp)
+
+
+def additive_on(view: CurveView) -> Link | None:
+    """The scale on which the curves are parallel, if they are not so as they stand."""
+    if not view.heterogeneity > 0:
+        return None
+    scale, values = view.result.quantity.scale, view.values[view.row_weights > 0]
+    if scale in ("probability", "log-odds") and view.result.quantity.difference_of is None:
+        shares = values if scale == "probability" else expit(values)
+        return LOG_ODDS if _is_additive_in_log_odds(view, shares) else None
+    links = _plausible_links(view)
+    if not links:
+        return None
+    # No one said that these values have a link, so it must also do far better than none.
+    least = min(_PARALLEL_ENOUGH, _unevenness(values) / 3)
     with np.errstate(divide="ignore", invalid="ignore"):
-        scores = np.where((floor < shares) & (shares < 1 - floor), shares, np.nan)
-        if _are_parallel(logit(scores)):
-            return True
-        return mean_log is not None and _are_parallel(np.log(scores) - mean_log)
+        unevenness = [_unevenness(link.straighten(values)) for link in links]
+    return links[np.argmin(unevenness)] if min(unevenness) < least else None
 
 
-def _are_parallel(scores: np.ndarray) -> bool:
-    """Compare steps between grid points, which needs no point that all rows have."""
-    steps = np.diff(np.where(np.isfinite(scores), scores, np.nan), axis=1)
-    steps = steps[:, np.isfinite(steps).sum(axis=0) > 1]
-    if not steps.size:
+def share_of_bend(view: CurveView, averaging: np.ndarray) -> tuple[float, Link | None]:
+    """How much of the difference between groups' shapes a model with no interaction would give.
+
+    That model has each row's level and the mean shape of this one, on the straightened scale.
+    `averaging` (groups, rows) holds each group's weights, which sum to 1.
+    """
+    usable = np.ix_(view.usable_rows, view.usable_points)
+    sizes = (averaging > 0) @ view.row_weights
+
+    def contrasts(shapes: np.ndarray) -> np.ndarray:
+        return (averaging - view.row_weights) @ shapes * np.sqrt(sizes)[:, None]
+
+    found, shares = contrasts(view.shapes), [(0.0, None)]
+    for link in _plausible_links(view):
+        values = view.values[usable]
+        straight = link.straighten(values.clip(_CLIP, 1 - _CLIP) if link is LOG_ODDS else values)
+        levels = (straight @ view.grid_weights[view.usable_points])[:, None]
+        additive = np.zeros(view.values.shape)
+        additive[usable] = link.bend(
+            levels + view.row_weights[view.usable_rows] @ (straight - levels)
+        )
+        share = np.vdot(found, contrasts(view.shapes_of(additive))) / np.vdot(found, found)
+        shares.append((float(min(share, 1)), link))  # type: ignore[arg-type]
+    return max(shares, key=lambda one: one[0])
+
+
+def _plausible_links(view: CurveView) -> list[Link]:
+    quantity = view.result.quantity
+    if quantity.difference_of or quantity.scale not in ("probability", "prediction", "output"):
+        return []
+    if quantity.scale == "probability":
+        return [LOG_ODDS]
+    values = (
+        view.values[np.ix_(view.usable_rows, view.usable_points)] if view.has_gaps else view.values
+    )
+    if values.min() <= 0:
+        return [LOG_ODDS] if values.min() == 0 and values.max() <= 1 else []
+    return [LOGS, LOG_ODDS] if values.max() <= 1 else [LOGS]
+
+
+def _is_additive_in_log_odds(view: CurveView, shares: np.ndarray) -> bool:
+    """Before the logistic function, or before a softmax."""
+    floor = max(_SMALLEST_SHARE, 1e3 * view.result.quantity.epsilon)
+    shares = np.where((floor < shares) & (shares < 1 - floor), shares, np.nan)
+    if _unevenness(logit(shares)) < _PARALLEL_ENOUGH:
+        return True
+    if (mean_log := view.curves.mean_log_probability) is None:
         return False
-    spread = np.nansum((steps - np.nanmean(steps, axis=0)) ** 2)
-    return bool(spread < _PARALLEL_ENOUGH**2 * np.nansum(steps**2))
+    with np.errstate(invalid="ignore"):
+        return _unevenness(np.log(shares) - mean_log[view.row_weights > 0]) < _PARALLEL_ENOUGH
+
+
+def _unevenness(curves: np.ndarray) -> float:
+    """How steps between grid points differ across rows, which needs no point that all rows have."""
+    with np.errstate(invalid="ignore"):
+        steps = np.diff(curves, axis=1)
+    is_known = np.isfinite(steps)
+    counts = is_known.sum(axis=0)
+    steps[~(is_known & (counts > 1))] = 0
+    total = np.vdot(steps, steps)
+    spread = total - (steps.sum(axis=0) ** 2 / counts.clip(1)).sum()
+    return float(np.sqrt(max(spread, 0) / total)) if total else np.inf

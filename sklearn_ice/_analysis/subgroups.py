@@ -6,22 +6,47 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sklearn_ice._analysis.coverage import coverage, warn_of_gaps
 from sklearn_ice._analysis.partition import Partitioner
 from sklearn_ice._analysis.rules import rule
-from sklearn_ice._analysis.scale import is_additive_in_log_odds
+from sklearn_ice._analysis.scale import LOG_ODDS, additive_on, share_of_bend
 from sklearn_ice._analysis.view import CurveView, ResultView
 from sklearn_ice._result import ICEResult
+
+_NOTABLE_BEND = 0.25  # of the difference between the groups
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Subgroups:
-    """See `find_subgroups`."""
+    """Rules that sort one feature's curves by shape, from :func:`find_subgroups`.
+
+    It prints as a table.
+
+    Attributes
+    ----------
+    rules : list of str
+        One per group; empty if there are no subgroups.
+    labels : Series
+        On the index of the kept rows: each row's position in `rules`, or 0 if there are none.
+    explained : float
+        The share of the variance of the shapes that lies between the groups.
+    reason : str or None
+        Why there are no subgroups.
+    caveat : str or None
+        Set if much of the groups' difference is no interaction, but comes from the bend of the
+        probability scale or from a multiplicative model.
+    table : DataFrame
+        Per group: its ``rule``, its number and ``share`` of ``rows``, the ``effect`` of the
+        feature on its average, and that average's ``change`` from the first grid point to the
+        last. ``attrs["coverage"]`` says which rows and which grid it is from.
+    """
 
     rules: list[str]
     labels: pd.Series
     explained: float
     reason: str | None
     table: pd.DataFrame
+    caveat: str | None = None
 
     def __repr__(self) -> str:
         if not self.rules:
@@ -29,7 +54,10 @@ class Subgroups:
         formats = {"share": "{:.0%}".format, "effect": "{:.3g}".format, "change": "{:+.3g}".format}
         table = self.table.to_string(formatters=formats)
         heading = f"{len(self.rules)} subgroups explain {self.explained:.0%} of how curves differ."
-        return f"{heading}\n{table}"
+        covered = self.table.attrs.get("coverage")
+        if covered and covered["rows"] < covered["of_rows"]:
+            heading += f" They count {covered['rows']:,} of the {covered['of_rows']:,} rows."
+        return "\n".join(filter(None, [heading, table, self.caveat]))
 
 
 def find_subgroups(result: ICEResult, feature: Any, *, target: Any = None) -> Subgroups:
@@ -52,21 +80,6 @@ def find_subgroups(result: ICEResult, feature: Any, *, target: Any = None) -> Su
     Returns
     -------
     Subgroups
-        Prints as a table, and has these attributes:
-
-        ``rules``
-            A list of str, one per group; empty if there are no subgroups.
-        ``labels``
-            A Series on the index of the kept rows: each row's position in ``rules``, or 0 if
-            there are none.
-        ``explained``
-            The share of the variance of the shapes that lies between the groups.
-        ``reason``
-            Why there are no subgroups, or None.
-        ``table``
-            Per group: its ``rule``, its number and ``share`` of ``rows``, the ``effect`` of the
-            feature on its average, and that average's ``change`` from the first grid point to
-            the last.
 
     Examples
     --------
@@ -78,18 +91,24 @@ def find_subgroups(result: ICEResult, feature: Any, *, target: Any = None) -> Su
     >>> sorted(groups.rules), round(groups.explained, 2)
     (['site in {a, c}', 'site in {b}'], 1.0)
     """
-    parent = ResultView(result)
-    return subgroups_of(parent.select(feature, target), Partitioner(parent))
+    view = ResultView(result).select(feature, target)
+    warn_of_gaps([view.feature.name] * view.has_gaps)
+    return subgroups_of(view, Partitioner(view.parent))
 
 
 def subgroups_of(view: CurveView, partitioner: Partitioner) -> Subgroups:
+    if np.isnan(view.heterogeneity):
+        return _none(view, "the curves have too many gaps to be compared")
     if view.heterogeneity == 0:
         return _none(view, "the curves are parallel, so the feature acts alike on every row")
-    if is_additive_in_log_odds(view):
+    if link := additive_on(view):
+        cause = (
+            "the probability scale bends" if link is LOG_ODDS else "it multiplies each row's level"
+        )
         return _none(
             view,
-            "the model is additive in log-odds for this feature, and its curves differ only "
-            "because the probability scale bends",
+            f"the model is additive in {link.name} for this feature, and its curves differ only "
+            f"because {cause}",
         )
     leaves = partitioner.leaves(view)
     if len(leaves) == 1:
@@ -99,8 +118,10 @@ def subgroups_of(view: CurveView, partitioner: Partitioner) -> Subgroups:
     means = averaging @ view.shapes
     explained = shares @ ((means - shares @ means) ** 2).sum(axis=1) / view.heterogeneity**2
 
-    order = view.curves._ascending
-    first, last = (means / np.sqrt(view.grid_weights))[:, order[[0, -1]]].T
+    order = view.curves.axis.ascending
+    order = order[view.usable_points[order]]
+    ends = order[[0, -1]]
+    first, last = (means[:, ends] / np.sqrt(view.grid_weights[ends])).T
     rules = [rule(leaf.conditions) for leaf in leaves]
     table = {
         "rule": rules,
@@ -111,14 +132,35 @@ def subgroups_of(view: CurveView, partitioner: Partitioner) -> Subgroups:
     }
     labels = np.argmax([leaf.members for leaf in leaves], axis=0)
     return Subgroups(
-        rules, _labels(view, labels), min(1.0, float(explained)), None, pd.DataFrame(table)
+        rules,
+        _labels(view, labels),
+        min(1.0, float(explained)),
+        None,
+        _table(view, table),
+        _caveat(view, averaging),
     )
 
 
+def _caveat(view: CurveView, averaging: np.ndarray) -> str | None:
+    share, link = share_of_bend(view, averaging)
+    if link is None or share < _NOTABLE_BEND:
+        return None
+    return (
+        f"About {share:.0%} of the difference between these groups is the bend of the scale, not "
+        f"interaction: a model that is additive in {link.name} would show it too. Check with "
+        f"response_method={link.response_method!r}."
+    )
+
+
+def _table(view: CurveView, columns: dict[str, Any]) -> pd.DataFrame:
+    table = pd.DataFrame(columns, columns=["rule", "rows", "share", "effect", "change"])
+    table.attrs["coverage"] = coverage(view)
+    return table
+
+
 def _none(view: CurveView, reason: str) -> Subgroups:
-    table = pd.DataFrame(columns=["rule", "rows", "share", "effect", "change"])
-    return Subgroups([], _labels(view, 0), 0.0, reason, table)
+    return Subgroups([], _labels(view, 0), 0.0, reason, _table(view, {}))
 
 
 def _labels(view: CurveView, labels: Any) -> pd.Series:
-    return pd.Series(labels, view.result._index, name="subgroup")
+    return pd.Series(labels, view.result.sample.index, name="subgroup")

@@ -1,15 +1,22 @@
 """Which features act differently on different rows?"""
 
-import numpy as np
+from collections.abc import Collection, Hashable
+from typing import Any
+
 import pandas as pd
 
+from sklearn_ice._analysis.coverage import row_coverage, warn_of_gaps, warn_of_omissions
 from sklearn_ice._analysis.partition import Partitioner
-from sklearn_ice._analysis.scale import is_additive_in_log_odds
+from sklearn_ice._analysis.scale import LOG_ODDS, LOGS, additive_on
+from sklearn_ice._analysis.support import support_of, supported_share
 from sklearn_ice._analysis.view import CurveView, ResultView
+from sklearn_ice._messages import check_switch
 from sklearn_ice._result import ICEResult
 
+_CELLS_AT_ONCE = 2**22
 
-def summarize_features(result: ICEResult) -> pd.DataFrame:
+
+def summarize_features(result: ICEResult, *, support: bool = False) -> pd.DataFrame:
     """Rank the features by their effect, and say how much it differs between rows.
 
     A curve's *shape* is the curve minus its own mean. Means over the grid weigh each point by
@@ -18,7 +25,9 @@ def summarize_features(result: ICEResult) -> pd.DataFrame:
     Parameters
     ----------
     result : ICEResult
-        The curves.
+        The curves. If it has omitted features, a warning names them.
+    support : bool, default=False
+        Add the column ``supported``. This fits a small forest for each feature.
 
     Returns
     -------
@@ -33,8 +42,13 @@ def summarize_features(result: ICEResult) -> pd.DataFrame:
             Root mean variance of the shapes across rows; 0 if the curves are parallel.
         ``interacts_with``
             The feature whose best split explains most of that variance, or None.
-        ``additive_in_log_odds``
-            Whether the heterogeneity comes only from the bend of the probability scale.
+        ``additive_in_log_odds``, ``additive_in_logs``
+            Whether the curves are parallel on that scale, so that the heterogeneity comes only
+            from the bend of a probability, or from the model being multiplicative.
+        ``supported``
+            The share of the curves' points that :func:`estimate_support` finds plausible.
+
+        ``attrs["coverage"]`` counts the rows that these are estimated from.
 
     Examples
     --------
@@ -50,40 +64,57 @@ def summarize_features(result: ICEResult) -> pd.DataFrame:
     x1          2.2             0.0             x2
     x0          0.6             0.6           None
     """
+    check_switch("support", support)
     parent = ResultView(result)
-    partitioner = Partitioner(parent)
-    views = [CurveView(parent, name, i) for name in result for i in range(len(result.output_names))]
-    is_bent = [is_additive_in_log_odds(view) for view in views]
-    partners = [
-        None if bent or not view.heterogeneity else partitioner.best_feature(view)
-        for view, bent in zip(views, is_bent)
-    ]
-    summary = pd.DataFrame(
-        {
-            "feature": pd.Series([view.feature.name for view in views]),
-            "output": [result.output_names[view.output] for view in views],
-            "effect": [view.effect for view in views],
-            "average_effect": [_average_effect(view) for view in views],
-            "heterogeneity": [view.heterogeneity for view in views],
-            "interacts_with": pd.Series(partners, dtype=object),
-            "additive_in_log_odds": is_bent,
-        }
-    ).sort_values("effect", ascending=False, kind="stable")
-    if len(result.output_names) > 1:
-        return summary.set_index(["feature", "output"])
-    return summary.drop(columns="output").set_index("feature")
+    summary, gaps = summary_of(parent, support)
+    warn_of_omissions(result)
+    warn_of_gaps(gaps)
+    return summary
 
 
-def _average_effect(view: CurveView) -> float:
-    average = view.curves.average[view.output]
-    is_finite = np.isfinite(average).all()
-    return float(
-        np.linalg.norm(view.shapes_of(average) if is_finite else view.row_weights @ view.shapes)
-    )
+def summary_of(parent: ResultView, support: bool = False) -> tuple[pd.DataFrame, list[Hashable]]:
+    """The summary, and the features whose curves have gaps."""
+    result, partitioner = parent.result, Partitioner(parent)
+    panels = [(name, i) for name in result for i in range(len(result.outputs))]
+    lines, gaps = [], []
+    size = max(1, _CELLS_AT_ONCE // max(curves.individual[0].size for curves in result.values()))
+    for start in range(0, len(panels), size):
+        views = [CurveView(parent, *panel) for panel in panels[start : start + size]]
+        links = list(map(additive_on, views))
+        interacting = [view for view, x in zip(views, links) if view.heterogeneity > 0 and not x]
+        partners = dict(zip(interacting, partitioner.best_features(interacting)))
+        gaps += [view.feature.name for view in views if view.has_gaps]
+        lines += [
+            {
+                "effect": view.effect,
+                "average_effect": view.average_effect,
+                "heterogeneity": view.heterogeneity,
+                "interacts_with": partners.get(view),
+                "additive_in_log_odds": link is LOG_ODDS,
+                "additive_in_logs": link is LOGS,
+            }
+            for view, link in zip(views, links)
+        ]
+    if support:
+        shares = {name: supported_share(parent, support_of(parent, name)) for name in result}
+        lines = [line | {"supported": shares[name]} for line, (name, _) in zip(lines, panels)]
+    summary = by_feature(result, lines, "effect", ["interacts_with"])
+    summary.attrs["coverage"] = row_coverage(result) | {"omitted": list(result.omitted)}
+    return summary, gaps
 
 
-def strongest_features(result: ICEResult, count: int) -> list:
-    """The features with the largest effect on individual curves, over all outputs."""
-    parent, outputs = ResultView(result), range(len(result.output_names))
-    power = {name: sum(CurveView(parent, name, i).effect ** 2 for i in outputs) for name in result}
-    return sorted(power, key=power.__getitem__, reverse=True)[:count]
+def by_feature(
+    result: ICEResult, lines: list[dict[str, Any]], rank: str, objects: Collection[str]
+) -> pd.DataFrame:
+    """A table from a line for each output of each feature in turn, with the largest first."""
+    columns = {
+        "feature": pd.Series([name for name in result for _ in result.outputs]),
+        "output": result.output_names * len(result),
+    } | {
+        name: pd.Series([line[name] for line in lines], dtype=object if name in objects else None)
+        for name in lines[0]
+    }
+    table = pd.DataFrame(columns).sort_values(rank, ascending=False, kind="stable")
+    if len(result.outputs) > 1:
+        return table.set_index(["feature", "output"])
+    return table.drop(columns="output").set_index("feature")

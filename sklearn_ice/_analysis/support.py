@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from sklearn_ice._analysis.view import ResultView, nearest_points
+from sklearn_ice._analysis.view import ResultView
 from sklearn_ice._data import Column
 from sklearn_ice._features import Feature
+from sklearn_ice._means import mean_curve
 from sklearn_ice._result import Curves, ICEResult
+from sklearn_ice._result.selection import name_of, outputs_of
 
 _N_TREES = 30
 _NEIGHBOURS = 40  # the fewest reference rows in a leaf
@@ -58,23 +60,26 @@ def estimate_support(result: ICEResult, feature: Any, *, target: Any = None) -> 
     array([[ True, False]])
     """
     parent = ResultView(result)
-    if target is not None:
-        parent.outputs_of(target)
-    return support_of(parent, parent.name_of(feature))
+    outputs_of(result, target)
+    return support_of(parent, name_of(result, feature))
 
 
 def support_of(parent: ResultView, name: Any) -> np.ndarray:
     curves, feature = parent.result[name], parent.schema.named(name)
     column, predictors = feature.read(parent.reference), _Predictors(parent, feature)
-    n_points, n_grid = len(curves._positions), len(curves.grid_values)
+    n_points, n_grid = len(curves.axis.positions), len(curves.grid_values)
     if curves.is_categorical:  # values that are not on the grid count as one more level
-        codes = nearest_points(curves, column) % (n_grid + 1)
+        codes = curves.axis.nearest(column) % (n_grid + 1)
         return _plausible_levels(predictors, codes, n_grid + 1)[:, :n_grid]
     supported = np.empty(curves.individual.shape[1:], bool)
     supported[:, :n_points] = _plausible_numbers(predictors, column.numbers(), curves)
-    if curves._has_missing:
+    if curves.axis.has_missing:
         supported[:, -1] = _plausible_levels(predictors, column.missing.astype(int), 2)[:, 1]
     return supported
+
+
+def supported_share(parent: ResultView, support: np.ndarray) -> float:
+    return float(mean_curve(support.astype(float), parent.result.sample.weights).mean())
 
 
 class _Predictors:
@@ -82,10 +87,11 @@ class _Predictors:
 
     def __init__(self, parent: ResultView, varied: Feature) -> None:
         self.n_reference, self.n_kept = len(parent.reference), len(parent.rows)
+        moving = {*varied.columns, *parent.schema.derived}  # derived columns follow along
         self.blocks = [
             _encode(feature, feature.read(parent.reference), kept)
             for feature, kept in parent.describers
-            if set(feature.columns).isdisjoint(varied.columns)
+            if moving.isdisjoint(feature.columns)
         ]
 
     def leaves(self, known: np.ndarray, response: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -136,7 +142,7 @@ def _plausible_numbers(predictors: _Predictors, numbers: np.ndarray, curves: Cur
     np.fmax.at(highest, reference_leaves, values[:, None])
     low, high = (np.median(end[kept_leaves], axis=1, keepdims=True) for end in (lowest, highest))
 
-    grid, own = curves._positions, Column(curves.observed).numbers()[:, None]
+    grid, own = curves.axis.positions, Column(curves.observed).numbers()[:, None]
     inner_low, inner_high = np.quantile(values, [_TAIL, 1 - _TAIL], method="nearest")
     is_near = (np.maximum(grid, inner_low) >= np.fmin(low, own)) & (
         np.minimum(grid, inner_high) <= np.fmax(high, own)

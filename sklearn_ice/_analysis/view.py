@@ -1,17 +1,17 @@
-"""A result's curves beside the data that they came from."""
+"""A result's curves beside the data that they came from, and the statistics of their shapes."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import cached_property
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from sklearn_ice._data import Column, as_table
-from sklearn_ice._features import Feature, Schema
+from sklearn_ice._data import Column
+from sklearn_ice._features import Feature
 from sklearn_ice._grid import Distribution
-from sklearn_ice._messages import listing, matching_targets
-from sklearn_ice._result import Curves, ICEResult
+from sklearn_ice._messages import listing
+from sklearn_ice._result import ICEResult
+from sklearn_ice._result.selection import name_of, outputs_of
 
 
 class ResultView:
@@ -19,40 +19,33 @@ class ResultView:
         if not isinstance(result, ICEResult):
             raise TypeError(
                 f"Expected an ICEResult; got {type(result).__name__}. Pass what "
-                "individual_conditional_expectation returns, or display.result."
+                "individual_conditional_expectation returns, display.result, or one model's part "
+                "of a comparison."
             )
-        self.result = result
-        self.rows, self.reference = as_table(result.rows), as_table(result._reference)
-        self.schema = Schema(self.rows, **result._schema)
-
-    def name_of(self, feature: Any) -> Hashable:
-        """The result's key for a feature that is given by name or by position."""
-        is_key = isinstance(feature, Hashable) and feature in self.result._curves
-        if not is_key and (feature in self.schema or isinstance(feature, Integral)):
-            feature = self.schema[feature].name
-        try:
-            self.result[feature]
-        except (KeyError, TypeError) as error:
-            raise ValueError(f"No curves in this result. {error.args[0]}") from None
-        return feature
-
-    def outputs_of(self, target: Any) -> list[int]:
-        return matching_targets(target, self.result.output_names, self.result._output_keys)
+        self.result, self.schema = result, result.sample.schema
+        self.rows, self.reference = result.sample.table, result.sample.reference_table
+        self._grid_weights: dict[Hashable, np.ndarray] = {}
 
     def select(self, feature: Any, target: Any) -> "CurveView":
-        name, names = self.name_of(feature), self.result.output_names
-        outputs = list(range(len(names))) if target is None else self.outputs_of(target)
+        name, outputs = name_of(self.result, feature), outputs_of(self.result, target)
         if len(outputs) > 1:
-            raise ValueError(
-                f"The result has several outputs. Pass one as target=: {listing(names)}."
-            )
+            names = listing(self.result.output_names)
+            raise ValueError(f"The result has several outputs. Pass one as target=: {names}.")
         return CurveView(self, name, outputs[0])
+
+    def grid_weights(self, name: Hashable) -> np.ndarray:
+        """The share of the reference sample that is nearest to each grid point."""
+        if name not in self._grid_weights:
+            axis = self.result[name].axis
+            # One more row, spread evenly, gives a grid far from all data some weight.
+            counts = axis.count(self.schema.named(name).read(self.reference)) + 1 / len(axis)
+            self._grid_weights[name] = counts / counts.sum()
+        return self._grid_weights[name]
 
     @cached_property
     def describers(self) -> list[tuple[Feature, Column]]:
         """The features that can describe a row, with their values in the kept rows."""
-        columns = ((feature, feature.read(self.rows)) for feature in self.schema)
-        return [(feature, column) for feature, column in columns if self._is_informative(feature)]
+        return [(one, one.read(self.rows)) for one in self.schema if self._is_informative(one)]
 
     def _is_informative(self, feature: Feature) -> bool:
         column = feature.read(self.reference)
@@ -61,29 +54,48 @@ class ResultView:
 
 
 class CurveView:
-    """The curves of one feature for one output."""
+    """The curves of one feature for one output.
+
+    Shapes can be compared only on points that all of them have. So statistics leave out the points
+    at which most curves have a gap, and then the curves that have a gap at any other. If that
+    leaves nothing to compare, they are NaN.
+    """
 
     def __init__(self, parent: ResultView, name: Hashable, output: int) -> None:
         self.parent, self.result, self.output = parent, parent.result, output
         self.feature, self.curves = parent.schema.named(name), parent.result[name]
         self.values = self.curves.individual[output]
+        given = self.result.sample.weights
+        self.given_weights = np.ones(len(self.values)) if given is None else given
+        if not self.given_weights.any():  # only rows without weight were kept
+            self.given_weights = np.ones(len(self.values))
+        self._find_usable(np.isfinite(self.values))
+
+    @classmethod
+    def shared_by(cls, views: Sequence["CurveView"]) -> "CurveView":
+        """A view of the first, which weighs only the rows and points that all of them have."""
+        common = cls(views[0].parent, views[0].feature.name, views[0].output)
+        if any(view.has_gaps for view in views):
+            common._find_usable(np.all([np.isfinite(view.values) for view in views], axis=0))
+        return common
+
+    def _find_usable(self, is_finite: np.ndarray) -> None:
+        self.has_gaps = not is_finite.all()
+        self.usable_rows, self.usable_points = (np.ones(size, bool) for size in is_finite.shape)
+        if self.has_gaps:
+            weights = self.given_weights * is_finite.any(axis=1)
+            self.usable_points = (2 * weights @ is_finite >= weights.sum()) & weights.any()
+            is_enough = self.usable_points.sum() >= min(2, len(self.usable_points))
+            self.usable_rows = is_finite[:, self.usable_points].all(axis=1) & is_enough
 
     @cached_property
     def grid_weights(self) -> np.ndarray:
-        """The share of the reference data nearest to each grid point."""
-        nearest = nearest_points(self.curves, self.feature.read(self.parent.reference))
-        n_points = len(self.curves.grid_values)
-        # One more row, spread evenly, gives a grid far from all data some weight.
-        counts = np.bincount(nearest[nearest >= 0], minlength=n_points) + 1 / n_points
-        return counts / counts.sum()
+        weights = self.parent.grid_weights(self.feature.name)
+        return _shares(weights * self.usable_points) if self.has_gaps else weights
 
     @cached_property
     def row_weights(self) -> np.ndarray:
-        """Shares that sum to 1; a curve that is not finite has none."""
-        weights = np.isfinite(self.values).all(axis=1).astype(float)
-        if self.result._weights is not None and (weights * self.result._weights).any():
-            weights *= self.result._weights
-        return weights / weights.sum() if weights.any() else weights
+        return _shares(self.given_weights * self.usable_rows)
 
     @cached_property
     def shapes(self) -> np.ndarray:
@@ -91,41 +103,51 @@ class CurveView:
         return self.shapes_of(self.values)
 
     def shapes_of(self, values: np.ndarray) -> np.ndarray:
-        values = np.where(np.isfinite(values).all(axis=-1, keepdims=True), values, 0)
-        values = values - values[..., :1]  # a flat curve becomes exactly 0
-        return (values - (values @ self.grid_weights)[..., None]) * np.sqrt(self.grid_weights)
+        """As `shapes`, for any curves on this grid. One with a gap is flat."""
+        if not np.isfinite(values).all():
+            values = np.where(self.usable_points, values, 0)
+            values = np.where(np.isfinite(values).all(axis=-1, keepdims=True), values, 0)
+        shapes = values - values[..., [self.usable_points.argmax()]]  # a flat curve is exactly 0
+        shapes -= (shapes @ self.grid_weights)[..., None]
+        shapes *= np.sqrt(self.grid_weights)
+        return shapes
+
+    @cached_property
+    def deviations(self) -> np.ndarray:
+        """Each shape minus the mean shape."""
+        return self.shapes - self.row_weights @ self.shapes
 
     @cached_property
     def effect(self) -> float:
-        return self._root_mean_square(self.shapes)
+        return self.root_mean_square(self.shapes)
+
+    @cached_property
+    def average_effect(self) -> float:
+        """From the average of all evaluated rows, unless gaps make its points incomparable."""
+        average = self.curves.average[self.output]
+        is_comparable = np.isfinite(average).all() and not self.has_gaps
+        shape = self.shapes_of(average) if is_comparable else self.row_weights @ self.shapes
+        return float(np.linalg.norm(shape)) if self.row_weights.any() else np.nan
 
     @cached_property
     def heterogeneity(self) -> float:
-        spread = self._root_mean_square(self.shapes - self.row_weights @ self.shapes)
+        spread = self.root_mean_square(self.deviations)
         return 0.0 if spread <= self.rounding / 16 else spread
 
     @cached_property
     def rounding(self) -> float:
         """A difference that the model's arithmetic alone could make."""
-        size = abs(self.values[np.isfinite(self.values)]).max(initial=0)
-        return max(16 * self.result._epsilon, 1e-12) * size
+        finite = self.values[np.isfinite(self.values)] if self.has_gaps else self.values
+        quantity = self.result.quantity
+        size = max(finite.max(initial=quantity.magnitude), -finite.min(initial=0))
+        # A log turns the model's relative rounding into an absolute one.
+        return max(16 * quantity.epsilon, 1e-12) * max(size, quantity.scale == "log")
 
-    def _root_mean_square(self, shapes: np.ndarray) -> float:
+    def root_mean_square(self, shapes: np.ndarray) -> float:
+        if not self.row_weights.any():
+            return np.nan
         return float(np.sqrt(self.row_weights @ np.einsum("rp,rp->r", shapes, shapes)))
 
 
-def nearest_points(curves: Curves, column: Column) -> np.ndarray:
-    """For each value, the grid point that stands for it, or -1 if none does."""
-    n_points = len(curves._positions)
-    if curves.is_categorical:
-        codes, levels = column.factorize()
-        places = {level: place for place, level in enumerate(curves.grid_values[:n_points])}
-        nearest = np.array([*(places.get(x, -1) for x in Column(levels).to_numpy()), -1])[codes]
-    else:
-        order = curves._ascending
-        ordered = curves._positions[order]
-        bounds = (
-            ordered[:-1] / 2 + ordered[1:] / 2 if curves._edges is None else curves._edges[1:-1]
-        )
-        nearest = order[np.searchsorted(bounds, column.numbers())]
-    return np.where(column.missing, n_points if curves._has_missing else -1, nearest)
+def _shares(weights: np.ndarray) -> np.ndarray:
+    return weights / weights.sum() if weights.any() else weights

@@ -1,50 +1,66 @@
 """Apply the grid options to the features of a table."""
 
-from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import cache
 
-from sklearn_ice._compute.options import Options
-from sklearn_ice._data import Table
+from sklearn_ice._compute.problem import Problem
+from sklearn_ice._data import Column
 from sklearn_ice._engines import StepAside, find_splits
-from sklearn_ice._features import Feature, Schema
-from sklearn_ice._grid import Distribution, Grid, Splits
+from sklearn_ice._features import Feature
+from sklearn_ice._grid import MAX_LEVELS, Distribution, Grid, Splits
 from sklearn_ice._messages import listing
-from sklearn_ice._model import Predictor
-
-_NO_SPLITS = "grid_method='splits' needs a tree model that sees the column unchanged"
+from sklearn_ice._result import MAX_BYTES
 
 
 class GridMaker:
-    def __init__(
-        self, table: Table, reference: Table, schema: Schema, predictor: Predictor, options: Options
-    ) -> None:
-        self.table, self.reference, self.schema = table, reference, schema
-        self.predictor, self.options = predictor, options
-        self.custom = {schema[key]: values for key, values in (options.custom_values or {}).items()}
-        self.skipped: dict[Hashable, str] = {}
+    """One set of grids for the problems of one or more models."""
 
-    def grids(self, named: Sequence[Feature] | None) -> dict[Feature, Grid]:
-        """A grid for each named feature, or else for each that is worth varying."""
-        if len(self.reference) == 1 and not set(named or self.schema) <= set(self.custom):
+    def __init__(self, problems: Sequence[Problem]) -> None:
+        self.problems, self.problem = problems, problems[0]
+        self.table, self.options = self.problem.table, self.problem.options
+        custom = self.options.custom_values or {}
+        self.custom = {self.problem.schema[key]: values for key, values in custom.items()}
+        self.skipped: dict[Hashable, str] = {}
+        self._splits_in: Callable[[Problem], Callable[[int], Splits | None]] = cache(
+            lambda problem: find_splits(problem.predictor, problem.table[:8])
+        )
+
+    def distributions(
+        self, named: Sequence[Feature] | None, max_levels: float = MAX_LEVELS
+    ) -> Iterator[tuple[Feature, Distribution]]:
+        """Each named feature, or else each that is worth varying, in the reference data."""
+        reference, features = self.problem.reference, named or list(self.problem.schema)
+        varied = {feature for feature in features if not self.problem.is_derived(feature)}
+        if len(reference) == 1 and not varied <= set(self.custom):
             raise ValueError(
                 "A single row gives no range to vary its features over. Pass the training data "
                 "as reference=X_train, or grids as custom_values."
             )
-        grids = {}
-        for feature in named or self.schema:
-            column = feature.read(self.reference)
+        for feature in features:
+            column = feature.read(reference)
             distribution = Distribution(feature.name, column, feature.is_categorical(column))
-            may_skip = named is None and feature not in self.custom
-            if may_skip and (reason := distribution.why_not_varied(self.options.include_missing)):
-                self.skipped[feature.name] = reason
+            reason = None
+            if feature not in varied:
+                reason = "it is derived from other columns"
+            elif named is None and feature not in self.custom:
+                reason = distribution.why_not_varied(self.options.include_missing, max_levels)
+            if reason is None:
+                yield feature, distribution
             else:
-                grids[feature] = self._for_table(feature, distribution)
-        if not grids:
+                self.skipped[feature.name] = reason
+        if len(self.skipped) == len(features):
             name, reason = next(iter(self.skipped.items()))
             raise ValueError(
                 f"No column of X can be varied ({name!r}, for one: {reason}). "
                 "Pass reference data with more variety, or custom_values."
             )
+
+    def grids(self, named: Sequence[Feature] | None, n_curves: int) -> dict[Feature, Grid]:
+        """Raises as soon as so many curves on the grids would be too large a result."""
+        grids, n_points = {}, 0
+        for feature, distribution in self.distributions(named):
+            grids[feature] = distribution.described(self._for_table(feature, distribution))
+            check_result_size(n_curves * (n_points := n_points + len(grids[feature])))
         if self.options.include_missing and not any(grid.has_missing for grid in grids.values()):
             raise ValueError(
                 f"include_missing=True, but the dtype of {listing(f.name for f in grids)} cannot "
@@ -54,39 +70,57 @@ class GridMaker:
 
     def _for_table(self, feature: Feature, distribution: Distribution) -> Grid:
         """The grid in the dtype of X, which may differ from that of the reference."""
-        grid, column = self._for_reference(feature, distribution), distribution.column
-        if self.reference is not self.table:
-            own = feature.read(self.table)
-            if own.values.dtype != column.values.dtype:
-                try:
-                    grid, column = grid.held_by(own), own
-                except ValueError as error:
-                    raise ValueError(
-                        f"Feature {feature.name!r} of X does not match the reference: {error}. "
-                        "Give X the dtypes of the reference."
-                    ) from None
+        column = distribution.column
+        own = column if self.options.reference is None else feature.read(self.table)
+        grid = self._by_splits(feature, distribution, own)
+        if grid is None:
+            grid = self._by_values(feature, distribution)
+        if own.values.dtype != grid.values.dtype and own.values.dtype != column.values.dtype:
+            try:
+                grid, column = grid.held_by(own), own
+            except ValueError as error:
+                raise ValueError(
+                    f"Feature {feature.name!r} of X does not match the reference: {error}. "
+                    "Give X the dtypes of the reference."
+                ) from None
         if self.options.include_missing and feature.can_be_missing(self.table):
             return grid.with_missing(column)
         return grid
 
-    def _for_reference(self, feature: Feature, distribution: Distribution) -> Grid:
+    def _by_values(self, feature: Feature, distribution: Distribution) -> Grid:
         options = self.options
         if feature in self.custom:
             return distribution.custom_grid(self.custom[feature])
-        if options.grid_method != "splits" or distribution.is_categorical:
-            return distribution.grid(
-                options.grid_method, options.grid_resolution, options.percentiles
-            )
-        try:
-            splits = self._splits_of(feature.columns[0])
-        except StepAside as reason:
-            raise ValueError(
-                f"{_NO_SPLITS}, but for {feature.name!r} {reason}. Use another grid_method."
-            ) from None
-        if splits is None:
-            return Distribution(feature.name, distribution.column, True).level_grid()
-        return distribution.split_grid(splits)
+        return distribution.grid(options.grid_method, options.grid_resolution, options.percentiles)
 
-    @cached_property
-    def _splits_of(self) -> Callable[[int], Splits | None]:
-        return find_splits(self.predictor, self.table[:8])
+    def _by_splits(self, feature: Feature, distribution: Distribution, own: Column) -> Grid | None:
+        is_required, most = self.options.grid_method == "splits", self.options.splits_up_to
+        if not (is_required or most) or feature in self.custom or distribution.is_categorical:
+            return None
+        try:
+            found = [self._splits_in(problem)(feature.columns[0]) for problem in self.problems]
+        except StepAside as reason:
+            if not is_required:
+                return None
+            raise ValueError(
+                "grid_method='splits' needs a tree model that sees the column through steps that "
+                f"keep its order, but for {feature.name!r} {reason}. Use another grid_method."
+            ) from None
+        column = distribution.column
+        if len(several := [splits for splits in found if splits is not None]) < len(found):
+            return Distribution(feature.name, column, True).level_grid()
+        if own.kind == "float" and own.values.dtype != column.values.dtype:
+            # Which intervals can be reached depends on the dtype that the model is given.
+            distribution = Distribution(feature.name, Column(own.from_plain(column.plain)), False)
+        splits = Splits.union(several, distribution.ordered.dtype)
+        is_wanted = is_required or len(splits.thresholds) < most
+        return distribution.split_grid(splits) if is_wanted else None
+
+
+def check_result_size(n_numbers: int) -> None:
+    if 8 * n_numbers > MAX_BYTES:
+        raise ValueError(
+            f"The curves would take {8 * n_numbers / 2**30:,.1f} GiB or more; the limit is 8 GiB. "
+            "Keep fewer with subsample=1000 (the average still covers every row), or lower "
+            "grid_resolution."
+        )

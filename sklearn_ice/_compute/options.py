@@ -1,15 +1,20 @@
 """The options of a computation, and the checks that need no data."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
+from math import isfinite
 from numbers import Integral
 from typing import Any, Self
 
+import numpy as np
+
 from sklearn_ice._engines import METHODS
 from sklearn_ice._grid import MAX_POINTS
-from sklearn_ice._messages import check_choice, check_switch, is_count, is_quantile_range
+from sklearn_ice._messages import check_choice, check_switch, is_count, is_quantile_range, unknown
 
 _RESPONSES = ("auto", "predict", "predict_proba", "decision_function", "log_odds", "log")
+_NOT_PUBLIC = ("highlight", "splits_up_to")
+_HOLD_DATA = ("predict_params", "reference", "sample_weight")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +34,8 @@ class Options:
     custom_values: Mapping[Any, Any] | None = None
     grid_method: str = "auto"
     include_missing: bool = False
+    derived: Mapping[Any, Callable[[Any], Any]] | None = None
+    ale: bool | int = False
     reference: Any = None
     sample_weight: Any = None
     subsample: float | None = None
@@ -37,11 +44,26 @@ class Options:
     random_state: Any = None
     method: str = "auto"
     n_jobs: int | None = None
+    # Not public: prefer the splits grid wherever the model has one of at most so many points.
+    splits_up_to: int = 0
 
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> Self:
         """Pick the options out of a public function's arguments."""
         return cls(**{f.name: arguments[f.name] for f in fields(cls) if f.name in arguments})
+
+    @classmethod
+    def given(cls, keywords: Mapping[str, Any], function: str) -> Self:
+        """The options that a function took as `**keywords`."""
+        known = [f.name for f in fields(cls) if f.name not in _NOT_PUBLIC]
+        for name in keywords.keys() - known:
+            raise TypeError(f"{function}(): {unknown('keyword argument', name, known)}")
+        return cls(**keywords)
+
+    def record(self) -> dict[str, Any]:
+        """The options as JSON would hold them. Data is described, not copied."""
+        options = {name: one for name, one in vars(self).items() if name not in _NOT_PUBLIC}
+        return {name: _plain(one, name in _HOLD_DATA) for name, one in options.items()}
 
     def __post_init__(self) -> None:
         if isinstance(self.method, str) and self.method == "recursion":
@@ -65,7 +87,31 @@ class Options:
         if not isinstance(self.custom_values, Mapping | None):
             raise ValueError("custom_values must be a dict from feature to a list of values.")
         check_switch("include_missing", self.include_missing)
+        is_bin_count = is_count(self.ale) and self.ale <= MAX_POINTS
+        if not (isinstance(self.ale, bool | np.bool_) or is_bin_count):
+            raise ValueError(
+                f"ale must be True, False or a number of bins up to {MAX_POINTS:,}; "
+                f"got {self.ale!r}."
+            )
         if not (self.n_jobs is None or (isinstance(self.n_jobs, Integral) and self.n_jobs != 0)):
             raise ValueError(
                 f"n_jobs must be None, a number of workers or -1; got {self.n_jobs!r}."
             )
+
+
+def _plain(value: Any, is_data: bool) -> Any:
+    value = value.item() if isinstance(value, np.number | np.bool_) else value
+    if (
+        value is None
+        or type(value) in (bool, int, str)
+        or (type(value) is float and isfinite(value))
+    ):
+        return value
+    if isinstance(value, Mapping):
+        return {str(key): _plain(one, is_data) for key, one in value.items()}
+    if hasattr(value, "shape") or isinstance(value, list | tuple | range):
+        shape = value.shape if hasattr(value, "shape") else (len(value),)
+        if shape and (is_data or len(shape) > 1 or shape[0] > 100):
+            return f"{type(value).__name__} of shape {tuple(shape)}"
+        return [_plain(one, is_data) for one in value] if shape else str(value)
+    return getattr(value, "__name__", None) or (type(value).__name__ if is_data else str(value))

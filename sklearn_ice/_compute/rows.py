@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from sklearn_ice._messages import is_count, listing
+from sklearn_ice._messages import is_count
 
 
 def random_source(random_state: Any) -> Any:
@@ -49,20 +49,6 @@ def spread_out(n_rows: int, size: int) -> np.ndarray:
     if size >= n_rows:
         return np.arange(n_rows)
     return np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
-
-
-def check_highlight(highlight: Any, n_rows: int) -> np.ndarray:
-    positions = np.ravel([] if highlight is None else highlight)
-    if positions.dtype == bool and len(positions) == n_rows:
-        return np.flatnonzero(positions)
-    if len(positions) and (
-        positions.dtype.kind not in "iu" or not np.all((positions >= 0) & (positions < n_rows))
-    ):
-        raise ValueError(
-            f"highlight must hold positions of rows in X, from 0 to {n_rows - 1}; got "
-            f"{listing(positions)}. For index labels, use X.index.get_indexer(labels)."
-        )
-    return np.unique(positions).astype(int)
 
 
 def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:

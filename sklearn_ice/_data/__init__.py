@@ -10,11 +10,20 @@ from scipy import sparse
 
 from sklearn_ice._data.arrays import ArrayTable, SparseTable
 from sklearn_ice._data.column import Column, Values
-from sklearn_ice._data.frames import NarwhalsTable, PandasTable
+from sklearn_ice._data.frames import NarwhalsTable, PandasTable, is_frame, to_pandas
 from sklearn_ice._data.table import NotNumeric, Table
 from sklearn_ice._messages import listing
 
-__all__ = ["Column", "NotNumeric", "Table", "Values", "as_table", "check_table"]
+__all__ = [
+    "Column",
+    "NotNumeric",
+    "Table",
+    "Values",
+    "as_table",
+    "check_table",
+    "is_frame",
+    "to_pandas",
+]
 
 
 def as_table(data: Any) -> Table:
@@ -23,7 +32,7 @@ def as_table(data: Any) -> Table:
         return PandasTable(data)
     if sparse.issparse(data):
         return SparseTable(data.tocsr(), data.format)
-    if nw.dependencies.is_into_dataframe(data):
+    if is_frame(data):
         return NarwhalsTable(nw.from_native(data, eager_only=True))
     return ArrayTable(np.asarray(data))
 
@@ -35,7 +44,7 @@ def check_table(data: Any, name: str) -> Table:
     labels = getattr(data, "column_names" if _is_arrow(data) else "columns", ())
     if repeated := [label for label, count in Counter(labels).items() if count > 1]:
         raise ValueError(f"{name} has duplicate column names: {listing(repeated)}. Rename them.")
-    if not (sparse.issparse(data) or nw.dependencies.is_into_dataframe(data)):
+    if not (sparse.issparse(data) or is_frame(data)):
         data = _as_array(data, name)
     if len(data.shape) != 2:
         cure = (

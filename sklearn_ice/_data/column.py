@@ -66,7 +66,14 @@ class Column:
         if isinstance(dtype, pd.ArrowDtype) and hasattr(dtype.pyarrow_dtype, "index_type"):
             return "level"
         objects = np.asarray(self.present, dtype=object)
-        return _KIND_OF_OBJECTS.get(pd.api.types.infer_dtype(objects), "level")
+        kind = _KIND_OF_OBJECTS.get(pd.api.types.infer_dtype(objects), "level")
+        is_too_long = kind == "integer" and np.array(list(objects)).dtype.kind not in "iu"
+        return "level" if is_too_long else kind  # beyond 64 bits, numbers are names
+
+    @property
+    def is_ordered(self) -> bool:
+        """Whether the dtype declares an order of its levels."""
+        return self.values.dtype.kind == "b" or bool(getattr(self.values.dtype, "ordered", False))
 
     @cached_property
     def is_boxed(self) -> bool:
@@ -134,6 +141,10 @@ class Column:
 
     def factorize(self) -> tuple[np.ndarray, Values]:
         """A code per row (-1 where missing), and the levels in use, in their natural order."""
+        return self._factors
+
+    @cached_property
+    def _factors(self) -> tuple[np.ndarray, Values]:
         codes = np.full(len(self), -1)
         try:
             codes[~self.missing] = pd.factorize(self.present, sort=True)[0]

@@ -11,6 +11,8 @@ import pandas as pd
 from sklearn_ice._data.column import Column, Values, unboxed
 from sklearn_ice._data.table import Table
 
+_PLAIN_NAME = "values"  # polars reads a name such as "^b$" as a pattern, even in a lone series
+
 
 @dataclass(frozen=True, eq=False)
 class _Frame(Table):
@@ -71,6 +73,9 @@ class PandasTable(_Frame):
     ) -> Self:
         return self._rows(rows)._set({j: donor.column(j).values.take(donor_rows) for j in columns})
 
+    def with_columns(self, columns: Mapping[int, Values]) -> Self:
+        return replace(self, frame=self.frame.copy(deep=False))._set(columns)
+
     def _set(self, columns: Mapping[int, Values]) -> Self:
         """Replace columns in place, in a frame that nobody else holds."""
         for position, values in columns.items():
@@ -116,8 +121,13 @@ class NarwhalsTable(_Frame):
         return replace(self, frame=self.frame[rows, :])
 
     def filled_with(self, columns: Mapping[int, Values]) -> Self:
-        series = [_to_series(Column(new), self.frame[:, j]) for j, new in columns.items()]
-        return self._first_row_for(columns)._with(series)
+        return self._first_row_for(columns)._with(self._series(columns))
+
+    def with_columns(self, columns: Mapping[int, Values]) -> Self:
+        return self._with(self._series(columns))
+
+    def _series(self, columns: Mapping[int, Values]) -> list[nw.Series]:
+        return [_to_series(Column(new), self.frame[:, j]) for j, new in columns.items()]
 
     def _mixed(
         self, rows: np.ndarray, donor: Self, donor_rows: np.ndarray, columns: Sequence[int]
@@ -141,8 +151,27 @@ class NarwhalsTable(_Frame):
         return self._with(columns)
 
 
+def is_frame(data: Any) -> bool:
+    return nw.dependencies.is_into_dataframe(data)
+
+
+def to_pandas(frame: Any) -> pd.DataFrame:
+    """Any frame in the pandas dtypes that are nearest to its own."""
+    if isinstance(frame, pd.DataFrame):
+        return frame
+    table = NarwhalsTable(nw.from_native(frame, eager_only=True))
+    columns, categorical = {}, table.categories()
+    for position, label in enumerate(table.labels):
+        column = table.column(position)
+        is_plain = column.values.dtype.kind in "biu" and not column.missing.any()
+        values = column.plain if is_plain else column.values
+        values = pd.Categorical(values) if position in categorical else values
+        columns[label] = pd.Series(values, dtype=values.dtype)
+    return pd.DataFrame(columns)
+
+
 def _to_values(series: nw.Series) -> Values:
-    dtype = series.dtype
+    series, dtype = series.alias(_PLAIN_NAME), series.dtype
     if dtype.is_float() or dtype == nw.Duration:
         return series.to_numpy()
     if dtype.is_integer():
@@ -167,7 +196,7 @@ def _to_series(column: Column, like: nw.Series) -> nw.Series:
         values = np.full(len(column), "NaT", column.plain.dtype)
         values[~column.missing] = column.plain
     else:
-        gap = np.nan if like.dtype.is_float() and like.is_nan().any() else None
+        gap = np.nan if like.dtype.is_float() and like.alias(_PLAIN_NAME).is_nan().any() else None
         values = np.where(column.missing, gap, np.asarray(column.values.astype(object))).tolist()  # type: ignore[arg-type]
     if not like.implementation.is_pyarrow():
         built = library.Series(values, strict=False).cast(native.dtype)

@@ -114,6 +114,11 @@ class Table(ABC):
     def without_index(self) -> Self:
         return self
 
+    def with_columns(self, columns: Mapping[int, Values]) -> Self:
+        """A table with these columns in place of its own, which may share the others."""
+        rows = np.arange(len(self))
+        return self.mix(rows, self.filled_with(columns), rows, list(columns))
+
     def _first_row_for(self, columns: Mapping[int, Values]) -> Self:
         return self[np.zeros(max(map(len, columns.values())), int)]
 

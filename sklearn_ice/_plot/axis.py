@@ -12,9 +12,9 @@ from matplotlib.axis import Axis
 from matplotlib.font_manager import FontProperties
 from matplotlib.ticker import MaxNLocator
 
-from sklearn_ice._analysis.view import nearest_points
 from sklearn_ice._data import Column
-from sklearn_ice._plot.text import AS_TYPED, level_text, wrapped
+from sklearn_ice._messages import level_text
+from sklearn_ice._plot.text import AS_TYPED, wrapped
 from sklearn_ice._result import Curves
 
 CHARACTER_WIDTH = 0.6  # of the font size, on average
@@ -27,23 +27,23 @@ class FeatureAxis:
     def __init__(self, name: Any, curves: Curves) -> None:
         self.curves, self.label = curves, str(name)
         self._scale, self._origin = 1.0, 0.0
-        if curves._kind == "duration":
-            longest = abs(curves._positions).max()
+        if curves.axis.kind == "duration":
+            longest = abs(curves.axis.positions).max()
             unit = next((name for name, n in _UNITS_PER_DAY.items() if longest * n >= 3), "seconds")
             self._scale, self.label = _UNITS_PER_DAY[unit], f"{name} ({unit})"
-        elif curves._kind == "datetime":
+        elif curves.axis.kind == "datetime":
             self._origin = float(dates.date2num(np.datetime64("1970-01-01")))
         self.label = wrapped(self.label, 36)
 
-        x = self.place(curves._positions)
+        x = self.place(curves.axis.positions)
         is_descending = (np.diff(x) < 0).all()
         self.order = np.arange(len(x)) if is_descending else np.argsort(x, kind="stable")
-        self.is_stepped = curves._edges is not None
+        self.is_stepped = curves.edges is not None
         # A stepped curve is drawn from edge to edge, so its last value is needed twice.
-        self.x = x[self.order] if curves._edges is None else self.place(curves._edges)
+        self.x = x[self.order] if curves.edges is None else self.place(curves.edges)
         self.points = np.append(self.order, self.order[-1]) if self.is_stepped else self.order
         gap = 1 if curves.is_categorical else 0.16 * (np.ptp(self.x) or 1)
-        self.missing_x = self.x.max() + gap if curves._has_missing else np.nan
+        self.missing_x = self.x.max() + gap if curves.axis.has_missing else np.nan
 
     def place(self, numbers: np.ndarray) -> np.ndarray:
         return numbers * self._scale + self._origin
@@ -51,7 +51,7 @@ class FeatureAxis:
     def observed_x(self) -> np.ndarray:
         column = Column(self.curves.observed)
         if self.curves.is_categorical:
-            nearest = nearest_points(self.curves, column)
+            nearest = self.curves.axis.nearest(column)
             return np.where(nearest < 0, np.nan, nearest)
         return np.where(column.missing, self.missing_x, self.place(column.numbers()))
 
@@ -62,7 +62,7 @@ class FeatureAxis:
         return short if len(set(short)) == len(set(whole)) else whole
 
     def draw_deciles(self, ax: Axes, vertical: bool = True) -> Any:
-        if self.curves._deciles is None:
+        if self.curves.axis.deciles is None:
             return None
         lines, transform = (
             (ax.vlines, ax.get_xaxis_transform())
@@ -70,7 +70,7 @@ class FeatureAxis:
             else (ax.hlines, ax.get_yaxis_transform())
         )
         return lines(
-            self.place(self.curves._deciles),
+            self.place(self.curves.axis.deciles),
             0,
             0.05,
             transform=transform,
@@ -84,9 +84,9 @@ class FeatureAxis:
                 axis, np.arange(len(self.curves.grid_values)), self.level_labels(), length
             )
             return
-        low, high, kind = self.x.min(), self.x.max(), self.curves._kind
+        low, high, kind = self.x.min(), self.x.max(), self.curves.axis.kind
         zone = Column(self.curves.grid_values).timezone
-        if with_missing and self.curves._has_missing:
+        if with_missing and self.curves.axis.has_missing:
             if kind == "datetime":
                 ticks = np.array([low, low + 0.55 * (high - low)])
                 labels = [

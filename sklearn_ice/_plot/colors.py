@@ -14,7 +14,7 @@ from sklearn_ice._analysis.view import ResultView
 from sklearn_ice._data import Column
 from sklearn_ice._data.column import unboxed
 from sklearn_ice._features import Schema
-from sklearn_ice._plot.text import level_text
+from sklearn_ice._messages import level_text
 
 # Okabe and Ito's colours without the pale yellow, then two of Paul Tol's.
 _SAFE = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#882255", "#999933"]
@@ -96,7 +96,7 @@ def check_color_by(color_by: Any, schema: Schema, n_rows: tuple[int, int]) -> No
 
 def _kept_values(view: ResultView, values: Any) -> Column:
     result = view.result
-    check_color_by(values, view.schema, (result._n_source_rows, len(result.row_indices)))
+    check_color_by(values, view.schema, (result.sample.n_given, len(result.row_indices)))
     series = pd.Series(
         values if isinstance(values, pd.Series | pd.Categorical) else np.asarray(values, object)
     )
@@ -104,9 +104,9 @@ def _kept_values(view: ResultView, values: Any) -> Column:
     has_labels = (
         view.rows.has_index and index.is_unique and not index.equals(pd.RangeIndex(len(index)))
     )
-    if has_labels and (places := index.get_indexer(result._index)).min() >= 0:
+    if has_labels and (places := index.get_indexer(result.sample.index)).min() >= 0:
         return Column(unboxed(series.take(places)))
-    is_whole = len(series) == result._n_source_rows
+    is_whole = len(series) == result.sample.n_given
     return Column(unboxed(series.take(result.row_indices) if is_whole else series))
 
 

@@ -1,6 +1,6 @@
 """The public display."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -8,15 +8,16 @@ import numpy as np
 from sklearn.utils import Bunch
 
 from sklearn_ice._analysis.view import ResultView
-from sklearn_ice._compute import Options, Progress, Study, rows
-from sklearn_ice._messages import listing
+from sklearn_ice._compute import Options, Problem, rows
+from sklearn_ice._effects.curves import compute
 from sklearn_ice._plot.colors import check_color_by
-from sklearn_ice._plot.contents import Contents, compute, contents_of, read_entries
+from sklearn_ice._plot.contents import Contents, contents_of
 from sklearn_ice._plot.figure import Drawing
 from sklearn_ice._plot.layout import check_axes
 from sklearn_ice._plot.panel import Drawn, Rows
 from sklearn_ice._plot.style import Keywords, Style, kinds_for
 from sklearn_ice._result import Centring, ICEResult
+from sklearn_ice._result.selection import kept_rows
 
 
 class ICEDisplay:
@@ -31,8 +32,9 @@ class ICEDisplay:
         The curves.
     kind : str or list of str, default="both"
         ``"individual"``, ``"average"`` or ``"both"``; a list gives one for each feature.
-    subsample : int, float or None, default=1000
-        The number or share of the curves to draw.
+    subsample : int, float, None or "auto", default="auto"
+        The number or share of the curves to draw. ``"auto"`` draws 1,000, or all those of a result
+        that came from a display, since they were chosen for drawing already.
     random_state : int, RandomState or Generator, default=None
         Seeds the choice of those curves.
 
@@ -71,7 +73,7 @@ class ICEDisplay:
         result: ICEResult,
         *,
         kind: str | Sequence[str] = "both",
-        subsample: float | None = 1000,
+        subsample: float | str | None = "auto",
         random_state: Any = None,
     ) -> None:
         self._schema = ResultView(result).schema
@@ -89,6 +91,8 @@ class ICEDisplay:
         *,
         target: Any = None,
         response_method: str = "auto",
+        output_scale: str = "auto",
+        predict_params: Mapping[str, Any] | None = None,
         feature_names: Iterable[Hashable] | None = None,
         target_names: Sequence[Any] | None = None,
         categorical_features: Iterable[Any] | None = None,
@@ -98,6 +102,8 @@ class ICEDisplay:
         custom_values: Mapping[Any, Any] | None = None,
         grid_method: str = "auto",
         include_missing: bool = False,
+        derived: Mapping[Any, Callable[[Any], Any]] | None = None,
+        ale: bool | int = False,
         reference: Any = None,
         sample_weight: Any = None,
         subsample: float | None = 1000,
@@ -162,15 +168,12 @@ class ICEDisplay:
         (4, 3)
         """
         options, style = Options.among(locals()), Style.among(locals())
-        with Progress(verbose) as progress:
-            study = Study(estimator, X, options, progress)
-            entries = None if features is None else read_entries(study, features)
-            kinds_for(kind, entries)
-            check_axes(ax, None)
-            check_color_by(color_by, study.schema, (len(study.table), len(study.kept)))
-            result, contents = compute(study, entries)
+        problem = Problem(estimator, X, options)
+        kinds_for(kind, problem.entries(features))
+        check_axes(ax, None)
+        check_color_by(color_by, problem.schema, (len(problem.table), len(problem.kept)))
+        [result] = compute([problem], features, verbose, for_figure=True)
         display = cls(result, kind=kind, subsample=subsample, random_state=random_state)
-        display._contents = contents
         # Only what was set, for a subclass whose `plot` knows scikit-learn's arguments alone.
         return display.plot(ax=ax, **style.changed())
 
@@ -275,18 +278,18 @@ class ICEDisplay:
 
     def _choose_rows(self, highlight: Any) -> Rows:
         result = self.result
-        wanted = rows.check_highlight(highlight, result._n_source_rows)
-        if len(lost := np.setdiff1d(wanted, result.row_indices)):
-            raise ValueError(
-                f"The curves of rows {listing(lost)} were not kept. Pass highlight to "
-                "from_estimator, or compute with subsample=None."
-            )
-        always = np.searchsorted(result.row_indices, wanted)
-        size = rows.sample_size("subsample", self.subsample, self._contents.n_evaluated)
+        always, sample = kept_rows(result, "highlight", highlight), result.sample
+        is_chosen, subsample = result.scope.is_for_figure, self.subsample
+        if isinstance(subsample, str) and subsample == "auto":
+            subsample = None if is_chosen else 1000
+        n_rows = (is_chosen and sample.n_evaluated) or len(sample)
+        size = rows.sample_size("subsample", subsample, n_rows)
         drawn = rows.draw(
             len(result.row_indices), size, rows.random_source(self.random_state), always
         )
-        return Rows(drawn, {row: f"row {result._index[row]}" for row in always}, result._weights)
+        return Rows(
+            drawn, {row: f"row {result.sample.index[row]}" for row in always}, result.sample.weights
+        )
 
     def _per_panel(self, artist: str) -> np.ndarray:
         artists = (getattr(panel, artist) for panel in self._drawn)
@@ -314,7 +317,7 @@ class ICEDisplay:
 
     @cached_property
     def _names(self) -> list[Hashable]:
-        groups = self.result._schema["feature_groups"]
+        groups = self.result.sample.columns["feature_groups"]
         return [*self._schema.names, *(name for name in groups if name not in self._schema.names)]
 
     @cached_property
@@ -335,24 +338,26 @@ class ICEDisplay:
     @cached_property
     def deciles(self) -> dict[int, np.ndarray]:
         found = (
-            (name, self.result[name]._deciles) for entry in self._contents.entries for name in entry
+            (name, self.result[name].axis.deciles)
+            for entry in self._contents.entries
+            for name in entry
         )
         return {self._position(name): deciles for name, deciles in found if deciles is not None}
 
     @cached_property
     def target_idx(self) -> int:
-        return self._contents.whole_outputs[0]
+        return self.result.untrimmed.outputs[0] if self.result.untrimmed else 0
 
     @cached_property
     def pd_results(self) -> list[Bunch]:
-        contents, results = self._contents, []
+        contents, whole, results = self._contents, self.result.untrimmed or self.result, []
         for entry, kind in zip(contents.entries, kinds_for(self.kind, contents.entries)):
-            curves = contents.whole[entry[0]]
+            curves = whole.curves[entry[0]]
             results.append(
-                Bunch(grid_values=[contents.whole[name].grid_values.copy() for name in entry])
+                Bunch(grid_values=[whole.curves[name].grid_values.copy() for name in entry])
             )
             if kind != "individual":
-                results[-1].average = contents.pair_averages.get(entry, curves.average).copy()
+                results[-1].average = whole.pairs.get(entry, curves).average.copy()
             if kind != "average":
                 results[-1].individual = curves.individual.copy()
         return results

@@ -13,7 +13,7 @@ from sklearn_ice._analysis.support import support_of
 from sklearn_ice._analysis.view import CurveView, ResultView
 from sklearn_ice._plot import colors, legend
 from sklearn_ice._plot.axis import CHARACTER_WIDTH, FeatureAxis, level_layout
-from sklearn_ice._plot.contents import Contents, Entry
+from sklearn_ice._plot.contents import Contents
 from sklearn_ice._plot.layout import (
     Layout,
     Room,
@@ -26,7 +26,7 @@ from sklearn_ice._plot.pair import PairPanel
 from sklearn_ice._plot.panel import CurvePanel, Drawn, Rows
 from sklearn_ice._plot.style import Style
 from sklearn_ice._plot.text import AS_TYPED, output_title, wrapped, y_label
-from sklearn_ice._result import ICEResult
+from sklearn_ice._result import Entry, ICEResult
 
 Limits = tuple[float, float]
 Panel = CurvePanel | PairPanel
@@ -49,7 +49,7 @@ class Drawing:
         self.view, self.n_outputs = ResultView(result), contents.n_outputs
         self.partitioner = Partitioner(self.view)
         self.has_only_averages = set(kinds) == {"average"}
-        self.outputs_share_units = result._scale not in ("prediction", "output")
+        self.outputs_share_units = result.quantity.scale not in ("prediction", "output")
         self.has_rules = colors.is_automatic(style.color_by)
         is_plain = style.color_by is None or self.has_rules
         self.coloring = (
@@ -66,7 +66,7 @@ class Drawing:
         style, outputs = self.style, range(self.n_outputs)
         if len(entry) == 2:
             sides = [FeatureAxis(self.labels[name], self.result[name]) for name in entry]
-            averages = self.contents.pair_averages[entry][self.contents.whole_outputs]
+            averages = self.result.pairs[entry].average
             return [
                 PairPanel(averages[output], output, sides[0], sides[1], style) for output in outputs
             ]
@@ -139,7 +139,7 @@ class Drawing:
         ]
         own = [_padded(panel) for panel in self.panels]
         is_changed = self.style.centered or self.style.derivative or self.has_only_averages
-        shows_probabilities = self.result._scale == "probability" and not is_changed
+        shows_probabilities = self.result.quantity.scale == "probability" and not is_changed
         limits = []
         for key, pair in zip(keys, is_pair):
             low, high = _union(
@@ -192,7 +192,9 @@ class Drawing:
                 return
             entries, title = legend.group_entries(self.coloring, 30) + entries, self.coloring.title
         # Code written for scikit-learn, which names its features, finds a legend in every panel.
-        if entries and (is_first or (self.n_outputs == 1 and self.result._features_were_named)):
+        if entries and (
+            is_first or (self.n_outputs == 1 and self.result.scope.features_were_named)
+        ):
             corner = legend.emptiest_corner(ax, panel.axis.x, panel.values()[:, panel.axis.points])
             above_deciles = (0, 0.05, 1, 0.95)
             legend.add_legend(ax, entries, title, loc=corner, bbox_to_anchor=above_deciles)

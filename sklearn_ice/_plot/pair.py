@@ -27,7 +27,7 @@ class PairPanel:
         if not self.style.centered:
             return self.average
         if self.style.centered == "observed":
-            return self.average - self.first.curves._own_average[self.output]
+            return self.average - self.first.curves.own_average[self.output]
         pinned = self.average[round(self.style.anchor * (len(self.first.order) - 1))]
         return self.average - pinned + (pinned.mean() if self.style.centered == "average" else 0)
 
@@ -35,7 +35,7 @@ class PairPanel:
         sides = (self.first, self.second)
         if any(side.curves.is_categorical or len(side.order) < 2 for side in sides):
             return self._draw_heat_map(ax, length)
-        x, y = (side.place(side.curves._positions)[side.order] for side in sides)
+        x, y = (side.place(side.curves.axis.positions)[side.order] for side in sides)
         heights = self.values()[np.ix_(self.first.order, self.second.order)].T
         levels = np.linspace(*limits, num=8)
         lines = ax.contour(x, y, heights, levels=levels, linewidths=0.5, colors="k")

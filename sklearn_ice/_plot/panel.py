@@ -140,7 +140,7 @@ class CurvePanel:
         )
         curves, alpha = self.individual[self.rows.drawn], properties["alpha"] or 1
 
-        if self.curves._has_missing:
+        if self.curves.axis.has_missing:
             is_plausible = True if self.support is None else self.support[self.rows.drawn, -1]
             dashes = np.empty((n_curves, 4))
             dashes[:] = to_rgba(properties["color"]) if colors is None else colors
@@ -193,7 +193,7 @@ class CurvePanel:
 
     def _draw_line(self, ax: Axes, curve: np.ndarray, properties: Look) -> Line2D:
         [line] = ax.plot(self.axis.x, curve[self.axis.points], **properties)
-        if self.curves._has_missing:
+        if self.curves.axis.has_missing:
             dot: Look = {"s": 42, "color": line.get_color(), "edgecolors": ax.get_facecolor()}
             ax.scatter(self.axis.missing_x, curve[-1], zorder=4.5, **dot)
         return line
@@ -241,16 +241,16 @@ class CurvePanel:
         step: Any = "post" if self.axis.is_stepped else None
         look: Look = {"facecolor": shade, "edgecolor": to_rgba(color, 0.8), "linewidth": 0.7}
         ax.fill_between(self.axis.x, low, high, step=step, label=label, zorder=2, **look)
-        if self.curves._has_missing:
+        if self.curves.axis.has_missing:
             low, high = self._band[:, -1]
             ax.vlines(self.axis.missing_x, low, high, colors=[shade], linewidth=8, zorder=2)
 
     def _observed_points(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         x = self.axis.observed_x()[rows]
         if not self.style.derivative:
-            return x, self.curves._own[self.output, rows]
-        order = self.curves._ascending
-        grid = self.axis.place(self.curves._positions[order])
+            return x, self.curves.own[self.output, rows]
+        order = self.curves.axis.ascending
+        grid = self.axis.place(self.curves.axis.positions[order])
         slopes = self.individual[np.ix_(rows, order)]
         return x, np.array(
             [np.interp(at, grid, curve, np.nan, np.nan) for at, curve in zip(x, slopes)]

@@ -3,9 +3,6 @@
 import textwrap
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from sklearn_ice._plot.style import Style
 from sklearn_ice._result import ICEResult
 
@@ -14,6 +11,7 @@ AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
 _QUANTITY = {
     "probability": "probability",
     "log-odds": "log-odds",
+    "log": "log of prediction",
     "score": "decision function",
     "label": "predicted class",
     "indicator": "prediction",
@@ -27,35 +25,29 @@ def wrapped(text: Any, width: int) -> str:
     return text if len(text) <= width else textwrap.fill(text, width, break_on_hyphens=False)
 
 
-def level_text(level: Any) -> str:
-    if pd.isna(level) is True:
-        return "missing"
-    if isinstance(level, np.datetime64 | pd.Timestamp):
-        return str(pd.Timestamp(level)).removesuffix(" 00:00:00")
-    if isinstance(level, np.timedelta64):
-        return str(pd.Timedelta(level))
-    if isinstance(level, float | np.floating) and abs(float(level)) < 1e6:
-        return f"{level:.6g}"
-    return str(level)
-
-
 def output_title(result: ICEResult, output: int) -> str:
     name = result.output_names[output]
-    is_class = result._scale in ("probability", "log-odds", "score", "indicator")
+    is_class = result.quantity.scale in ("probability", "log-odds", "score", "indicator")
     is_bare = name in ("True", "False") or name.lstrip("-").replace(".", "", 1).isdigit()
     return f"class {name}" if is_class and is_bare else name
 
 
 def y_label(result: ICEResult, output: int | None, style: Style) -> str:
     """Say what the curves are. `output` is None where titles name the outputs."""
-    quantity = _QUANTITY[result._scale]
+    quantity = _QUANTITY[result.quantity.scale]
     if output is not None and result.output_names[output] != "prediction":
         name = output_title(result, output)
-        quantity += f" for {name}" if result._scale in ("score", "output") else f" of {name}"
+        quantity += (
+            f" for {name}" if result.quantity.scale in ("score", "output") else f" of {name}"
+        )
     if style.derivative:
         return wrapped(f"Slope of {quantity}", 22)
     if style.centered == "average":
-        caveat = "not a probability" if result._scale == "probability" else "shifted to the average"
+        caveat = (
+            "not a probability"
+            if result.quantity.scale == "probability"
+            else "shifted to the average"
+        )
         return wrapped(f"Centered {quantity}", 32) + f"\n({caveat})"
     if style.centered:
         origin = "from the row's own" if style.centered == "observed" else "centered"

@@ -101,7 +101,7 @@ def test_sequences_are_refused():
 
 
 def test_a_network_stays_in_this_process(monkeypatch):
-    monkeypatch.setattr("sklearn_ice._compute.runner.Parallel", None)
+    monkeypatch.setattr("sklearn_ice._compute.evaluator.Parallel", None)
     X, model = numbers()[0], network()
     assert_conforms(model, X, "brute", predict=silently(model), n_jobs=2, **SINGLE)
 

@@ -1,0 +1,59 @@
+"""An answer says what it covers: which rows, on which grid, and what gaps left out."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from sklearn_ice._analysis.view import CurveView
+from sklearn_ice._messages import listing, warn
+from sklearn_ice._result import ICEResult
+
+
+def row_coverage(result: ICEResult) -> dict[str, Any]:
+    return {"rows": len(result.sample), "of_rows": result.sample.n_given}
+
+
+def coverage(view: CurveView) -> dict[str, Any]:
+    axis = view.curves.axis
+    return row_coverage(view.result) | {
+        "rows_with_gaps": int((~np.isfinite(view.values).all(axis=1)).sum()),
+        "grid": axis.origin,
+        "points": len(axis),
+        "every_value": axis.is_whole,
+    }
+
+
+def warn_of_partial_audit(view: CurveView) -> None:
+    """An audit lists rows, so a row that it did not see is a row that it may have missed."""
+    covered, faults = coverage(view), []
+    if covered["rows"] < covered["of_rows"]:
+        faults.append(
+            f"covers only {covered['rows']:,} of the {covered['of_rows']:,} rows of X, those that "
+            "the result kept (for all, use individual_conditional_expectation without subsample "
+            "or max_samples)"
+        )
+    if covered["rows_with_gaps"]:
+        faults.append(
+            f"skips the gaps (NaN or infinite values) in {covered['rows_with_gaps']:,} curves"
+        )
+    if faults:
+        warn(f"This audit of {view.feature.name!r} {', and '.join(faults)}.")
+
+
+def warn_of_gaps(features: Sequence[Hashable]) -> None:
+    if features:
+        warn(
+            f"The curves of {listing(dict.fromkeys(features))} have gaps (NaN or infinite values). "
+            "These statistics leave out the grid points at which most rows have one, and then the "
+            "rows that have any other."
+        )
+
+
+def warn_of_omissions(result: ICEResult) -> None:
+    if result.omitted:
+        warn(
+            f"This covers {len(result)} of {len(result) + len(result.omitted)} features, since "
+            f"{next(iter(result.omitted.values()))}. It leaves out {listing(result.omitted)}. "
+            "For all of them, use individual_conditional_expectation."
+        )

@@ -1,0 +1,190 @@
+"""Run engines over chunks of rows, and hand what they give to a reducer.
+
+Chunks do not depend on the number of workers, and are reduced in one order, so every worker count
+gives the same bits.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+from joblib.parallel import get_active_backend
+from sklearn.utils.parallel import Parallel, delayed
+
+from sklearn_ice._compute.jobs import Path, job_for, jobs_for
+from sklearn_ice._compute.problem import Problem
+from sklearn_ice._compute.progress import Progress
+from sklearn_ice._compute.selection import Assignment, by_model_calls, select
+from sklearn_ice._data import Table
+from sklearn_ice._engines import Engine, StepAside, batch_size, rows_within_budget
+from sklearn_ice._model import Outputs
+
+_TASKS_PER_WORKER = 4  # enough to even out the load; each task carries a copy of the model
+
+Reduced = TypeVar("Reduced")
+
+
+class Piece(NamedTuple):
+    """What a reducer made of some rows at some points."""
+
+    rows: slice
+    points: slice
+    value: Any
+
+
+class Reducer(ABC, Generic[Reduced]):
+    """Decides what is kept of the predictions, which may be too many to hold."""
+
+    outputs: Outputs
+
+    @abstractmethod
+    def reduce(self, block: np.ndarray, rows: slice, points: slice) -> Any:
+        """In a worker: shrink a block of shape (prediction columns, rows, points)."""
+
+    @abstractmethod
+    def combine(self, pieces: Iterable[Piece], n_points: int) -> Reduced:
+        """In the calling process: put the pieces together."""
+
+
+class _Chunk(NamedTuple):
+    engine: Engine
+    rows: slice
+    points: slice
+
+
+@dataclass(frozen=True, eq=False)
+class _Task:
+    """Workers get it as one object, which Dask can resend if a worker dies."""
+
+    table: Table
+    reducer: Reducer
+    crossed: Path | None
+    chunks: Sequence[_Chunk] = ()
+    first_row: int = 0
+
+    @property
+    def n_crossed(self) -> int:
+        return 1 if self.crossed is None else self.crossed.n_points
+
+    def share(self, chunks: Sequence[_Chunk]) -> "_Task":
+        """Some chunks, with only the rows that they need."""
+        rows = slice(chunks[0].rows.start, max(chunk.rows.stop for chunk in chunks))
+        return replace(self, table=self.table[rows], chunks=chunks, first_row=rows.start)
+
+    def pieces(self) -> Iterator[Piece]:
+        for engine, rows, points in self.chunks:
+            table = self.table[rows.start - self.first_row : rows.stop - self.first_row]
+            block = engine.curves(self._crossed(table))
+            if len(block) != self.reducer.outputs.width:
+                raise ValueError(
+                    f"The model returned {self.reducer.outputs.width} predictions per row, and "
+                    f"later {len(block)}. Wrap it in a function whose output has one shape."
+                )
+            block = block.reshape(len(block), len(table), self.n_crossed, -1).swapaxes(2, 3)
+            value = self.reducer.reduce(block.reshape(len(block), len(table), -1), rows, points)
+            yield Piece(rows, points, value)
+
+    def _crossed(self, table: Table) -> Table:
+        if self.crossed is None:
+            return table
+        rows, points = np.divmod(np.arange(len(table) * self.n_crossed), self.n_crossed)
+        columns = self.crossed.columns
+        return table.mix(rows, table.filled_with(columns), points, list(columns))
+
+
+def _run(task: _Task) -> list[Piece]:
+    return list(task.pieces())
+
+
+class Evaluator:
+    """Asks one problem's model, by the fastest engine that is sure of it."""
+
+    def __init__(self, problem: Problem, progress: Progress) -> None:
+        self.problem, self.progress = problem, progress
+        # Of the last evaluation: the engines that ran, and why one had to call the model.
+        self.engines: list[str] = []
+        self.fallback_reason: str | None = None
+
+    def evaluate(
+        self,
+        table: Table,
+        paths: Sequence[Path],
+        reducer: Reducer[Reduced],
+        crossed: Path | None = None,
+    ) -> Reduced:
+        """Take each row along each path. If `crossed`, each point becomes all of that path's."""
+        task = _Task(table, reducer, crossed)
+        n_points = sum(path.n_points for path in paths) * task.n_crossed
+        self.progress.expect(len(table) * n_points)
+        try:
+            return reducer.combine(self._pieces(task, paths, None), n_points)
+        except StepAside as reason:  # from a named method, or on meeting rows that it cannot read
+            if (method := self.problem.options.method) != "auto":
+                raise ValueError(
+                    f"method={method!r} cannot serve here: {reason}. Use method='auto'."
+                ) from None
+            why = str(reason)
+        return reducer.combine(self._pieces(task, paths, why), n_points)
+
+    def predict(
+        self, table: Table, rows: np.ndarray, path: Path, points: np.ndarray, outputs: Outputs
+    ) -> np.ndarray:
+        """Shape (outputs, cells): the model's own answer for each row at one point of a path."""
+        self.progress.expect(len(rows))
+        self.problem.probe.examine()
+        job = job_for(self.problem, [path], len(rows))
+        found, size = np.empty((len(outputs), len(rows))), batch_size(job)
+        for cells in (slice(start, start + size) for start in range(0, len(rows), size)):
+            batch = table.mix(rows[cells], job.grid, points[cells], list(path.columns))
+            block = self.problem.probe.predictor.predict(batch).T.astype(float)
+            found[:, cells] = outputs.extract(block[..., None])[..., 0]
+            self.progress.advance(len(batch))
+        return found
+
+    def _pieces(self, task: _Task, paths: Sequence[Path], refusal: str | None) -> Iterator[Piece]:
+        problem, outputs, start = self.problem, task.reducer.outputs, 0
+        self.engines, self.fallback_reason = [], None
+        for job in jobs_for(problem, paths, len(task.table) * task.n_crossed):
+            assignments = (
+                select([job], problem.probe, outputs)
+                if refusal is None
+                else by_model_calls(job, problem.probe, refusal)
+            )
+            for _, engine in assignments:
+                self.engines += [x for x in engine.name.split("+") if x not in self.engines]
+                self.fallback_reason = self.fallback_reason or engine.fallback_reason
+            chunks = sorted(_chunks(task, assignments, start), key=lambda chunk: chunk.rows.start)
+            for piece in self._spread(task, chunks):
+                rows, points, _ = piece
+                self.progress.advance((rows.stop - rows.start) * (points.stop - points.start))
+                yield piece
+            start += int(job.starts[-1]) * task.n_crossed
+
+    def _spread(self, task: _Task, chunks: Sequence[_Chunk]) -> Iterable[Piece]:
+        workers = self.problem.workers
+        calls_model = any(chunk.engine.calls_model for chunk in chunks)
+        n_workers = workers.for_model_calls if calls_model else workers.for_fast_engines
+        if n_workers == 1:
+            return replace(task, chunks=chunks).pieces()
+        n_tasks = min(len(chunks), _TASKS_PER_WORKER * n_workers)
+        bounds = np.linspace(0, len(chunks), n_tasks + 1).astype(int)
+        calls = (delayed(_run)(task.share(chunks[low:high])) for low, high in pairwise(bounds))
+        can_stream = get_active_backend()[0].supports_return_generator
+        parallel = Parallel(n_workers, return_as="generator" if can_stream else "list")
+        return (piece for pieces in parallel(calls) for piece in pieces)
+
+
+def _chunks(task: _Task, assignments: Sequence[Assignment], start: int) -> Iterator[_Chunk]:
+    n_rows = len(task.table)
+    for job, engine in assignments:
+        points = slice(start, start := start + int(job.starts[-1]) * task.n_crossed)
+        size = min(
+            max(1, engine.max_rows // task.n_crossed),
+            rows_within_budget(task.reducer.outputs.width * (points.stop - points.start)),
+        )
+        size = -(-n_rows // -(-n_rows // size))  # even sizes: a network compiles each anew
+        for first in range(0, n_rows, size):
+            yield _Chunk(engine, slice(first, min(first + size, n_rows)), points)

@@ -1,0 +1,208 @@
+"""How much of a model is interaction: of a feature with the rest, or of two with each other?"""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sklearn_ice._compute import Evaluator, Options, Path, Problem, Progress
+from sklearn_ice._compute.grids import GridMaker
+from sklearn_ice._compute.jobs import OWN_PREDICTION
+from sklearn_ice._data import Column
+from sklearn_ice._effects.curves import warn_of_gaps
+from sklearn_ice._effects.reducers import KeepMargins
+from sklearn_ice._features import Feature
+from sklearn_ice._means import mean_curve
+from sklearn_ice._messages import check_switch
+
+_PAIRED_FEATURES = 5
+_MAX_CELLS = 2**30  # for one feature
+
+Entry = tuple[Feature, ...]
+
+
+def h_statistic(
+    estimator: Any,
+    X: Any,
+    features: Any = None,
+    *,
+    target: Any = None,
+    response_method: str = "auto",
+    output_scale: str = "auto",
+    predict_params: Mapping[str, Any] | None = None,
+    feature_names: Iterable[Hashable] | None = None,
+    target_names: Sequence[Any] | None = None,
+    feature_groups: Mapping[Hashable, Sequence[Any]] | None = None,
+    derived: Mapping[Any, Callable[[Any], Any]] | None = None,
+    sample_weight: Any = None,
+    max_samples: float | None = 500,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    verbose: int | None = None,
+    pairwise: bool = False,
+) -> pd.DataFrame:
+    """Friedman and Popescu's interaction statistic H², for each feature or for pairs.
+
+    Overall H² is the share of the prediction's variance that is left once the partial dependence
+    on the feature and that on all the others are taken away: 0 if it interacts with nothing.
+    Pairwise H² is the share of a pair's joint dependence that its two features alone do not give.
+
+    Parameters
+    ----------
+    estimator, X, features, target, response_method, output_scale, predict_params, feature_names, \
+target_names, feature_groups, derived, sample_weight, n_jobs, verbose
+        As in :func:`individual_conditional_expectation`. For a classifier, consider
+        ``response_method="log_odds"``: the bend of the probability scale counts as interaction.
+    max_samples : int or float, default=500
+        The number or share of rows to use. The work grows with its square.
+    random_state : int, RandomState, Generator or None, default=0
+        Seeds the choice of rows.
+    pairwise : bool, default=False
+        Measure every pair among the named features, and any pair that is named as one. By
+        default, the pairs among the five features with the most overall H².
+
+    Returns
+    -------
+    DataFrame
+        The column ``h2``, largest first, indexed by feature, and by output if there are several.
+        For pairs it is indexed by ``first`` and ``second``, and sorted by a second column,
+        ``strength``: the interaction's root mean square, in the output's units. Rank by that,
+        since two weak features can have a large ``h2``. ``attrs["coverage"]`` counts the rows.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn_ice import h_statistic
+    >>> X = np.random.default_rng(0).normal(size=(500, 3))
+    >>> h_statistic(lambda X: X[:, 0] + X[:, 1] * X[:, 2], X)["h2"].round(1).sort_index()
+    feature
+    x0    0.0
+    x1    0.5
+    x2    0.5
+    Name: h2, dtype: float64
+    >>> h_statistic(lambda X: X[:, 0] + X[:, 1] * X[:, 2], X, pairwise=True).index[0]
+    ('x1', 'x2')
+    """
+    problem = Problem(estimator, X, Options.among(locals()))
+    check_switch("pairwise", pairwise)
+    entries, maker = problem.entries(features), GridMaker([problem])
+    given_pairs = [entry for entry in entries or () if len(entry) == 2]
+    if given_pairs and not pairwise:
+        raise ValueError("features holds a pair. Pass pairwise=True for the H² of pairs.")
+    if len(problem.evaluated) ** 2 > _MAX_CELLS:
+        raise ValueError(
+            f"{len(problem.evaluated):,} rows by as many are over 8 GiB of predictions for each "
+            "feature. Lower max_samples."
+        )
+    singles = []
+    named = entries and list(dict.fromkeys(one for entry in entries for one in entry))
+    for feature, distribution in maker.distributions(named, max_levels=np.inf):
+        distribution.check_usable()
+        singles.append(feature)
+
+    with Progress(verbose) as progress:
+        dependence = _Dependence(Evaluator(problem, progress))
+        overall = dependence.overall([(feature,) for feature in singles])
+        if pairwise:
+            strongest = np.argsort(-np.nansum(overall, axis=1), kind="stable")[:_PAIRED_FEATURES]
+            paired = [singles[i] for i in sorted(strongest)]
+            if entries is not None:
+                paired = list(dict.fromkeys(entry[0] for entry in entries if len(entry) == 1))
+            pairs = _pairs(given_pairs, paired)
+            table = dependence.table(pairs, ["first", "second"], **dependence.pairwise(pairs))
+        else:
+            table = dependence.table(list(zip(singles)), ["feature"], h2=overall)
+    warn_of_gaps(dependence.gaps)
+    table.attrs["coverage"] = {"rows": len(problem.evaluated), "of_rows": len(problem.table)}
+    table.attrs["skipped"] = maker.skipped
+    return table.sort_values(table.columns[-1], ascending=False, kind="stable")
+
+
+def _pairs(given: list[Entry], features: list[Feature]) -> list[Entry]:
+    among = [(a, b) for a, b in combinations(features, 2) if set(a.columns).isdisjoint(b.columns)]
+    if not given and not among:
+        raise ValueError("pairwise=True needs at least two features. Name more, or pass None.")
+    return list({frozenset(pair): pair for pair in [*given, *among]}.values())
+
+
+class _Dependence:
+    """Partial dependences at the evaluated rows' own values, each of shape (outputs, rows)."""
+
+    def __init__(self, evaluator: Evaluator) -> None:
+        problem = evaluator.problem
+        self.evaluator, (self.rows, weights) = evaluator, problem.rows_at(problem.evaluated)
+        self.weights = np.ones(len(self.rows)) if weights is None else weights
+        self.outputs = problem.outputs.only(problem.outputs.positions(problem.options.target))
+        self.on: dict[Entry, np.ndarray] = {}
+        self.gaps: list[Hashable] = []
+
+    def overall(self, entries: list[Entry]) -> np.ndarray:
+        *on_the_rest, self.own = self._evaluate(entries)
+        left = [self.own - self.on[entry] - rest for entry, rest in zip(entries, on_the_rest)]
+        return np.array([self._share(self._variance(one), self.own) for one in left])
+
+    def pairwise(self, pairs: list[Entry]) -> dict[str, np.ndarray]:
+        self._evaluate(pairs)
+        left = [self._variance(self.on[a, b] - self.on[a,] - self.on[b,]) for a, b in pairs]
+        left = [np.where(self._is_rounding(variance), 0, variance) for variance in left]
+        h2 = [self._share(variance, self.on[pair]) for variance, pair in zip(left, pairs)]
+        return {"h2": np.array(h2), "strength": np.sqrt(left)}
+
+    def table(self, entries: list[Entry], levels: list[str], **columns: np.ndarray) -> pd.DataFrame:
+        keys = [tuple(one.name for one in entry) for entry in entries]
+        if len(self.outputs) > 1:
+            keys = [(*key, output.name) for key in keys for output in self.outputs.members]
+            levels = [*levels, "output"]
+        parts = [pd.Index(part, name=x, tupleize_cols=False) for part, x in zip(zip(*keys), levels)]
+        index = parts[0] if len(parts) == 1 else pd.MultiIndex.from_arrays(parts)
+        return pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index)
+
+    def _evaluate(self, entries: list[Entry]) -> np.ndarray:
+        """Record the dependence on each entry. Return that on the rest, and then the prediction."""
+        paths, points = zip(*map(self._path, entries))
+        sizes = [*(path.n_points for path in paths), 1]
+        point_weights = np.concatenate([*(np.bincount(one, self.weights) for one in points), [1]])
+        path_of_point = np.repeat(np.arange(len(sizes)), sizes)
+        reducer = KeepMargins(self.outputs, self.weights, point_weights, path_of_point)
+        by_point, by_row = self.evaluator.evaluate(self.rows, [*paths, OWN_PREDICTION], reducer)
+        for i, (entry, start) in enumerate(zip(entries, np.cumsum([0, *sizes]))):
+            self.on[entry] = by_point[:, start + points[i]]
+            if np.isnan(self.on[entry] + by_row[..., i] + by_row[..., -1])[
+                :, self.weights > 0
+            ].any():
+                self.gaps += [feature.name for feature in entry]
+        return np.moveaxis(by_row, -1, 0)
+
+    def _path(self, entry: Entry) -> tuple[Path, np.ndarray]:
+        """The distinct values that the rows have, in order, and each row's point among them."""
+        columns = {j: self.rows.column(j) for feature in entry for j in feature.columns}
+        codes = np.column_stack([_codes(column) for column in columns.values()])
+        _, examples, points = np.unique(codes, axis=0, return_index=True, return_inverse=True)
+        name = entry[0].name if len(entry) == 1 else tuple(one.name for one in entry)
+        values = {j: column.values.take(examples) for j, column in columns.items()}
+        return Path(name, values), points.ravel()
+
+    def _variance(self, values: np.ndarray) -> np.ndarray:
+        values = np.where(np.isnan(self.own), np.nan, values)[..., None]
+        deviations = values - mean_curve(values, self.weights)[:, None]
+        return mean_curve(deviations**2, self.weights)[:, 0]
+
+    def _is_rounding(self, variance: np.ndarray) -> np.ndarray:
+        size = np.nan_to_num(abs(self.own)).max(axis=1)
+        return np.sqrt(variance) <= max(1e-13, self.outputs.epsilon / 4) * size
+
+    def _share(self, variance: np.ndarray, of: np.ndarray) -> np.ndarray:
+        whole = self._variance(of)
+        share = np.divide(
+            variance, whole, out=np.zeros(len(whole)), where=~self._is_rounding(whole)
+        )
+        return share.round(14)  # no interaction reads as 0
+
+
+def _codes(column: Column) -> np.ndarray:
+    codes = column.factorize()[0]
+    if column.values.dtype == object:  # encoders treat None and NaN as different levels
+        return codes - np.array([value is None for value in column.values])
+    return codes

@@ -1,0 +1,183 @@
+"""The public functions that return curves."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import Any
+
+from sklearn_ice._analysis.comparison import Comparison
+from sklearn_ice._compute import Options, Problem
+from sklearn_ice._effects.comparison import compare, rival_problems
+from sklearn_ice._effects.curves import compute
+from sklearn_ice._result import ICEResult
+
+
+def individual_conditional_expectation(
+    estimator: Any,
+    X: Any,
+    features: Any = None,
+    *,
+    target: Any = None,
+    response_method: str = "auto",
+    output_scale: str = "auto",
+    predict_params: Mapping[str, Any] | None = None,
+    feature_names: Iterable[Hashable] | None = None,
+    target_names: Sequence[Any] | None = None,
+    categorical_features: Iterable[Any] | None = None,
+    feature_groups: Mapping[Hashable, Sequence[Any]] | None = None,
+    grid_resolution: int = 100,
+    percentiles: tuple[float, float] = (0.05, 0.95),
+    custom_values: Mapping[Any, Any] | None = None,
+    grid_method: str = "auto",
+    include_missing: bool = False,
+    derived: Mapping[Any, Callable[[Any], Any]] | None = None,
+    ale: bool | int = False,
+    reference: Any = None,
+    sample_weight: Any = None,
+    subsample: float | None = None,
+    max_samples: float | None = None,
+    random_state: Any = None,
+    method: str = "auto",
+    n_jobs: int | None = None,
+    verbose: int | None = None,
+) -> ICEResult:
+    """Compute how each row's prediction changes as one feature at a time is varied.
+
+    Parameters
+    ----------
+    estimator : object
+        A fitted estimator, pipeline, search, native booster or Keras network; anything else
+        with ``predict``; or a function of `X`.
+    X : table of shape (n_rows, n_columns)
+        The rows to explain, as the model takes them: an array, a list of rows, a pandas, polars
+        or pyarrow frame, or a sparse matrix.
+    features : list of names, positions or pairs of them, default=None
+        The features to vary. ``None`` takes every column that can be varied, and names the
+        others in ``result.skipped``. An integer that is a valid position is read as one. A
+        pair gives the curves of both its features, and their joint average in ``result.pairs``.
+    target : class label, output or list of them, default=None
+        The classes or outputs to keep. ``None`` keeps all, or for a binary classifier the
+        positive class.
+    response_method : str, default="auto"
+        ``"predict_proba"``, ``"decision_function"``, ``"predict"``, ``"log_odds"``, or
+        ``"log"`` for the logarithm of a positive prediction, on which a multiplicative model has
+        parallel curves. ``"auto"`` takes the probabilities of a classifier, or else its scores, and
+        the prediction of any other model.
+    output_scale : str, default="auto"
+        What the model returns, where we cannot tell: ``"probability"``, ``"logit"`` or
+        ``"value"``. After the first two, ``"predict_proba"`` and ``"log_odds"`` work.
+    predict_params : dict, default=None
+        Keywords for the model's prediction, such as ``{"base_margin": np.log(exposure)}``. An
+        array with one entry per row of `X` follows its row (a Series must have the index of `X`);
+        anything else is passed as it is.
+    feature_names : list, default=None
+        Names for the columns. By default the frame's own, or ``"x0"``, ``"x1"`` and so on.
+    target_names : list of str, default=None
+        Names for all the model's classes or outputs, in its order.
+    categorical_features : list of names or positions, or boolean mask, default=None
+        Columns to treat as levels, besides those with a string, boolean or categorical dtype.
+    feature_groups : dict, default=None
+        Dummy columns to vary as one feature, such as ``{"size": ["size_s", "size_m"]}``. If
+        some rows have none of them set, that is a level too, named ``"(none)"``.
+    grid_resolution : int, default=100
+        The most points in a numeric grid.
+    percentiles : tuple of two floats, default=(0.05, 0.95)
+        The ends of a numeric grid, as quantiles.
+    custom_values : dict, default=None
+        Grids of your own, by feature name or position. The column's dtype must hold them.
+    grid_method : str, default="auto"
+        ``"uniform"`` spaces points evenly, and ``"quantile"`` by quantile. ``"auto"`` is
+        scikit-learn's rule: the distinct values if there are fewer than `grid_resolution`,
+        otherwise uniform. Those distinct values include any outliers, whatever `percentiles`
+        says; ``"uniform"`` leaves them out. ``"splits"`` takes one point between each two
+        thresholds of a tree model, over the whole axis, so that the curve is the entire function.
+    include_missing : bool, default=False
+        Add a missing value as a last grid point, wherever the column's dtype can hold one.
+    derived : dict, default=None
+        Columns of `X` that are computed from others, each with its formula, such as
+        ``{"ratio": lambda X: X["a"] / X["b"]}``. They are recomputed at every point, in this
+        order, and are not varied themselves. Each formula must give the column that `X` has.
+    ale : bool or int, default=False
+        Add accumulated local effects as ``Curves.ale``, with 40 bins or this many.
+    reference : table, default=None
+        The data that grids, deciles and support come from. By default `X`.
+    sample_weight : array-like of shape (n_rows,), default=None
+        Weights of the rows in every average and statistic. A row of weight 0 counts in none of
+        them, but keeps its curve.
+    subsample : int or float, default=None
+        The number or share of curves to keep. The average still covers every evaluated row.
+    max_samples : int or float, default=None
+        The number or share of rows to evaluate at all.
+    random_state : int, RandomState or Generator, default=None
+        Seeds the choice of rows.
+    method : str, default="auto"
+        The engine: ``"trees"``, ``"linear"``, ``"kernel"``, ``"network"``, ``"bayes"``,
+        ``"neighbors"``, or ``"brute"`` to call the model on every point. One named here raises if
+        it cannot serve.
+    n_jobs : int, default=None
+        Threads for the tree engine (all cores by default), or joblib workers for ``"brute"``.
+    verbose : bool, default=None
+        ``None`` shows a progress bar after two seconds, on a terminal or in a notebook.
+        ``True`` shows it at once and anywhere, ``False`` never.
+
+    Returns
+    -------
+    ICEResult
+        A mapping from feature name to :class:`Curves`.
+
+    See Also
+    --------
+    ICEDisplay.from_estimator : Compute and draw in one call.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from sklearn_ice import individual_conditional_expectation
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> model = LogisticRegression(max_iter=1000).fit(X, y)
+    >>> curves = individual_conditional_expectation(model, X)["petal length (cm)"]
+    >>> curves.individual.shape  # classes, rows, grid points
+    (3, 150, 43)
+    >>> curves.average[0, [0, -1]].round(1)  # short petals mean setosa
+    array([1., 0.])
+    """
+    problem = Problem(estimator, X, Options.among(locals()))
+    return compute([problem], features, verbose)[0]
+
+
+def compare_models(models: Any, X: Any, features: Any = None, **options: Any) -> Comparison:
+    """Compute the curves of several models on the same rows, grids, features and scale.
+
+    Each model runs on its own engine. With ``grid_method="splits"`` the grid has a point between
+    each two thresholds of any of them.
+
+    Parameters
+    ----------
+    models : dict or list
+        Rival models by name, such as a champion and a challenger; or a list of refits of one
+        model, on other seeds or folds. They must have the same classes or outputs.
+    X : table of shape (n_rows, n_columns)
+        The rows to explain, as all of the models take them.
+    features : list of names, positions or pairs of them, default=None
+        The features to vary.
+    **options
+        Any option of :func:`individual_conditional_expectation`. It holds for every model.
+
+    Returns
+    -------
+    Comparison
+        A mapping from each model's name, or position, to its :class:`ICEResult`.
+
+    Examples
+    --------
+    >>> from sklearn_ice import compare_models
+    >>> X = [[0.0, 1.0], [1.0, 2.0], [2.0, 0.0]]
+    >>> models = {"old": lambda X: X[:, 0] + X[:, 1], "new": lambda X: X[:, 0] - X[:, 1] + 5}
+    >>> compare_models(models, X).summary()[["disagreement", "opposite_where"]].round(1)
+             disagreement opposite_where
+    feature
+    x1                1.6         0 to 2
+    x0                0.0           None
+    """
+    verbose = options.pop("verbose", None)
+    problems = rival_problems(models, X, Options.given(options, "compare_models"))
+    return compare(models, problems, features, verbose)

@@ -1,0 +1,87 @@
+"""What is kept of the predictions: some curves and their average, or only margins."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sklearn_ice._compute import Piece, Reducer
+from sklearn_ice._means import mean_of, totals
+from sklearn_ice._model import Outputs
+
+
+class CurveArrays(NamedTuple):
+    """Arrays over the points of every path in turn."""
+
+    individual: np.ndarray  # (outputs, kept rows, points)
+    average: np.ndarray  # (outputs, points), over all rows
+    has_gaps: np.ndarray  # (points,)
+    mean_log_probability: np.ndarray | None  # (kept rows, points)
+
+
+@dataclass(eq=False)
+class KeepCurves(Reducer[CurveArrays]):
+    outputs: Outputs
+    weights: np.ndarray | None
+    is_kept: np.ndarray
+
+    def reduce(self, block: np.ndarray, rows: slice, points: slice) -> Any:
+        curves, is_kept = self.outputs.extract(block), self.is_kept[rows]
+        sums = totals(curves, None if self.weights is None else self.weights[rows])
+        kept = slice(None) if is_kept.all() else is_kept
+        is_multiclass = self.outputs.is_multiclass
+        mean_log = self.outputs.mean_log_probability(block[:, kept]) if is_multiclass else None
+        is_view = len(curves) < len(block)  # which would keep the other outputs alive
+        return curves[:, kept].copy() if is_view else curves[:, kept], sums, mean_log
+
+    def combine(self, pieces: Iterable[Piece], n_points: int) -> CurveArrays:
+        kept_before = np.append(0, self.is_kept.cumsum())
+        individual = np.empty((len(self.outputs), kept_before[-1], n_points))
+        sums = np.zeros((2, len(self.outputs), n_points))
+        mean_log = np.empty(individual.shape[1:]) if self.outputs.is_multiclass else None
+        for rows, points, (curves, their_sums, their_mean_log) in pieces:
+            kept = slice(kept_before[rows.start], kept_before[rows.stop])
+            if curves.size and curves.shape == individual.shape:
+                individual = curves
+            else:
+                individual[:, kept, points] = curves
+            sums[..., points] += their_sums
+            if mean_log is not None:
+                mean_log[kept, points] = their_mean_log
+        whole = len(self.is_kept) if self.weights is None else self.weights.sum()
+        has_gaps = (sums[1] < whole * (1 - 1e-11)).any(axis=0)
+        return CurveArrays(individual, mean_of(sums), has_gaps, mean_log)
+
+
+class Margins(NamedTuple):
+    by_point: np.ndarray  # (outputs, points): the mean over rows
+    by_row: np.ndarray  # (outputs, rows, paths): the mean over each path's points
+
+
+@dataclass(eq=False)
+class KeepMargins(Reducer[Margins]):
+    outputs: Outputs
+    weights: np.ndarray
+    point_weights: np.ndarray
+    path_of_point: np.ndarray
+
+    def reduce(self, block: np.ndarray, rows: slice, points: slice) -> Any:
+        values, paths = self.outputs.extract(block), self.path_of_point[points]
+        starts = np.flatnonzero(np.diff(paths, prepend=-1))[1:]
+        by_row = [
+            totals(part.swapaxes(1, 2), weights)
+            for part, weights in zip(
+                np.split(values, starts, axis=2), np.split(self.point_weights[points], starts)
+            )
+        ]
+        return totals(values, self.weights[rows]), np.stack(by_row, axis=-1)
+
+    def combine(self, pieces: Iterable[Piece], n_points: int) -> Margins:
+        paths = self.path_of_point
+        by_point = np.zeros((2, len(self.outputs), n_points))
+        by_row = np.zeros((2, len(self.outputs), len(self.weights), paths[-1] + 1))
+        for rows, points, (over_rows, over_points) in pieces:
+            by_point[..., points] += over_rows
+            by_row[..., rows, paths[points.start] : paths[points.stop - 1] + 1] += over_points
+        return Margins(mean_of(by_point), mean_of(by_row))

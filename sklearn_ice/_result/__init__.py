@@ -1,0 +1,31 @@
+"""Results: plain data, with no model in it, from which every figure and analysis is made.
+
+Pickles name `restore`, and those of release 0.1 name `Curves` and `ICEResult`, in this module.
+"""
+
+from sklearn_ice._result.axis import Axis
+from sklearn_ice._result.curves import Centring, Curves, LocalEffects, Surface, check_centring
+from sklearn_ice._result.part import Part, restore
+from sklearn_ice._result.result import ICEResult
+from sklearn_ice._result.setting import Entry, Output, Quantity, Sample, Scope
+from sklearn_ice._result.storage import MAX_BYTES
+from sklearn_ice._result.untrimmed import Untrimmed
+
+__all__ = [
+    "MAX_BYTES",
+    "Axis",
+    "Centring",
+    "Curves",
+    "Entry",
+    "ICEResult",
+    "LocalEffects",
+    "Output",
+    "Part",
+    "Quantity",
+    "Sample",
+    "Scope",
+    "Surface",
+    "Untrimmed",
+    "check_centring",
+    "restore",
+]

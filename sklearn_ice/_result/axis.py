@@ -1,0 +1,88 @@
+"""A feature's grid, as a result keeps it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sklearn_ice._data import Column
+from sklearn_ice._result.part import Part
+from sklearn_ice._result.slopes import smooth_slopes
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Axis(Part):
+    # What the model saw. The missing point, if any, comes last.
+    values: np.ndarray
+    # The same as floats (ranks for levels, days for time), without the missing point.
+    positions: np.ndarray
+    # "float", "integer", "datetime", "duration" or "level".
+    kind: str
+    # How it was chosen: "levels", "distinct", "uniform", "quantile", "splits", "custom", or, in a
+    # result of release 0.1, "unknown".
+    origin: str
+    # False for levels whose order means nothing.
+    is_ordered: bool = True
+    deciles: np.ndarray | None = None
+    # Reference rows nearest to each point.
+    counts: np.ndarray | None = None
+    # On a splits grid each point stands for an interval: where the curves jump, with both ends,
+    edges: np.ndarray | None = None
+    # and the last value that the column's dtype can hold before each jump.
+    cuts: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def is_categorical(self) -> bool:
+        return self.kind == "level"
+
+    @property
+    def has_missing(self) -> bool:
+        return len(self.positions) < len(self.values)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether a curve on this grid is the entire function, with nothing between its points."""
+        return self.origin in ("levels", "splits")
+
+    @property
+    def ascending(self) -> np.ndarray:
+        """The points from lowest to highest, since a custom grid may come in any order."""
+        return np.argsort(self.positions, kind="stable")
+
+    @property
+    def borders(self) -> np.ndarray:
+        """The highest position that each ascending point, but the last, stands for."""
+        if self.cuts is not None:
+            return self.cuts.astype(float)
+        if self.edges is not None:
+            return self.edges[1:-1]
+        ordered = self.positions[self.ascending]
+        return ordered[:-1] / 2 + ordered[1:] / 2
+
+    def nearest(self, column: Column) -> np.ndarray:
+        """For each value, the point that stands for it, or -1 if none does."""
+        n_points = len(self.positions)
+        if self.is_categorical:
+            codes, levels = column.factorize()
+            places = {level: place for place, level in enumerate(self.values[:n_points])}
+            nearest = np.array([*(places.get(x, -1) for x in Column(levels).to_numpy()), -1])[codes]
+        else:
+            nearest = self.ascending[np.searchsorted(self.borders, column.numbers())]
+        return np.where(column.missing, n_points if self.has_missing else -1, nearest)
+
+    def slopes(self, curves: np.ndarray) -> np.ndarray:
+        """See `Curves.derivative`. `curves` has the points on its last axis."""
+        slopes, regular = np.full(curves.shape, np.nan), curves[..., : len(self.positions)]
+        regular = np.where(np.isfinite(regular), regular, np.nan)
+        slopes[..., : len(self.positions)] = (
+            np.diff(regular, prepend=regular[..., :1])
+            if self.is_categorical
+            else smooth_slopes(self.positions, regular, self.edges)
+        )
+        return slopes
+
+    def count(self, column: Column) -> np.ndarray:
+        """How many values each point stands for."""
+        return np.bincount(self.nearest(column) + 1, minlength=len(self) + 1)[1:]

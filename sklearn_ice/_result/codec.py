@@ -1,0 +1,236 @@
+"""The values in a result as JSON and arrays, and back.
+
+JSON's own values stand for themselves. Any other is an object with one key, which names its type,
+and holds the list of what it is made of. Only the types listed here are ever built.
+"""
+
+import datetime as dt
+import uuid
+from collections.abc import Callable
+from decimal import Decimal
+from math import isfinite
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+from pandas.api.extensions import ExtensionArray, ExtensionDtype
+from scipy import sparse
+
+from sklearn_ice._data import is_frame, to_pandas
+from sklearn_ice._data.column import unboxed
+from sklearn_ice._result.part import FORMAT, FrozenDict, Part, restore
+
+
+class _Type(NamedTuple):
+    matches: Callable[[Any], bool]
+    split: Callable[[Any], Any]
+    join: Callable[..., Any]
+
+
+def _exactly(*types: type) -> Callable[[Any], bool]:
+    return lambda value: type(value) in types
+
+
+def _any(kind: Any) -> Callable[[Any], bool]:
+    return lambda value: isinstance(value, kind)
+
+
+def _as_text(kind: type, parse: Callable[[str], Any]) -> _Type:
+    return _Type(_exactly(kind), lambda value: [str(value)], parse)
+
+
+def _zone_name(zone: dt.tzinfo | None) -> Any:
+    """Its name in the time zone database, or else its fixed offset in seconds."""
+    if zone is None or (name := getattr(zone, "key", None) or getattr(zone, "zone", None)):
+        return zone and name
+    if (offset := zone.utcoffset(None)) is None:
+        raise _CannotKeep(f"the time zone {zone!r}")
+    return offset.total_seconds()
+
+
+def _zone(name: Any) -> Any:
+    is_offset = isinstance(name, float)
+    return dt.timezone(dt.timedelta(seconds=name)) if is_offset else name and ZoneInfo(name)
+
+
+def _timestamp(text: str, unit: str, zone: Any) -> pd.Timestamp:
+    time = pd.Timestamp(np.datetime64(text, unit))  # type: ignore[call-overload]
+    return time if zone is None else time.tz_localize("UTC").tz_convert(_zone(zone))
+
+
+def _split_timestamp(time: Any) -> list[Any]:
+    stamp = pd.Timestamp(time)
+    return [str(stamp.to_datetime64()), stamp.unit, _zone_name(time.tzinfo)]
+
+
+def _split_dtype(dtype: Any) -> list[Any]:
+    if isinstance(dtype, pd.StringDtype):
+        return ["string", dtype.na_value is pd.NA]
+    try:
+        is_kept = pd.api.types.pandas_dtype(name := str(dtype)) == dtype
+    except (TypeError, NotImplementedError):
+        is_kept = False
+    if is_kept or name == "string[pyarrow]":  # which pandas reads as its own string dtype
+        return [name]
+    raise _CannotKeep(f"the dtype {dtype}")
+
+
+def _dtype(name: str, has_na: bool = True) -> Any:
+    if name == "string[pyarrow]":
+        return pd.ArrowDtype(pd.array([], "string[pyarrow]").__arrow_array__().type)
+    if has_na:
+        return pd.api.types.pandas_dtype(name)
+    return pd.Series([], dtype="str").dtype  # objects before pandas 3
+
+
+def _index(values: Any, name: Any, frequency: str | None) -> pd.Index:
+    index = pd.Index(values, dtype=values.dtype, name=name, tupleize_cols=False)
+    return index if frequency is None else type(index)(index, freq=frequency)
+
+
+def _frame(columns: pd.Index, index: pd.Index, *values: Any) -> pd.DataFrame:
+    series = {j: pd.Series(one, dtype=one.dtype) for j, one in enumerate(values)}
+    return pd.DataFrame(series).set_axis(columns, axis=1).set_axis(index)
+
+
+def _split_frame(frame: Any) -> list[Any]:
+    frame = to_pandas(frame)
+    return [frame.columns, frame.index, *(unboxed(series) for _, series in frame.items())]
+
+
+def _split_sparse(matrix: Any) -> list[Any]:
+    rows, is_array = matrix.tocsr(), isinstance(matrix, sparse.sparray)
+    return [matrix.format, is_array, rows.shape, rows.data, rows.indices, rows.indptr]
+
+
+def _sparse(format: str, is_array: bool, shape: tuple[int, int], *arrays: np.ndarray) -> Any:
+    rows = (sparse.csr_array if is_array else sparse.csr_matrix)(arrays, shape)
+    rows.check_format(full_check=True)
+    return rows.asformat(format)
+
+
+_TYPES = {
+    "float": _as_text(float, float),  # not finite
+    "tuple": _Type(_exactly(tuple), list, lambda *items: items),
+    "dict": _Type(
+        _exactly(dict, FrozenDict),
+        lambda mapping: [[*item] for item in mapping.items()],
+        lambda *items: dict(items),
+    ),
+    "bytes": _Type(_exactly(bytes), lambda value: [value.hex()], bytes.fromhex),
+    "decimal": _as_text(Decimal, Decimal),
+    "uuid": _as_text(uuid.UUID, uuid.UUID),
+    "date": _as_text(dt.date, dt.date.fromisoformat),
+    "time": _as_text(dt.time, dt.time.fromisoformat),
+    "timestamp": _Type(_exactly(pd.Timestamp), _split_timestamp, _timestamp),
+    "datetime": _Type(
+        _exactly(dt.datetime), _split_timestamp, lambda *parts: _timestamp(*parts).to_pydatetime()
+    ),
+    "timedelta": _Type(
+        _exactly(dt.timedelta), lambda x: [x.days, x.seconds, x.microseconds], dt.timedelta
+    ),
+    "duration": _Type(_exactly(pd.Timedelta), lambda x: [x.to_timedelta64()], pd.Timedelta),
+    "period": _Type(
+        _exactly(pd.Period),
+        lambda x: [x.ordinal, x.freqstr],
+        lambda ordinal, frequency: pd.Period(ordinal=ordinal, freq=frequency),
+    ),
+    "interval": _Type(_exactly(pd.Interval), lambda x: [x.left, x.right, x.closed], pd.Interval),
+    "NA": _Type(lambda value: value is pd.NA, lambda _: [], lambda: pd.NA),
+    "NaT": _Type(lambda value: value is pd.NaT, lambda _: [], lambda: pd.NaT),
+    "scalar": _Type(
+        _any(np.generic),
+        lambda x: [x.dtype.str, (x.astype(np.int64) if x.dtype.kind in "mM" else x).item()],
+        lambda dtype, value: np.array(value).astype(dtype)[()],
+    ),
+    "objects": _Type(
+        _any(np.ndarray),
+        lambda array: [array.shape, list(array.flat)],
+        lambda shape, items: np.fromiter(items, object).reshape(shape),
+    ),
+    "categorical": _Type(
+        _exactly(pd.Categorical),
+        lambda x: [x.codes, x.categories, bool(x.ordered)],
+        pd.Categorical.from_codes,
+    ),
+    "zoned": _Type(
+        lambda value: (
+            isinstance(getattr(value, "dtype", None), pd.DatetimeTZDtype)
+            and isinstance(value, ExtensionArray)
+        ),
+        lambda x: [x.tz_convert(None).to_numpy(), _zone_name(x.tz)],
+        lambda utc, zone: pd.array(utc).tz_localize("UTC").tz_convert(_zone(zone)),
+    ),
+    "extension": _Type(
+        _any(ExtensionArray),
+        lambda x: [x.dtype, x.astype(object).tolist()],
+        lambda dtype, items: unboxed(pd.Series(items, dtype=dtype)),
+    ),
+    "dtype": _Type(_any(ExtensionDtype), _split_dtype, _dtype),
+    "range": _Type(
+        _exactly(pd.RangeIndex),
+        lambda x: [x.start, x.stop, x.step, x.name],
+        lambda start, stop, step, name: pd.RangeIndex(start, stop, step, name=name),
+    ),
+    "multi-index": _Type(
+        _exactly(pd.MultiIndex),
+        lambda x: [list(x.levels), list(x.codes), list(x.names)],
+        lambda levels, codes, names: pd.MultiIndex(levels, codes, names=names),
+    ),
+    "index": _Type(
+        _any(pd.Index),
+        lambda x: [unboxed(x), x.name, x.freqstr if x.dtype.kind in "mM" else None],
+        _index,
+    ),
+    "frame": _Type(is_frame, _split_frame, _frame),
+    "sparse": _Type(sparse.issparse, _split_sparse, _sparse),
+}
+
+
+class _CannotKeep(ValueError):
+    def __init__(self, what: str) -> None:
+        super().__init__(
+            f"This result cannot be saved, since the file could not give back {what} unchanged. "
+            "Convert that column or index to text, numbers, dates or categories and compute again."
+        )
+
+
+class Encoder:
+    def __init__(self) -> None:
+        self.arrays: dict[str, np.ndarray] = {}
+
+    def encode(self, value: Any) -> Any:
+        kind = type(value)
+        if value is None or kind in (bool, int, str) or (kind is float and isfinite(value)):
+            return value
+        if kind is list:
+            return [self.encode(item) for item in value]
+        if isinstance(value, Part):
+            fields = {name: self.encode(one) for name, one in value._stored().items()}
+            return {"part": [kind.__name__, fields]}
+        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+            self.arrays[name := f"arrays/{len(self.arrays)}.npy"] = value
+            return {"array": [name]}
+        for name, known in _TYPES.items():
+            if known.matches(value):
+                return {name: self.encode(list(known.split(value)))}
+        raise _CannotKeep(f"a value of type {kind.__name__}")
+
+
+class Decoder:
+    def __init__(self, read_array: Callable[[str], np.ndarray], version: int = FORMAT) -> None:
+        self.read_array, self.version = read_array, version
+
+    def decode(self, item: Any) -> Any:
+        if isinstance(item, list):
+            return [self.decode(one) for one in item]
+        if not isinstance(item, dict):
+            return item
+        [(tag, content)] = item.items()
+        if tag == "part":
+            name, fields = content
+            return restore(self.version, name, {k: self.decode(v) for k, v in fields.items()})
+        if tag == "array":
+            return self.read_array(*content)
+        return _TYPES[tag].join(*self.decode(content))

@@ -1,0 +1,253 @@
+"""What was computed for one feature, or for a pair."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+
+from sklearn_ice._means import mean_curve
+from sklearn_ice._result import legacy
+from sklearn_ice._result.axis import Axis
+from sklearn_ice._result.part import Part
+
+Centring = bool | Literal["average", "observed"]
+
+
+def check_centring(how: Any, anchor: Any) -> None:
+    is_named = isinstance(how, str) and how in ("average", "observed")
+    if not (is_named or isinstance(how, bool | np.bool_)):
+        raise ValueError(f"centered must be False, True, 'average' or 'observed'; got {how!r}.")
+    if not (isinstance(anchor, Real) and 0 <= float(anchor) <= 1):
+        raise ValueError(
+            f"anchor is a place along the grid, from 0 (first point) to 1 (last); got {anchor!r}."
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class LocalEffects(Part):
+    """The accumulated local effects (ALE) of one feature, as found in ``Curves.ale``.
+
+    Attributes
+    ----------
+    grid_values : ndarray of shape (n_points,)
+        The edges of the bins, or the levels in the order in which they were stepped through.
+    values : ndarray of shape (n_outputs, n_points)
+        The effect at each of them, centred so that its mean over the rows is 0.
+    counts : ndarray of shape (n_points,)
+        The rows at each level, or in the bin that ends at each edge (so 0 at the first).
+    """
+
+    grid_values: np.ndarray
+    values: np.ndarray
+    counts: np.ndarray
+    positions: np.ndarray  # on the axis of the curves
+
+    def __repr__(self) -> str:
+        n_outputs, n_points = self.values.shape
+        return f"LocalEffects({n_outputs=}, {n_points=})"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Surface(Part):
+    """The average prediction over a pair of features, as found in ``ICEResult.pairs``.
+
+    Attributes
+    ----------
+    grid_values : tuple of two ndarrays
+        The grids of the first and of the second feature.
+    average : ndarray of shape (n_outputs, n_first, n_second)
+        The partial dependence on both.
+    """
+
+    grid_values: tuple[np.ndarray, np.ndarray]
+    average: np.ndarray
+
+    def __repr__(self) -> str:
+        n_outputs, n_first, n_second = self.average.shape
+        return f"Surface({n_outputs=}, {n_first=}, {n_second=})"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Curves(Part):
+    """The ICE curves of one feature, as found in an :class:`ICEResult`.
+
+    Attributes
+    ----------
+    grid_values : ndarray of shape (n_grid,)
+        The values that the model saw. A missing value, if any, comes last. For a group of
+        dummy columns, the name of the column that was set.
+    individual : ndarray of shape (n_outputs, n_rows, n_grid)
+        One curve per kept row.
+    average : ndarray of shape (n_outputs, n_grid)
+        The partial dependence: the weighted mean curve of every evaluated row, kept or not.
+        At each point it covers the rows whose prediction is finite there.
+    observed : ndarray of shape (n_rows,)
+        Each kept row's own value of the feature.
+    is_categorical : bool
+        Whether the grid holds levels, not points on a scale.
+    counts : ndarray of shape (n_grid,)
+        The number of reference rows nearest to each grid point.
+    edges : ndarray or None
+        With ``grid_method="splits"``, where the curves jump, preceded and followed by the ends of
+        the axis: point ``k`` stands for the values from ``edges[k]`` to ``edges[k + 1]``.
+    ale : LocalEffects or None
+        The accumulated local effects, if they were asked for.
+
+    Examples
+    --------
+    >>> from sklearn_ice import individual_conditional_expectation
+    >>> X = [[0.0, 1.0], [1.0, 2.0], [2.0, 3.0]]
+    >>> curves = individual_conditional_expectation(lambda X: X[:, 0] * X[:, 1], X)["x0"]
+    >>> curves.grid_values
+    array([0., 1., 2.])
+    >>> curves.individual[0]
+    array([[0., 1., 2.],
+           [0., 2., 4.],
+           [0., 3., 6.]])
+    >>> curves.average
+    array([[0., 2., 4.]])
+    """
+
+    axis: Axis
+    individual: np.ndarray
+    average: np.ndarray
+    observed: np.ndarray
+    # Each row's own prediction (n_outputs, n_rows), and their mean (n_outputs,).
+    own: np.ndarray
+    own_average: np.ndarray
+    # Mean over 3 or more exclusive classes of the log probability (n_rows, n_grid). It tells
+    # softmax from interaction when only some of the classes were asked for.
+    mean_log_probability: np.ndarray | None = None
+    ale: LocalEffects | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        n_outputs, n_rows = self.own.shape
+        shapes = (self.individual.shape, self.average.shape, self.observed.shape)
+        if shapes != ((n_outputs, n_rows, len(self.axis)), (n_outputs, len(self.axis)), (n_rows,)):
+            raise ValueError(f"The curves' arrays do not fit each other: {shapes}.")
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__init__(**legacy.curves_fields(state))  # type: ignore[misc]
+
+    def __repr__(self) -> str:
+        n_outputs, n_rows, n_grid = self.individual.shape
+        return f"Curves({n_outputs=}, {n_rows=}, {n_grid=})"
+
+    @property
+    def grid_values(self) -> np.ndarray:
+        return self.axis.values
+
+    @property
+    def is_categorical(self) -> bool:
+        return self.axis.is_categorical
+
+    @property
+    def counts(self) -> np.ndarray | None:
+        return self.axis.counts
+
+    @property
+    def edges(self) -> np.ndarray | None:
+        return self.axis.edges
+
+    def centered(self, how: Centring = True, anchor: float = 0) -> "Curves":
+        """Shift each curve so that shapes can be compared.
+
+        Parameters
+        ----------
+        how : bool, "average" or "observed", default=True
+            ``True``: every curve is 0 at the anchor. ``"average"``: every curve meets the
+            average at the anchor. ``"observed"``: 0 is each row's own prediction.
+        anchor : float, default=0
+            The pinned point, from 0 (the first grid point) to 1 (the last). If no row has a
+            value there, the nearest point at which some have.
+
+        Returns
+        -------
+        Curves
+
+        Examples
+        --------
+        >>> from sklearn_ice import individual_conditional_expectation
+        >>> X = [[0.0, 10.0], [1.0, 20.0]]
+        >>> curves = individual_conditional_expectation(lambda X: X.sum(axis=1), X)["x0"]
+        >>> curves.centered().individual[0]
+        array([[0., 1.],
+               [0., 1.]])
+        """
+        check_centring(how, anchor)
+        if not how:
+            return replace(self)
+        if how == "observed":
+            shift, average_shift = self.own, self.own_average
+        else:
+            points = np.arange(len(self.axis.positions))
+            is_gap = ~np.isfinite(self.average[:, points]).all(axis=0)
+            pinned = np.lexsort([abs(points - round(anchor * points[-1])), is_gap])[0]
+            shift, average_shift = self.individual[..., pinned], self.average[:, pinned]
+        level = average_shift if how == "average" else np.zeros_like(average_shift)
+        with np.errstate(invalid="ignore"):
+            return replace(
+                self,
+                individual=self.individual - shift[..., None] + level[:, None, None],
+                average=self.average - (average_shift - level)[:, None],
+                own=self.own - shift + level[:, None],
+                own_average=self.own_average - (average_shift - level),
+            )
+
+    def derivative(self) -> "Curves":
+        """Smoothed slope of each curve, per unit of the feature (per day for time).
+
+        For levels it is the change from the previous level, and 0 at the first. The missing
+        point has no slope and holds NaN.
+
+        Returns
+        -------
+        Curves
+
+        Examples
+        --------
+        >>> from sklearn_ice import individual_conditional_expectation
+        >>> X = [[0.0, 2.0], [1.0, -2.0], [4.0, 2.0]]
+        >>> curves = individual_conditional_expectation(lambda X: X[:, 0] * X[:, 1], X)["x0"]
+        >>> curves.derivative().individual[0].round(6)
+        array([[ 2.,  2.,  2.],
+               [-2., -2., -2.],
+               [ 2.,  2.,  2.]])
+        """
+        return replace(
+            self,
+            axis=replace(self.axis, edges=None, cuts=None),
+            individual=self.axis.slopes(self.individual),
+            average=self.axis.slopes(self.average),
+            own=np.zeros_like(self.own),
+            own_average=np.zeros_like(self.own_average),
+            ale=None,
+        )
+
+
+def take(curves: Curves, outputs: Sequence[int], rows: np.ndarray | slice) -> Curves:
+    """Some outputs and kept rows. The averages still cover every evaluated row."""
+    chosen, mean_log = list(outputs), curves.mean_log_probability
+    return replace(
+        curves,
+        individual=curves.individual[:, rows][chosen],
+        average=curves.average[chosen],
+        observed=curves.observed[rows],
+        own=curves.own[:, rows][chosen],
+        own_average=curves.own_average[chosen],
+        mean_log_probability=None if mean_log is None else mean_log[rows],
+        ale=curves.ale and replace(curves.ale, values=curves.ale.values[chosen]),
+    )
+
+
+def averaged_anew(curves: Curves, weights: np.ndarray | None) -> Curves:
+    """The curves with the averages of their kept rows alone."""
+    return replace(
+        curves,
+        average=mean_curve(curves.individual, weights),
+        own_average=mean_curve(curves.own[..., None], weights)[:, 0],
+        ale=None,
+    )

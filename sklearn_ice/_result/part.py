@@ -1,0 +1,58 @@
+"""What the parts of a result share: they are read-only, and are stored as a name and fields."""
+
+from dataclasses import dataclass, fields
+from typing import Any, NoReturn
+
+import numpy as np
+
+# Raise this when a part or a field is added, renamed or redefined, and migrate in `restore`.
+FORMAT = 1
+
+_PARTS: dict[str, type["Part"]] = {}
+
+
+class FrozenDict(dict):
+    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError("A result is read-only. Change a copy, made with dict().")
+
+    __setitem__ = __delitem__ = __ior__ = _refuse  # type: ignore[assignment]
+    clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Part:
+    def __init_subclass__(cls) -> None:
+        _PARTS.setdefault(cls.__name__, cls)
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if type(value) is dict:
+                vars(self)[name] = FrozenDict(value)
+            for one in value if isinstance(value, tuple) else [value]:
+                if isinstance(one, np.ndarray):
+                    one.flags.writeable = False
+
+    def _stored(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return restore, (FORMAT, type(self).__name__, self._stored())
+
+
+def check_format(version: int) -> None:
+    if version > FORMAT:
+        raise ValueError(
+            f"This result was stored in format {version} by a newer sklearn_ice, and this one "
+            f"reads formats up to {FORMAT}. Upgrade sklearn_ice."
+        )
+
+
+def restore(version: int, name: str, values: dict[str, Any]) -> Part:
+    check_format(version)
+    return _PARTS[name](**values)
+
+
+restore.__module__ = __package__  # pickles must not depend on which file it is in

@@ -1,0 +1,86 @@
+"""What a result's curves are of: which outputs, on which scale, for which rows."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from sklearn_ice._data import Table, as_table
+from sklearn_ice._features import Schema
+from sklearn_ice._result.part import Part
+
+Entry = tuple[Hashable, ...]  # one feature's name, or a pair's
+
+
+@dataclass(frozen=True)
+class Output(Part):
+    name: str
+    key: Any  # what `target` calls it, besides its name
+
+
+@dataclass(frozen=True, kw_only=True)
+class Quantity(Part):
+    """What the numbers on the curves are."""
+
+    response: str
+    # "probability", "log-odds", "log", "score", "label", "indicator", "prediction" or "output".
+    scale: str
+    # Machine epsilon of the model's own arithmetic.
+    epsilon: float
+    # For one model minus another: their names, and the size of their values, which sets rounding.
+    difference_of: tuple[str, str] | None = None
+    magnitude: float = 0.0
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Sample(Part):
+    """The kept rows, and the data that they came from."""
+
+    rows: Any
+    positions: np.ndarray  # in X
+    index: pd.Index
+    weights: np.ndarray | None
+    n_given: int
+    n_evaluated: int | None  # release 0.1 did not record it
+    reference: Any  # a fixed sample of it
+    columns: dict[str, Any]  # the arguments of its Schema
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    @cached_property
+    def table(self) -> Table:
+        return as_table(self.rows)
+
+    @cached_property
+    def reference_table(self) -> Table:
+        return as_table(self.reference)
+
+    @cached_property
+    def schema(self) -> Schema:
+        return Schema(self.table, **self.columns)
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(
+            self,
+            rows=self.table[rows].native,
+            positions=self.positions[rows],
+            index=self.index[rows],
+            weights=None if self.weights is None else self.weights[rows],
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scope(Part):
+    """What was asked for, from which a figure knows its panels."""
+
+    entries: tuple[Entry, ...]
+    # Of what the user named, a figure leaves nothing out.
+    features_were_named: bool
+    outputs_were_named: bool
+    # Whether the kept rows were chosen to be drawn, and how many outputs had no room.
+    is_for_figure: bool = False
+    n_omitted_outputs: int = 0

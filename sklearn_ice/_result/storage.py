@@ -1,0 +1,90 @@
+"""One zip file: `result.json`, and the NumPy arrays that it names."""
+
+import json
+import os
+import uuid
+import zipfile
+import zlib
+from functools import cache, partial
+from math import prod
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.lib import format as npy
+
+from sklearn_ice._result.codec import Decoder, Encoder
+from sklearn_ice._result.part import FORMAT, Part, check_format
+
+MAX_BYTES = 8 * 2**30  # of any result, in memory or unpacked
+_DOCUMENT = "result.json"
+# What reading a file that was cut short, changed, or is of another kind can raise.
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError),
+    *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
+)
+
+Stored = TypeVar("Stored", bound=Part)
+
+
+def save(part: Part, path: str | os.PathLike[str]) -> None:
+    encoder, path = Encoder(), Path(path)
+    header = {"library": "sklearn_ice", "format": FORMAT, "holds": type(part).__name__}
+    document = json.dumps(header | {"content": encoder.encode(part)}, allow_nan=False)
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}")
+    try:
+        with zipfile.ZipFile(draft, "x", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            archive.writestr(_DOCUMENT, document)
+            for name, array in encoder.arrays.items():
+                with archive.open(name, "w", force_zip64=True) as member:
+                    npy.write_array(member, array, version=(1, 0), allow_pickle=False)
+            _check_size(archive, "Save fewer features or rows, chosen with select.")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def load(kind: type[Stored], path: str | os.PathLike[str]) -> Stored:
+    def refusal(error: Exception) -> ValueError:
+        return ValueError(
+            f"{os.fspath(path)!r} is damaged, or was not written by {kind.__name__}.save "
+            f"({type(error).__name__}: {error}). Get an intact copy; for a pickle, use pickle.load."
+        )
+
+    try:
+        archive = zipfile.ZipFile(path)
+    except _DAMAGE as error:
+        raise refusal(error) from None
+    with archive:
+        _check_size(archive, "It was not written by save.")
+        try:
+            document = json.loads(archive.read(_DOCUMENT))
+            version, holds = int(document["format"]), document["holds"]
+        except (*_DAMAGE, OSError) as error:
+            raise refusal(error) from None
+        check_format(version)
+        if holds != kind.__name__:
+            raise ValueError(f"{os.fspath(path)!r} holds a {holds}. Open it with {holds}.load.")
+        try:
+            decoder = Decoder(cache(partial(_read_array, archive)), version)
+            if not isinstance(part := decoder.decode(document["content"]), kind):
+                raise TypeError(f"it holds a {type(part).__name__}")
+        except (*_DAMAGE, OSError) as error:
+            raise refusal(error) from None
+    return part
+
+
+def _check_size(archive: zipfile.ZipFile, cure: str) -> None:
+    if (size := sum(member.file_size for member in archive.infolist())) > MAX_BYTES:
+        raise ValueError(f"The file unpacks to {size / 2**30:,.1f} GiB; the limit is 8 GiB. {cure}")
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> Any:
+    with archive.open(name) as member:
+        npy.read_magic(member)
+        shape, _, dtype = npy.read_array_header_1_0(member)
+        # NumPy makes room for whatever the header claims.
+        if prod(shape) * max(1, np.dtype(dtype).itemsize) > archive.getinfo(name).file_size:
+            raise ValueError(f"{name} is shorter than its header says")
+        member.seek(0)
+        return npy.read_array(member, allow_pickle=False)
