@@ -23,6 +23,7 @@ Responses = dict[str, Callable[..., Any]]
 Meaning = Literal["probability", "logit", "binary logit", "value"]
 
 _MADE_UP_NAME = re.compile(r"(?:Column_|feature_|_col_)?(\d+)")
+_CENTRES = ("cluster_centers_", "cluster_centroids_", "centroids_")
 _CONVENTIONAL = ("sklearn", "xgboost", "lightgbm", "catboost")
 
 
@@ -74,18 +75,19 @@ class Adapter:
 
     def classes(self) -> Any:
         """The labels that `predict` chooses from."""
-        model = self.model
+        clusters = self.clusters()
+        return clusters if len(clusters) else getattr(self.model, "classes_", None)
+
+    def clusters(self) -> np.ndarray:
+        """The numbers of the model's clusters; none unless it is a clusterer."""
+        model, kind = self.model, estimator_type(self.model)
         if is_instance(model, "sklearn.mixture", "GaussianMixture", "BayesianGaussianMixture"):
             return np.arange(model.n_components)
-        if estimator_type(model) == "clusterer":
-            found = [getattr(model, name, ()) for name in ("labels_", "subcluster_labels_")]
-            centres = range(len(getattr(model, "cluster_centers_", ())))
-            return np.unique(np.concatenate([*found, centres])).astype(int)
-        return getattr(model, "classes_", None)
-
-    @property
-    def predicts_clusters(self) -> bool:
-        return estimator_type(self.model) in ("clusterer", "density_estimator")
+        if kind not in ("clusterer", None) or hasattr(model, "classes_"):
+            return np.arange(0)
+        n_centres = max(len(getattr(model, name, ())) for name in _CENTRES)
+        seen = [getattr(model, name, ()) for name in ("labels_", "subcluster_labels_") if kind]
+        return np.unique(np.concatenate([range(n_centres), *seen])).astype(int)
 
     def output_labels(self, params: Mapping[str, Any]) -> Sequence[Any]:
         """Names for the columns of a prediction, where neither they nor classes give any."""

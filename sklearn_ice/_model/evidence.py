@@ -85,7 +85,7 @@ class Evidence:
         heads: list[Head] = []
         is_trusted = adapter.is_conventional and not predictor.params
         if not is_trusted:
-            needs_proof = meaning == "probability" and adapter.network is None
+            needs_proof = meaning == "probability" and not (shown and adapter.network is not None)
             heads = _heads(
                 predictor, _spread(table, _ROWS_TO_JUDGE_BY if needs_proof else _FEW_ROWS)
             )

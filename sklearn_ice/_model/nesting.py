@@ -9,23 +9,22 @@ from typing import Any
 from sklearn.base import BaseEstimator
 
 from sklearn_ice._model.adapter import Responses
-from sklearn_ice._model.identity import is_instance, look_through
+from sklearn_ice._model.identity import final_step, is_instance, look_through
 from sklearn_ice._model.libraries import adapter_for, final_adapter, network_of
 
 
 def responses(model: Any) -> Responses:
     """How to ask for each response, as the last step's library would have it."""
-    inner = look_through(model)
+    inner, own = look_through(model), adapter_for(model).responses()
     if is_instance(inner, "sklearn.pipeline", "Pipeline") and inner.steps:
         last = responses(inner.steps[-1][1])
         through = {name: partial(_after_steps, inner, call) for name, call in last.items()}
     elif inner is not model:
         through = responses(inner)
     else:
-        return adapter_for(model).responses()
-    return {name: partial(_ask, model, name, call) for name, call in through.items()} or (
-        adapter_for(model).responses()
-    )
+        return own
+    added = {name: call for name, call in own.items() if not hasattr(final_step(model), name)}
+    return added | {name: partial(_ask, model, name, call) for name, call in through.items()}
 
 
 def _ask(model: Any, method: str, through: Callable[..., Any], X: Any, **params: Any) -> Any:

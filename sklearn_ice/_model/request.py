@@ -73,7 +73,7 @@ class Request:
         members = name_outputs(predictor, evidence, scale)
         is_exclusive = source is not None and evidence.is_exclusive
         is_binary = len(members) == 2 and (is_exclusive or len(evidence.columns) == 1)
-        if scale == "indicator" and final_adapter(predictor.estimator).predicts_clusters:
+        if scale == "indicator" and len(final_adapter(predictor.estimator).clusters()):
             is_binary = False  # neither cluster is the positive one
         response = self.response_method
         if response == "auto":
@@ -110,7 +110,7 @@ class Request:
             if not np.isin(sample, labels).all():
                 return "output"
             has_order = np.asarray(classes_of(predictor.estimator)).dtype.kind in "biuf"
-            is_plain = has_order and self.target is None and not adapter.predicts_clusters
+            is_plain = has_order and self.target is None and not len(adapter.clusters())
             return "label" if is_plain else "indicator"
         if self.output_scale == "value":
             return "prediction"

@@ -52,7 +52,7 @@ class Keras(Adapter):
             if absent := [name for name in names if name not in (table.labels or [])]:
                 raise ValueError(
                     f"The network has several inputs, and X has no column named {listing(absent)}. "
-                    f"Pass a data frame with a column per input. Or: {self._cure(shapes)}"
+                    "Pass a data frame with a column per input, or a function that splits X."
                 )
         elif names or any(len(shape) > 1 for shape in shapes):
             raise ValueError(

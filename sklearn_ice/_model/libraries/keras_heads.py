@@ -22,21 +22,21 @@ def overrides(network: Any, *methods: str) -> bool:
 def meaning_of(network: Any) -> Meaning | None:
     if overrides(network, "predict", "predict_step"):  # which may do anything to the output
         return None
-    head, (loss, from_logits) = _head(network), _loss(network)
+    head, (loss, from_logits) = head_of(network), _loss(network)
     if _REGRESSION_LOSS.fullmatch(loss):
         return "value"
     if head in ("sigmoid", "softmax"):
         return "probability"
     if head == "logsoftmax":
         return "logit"
-    if "crossentropy" not in loss and loss not in ("bce", "cce"):
-        return None
     if from_logits:
         return "binary logit" if loss.startswith("b") else "logit"
-    return "probability" if head is None else None
+    if head == "affine":
+        return "value"
+    return "probability" if "crossentropy" in loss or loss in ("bce", "cce") else None
 
 
-def _head(network: Any) -> str | None:
+def head_of(network: Any) -> str | None:
     """The operation behind a network's only output; None if that cannot be seen."""
     outputs = getattr(network, "outputs", None)
     if not outputs or len(outputs) > 1 or overrides(network, "call"):
@@ -47,7 +47,7 @@ def _head(network: Any) -> str | None:
 def _operation(tensor: Any) -> str | None:
     step, node, _ = tensor._keras_history
     if hasattr(step, "predict"):
-        return _head(step)
+        return head_of(step)
     name = _name(step)
     if name == "linear" or (name and type(step).__name__ in _KEEPS_VALUES):
         used = step._inbound_nodes[node].input_tensors

@@ -10,7 +10,7 @@ from sklearn_ice._data import Table
 from sklearn_ice._model.adapter import Adapter, Meaning, Responses
 from sklearn_ice._model.identity import is_instance
 from sklearn_ice._model.libraries.keras import Keras, predict_batch
-from sklearn_ice._model.libraries.keras_heads import meaning_of
+from sklearn_ice._model.libraries.keras_heads import head_of, meaning_of
 
 
 class KerasWrapper(Adapter):
@@ -28,7 +28,7 @@ class KerasWrapper(Adapter):
     def responses(self) -> Responses:
         found = super().responses()
         # Keras's own wrapper gives the network's probabilities under the other name.
-        if "decision_function" in found and meaning_of(self.network) == "probability":
+        if "decision_function" in found and self._of_network() == "probability":
             return {"predict_proba": found["decision_function"]} | found
         return found
 
@@ -45,8 +45,12 @@ class KerasWrapper(Adapter):
         return Keras(self.network).hidden_widths()
 
     def meaning(self, method: str, rows: Table) -> Meaning | None:
-        meaning = None if method == "predict" else meaning_of(self.network)
-        return None if meaning == "value" else meaning  # a classifier may use any loss
+        return None if method == "predict" else self._of_network()
+
+    def _of_network(self) -> Meaning | None:
+        """The wrapper says that it classifies, whatever its loss."""
+        is_squashed = head_of(self.network) in ("sigmoid", "softmax")
+        return "probability" if is_squashed else meaning_of(self.network)
 
     def is_fitted(self) -> bool:
         return self.network is not None

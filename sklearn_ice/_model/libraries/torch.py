@@ -88,11 +88,13 @@ def evaluating(module: Any) -> Iterator[None]:
     if not any(modes.values()):
         yield
         return
-    module.eval()
+    with suppress(NotImplementedError):  # an exported module has no modes to switch
+        module.eval()
     try:
         yield
     finally:
-        module.train(modes[module])  # a module may override it
+        with suppress(NotImplementedError):
+            module.train(modes[module])  # a module may override it
         for part, mode in modes.items():
             part.training = mode
 

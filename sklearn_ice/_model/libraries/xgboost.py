@@ -13,6 +13,8 @@ from sklearn_ice._data import Table
 from sklearn_ice._model.adapter import Adapter, Meaning, Responses
 from sklearn_ice._model.identity import is_instance
 
+_OTHER_LOG_LINKS = ("reg:gamma", "reg:tweedie")
+
 
 class XGBoost(Adapter):
     offsets = ("base_margin",)
@@ -85,9 +87,6 @@ class XGBoost(Adapter):
         root = first["model"]["trees"][0]
         step, weight = abs(root["base_weights"][0]), root["sum_hessian"][0]
         return ["base_margin"] if step > max(0.05, 5 / np.sqrt(1 + weight)) else []
-
-
-_OTHER_LOG_LINKS = ("reg:gamma", "reg:tweedie")
 
 
 def _predict(booster: Any, X: Any, base_margin: Any = None, **params: Any) -> Any:
