@@ -24,12 +24,19 @@ MODE = pd.Series(np.array(["bus", "car", "van"])[LEVEL])
 def test_statsmodels_columns(kind, is_slim):
     fit = kind(COUNT, X).fit(disp=0) if kind is not sm.OLS else kind(COUNT, X).fit()
     if is_slim:
+        fit.summary()  # without which statsmodels forgets the names
         fit.remove_data()
     check(fit, X, fit.predict)
     with pytest.raises(ValueError, match="another order"):
         ice(fit, X.iloc[:, ::-1])
     with pytest.raises(ValueError, match="'const'"):
         ice(fit, FRAME)
+
+
+def test_a_fit_that_has_lost_its_names():
+    for fit in (sm.OLS(COUNT, X).fit(), sm.GLM(LEVEL > 0, X, sm.families.Binomial()).fit()):
+        fit.remove_data()
+        check(fit, X, fit.predict)
 
 
 def test_what_statsmodels_cannot_be_asked():
@@ -59,8 +66,9 @@ def test_classes_keep_their_labels():
     ordered = OrderedModel(MODE.astype(pd.CategoricalDtype(ordered=True)), FRAME).fit(disp=0)
     for fit, data in ((sm.MNLogit(MODE, X).fit(disp=0), X), (ordered, FRAME)):
         assert check(fit, data, fit.predict).output_names == ["bus", "car", "van"]
-    fit = sm.MNLogit(pd.Series(LEVEL + 1), X).fit(disp=0)
-    check(fit, X, lambda X: fit.predict(X)[0], target=1)
+    for y in (LEVEL + 1, pd.Series(LEVEL + 1.0)):
+        fit = sm.MNLogit(y, X).fit(disp=0)
+        check(fit, X, lambda X, fit=fit: fit.predict(X)[0], target=1)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

@@ -1,6 +1,7 @@
 """The results of statsmodels' fits, which read columns by position and forget their offsets."""
 
 import inspect
+import re
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -34,19 +35,22 @@ class Statsmodels(Adapter):
 
     def meaning(self, method: str, rows: Table) -> Meaning | None:
         spec = self.specification
-        family = getattr(spec, "family", None)
         gives_shares = (
             is_instance(spec, "statsmodels.discrete.discrete_model", "BinaryModel")
             or is_instance(spec, "statsmodels.miscmodels.ordinal_model", "OrderedModel")
-            or is_instance(family, "statsmodels.genmod.families", "Binomial")
+            or _is_binomial(spec)
         )
         return "probability" if gives_shares else None
 
     def output_labels(self, params: Mapping[str, Any]) -> Sequence[Any]:
         spec = self.specification
         if levels := getattr(spec, "_ynames_map", None):
-            return [levels[code] for code in sorted(levels)]
-        if isinstance(spec.endog_names, list) and hasattr(spec, "family"):
+            return [_as_given(levels[code]) for code in sorted(levels)]
+        if (
+            _is_binomial(spec)
+            and spec.data.orig_endog is not None
+            and isinstance(spec.endog_names, list)
+        ):
             return spec.endog_names[::-1]  # of two columns, a binomial fit predicts the first
         return list(getattr(spec, "labels", ()))
 
@@ -57,9 +61,9 @@ class Statsmodels(Adapter):
         data = self.specification.data
         if isinstance(data.orig_exog, pd.DataFrame | pd.Series):
             return list(pd.DataFrame(data.orig_exog))
-        if not is_instance(data, "statsmodels.base.data", "PandasData"):
+        if not is_instance(data, "statsmodels.base.data", "PandasData") or not data.xnames:
             return None
-        # After remove_data, only the coefficients have names, and some belong to no column.
+        # After remove_data, at most the coefficients have names, and not all are columns.
         names = [name for name in data.xnames if not str(name).startswith("inflate_")]
         return names[: len(names) - getattr(self.specification, "k_extra", 0)]
 
@@ -95,6 +99,17 @@ class Statsmodels(Adapter):
             for name in self.offsets
             if np.any(getattr(spec, name, None)) or getattr(spec, f"_has_{name}", False)
         ]
+
+
+def _is_binomial(specification: Any) -> bool:
+    family = getattr(specification, "family", None)
+    return is_instance(family, "statsmodels.genmod.families", "Binomial")
+
+
+def _as_given(level: Any) -> Any:
+    """A multinomial fit keeps numeric classes as text."""
+    number = re.fullmatch(r"-?(?:0|[1-9]\d*)(\.\d+)?", str(level))
+    return level if number is None else (float if number[1] else int)(level)
 
 
 def _has_formula(fit: Any) -> bool:
