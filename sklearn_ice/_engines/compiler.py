@@ -2,11 +2,11 @@
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from numba import boolean, config, njit
+from numba import config, njit
 from numba.core import event
-from numba.extending import intrinsic
 
 # With NUMBA_DISABLE_JIT, kernels would run as plain Python: very slowly, or not at all.
 CAN_COMPILE: bool = not config.DISABLE_JIT  # type: ignore[attr-defined]
@@ -34,34 +34,19 @@ class _Notice(event.Listener):
 event.register("numba:compile", _Notice())
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile without the GIL. No fastmath, which would send NaN down the wrong branch."""
+    options |= {"nogil": True, "no_cfunc_wrapper": True}
     try:
-        return njit(nogil=True, cache=True)(function)
+        return njit(cache=True, **options)(function)
     except RuntimeError:  # no cache folder is writable
-        return njit(nogil=True)(function)
+        return njit(**options)(function)
 
 
 inlined: Any = njit(inline="always")
 
-
-def _count_trailing_zeros(_: Any, bits: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], context.get_constant_generic(builder, boolean, True))
-
-    return bits(bits), generate
-
-
-lowest_set_bit: Any = intrinsic(_count_trailing_zeros)
-
-
-@inlined
-def is_above(value: float, threshold: float, missing_goes_right: bool) -> bool:
-    return (value > threshold) | ((value != value) & missing_goes_right)
-
-
-@inlined
-def is_outside(value: float, sets: Any, row: int, missing_goes_right: bool) -> bool:
-    if value != value:
-        return missing_goes_right
-    return not (0 <= value < sets.shape[1] and sets[row, int(value)])
+# Code that makes no arrays needs no reference counts, and compiles far sooner without them.
+_BARE: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+bare_kernel = partial(kernel, **_BARE)
+# Called only by kernels, and inlined by LLVM, which is quicker at it than numba.
+helper: Any = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_BARE)

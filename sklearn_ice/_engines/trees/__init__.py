@@ -1,21 +1,32 @@
 """Tree ensembles: read the trees, and find every feature's curve in one pass over them."""
 
-import sys
+from dataclasses import replace
+
+import numpy as np
 
 from sklearn_ice._engines.base import Engine, Job, StepAside
 from sklearn_ice._engines.trees.engine import Trees
+from sklearn_ice._engines.trees.ensemble import Ensemble
 from sklearn_ice._engines.trees.readers import READERS as MODELS
 from sklearn_ice._model import exact_type
 
-__all__ = ["MODELS", "build"]
+__all__ = ["KEYWORDS", "MODELS", "build"]
 
-# Predictions times trees that a model gets through in about the second it takes to load numba.
-_SMALL_JOB = 3e7
+KEYWORDS = {"base_margin"}
 
 
 def build(job: Job) -> Engine:
-    forest = MODELS[exact_type(job.estimator)](job.estimator, job.predictor.method, job.grid)
-    work = job.n_rows * int(job.starts[-1]) * len(forest.nodes.first_output)
-    if job.method == "auto" and work < _SMALL_JOB and f"{__name__}.kernels" not in sys.modules:
-        raise StepAside("the job is too small to be worth loading the compiled tree kernels")
-    return Trees(job, forest)
+    model, method, grid = job.estimator, job.predictor.method, job.grid
+    if job.predictor.params:
+        raise StepAside("the trees engine reads only keywords that have an entry for each row")
+    # A library may read its input by the kind of container.
+    container = (str(grid.array_dtype), grid.is_sparse, *grid.categories())
+    key = (__name__, id(model), method, container, *grid.row_params)
+    if key not in job.readings:
+        forest = MODELS[exact_type(model)](model, method, grid)
+        if unknown := grid.row_params.keys() - {forest.base_keyword}:
+            raise StepAside(f"the trees engine does not read {min(unknown)} for this model")
+        if grid.row_params:
+            forest = replace(forest, base=np.zeros_like(forest.base))
+        job.readings[key] = model, Ensemble(forest)  # the model keeps its id while it is held
+    return Trees(job, job.readings[key][1])

@@ -1,48 +1,121 @@
 """Run the tree kernels over blocks of rows, on threads."""
 
+from collections.abc import Callable
+from functools import partial
+from operator import attrgetter
+from types import ModuleType
+from typing import Any
+
 import numpy as np
 
 from sklearn_ice._data import Table
-from sklearn_ice._engines.base import Engine, Job, reading, rows_within_budget
+from sklearn_ice._engines.base import Change, Engine, Job, reading, rows_within_budget
 from sklearn_ice._engines.blocks import in_blocks
-from sklearn_ice._engines.trees.forest import Forest
+from sklearn_ice._engines.trees import plain
+from sklearn_ice._engines.trees.ensemble import Ensemble
+from sklearn_ice._engines.trees.sweeps import Sweeps, run_starts
+
+# Gives the sums (outputs, rows, points) of a block of rows; and how many rows it likes at once.
+_Summer = tuple[Callable[[slice], np.ndarray], int]
 
 
 class Trees(Engine):
     name = "trees"
 
-    def __init__(self, job: Job, forest: Forest) -> None:
-        self.model, self.n_threads, self.starts = job.estimator, job.n_threads, job.starts
-        self.base, self.link, self.encoding = forest.base, forest.link, forest.encoding
-        self.tolerance = forest.tolerance
-
-        # Only the columns that some tree splits on are ever read, or made dense.
-        nodes, is_used = forest.nodes, np.zeros(job.grid.shape[1] + 1, bool)
-        is_used[nodes.column] = True
-        self.columns = np.flatnonzero(is_used[:-1])
-        if not is_used[:-1].all():
-            renumbered = np.append(is_used[:-1].cumsum() - 1, -1).astype(np.int32)
-            nodes = nodes._replace(column=renumbered[nodes.column])
-        self.max_rows = rows_within_budget(len(self.columns))
-        grid = np.ascontiguousarray(self._encode(job.grid).T)
-
-        from sklearn_ice._engines.trees import kernels  # importing numba takes a while
-
-        self.kernel = kernels.prepare(nodes, grid, job.owners()[self.columns], job.starts)
-
-    def _encode(self, table: Table) -> np.ndarray:
-        with reading(self.model):
-            return self.encoding.encode(table, self.columns)
+    def __init__(self, job: Job, ensemble: Ensemble) -> None:
+        self.model, self.n_rows, self.n_threads = job.estimator, job.n_rows, job.n_threads
+        self.ensemble, self.tolerance = ensemble, ensemble.forest.tolerance
+        self.max_rows = rows_within_budget(len(ensemble.columns))
+        self.sweeps = Sweeps(
+            np.ascontiguousarray(self._encode(job.grid).T),
+            job.owners()[ensemble.columns].astype(np.int64),
+            np.append(job.starts, job.starts[-1]).astype(np.int64),
+        )
+        self.is_run_start = self.sweeps.run_starts(ensemble.is_categorical)
+        self.kernel: Any = None  # planned for the sweeps when first needed
 
     def curves(self, rows: Table) -> np.ndarray:
-        values = self._encode(rows)
-        n_points = int(self.starts[-1])
+        values, n_points = self._encode(rows), len(self.is_run_start)
+        kind = self._compiled(self._kernel_for_sweeps, len(rows), n_points)
+        if kind is None:
+            grid, owners, starts = self.sweeps
+            cells = grid[None, owners < len(starts) - 2]
+            summer = self._plain(values, owners, starts, cells, self.is_run_start[None])
+        else:
+            self.kernel = self.kernel or kind(self.ensemble.nodes, self.sweeps)
+            size = self.kernel.rows_per_call(len(rows), self.n_threads)
+            summer = partial(self._fill, values), size
+        return self._finish(summer, rows, n_points)
+
+    def changed(self, rows: Table, change: Change) -> np.ndarray:
+        ensemble, values, n_points = self.ensemble, self._encode(rows), change.n_points
+        columns, places, positions = np.intersect1d(
+            ensemble.columns, change.columns, assume_unique=True, return_indices=True
+        )
+        cells = np.empty((len(rows), 0, n_points))
+        if len(columns):
+            with reading(self.model):
+                encoded = ensemble.forest.encoding.encode(change.values, positions, columns)
+            cells = encoded.reshape(len(rows), n_points, -1).transpose(0, 2, 1)
+
+        kernel = self._compiled(attrgetter("cells"), len(rows), n_points)
+        if kernel is None:
+            owners = np.ones(len(ensemble.columns), np.int64)
+            owners[places] = 0
+            is_run_start = run_starts(cells, ensemble.is_categorical[places])
+            starts = np.array([0, n_points, n_points])
+            return self._finish(
+                self._plain(values, owners, starts, cells, is_run_start), rows, n_points
+            )
+
+        def sums(block: slice) -> np.ndarray:
+            nodes, n_sums = ensemble.nodes, ensemble.n_sums
+            return ensemble.scaled(
+                kernel.totals(nodes, values[block], places, cells[block], n_sums)
+            )
+
+        return self._finish((sums, kernel.rows_per_call(len(places), n_points)), rows, n_points)
+
+    def _encode(self, table: Table) -> np.ndarray:
+        columns = self.ensemble.columns
+        with reading(self.model):
+            return self.ensemble.forest.encoding.encode(table, columns, columns)
+
+    def _compiled(self, choose: Callable[[ModuleType], Any], n_rows: int, n_points: int) -> Any:
+        return self.ensemble.compiled(choose, n_rows * n_points, self.n_rows * n_points)
+
+    def _kernel_for_sweeps(self, kernels: ModuleType) -> Any:
+        return kernels.kernel_for(self.ensemble.nodes, self.is_run_start)
+
+    def _fill(self, values: np.ndarray, block: slice) -> np.ndarray:
+        sums = np.empty((self.ensemble.n_sums, len(values[block]), len(self.is_run_start)))
+        self.kernel.fill(values[block], self.ensemble.unit, self.ensemble.base, sums)
+        return sums
+
+    def _plain(
+        self,
+        values: np.ndarray,
+        owners: np.ndarray,
+        starts: np.ndarray,
+        cells: np.ndarray,
+        is_run_start: np.ndarray,
+    ) -> _Summer:
+        ensemble = self.ensemble
+
+        def sums(block: slice) -> np.ndarray:
+            own = block if len(cells) > 1 else slice(None)
+            arguments = values[block], owners, starts, cells[own], is_run_start[own]
+            return ensemble.scaled(plain.totals(ensemble.nodes, *arguments, ensemble.n_sums))
+
+        n_walkers = ensemble.n_trees * int(is_run_start.sum(axis=1).max())
+        return sums, rows_within_budget(max(n_walkers, ensemble.n_sums * starts[-1] // 8), 2**16)
+
+    def _finish(self, summer: _Summer, rows: Table, n_points: int) -> np.ndarray:
+        (sums, size), forest = summer, self.ensemble.forest
+        bases = rows.row_params.get(forest.base_keyword or "")
 
         def score(block: slice) -> np.ndarray:
-            scores = np.empty((len(self.base), len(values[block]), n_points))
-            self.kernel.fill(values[block], self.base, scores)
-            return scores
+            return self.ensemble.scores(sums(block), None if bases is None else bases[block])
 
-        size = self.kernel.rows_per_call(len(rows), self.n_threads)
-        shape = (len(self.base), len(rows), n_points)
-        return in_blocks(score, self.link, shape, size, self.n_threads)
+        shape = (len(forest.base), len(rows), n_points)
+        return in_blocks(score, forest.link, shape, size, self.n_threads)

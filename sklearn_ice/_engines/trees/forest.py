@@ -1,20 +1,20 @@
 """The one format into which every tree library is read."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sklearn_ice._data import Table
-from sklearn_ice._engines.base import TOLERANCE, StepAside, require_finite
+from sklearn_ice._engines.base import TOLERANCE, StepAside
 from sklearn_ice._engines.links import Link
+from sklearn_ice._engines.trees.encoding import Encoding
 
 
 class Nodes(NamedTuple):
     """The nodes of all trees, one tree after another, each with its root first.
 
-    A value goes right if it is above the threshold or, at a categorical split, outside the set.
+    A value goes left if it is at most the threshold or, at a categorical split, in the set.
     """
 
     starts: np.ndarray  # int64, (n_trees + 1,): where each tree starts
@@ -72,59 +72,16 @@ def set_bits(words: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Encoding:
-    """How a library turns a table into the numbers that its thresholds are compared with."""
-
-    precision: type[np.floating]
-    accepts_missing: bool = True
-    accepts_infinite: bool = False
-    absent: float = 0.0  # what an entry left out of a sparse matrix stands for
-    # Columns to read as category codes, each with the levels that the model knows in code order.
-    levels: Mapping[int, Sequence[Any]] = field(default_factory=dict)
-    accepts_unknown_level: bool = True  # as a missing value
-    # Closed ranges of numbers that stand for a missing value, by column.
-    missing_ranges: Mapping[int, tuple[float, float]] = field(default_factory=dict)
-    # A last step on the matrix, which is given with its columns' positions.
-    finish: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
-
-    def encode(self, table: Table, columns: np.ndarray) -> np.ndarray:
-        """Some columns of `table` as float64, with NaN for missing."""
-        is_coded = np.isin(columns, list(self.levels))
-        numbers = table.to_floats(columns[~is_coded], self.absent)
-        with np.errstate(over="ignore"):
-            values = numbers.astype(self.precision, copy=False).astype(float, copy=False)
-        if is_coded.any():
-            numbers, values = values, np.empty((len(table), len(columns)))
-            values[:, ~is_coded] = numbers
-        for place in np.flatnonzero(is_coded):
-            values[:, place] = self._codes(table, columns[place])
-        for place in np.flatnonzero(np.isin(columns, list(self.missing_ranges))):
-            low, high = self.missing_ranges[columns[place]]
-            values[(low <= values[:, place]) & (values[:, place] <= high), place] = np.nan
-        if not self.accepts_missing:
-            require_finite(values)
-        if not self.accepts_infinite and np.isinf(values).any():
-            raise StepAside("the data has infinite values, which the model may refuse")
-        return self.finish(values, columns) if self.finish else values
-
-    def _codes(self, table: Table, position: int) -> np.ndarray:
-        known = {level: code for code, level in enumerate(self.levels[position])}
-        rows, levels = table.column(position).factorize()
-        codes = np.array([known.get(level, np.nan) for level in levels], dtype=float)
-        if not self.accepts_unknown_level and np.isnan(codes).any():
-            raise StepAside("the data has a level that the model was not fitted on")
-        return np.append(codes, np.nan)[rows]
-
-
-@dataclass(frozen=True)
 class Forest:
-    """prediction = link(base + the sum of the leaves that the encoded row reaches)."""
+    """prediction = link((base + the sum of the leaves that the encoded row reaches) / divisor)."""
 
     nodes: Nodes
     base: np.ndarray
     link: Link
     encoding: Encoding
     tolerance: float = TOLERANCE[np.dtype(float)]
+    divisor: float = 1
+    base_keyword: str | None = None  # by which predict takes another base for each row
 
     def splits_by_category(self, columns: np.ndarray) -> bool:
         is_coded = any(column in self.encoding.levels for column in columns)

@@ -5,6 +5,7 @@ import pytest
 from lightgbm import LGBMClassifier, LGBMRegressor
 from scipy import sparse
 
+from sklearn_ice import individual_conditional_expectation
 from tests.engines.trees.thresholds import assert_exact_at_thresholds
 from tests.oracle import assert_conforms, assert_steps_aside
 from tests.samples import numbers, table
@@ -106,3 +107,19 @@ def test_sparse():
 def test_what_is_not_read(setting, reason):
     X, y = numbers("binary")
     assert_steps_aside(LGBMClassifier(**SMALL, **{setting: True}).fit(X, y), X, reason)
+
+
+@pytest.mark.parametrize("is_kept", [False, True])
+def test_a_slope_with_more_digits_than_the_text_keeps(is_kept):
+    X, y = numbers("binary")
+    settings = {"objective": "binary", "sigmoid": 1 / 3, "verbose": -1, "num_threads": 1}
+    booster = lightgbm.train(settings, lightgbm.Dataset(X, y), 4, keep_training_booster=is_kept)
+    assert_conforms(booster, X, "trees", predict=booster.predict)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int64])
+def test_the_split_grid_reaches_both_sides_of_zero(dtype):
+    X = np.tile([-1, 0, 1], 30).astype(dtype)[:, None]
+    model = LGBMRegressor(**SMALL).fit(X, X[:, 0])
+    result = individual_conditional_expectation(model, X[X[:, 0] >= 0], grid_method="splits")
+    np.testing.assert_allclose(result["x0"].individual[0, 0], model.predict(X[:3]), atol=1e-12)

@@ -118,3 +118,22 @@ def test_a_missing_value_that_the_model_refuses_is_still_refused():
     X, y = numbers()
     with pytest.raises(ValueError, match="NaN"):
         individual_conditional_expectation(Boosted().fit(X, y), X, include_missing=True)
+
+
+def test_a_threshold_of_nan_sends_every_number_right():
+    X, y = numbers()
+    X[:9, 0] = -np.inf
+    model = Histogram(max_iter=2).fit(X[9:], y[9:])
+    model._predictors[0][0].nodes["num_threshold"][0] = np.nan  # as binning -inf can give
+    assert_conforms(model, X, "trees")
+
+
+def test_a_monotonic_forest_takes_missing_values_if_the_model_does():
+    X, y = numbers()
+    model = ensemble.RandomForestRegressor(3, monotonic_cst=[1, 0, 0, 0], random_state=0).fit(X, y)
+    X[::7, 1] = np.nan
+    if model.estimators_[0]._support_missing_values(X):
+        assert_conforms(model, X, "trees")
+    else:
+        with pytest.raises(ValueError, match="NaN"):
+            individual_conditional_expectation(model, X)

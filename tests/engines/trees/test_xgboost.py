@@ -1,9 +1,12 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import xgboost
 from scipy import sparse
 from xgboost import XGBClassifier, XGBRegressor, XGBRFRegressor
 
+from sklearn_ice import individual_conditional_expectation
 from tests.engines.trees.thresholds import assert_exact_at_thresholds
 from tests.oracle import assert_conforms, assert_steps_aside
 from tests.samples import numbers, table
@@ -86,3 +89,43 @@ def test_absent_sparse_entries_are_missing():
 def test_the_linear_booster_is_not_read():
     X, y = numbers()
     assert_steps_aside(XGBRegressor(**SMALL, booster="gblinear").fit(X, y), X, "gblinear", **SINGLE)
+
+
+def test_quantiles_that_cross():
+    X, y = numbers()
+    model = XGBRegressor(**SMALL, objective="reg:quantileerror", quantile_alpha=[0.45, 0.5, 0.55])
+    assert_conforms(model.fit(X, y), X, "trees", **SINGLE)
+
+
+def test_a_label_that_never_occurs():
+    X, y = numbers("binary")
+    settings = {"objective": "binary:logistic", "nthread": 1}
+    booster = xgboost.train(settings, xgboost.DMatrix(X, np.c_[y, 0 * y]), 3)
+
+    def margin(X):
+        return booster.inplace_predict(X, predict_type="margin")
+
+    options = {"predict": margin, "response_method": "decision_function"}
+    assert_conforms(booster, X, "trees", **options, **SINGLE)
+
+
+@pytest.mark.parametrize(
+    ("model", "task", "shape"),
+    [
+        (XGBRegressor(**SMALL, objective="count:poisson"), "positive", ()),
+        (XGBClassifier(**SMALL), "multiclass", (3,)),
+    ],
+)
+def test_a_base_margin_follows_its_row(model, task, shape):
+    X, y = numbers(task)
+    params = {"base_margin": np.random.default_rng(0).normal(size=(len(X), *shape))}
+    predict = partial(getattr(model.fit(X, y), "predict_proba", model.predict), **params)
+    assert_conforms(model, X, "trees", predict=predict, predict_params=params, **SINGLE)
+
+
+def test_other_keywords_are_left_to_the_model():
+    X, y = numbers()
+    model, params = XGBRegressor(**SMALL).fit(X, y), {"iteration_range": (0, 2)}
+    result = individual_conditional_expectation(model, X, [0], predict_params=params)
+    assert result.method == "brute"
+    np.testing.assert_allclose(result.prediction[0], model.predict(X, **params))

@@ -1,25 +1,20 @@
-"""Compiled kernels. They know the flat forest, and no library.
-
-Both record how each curve changes from one grid point to the next, and sum those changes last.
-"""
+"""Compiled kernels. They know the flat forest with whole numbers for leaves, and no library."""
 
 import numpy as np
 
+from sklearn_ice._engines.compiler import CAN_COMPILE
 from sklearn_ice._engines.trees.forest import Nodes
-from sklearn_ice._engines.trees.kernels.bit_vectors import MAX_NODES, BitVectors
+from sklearn_ice._engines.trees.kernels import cells
+from sklearn_ice._engines.trees.kernels.abreast import Abreast
 from sklearn_ice._engines.trees.kernels.walk import Walk
 
+__all__ = ["CAN_COMPILE", "Abreast", "Walk", "cells", "kernel_for"]
 
-def prepare(
-    nodes: Nodes, grid: np.ndarray, owners: np.ndarray, starts: np.ndarray
-) -> BitVectors | Walk:
-    """The kernel that suits the trees.
+MAX_NODES = 4000  # in the average tree, up to which it pays to visit them all
 
-    `grid` has shape (columns, points), `owners` gives each column's sweep (one past the last if
-    it has none), and `starts` each sweep's place in the output.
-    """
-    kernel = BitVectors if np.diff(nodes.starts).max(initial=0) <= MAX_NODES else Walk
-    # Columns that no sweep varies belong to a last sweep, of no points.
-    return kernel(
-        nodes, grid, owners.astype(np.int64), np.append(starts, starts[-1]).astype(np.int64)
-    )
+
+def kernel_for(nodes: Nodes, is_run_start: np.ndarray) -> type:
+    if len(nodes.column) <= MAX_NODES * len(nodes.first_output):
+        return Abreast
+    is_scattered = is_run_start.sum() > 16 + len(is_run_start) / 4
+    return cells.SweepBySweep if is_scattered else Walk

@@ -1,4 +1,4 @@
-"""Trees of any size.
+"""Large trees, of which a row and its cells see only a small part.
 
 Only a split on a row's own path can change its leaf. At each such split, a walker sets off down
 the other branch with the range of grid points that go that way. At a split on its own sweep's
@@ -11,8 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sklearn_ice._engines.compiler import inlined, is_above, is_outside, kernel
+from sklearn_ice._engines.compiler import bare_kernel, helper
 from sklearn_ice._engines.trees.forest import Nodes
+from sklearn_ice._engines.trees.kernels.splits import is_above, is_outside, pick
+from sklearn_ice._engines.trees.sweeps import Sweeps
 
 # The cut of a split that does not send one range of the grid left and the rest right.
 _IRREGULAR = -1
@@ -48,9 +50,8 @@ class _Plan(NamedTuple):
 
 
 class Walk:
-    def __init__(
-        self, nodes: Nodes, grid: np.ndarray, owners: np.ndarray, starts: np.ndarray
-    ) -> None:
+    def __init__(self, nodes: Nodes, sweeps: Sweeps) -> None:
+        grid, owners, starts = sweeps
         sizes = np.diff(starts)
         point_sweep = np.repeat(np.arange(len(sizes), dtype=np.uint32), sizes)
         self.nodes = nodes
@@ -59,18 +60,36 @@ class Walk:
         is_sorted = ((grid >= np.maximum.accumulate(grid, axis=1)) | is_padding).all(axis=1)
         _pack(nodes, self.plan, owners, is_sorted)
 
+    @staticmethod
+    def is_loaded() -> bool:
+        return bool(_fill.signatures)
+
     def rows_per_call(self, n_rows: int, n_threads: int) -> int:
         """Many, to use a tree while it is in cache, but too few to delay Ctrl-C."""
         even_share = -(-n_rows // (2 * n_threads))
         return max(1, min(even_share, 512, 100_000 // len(self.nodes.first_output)))
 
-    def fill(self, values: np.ndarray, base: np.ndarray, scores: np.ndarray) -> None:
-        capacity = len(values) * scores.shape[2] + 1  # no two walkers of a row share a point
-        scores[...] = 0
-        _fill(self.nodes, self.plan, values, base, scores, *np.empty((2, capacity), _WALKER))
+    def fill(
+        self, values: np.ndarray, unit: np.ndarray, base: np.ndarray, scores: np.ndarray
+    ) -> None:
+        n_outputs, n_rows, n_points = scores.shape
+        starts, steps = self.plan.starts, scores.view(np.int64)
+        steps[...] = 0
+        own_scores = np.zeros((n_outputs, n_rows), np.int64)
+        _fill(
+            self.nodes,
+            self.plan,
+            values,
+            steps,
+            own_scores,
+            np.empty(n_rows, np.uint64),
+            np.array([starts, np.roll(starts, -1), starts]),
+            *np.empty((2, n_rows * n_points + 1), _WALKER),  # no two of a row share a point
+        )
+        _sum_steps(steps, own_scores, starts.astype(np.uint64), unit, base, scores)
 
 
-@kernel
+@bare_kernel
 def _pack(nodes: Nodes, plan: _Plan, owners: np.ndarray, is_sorted: np.ndarray) -> None:
     for tree in range(len(nodes.first_output)):
         root = nodes.starts[tree]
@@ -97,20 +116,22 @@ def _pack(nodes: Nodes, plan: _Plan, owners: np.ndarray, is_sorted: np.ndarray) 
                 node.cut = start + n_left
 
 
-@kernel
+@bare_kernel
 def _fill(
     nodes: Nodes,
     plan: _Plan,
     values: np.ndarray,
-    base: np.ndarray,
-    scores: np.ndarray,
+    steps: np.ndarray,
+    own_scores: np.ndarray,
+    own_leaf: np.ndarray,
+    ranges: np.ndarray,
     walkers: np.ndarray,
     arrived: np.ndarray,
 ) -> None:
-    n_outputs, n_rows, n_points = scores.shape
-    own_leaf, own_scores = np.empty(n_rows, np.uint64), np.zeros((n_outputs, n_rows))
+    _, n_rows, n_points = steps.shape
     for tree in range(len(nodes.first_output)):
-        count, n_arrived = _set_off(plan, values, nodes.starts[tree], own_leaf, walkers), 0
+        count = _set_off(plan, values, nodes.starts[tree], own_leaf, ranges, walkers)
+        n_arrived = np.int64(0)
         while count:
             for _ in range(_STEPS_PER_ROUND):
                 count = _step(plan, values, walkers, count)
@@ -126,27 +147,43 @@ def _fill(
                 low, high = np.uint64(walker.low), np.uint64(min(walker.high, n_points - 1))
                 is_same_sweep = plan.point_sweep[high] == plan.point_sweep[low]
                 ends_inside = is_same_sweep & (walker.high < n_points)
-                scores[output, walker.row, low] += change
-                scores[output, walker.row, high] -= change * ends_inside
+                steps[output, walker.row, low] += change
+                steps[output, walker.row, high] -= change * ends_inside
 
-    starts = plan.starts.astype(np.uint64)
+
+@bare_kernel
+def _sum_steps(
+    steps: np.ndarray,
+    own_scores: np.ndarray,
+    starts: np.ndarray,
+    unit: np.ndarray,
+    base: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    n_outputs, n_rows = own_scores.shape
     for output in range(n_outputs):
+        size, offset = unit[output], base[output]
         for row in range(n_rows):
-            for sweep in range(len(plan.starts) - 1):
-                score = base[output] + own_scores[output, row]
+            for sweep in range(len(starts) - 1):
+                total = own_scores[output, row]
                 for point in range(starts[sweep], starts[sweep + 1]):
-                    score += scores[output, row, point]
-                    scores[output, row, point] = score
+                    total += steps[output, row, point]
+                    scores[output, row, point] = total * size + offset
 
 
-@kernel
+@helper
 def _set_off(
-    plan: _Plan, values: np.ndarray, root: int, own_leaf: np.ndarray, walkers: np.ndarray
+    plan: _Plan,
+    values: np.ndarray,
+    root: int,
+    own_leaf: np.ndarray,
+    ranges: np.ndarray,
+    walkers: np.ndarray,
 ) -> int:
     """Take each row to its own leaf, and start a walker at each split on the way."""
     count, starts = 0, plan.starts
-    lows, highs = starts[:-1].copy(), starts[1:].copy()  # the points that are still with the row
-    narrowed = np.empty(len(lows) + 1, np.uint64)
+    lows, highs = ranges[0], ranges[1]  # of each sweep, the points that are still with the row
+    narrowed = ranges[2]
     for row in range(len(values)):
         here, n_narrowed = np.uint64(root), 0
         while not plan.packed[here].is_leaf:
@@ -161,23 +198,23 @@ def _set_off(
                 highs[sweep] = low
             else:
                 cut = min(max(node.cut, low), high)
-                other = _pick(goes_right, node.left, node.right)
-                since, until = _pick(goes_right, low, cut), _pick(goes_right, cut, high)
+                other = pick(goes_right, node.left, node.right)
+                since, until = pick(goes_right, low, cut), pick(goes_right, cut, high)
                 count += _start(walkers[np.uint64(count)], other, row, since, until)
-                lows[sweep] = _pick(goes_right, cut, low)
-                highs[sweep] = _pick(goes_right, high, cut)
+                lows[sweep] = pick(goes_right, cut, low)
+                highs[sweep] = pick(goes_right, high, cut)
             was_whole = high - low == starts[sweep + 1] - starts[sweep]
             narrowed[n_narrowed] = sweep
             n_narrowed += was_whole & (highs[sweep] - lows[sweep] < high - low)
-            here = np.uint64(_pick(goes_right, node.right, node.left))
+            here = np.uint64(pick(goes_right, node.right, node.left))
         own_leaf[row] = here
         for i in range(n_narrowed):
-            sweep = narrowed[i]
+            sweep = np.uint64(narrowed[i])
             lows[sweep], highs[sweep] = starts[sweep], starts[sweep + np.uint64(1)]
     return count
 
 
-@kernel
+@helper
 def _step(plan: _Plan, values: np.ndarray, walkers: np.ndarray, count: int) -> int:
     for i in range(count):
         walker = walkers[i]
@@ -192,12 +229,12 @@ def _step(plan: _Plan, values: np.ndarray, walkers: np.ndarray, count: int) -> i
             value = values[walker.row, node.column]
             follows_row = is_above(value, node.threshold, node.missing_goes_right)
             goes_right = (is_swept & (node.cut <= low)) | (~is_swept & follows_row)
-            walker.node = _pick(goes_right, node.right, node.left)
+            walker.node = pick(goes_right, node.right, node.left)
             walker.has_arrived = node.is_leaf
     return count
 
 
-@kernel
+@helper
 def _step_with_care(
     plan: _Plan, values: np.ndarray, walkers: np.ndarray, i: int, count: int
 ) -> int:
@@ -221,7 +258,7 @@ def _step_with_care(
     return count
 
 
-@kernel
+@helper
 def _take_off(
     walkers: np.ndarray, count: int, arrived: np.ndarray, n_arrived: int
 ) -> tuple[int, int]:
@@ -233,19 +270,13 @@ def _take_off(
     return n_left, n_arrived
 
 
-@inlined
+@helper
 def _start(walker: Any, node: int, row: int, low: int, high: int) -> bool:
     """Fill in a walker, and say whether it carries any point."""
     walker.node, walker.row, walker.has_arrived, walker.low, walker.high = node, row, 0, low, high
     return low < high
 
 
-@kernel
+@helper
 def _is_outside(node: Any, value: float, sets: np.ndarray) -> bool:
     return is_outside(value, sets, int(node.threshold), node.missing_goes_right)
-
-
-@inlined
-def _pick(condition: bool, if_true: int, if_false: int) -> Any:
-    """A choice that the compiler does not turn into a branch."""
-    return if_false ^ ((if_true ^ if_false) & -np.int64(condition))

@@ -5,10 +5,11 @@ from typing import Any
 
 from sklearn_ice._data import Table
 from sklearn_ice._engines.trees.forest import Forest
-from sklearn_ice._engines.trees.readers import catboost, lightgbm, sklearn, xgboost
+from sklearn_ice._engines.trees.readers import catboost, committees, lightgbm, sklearn, xgboost
 
 READERS: dict[str, Callable[[Any, str, Table], Forest]] = {
     **sklearn.READERS,
+    **committees.READERS,
     **xgboost.READERS,
     **lightgbm.READERS,
     **catboost.READERS,

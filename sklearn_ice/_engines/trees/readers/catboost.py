@@ -10,7 +10,8 @@ import numpy as np
 from sklearn_ice._data import Table
 from sklearn_ice._engines import links
 from sklearn_ice._engines.base import StepAside
-from sklearn_ice._engines.trees.forest import Encoding, Forest, make_nodes
+from sklearn_ice._engines.trees.encoding import Encoding
+from sklearn_ice._engines.trees.forest import Forest, make_nodes
 
 _MAX_NODES = 2**24
 _PROBABILITY_LINKS: dict[str, links.Link] = {

@@ -5,11 +5,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from sklearn_ice._data import Table
 from sklearn_ice._engines import links
 from sklearn_ice._engines.base import StepAside
-from sklearn_ice._engines.trees.forest import Encoding, Forest, make_nodes, set_bits
+from sklearn_ice._engines.trees.encoding import Encoding
+from sklearn_ice._engines.trees.forest import Forest, make_nodes, set_bits
 from sklearn_ice._model import lightgbm_objective
 
 _ZERO = float(np.float32(1e-35))  # anything this close to zero is zero
@@ -72,13 +74,12 @@ def read(model: Any, method: str, sample: Table) -> Forest:
 
     n_scores = booster.num_model_per_iteration()
     value = per_node(joined("leaf_value", float), ~is_split)
-    if "\naverage_output" in header and method != "decision_function":
-        value *= n_scores / len(sizes)
+    is_mean = "\naverage_output" in header and method != "decision_function"
     sets = _sets(fields, is_categorical, threshold, n_splits)
     nodes = make_nodes(
         sizes=sizes,
         column=per_node(column, fill=-1),
-        threshold=per_node(threshold),
+        threshold=per_node(threshold if sample.is_sparse else _around_zero(threshold)),
         left=children("left_child"),
         right=children("right_child"),
         missing_goes_right=per_node(
@@ -95,9 +96,10 @@ def read(model: Any, method: str, sample: Table) -> Forest:
         accepts_infinite=True,
         levels=_levels(booster, sample),
         missing_ranges=dict.fromkeys(column[zero_is_missing].tolist(), (-_ZERO, _ZERO)),
-        finish=partial(_round_like_lightgbm, np.unique(column[is_categorical])),
+        truncated=set(column[is_categorical].tolist()),
     )
-    return Forest(nodes, np.zeros(n_scores), _link(header, method), encoding)
+    link, divisor = _link(booster, header, method), len(sizes) // n_scores if is_mean else 1
+    return Forest(nodes, np.zeros(n_scores), link, encoding, divisor=divisor)
 
 
 def _sets(
@@ -127,16 +129,13 @@ def _levels(booster: Any, sample: Table) -> dict[int, list[Any]]:
     return dict(zip(declared, fitted or declared.values()))
 
 
-def _round_like_lightgbm(
-    categorical: np.ndarray, values: np.ndarray, columns: np.ndarray
-) -> np.ndarray:
-    values[abs(values) <= _ZERO] = 0
-    is_code = np.isin(columns, categorical)
-    values[:, is_code] = np.trunc(values[:, is_code])
-    return values
+def _around_zero(threshold: np.ndarray) -> np.ndarray:
+    """Move thresholds out of the band that is read as zero, to the side that keeps their effect."""
+    beside = np.where(threshold < 0, np.nextafter(-_ZERO, -1), _ZERO)
+    return np.where(abs(threshold) <= _ZERO, beside, threshold)
 
 
-def _link(header: str, method: str) -> links.Link:
+def _link(booster: Any, header: str, method: str) -> links.Link:
     objective, *settings = lightgbm_objective(header)
     if method == "decision_function":
         return links.identity
@@ -145,8 +144,18 @@ def _link(header: str, method: str) -> links.Link:
         raise StepAside(f"the output of the objective {objective} is not read")
     if link is not links.logistic:
         return link
-    slope = float(dict(setting.split(":") for setting in settings).get("sigmoid", 1))
+    slope = _slope(booster, float(dict(x.split(":") for x in settings).get("sigmoid", 1)))
     return partial(links.logistic_classes if method == "predict_proba" else link, slope=slope)
+
+
+def _slope(booster: Any, written: float) -> float:
+    """The text keeps six digits, and so does a booster that was ever rebuilt from its text."""
+    given = float(booster.params.get("sigmoid", written))
+    if given == written:
+        return written
+    row = np.zeros((1, booster.num_feature()))
+    score, share = (booster.predict(row, 0, 1, raw_score=raw) for raw in (True, False))
+    return min(written, given, key=lambda slope: abs(expit(slope * score) - share).max())
 
 
 READERS = {

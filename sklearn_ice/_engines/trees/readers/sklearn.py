@@ -1,19 +1,21 @@
 """scikit-learn's trees, forests and both kinds of gradient boosting."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import get_tags
 
 from sklearn_ice._data import Table
 from sklearn_ice._engines import links
 from sklearn_ice._engines.base import StepAside
-from sklearn_ice._engines.trees.forest import Encoding, Forest, Nodes, make_nodes, set_bits
+from sklearn_ice._engines.trees.encoding import Encoding
+from sklearn_ice._engines.trees.forest import Forest, Nodes, make_nodes, set_bits
 from sklearn_ice._model import exact_type
 
+_TREE = re.compile(r"sklearn\.(Decision|Extra)Tree(Classifier|Regressor)")
 _INVERSE_LINKS: dict[str, links.Link] = {
     "IdentityLink": links.identity,
     "LogLink": links.exp,
@@ -24,59 +26,80 @@ _INVERSE_LINKS: dict[str, links.Link] = {
 
 
 def read_forest(model: Any, method: str, sample: Table) -> Forest:
-    members = getattr(model, "estimators_", [model])
+    members = trees_among(getattr(model, "estimators_", [model]))
     is_classifier = hasattr(model, "classes_")
     if is_classifier and method != "predict_proba":
         raise StepAside("the predicted classes of several outputs are not composed")
-    nodes = _read_trees(members, 1 / len(members))
+    leaves = [member.tree_.value for member in members]
     if is_classifier and model.n_outputs_ > 1:  # each output is padded to the most classes
         is_real = np.arange(max(model.n_classes_)) < np.array(model.n_classes_)[:, None]
-        nodes = nodes._replace(value=np.ascontiguousarray(nodes.value[:, is_real.ravel()]))
-    link: links.Link = links.unit_interval if is_classifier else links.identity
-    if is_classifier and model.n_outputs_ == 1 and model.n_classes_ == 2:  # half the work
-        nodes, link = nodes._replace(value=nodes.value[:, 1:].copy()), _binary_vote
-    accepts_missing = get_tags(members[0]).input_tags.allow_nan and not sample.is_sparse
-    encoding = Encoding(np.float32, accepts_missing and members[0].monotonic_cst is None)
-    return Forest(nodes, np.zeros(nodes.value.shape[1]), link, encoding)
+        leaves = [values[:, is_real] for values in leaves]
+    is_binary = is_classifier and model.n_outputs_ == 1 and model.n_classes_ == 2
+    return mean_of(members, leaves, sample, is_binary=is_binary)
 
 
-def _binary_vote(shares: np.ndarray) -> np.ndarray:
-    return links.both_classes(links.unit_interval(shares))
+def mean_of(
+    members: Sequence[Any],
+    leaves: Sequence[np.ndarray],
+    sample: Table,
+    subsets: Sequence[np.ndarray] | None = None,
+    is_binary: bool = False,
+) -> Forest:
+    """The mean of trees. Of two classes only the second is summed, which halves the work."""
+    nodes = read_trees(members, [x[..., 1] for x in leaves] if is_binary else leaves, subsets)
+    return Forest(
+        nodes,
+        np.zeros(nodes.value.shape[1]),
+        links.both_classes if is_binary else links.identity,
+        Encoding(np.float32, bool(members[0]._support_missing_values(sample.native))),
+        divisor=len(members),
+    )
 
 
 def read_boosting(model: Any, method: str, sample: Table) -> Forest:
     if model.init not in (None, "zero"):
         raise StepAside("the boosting starts from an estimator (init=), whose output varies")
     n_stages, n_scores = model.estimators_.shape
-    nodes = _read_trees(
-        model.estimators_.ravel(), model.learning_rate, np.tile(np.arange(n_scores), n_stages)
-    )
+    members = trees_among(model.estimators_.ravel())
+    leaves = [model.learning_rate * member.tree_.value for member in members]
+    nodes = read_trees(members, leaves, first_output=np.tile(np.arange(n_scores), n_stages))
     base = model._raw_predict_init(np.zeros((1, model.n_features_in_), np.float32))[0]
     return Forest(nodes, base.astype(float), _link(model, method), Encoding(np.float32, False))
 
 
-def _read_trees(members: Sequence[Any], scale: float, first_output: Any = 0) -> Nodes:
-    if not all(exact_type(member) in READERS for member in members):
+def trees_among(members: Sequence[Any]) -> Sequence[Any]:
+    if not all(_TREE.fullmatch(exact_type(member)) for member in members):
         raise StepAside("the ensemble holds something other than scikit-learn's own trees")
-    trees = [member.tree_ for member in members]
     if any(np.any(getattr(member, "is_categorical_", None)) for member in members):
         raise StepAside("categorical splits of scikit-learn's exact trees are not read")
+    return members
+
+
+def read_trees(
+    members: Sequence[Any],
+    leaves: Sequence[np.ndarray],
+    subsets: Sequence[np.ndarray] | None = None,
+    first_output: Any = 0,
+) -> Nodes:
+    """Each tree comes with a value for every node, and perhaps with the columns that it sees."""
+    trees = [member.tree_ for member in members]
+    columns = [np.maximum(tree.feature, -1) for tree in trees]
+    if subsets is not None:
+        columns = [np.append(subset, -1)[column] for subset, column in zip(subsets, columns)]
 
     def joined(name: str, dtype: type) -> np.ndarray:
         return np.concatenate(
             [getattr(tree, name) for tree in trees], dtype=dtype, casting="unsafe"
         )
 
-    column, value = joined("feature", np.int32), joined("value", float)
-    value *= scale
     return make_nodes(
         sizes=[tree.node_count for tree in trees],
-        column=np.maximum(column, -1, out=column),
+        column=np.concatenate(columns, dtype=np.int32),
         threshold=joined("threshold", float),
         left=joined("children_left", np.int32),
         right=joined("children_right", np.int32),
         missing_goes_right=~joined("missing_go_to_left", bool),
-        value=value,
+        value=np.concatenate(leaves),
         first_output=first_output,
     )
 
@@ -138,4 +161,4 @@ READERS = {
         "HistGradientBoosting": read_histogram_boosting,
     }.items()
     for task in ("Regressor", "Classifier")
-}
+} | {"imblearn.BalancedRandomForestClassifier": read_forest}

@@ -1,33 +1,31 @@
 """XGBoost's wrappers and its Booster, from the model's binary JSON."""
 
-import json
+import sys
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy.special import logit
 
 from sklearn_ice._data import Table
 from sklearn_ice._engines import links
 from sklearn_ice._engines.base import TOLERANCE, StepAside
-from sklearn_ice._engines.trees.forest import Encoding, Forest, Nodes, make_nodes
+from sklearn_ice._engines.trees.encoding import Encoding
+from sklearn_ice._engines.trees.forest import Forest, Nodes, make_nodes
 from sklearn_ice._engines.trees.readers import ubjson
 
-# Each objective's link, and the function that turns its base_score into a raw score.
-_OBJECTIVES: dict[str, tuple[links.Link, Any]] = {
-    name: pair
-    for names, pair in {
+_LINKS: dict[str, links.Link] = {
+    name: link
+    for names, link in {
         """reg:squarederror reg:squaredlogerror reg:pseudohubererror reg:absoluteerror
-        reg:quantileerror binary:logitraw rank:ndcg rank:map rank:pairwise""": (
-            links.identity,
-            np.array,
-        ),
-        "binary:logistic reg:logistic": (links.logistic, logit),
-        "count:poisson reg:gamma reg:tweedie survival:cox survival:aft": (links.exp, np.log),
-        "multi:softprob multi:softmax": (links.softmax, np.array),
+        reg:quantileerror binary:logitraw rank:ndcg rank:map rank:pairwise""": links.identity,
+        "binary:logistic reg:logistic": links.logistic,
+        "count:poisson reg:gamma reg:tweedie survival:cox survival:aft": links.exp,
+        "multi:softprob multi:softmax": links.softmax,
     }.items()
     for name in names.split()
 }
+_SORTS_QUANTILES = [3, 4]  # from this version on
 
 
 def read(model: Any, method: str, sample: Table) -> Forest:
@@ -38,7 +36,7 @@ def read(model: Any, method: str, sample: Table) -> Forest:
     ensemble, objective = learner["gradient_booster"], learner["objective"]["name"]
     if ensemble["name"] not in ("gbtree", "dart"):
         raise StepAside(f"the {ensemble['name']} booster has no trees")
-    if objective not in _OBJECTIVES or (objective == "multi:softmax" and method == "predict"):
+    if objective not in _LINKS or (objective == "multi:softmax" and method == "predict"):
         raise StepAside(f"the output of the objective {objective} is not read")
     body = ensemble.get("gbtree", ensemble)["model"]
     trees = body["trees"]
@@ -47,16 +45,15 @@ def read(model: Any, method: str, sample: Table) -> Forest:
     if not trees:
         raise StepAside("the model has no trees")
 
-    link, to_raw = _OBJECTIVES[objective]
+    link = _LINKS[objective]
+    if objective == "reg:quantileerror" and list(content["version"]) >= _SORTS_QUANTILES:
+        link = partial(np.sort, axis=0)
     if method == "decision_function":
         link = links.identity
     elif method == "predict_proba" and link is not links.softmax:
         if link is not links.logistic:
             raise StepAside(f"the objective {objective} gives no probabilities")
         link = links.logistic_classes
-    settings = learner["learner_model_param"]
-    base = np.zeros(max(int(settings["num_class"]), int(settings["num_target"])))
-    base += to_raw(np.float32(json.loads(settings["base_score"])).astype(float))
 
     missing = (
         float(np.float32(model.missing)) if is_wrapper and model.missing is not None else np.nan
@@ -77,7 +74,21 @@ def read(model: Any, method: str, sample: Table) -> Forest:
     # Dart's weights lie beside the trees or one level up, depending on the version.
     weights = (ensemble | body).get("weight_drop", [1.0] * len(trees))[: len(trees)]
     nodes = _nodes(trees, weights, body["tree_info"][: len(trees)])
-    return Forest(nodes, base, link, encoding, TOLERANCE[np.dtype(np.float32)])
+    tolerance = TOLERANCE[np.dtype(np.float32)]
+    return Forest(nodes, _base(booster), link, encoding, tolerance, base_keyword="base_margin")
+
+
+def _base(booster: Any) -> np.ndarray:
+    """What base_score adds to a margin. How it is turned into one differs between versions."""
+    row = np.full((1, booster.num_features()), np.nan, np.float32)
+
+    def margin(base: np.ndarray | None) -> np.ndarray:
+        matrix = sys.modules["xgboost"].DMatrix(row, base_margin=base, nthread=1)
+        options = {"output_margin": True, "validate_features": False, "iteration_range": (0, 1)}
+        return booster.predict(matrix, **options).astype(float)
+
+    with_base = margin(None)
+    return np.ravel(with_base - margin(np.zeros_like(with_base)))
 
 
 def _nodes(trees: list[dict[str, Any]], weights: list[float], outputs: list[int]) -> Nodes:

@@ -1,0 +1,67 @@
+"""A forest made ready for the kernels, once for all the jobs of a call."""
+
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from sklearn_ice._engines.trees.forest import Forest
+from sklearn_ice._engines.trees.whole_numbers import in_whole_numbers
+
+# Cells times trees that NumPy gets through in less than it takes to load the compiled kernels.
+SMALL_JOB = 3e7
+
+
+class Ensemble:
+    def __init__(self, forest: Forest) -> None:
+        self.forest, self.n_trees = forest, len(forest.nodes.first_output)
+        nodes, units = in_whole_numbers(forest.nodes)
+        self.n_digits, self.n_sums = len(units), len(units) * len(forest.base)
+        self.unit, self.base = np.tile(units, len(forest.base)), np.zeros(self.n_sums)
+        self.base[:: self.n_digits] = forest.base
+
+        # Only the columns that some tree splits on are ever read, or made dense.
+        is_used = np.zeros(nodes.column.max() + 2, bool)
+        is_used[nodes.column] = True
+        self.columns = np.flatnonzero(is_used[:-1])
+        if not is_used[:-1].all():
+            renumbered = np.append(is_used[:-1].cumsum() - 1, -1).astype(np.int32)
+            nodes = nodes._replace(column=renumbered[nodes.column])
+        self.nodes = nodes
+        self.is_categorical = np.zeros(len(self.columns), bool)
+        if len(nodes.sets):
+            self.is_categorical[nodes.column[(nodes.category_set >= 0) & (nodes.column >= 0)]] = (
+                True
+            )
+        self.n_cells_done = 0
+
+    def compiled(self, choose: Callable[[ModuleType], Any], n_cells: int, n_planned: int) -> Any:
+        """The chosen kernel if it is loaded or worth loading, for these cells of those planned."""
+        self.n_cells_done += n_cells  # many small jobs make a large one
+        is_large = max(n_planned, self.n_cells_done) * self.n_trees > SMALL_JOB
+        if not is_large and f"{__package__}.kernels" not in sys.modules:
+            return None
+        from sklearn_ice._engines.trees import kernels  # importing numba takes a while
+
+        kernel = choose(kernels)
+        return kernel if kernels.CAN_COMPILE and (is_large or kernel.is_loaded()) else None
+
+    def scaled(self, totals: np.ndarray) -> np.ndarray:
+        """Sums of whole numbers as floats."""
+        sums = totals * self.unit[:, None, None]
+        sums += self.base[:, None, None]
+        return sums
+
+    def scores(self, sums: np.ndarray, bases: np.ndarray | None) -> np.ndarray:
+        """The input of the link. `bases` is each row's own start, if the forest has none."""
+        if self.n_digits > 1:
+            sums = sums.reshape(-1, self.n_digits, *sums.shape[1:]).sum(axis=1)
+        if self.forest.divisor != 1:
+            sums /= self.forest.divisor
+        if bases is not None:
+            sums += (
+                bases.astype(self.forest.encoding.precision).reshape(len(bases), -1).T[..., None]
+            )
+        return sums
