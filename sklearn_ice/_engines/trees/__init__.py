@@ -7,6 +7,7 @@ import numpy as np
 from sklearn_ice._engines.base import Engine, Job, StepAside
 from sklearn_ice._engines.trees.engine import Trees
 from sklearn_ice._engines.trees.ensemble import Ensemble
+from sklearn_ice._engines.trees.joint import JointTrees
 from sklearn_ice._engines.trees.readers import READERS as MODELS
 from sklearn_ice._model import exact_type
 
@@ -29,4 +30,6 @@ def build(job: Job) -> Engine:
         if grid.row_params:
             forest = replace(forest, base=np.zeros_like(forest.base))
         job.readings[key] = model, Ensemble(forest)  # the model keeps its id while it is held
-    return Trees(job, job.readings[key][1])
+    ensemble = job.readings[key][1]
+    splits = ensemble.forest.joint_splits
+    return JointTrees(job, ensemble, splits) if splits else Trees(job, ensemble)

@@ -1,5 +1,6 @@
 """A forest made ready for the kernels, once for all the jobs of a call."""
 
+import copy
 import sys
 from collections.abc import Callable
 from types import ModuleType
@@ -31,11 +32,16 @@ class Ensemble:
             nodes = nodes._replace(column=renumbered[nodes.column])
         self.nodes = nodes
         self.is_categorical = np.zeros(len(self.columns), bool)
-        if len(nodes.sets):
+        if len(nodes.sets) or forest.joint_splits:
             self.is_categorical[nodes.column[(nodes.category_set >= 0) & (nodes.column >= 0)]] = (
                 True
             )
         self.n_cells_done = 0
+
+    def with_sets(self, sets: np.ndarray) -> "Ensemble":
+        twin = copy.copy(self)
+        twin.nodes = self.nodes._replace(sets=sets)
+        return twin
 
     def compiled(self, choose: Callable[[ModuleType], Any], n_cells: int, n_planned: int) -> Any:
         """The chosen kernel if it is loaded or worth loading, for these cells of those planned."""

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from sklearn_ice._data import Table
 from sklearn_ice._engines.base import TOLERANCE, StepAside
 from sklearn_ice._engines.links import Link
 from sklearn_ice._engines.trees.encoding import Encoding
@@ -71,6 +72,15 @@ def set_bits(words: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.unpackbits(words.astype("<u4").view(np.uint8), bitorder="little"))
 
 
+class JointSplits(Protocol):
+    """Splits on several categorical columns at once. The nodes name the first of them."""
+
+    columns: list[int]
+
+    def tabulate(self, rows: Table) -> tuple[np.ndarray, np.ndarray]:
+        """A code for each row's combination of levels, and the nodes' sets of these codes."""
+
+
 @dataclass(frozen=True)
 class Forest:
     """prediction = link((base + the sum of the leaves that the encoded row reaches) / divisor)."""
@@ -82,9 +92,11 @@ class Forest:
     tolerance: float = TOLERANCE[np.dtype(float)]
     divisor: float = 1
     base_keyword: str | None = None  # by which predict takes another base for each row
+    joint_splits: JointSplits | None = None
 
     def splits_by_category(self, columns: np.ndarray) -> bool:
-        is_coded = any(column in self.encoding.levels for column in columns)
+        coded = {*self.encoding.levels, *(self.joint_splits.columns if self.joint_splits else ())}
+        is_coded = any(column in coded for column in columns)
         return is_coded or bool(
             np.isin(self.nodes.column[self.nodes.category_set >= 0], columns).any()
         )

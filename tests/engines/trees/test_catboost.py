@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from catboost import CatBoost, CatBoostClassifier, CatBoostRegressor
+from catboost import CatBoost, CatBoostClassifier, CatBoostRegressor, sum_models
 
 from sklearn_ice import individual_conditional_expectation
 from tests.engines.trees.thresholds import assert_exact_at_thresholds
@@ -41,10 +41,59 @@ def test_native_model():
     assert_conforms(model, X, "trees", predict=lambda X: model.predict(X, "Probability"))
 
 
-def test_categorical_features_are_not_read():
+@pytest.mark.parametrize(
+    ("kind", "settings", "task"),
+    [
+        (CatBoostRegressor, {}, "regression"),
+        (CatBoostRegressor, {"one_hot_max_size": 3}, "regression"),
+        (CatBoostRegressor, {"one_hot_max_size": 9}, "regression"),
+        (CatBoostRegressor, {"grow_policy": "Depthwise"}, "regression"),
+        (CatBoostRegressor, {"simple_ctr": "Borders:TargetBorderCount=3"}, "regression"),
+        (CatBoostRegressor, {"simple_ctr": "BinarizedTargetMeanValue"}, "regression"),
+        (CatBoostClassifier, {}, "binary"),
+        (CatBoostClassifier, {}, "multiclass"),
+    ],
+    ids=str,
+)
+def test_categorical_features_and_their_combinations(kind, settings, task):
+    X, y = table(task, gaps=False)
+    X["team"] = np.arange(len(X)) % 11 - 3
+    settings = {**SMALL, "iterations": 12, "max_ctr_complexity": 4, **settings}
+    model = kind(**settings, cat_features=["job", "home", "team"]).fit(X, y)
+    X.loc[X.index[0], "team"] = 99
+    assert_conforms(model, X, "brute+trees", method="trees")
+
+
+def test_a_small_job_on_categorical_features_is_left_to_the_model():
     X, y = table(gaps=False)
     model = CatBoostRegressor(**SMALL, cat_features=["job", "home"]).fit(X, y)
     assert_steps_aside(model, X, "categorical")
+
+
+def test_a_sum_of_models():
+    X, y = numbers()
+    parts = [CatBoostRegressor(**SMALL, depth=depth).fit(X, y) for depth in (2, 4)]
+    assert_conforms(sum_models(parts, [0.3, 0.7]), X, "trees")
+
+
+def test_dropped_features():
+    X, y = numbers()
+    model = CatBoostRegressor(**SMALL, ignored_features=[0]).fit(X, y)
+    model.drop_unused_features()
+    assert_conforms(model, X, "trees")
+
+
+def test_an_infinite_border():
+    X, y = numbers()
+    X[:15, 0], y[:15] = -np.inf, 50
+    assert_conforms(CatBoostRegressor(**SMALL).fit(X, y), X, "trees")
+
+
+@pytest.mark.parametrize("loss", ["MultiClass", "MultiClassOneVsAll"])
+def test_classes_that_were_declared_but_never_seen(loss):
+    X, y = numbers("multiclass")
+    model = CatBoostClassifier(**SMALL, loss_function=loss, classes_count=2 * int(y.max()) + 2)
+    assert_conforms(model.fit(X, 2 * y), X, "trees")
 
 
 def test_a_fortran_array_stays_writable():

@@ -11,7 +11,7 @@ def assert_exact_at_thresholds(model, X, **options):
     steps = individual_conditional_expectation(model, X, grid_method="splits")
     grids = {}
     for name, curves in steps.items():
-        on = curves._edges[:: 1 + len(curves._edges) // 3]
+        on = curves.edges[:: 1 + len(curves.edges) // 3]
         near = [on, on.astype(np.float32)]
         beside = [np.nextafter(x, x.dtype.type(way)) for x in near for way in (-np.inf, np.inf)]
         grids[name] = np.unique(np.concatenate([*near, *beside, [0, 1e-36, -1e-36]]))

@@ -1,0 +1,71 @@
+"""Forests that split on combinations of levels, of which only those in the rows are tabulated."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sklearn_ice._data import Table, as_table
+from sklearn_ice._engines.base import Change, Engine, Job, StepAside, reading, rows_within_budget
+from sklearn_ice._engines.batched import Batched
+from sklearn_ice._engines.trees.engine import Trees
+from sklearn_ice._engines.trees.ensemble import Ensemble
+from sklearn_ice._engines.trees.forest import JointSplits
+
+# With fewer points than this, calling the model is quicker than tabulating for each row.
+_MIN_POINTS, _MIN_CELLS = 80, 50_000
+_MAX_ROWS = 4096  # each may be a combination, with an entry in thousands of sets
+
+
+class JointTrees(Engine):
+    """Sweeps of numbers leave a row's combination as it is. Sweeps of levels go to the model."""
+
+    name = "trees"
+
+    def __init__(self, job: Job, ensemble: Ensemble, splits: JointSplits) -> None:
+        self.ensemble, self.splits = ensemble, splits
+        is_called = [not {*sweep.columns}.isdisjoint(splits.columns) for sweep in job.sweeps]
+        self.is_called = np.repeat(is_called, np.diff(job.starts))
+        n_points = np.count_nonzero(~self.is_called)
+        is_small = n_points < _MIN_POINTS or n_points * job.n_rows < _MIN_CELLS
+        if not n_points or (is_small and job.method == "auto"):
+            raise StepAside("the job is too small to repay tabulating the categorical features")
+        read, called = (
+            replace(job, sweeps=tuple(s for s, x in zip(job.sweeps, is_called) if x == wanted))
+            for wanted in (False, True)
+        )
+        self.job = replace(read, grid=self._numbers(job.grid, np.zeros(len(job.grid))))
+        self.called, self.max_rows = called, min(_MAX_ROWS, rows_within_budget(job.grid.shape[1]))
+        if called.sweeps:
+            self.name, self.calls_model = "brute+trees", True
+            self.fallback_reason = "the model is called for the levels of its categorical features"
+
+    def curves(self, rows: Table) -> np.ndarray:
+        trees, numbers = self._trees_for(rows)
+        read = trees.curves(numbers)
+        if not self.called.sweeps:
+            return read
+        curves = np.empty((*read.shape[:2], len(self.is_called)))
+        curves[..., ~self.is_called] = read
+        by_model = Batched(self.called)
+        for first in range(0, len(rows), by_model.max_rows):
+            block = slice(first, first + by_model.max_rows)
+            curves[:, block, self.is_called] = by_model.curves(rows[block])
+        return curves
+
+    def changed(self, rows: Table, change: Change) -> np.ndarray:
+        if np.isin(change.columns, self.splits.columns).any():
+            raise StepAside("changes to levels that are split on jointly are not read")
+        trees, numbers = self._trees_for(rows)
+        return trees.changed(numbers, change)
+
+    def _trees_for(self, rows: Table) -> tuple[Trees, Table]:
+        with reading(self.job.estimator):
+            combinations, sets = self.splits.tabulate(rows)
+            numbers = self._numbers(rows, combinations)
+        return Trees(self.job, self.ensemble.with_sets(sets)), numbers
+
+    def _numbers(self, table: Table, combinations: np.ndarray) -> Table:
+        numbers = np.zeros(table.shape)
+        used = np.setdiff1d(self.ensemble.columns, self.splits.columns)
+        numbers[:, used], numbers[:, self.splits.columns[0]] = table.to_floats(used), combinations
+        return as_table(numbers)
