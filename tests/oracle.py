@@ -30,7 +30,7 @@ def with_value(X, position, value):
 def assert_conforms(model, X, engine, *, predict=None, tolerance=1e-10, **options):
     """Check every curve, the average, each row's own prediction, and which engine ran."""
     options.setdefault("grid_resolution", 7)
-    if engine in ("trees", "linear", "kernel"):
+    if engine in ("trees", "linear", "kernel", "network", "bayes", "neighbors"):
         options.setdefault("method", engine)
     result = individual_conditional_expectation(model, X, **options)
     assert result.method == engine, result.fallback_reason

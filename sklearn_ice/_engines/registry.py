@@ -7,7 +7,16 @@ predict that it understands.
 
 from types import ModuleType
 
-from sklearn_ice._engines import bayes, kernel, linear, networks, pipeline, trees, wrappers
+from sklearn_ice._engines import (
+    bayes,
+    kernel,
+    linear,
+    neighbors,
+    networks,
+    pipeline,
+    trees,
+    wrappers,
+)
 from sklearn_ice._engines.base import Engine, Job, StepAside, reading
 from sklearn_ice._engines.batched import Batched
 from sklearn_ice._engines.members import PIPELINES, unwrapped
@@ -19,6 +28,7 @@ FAMILIES: dict[str, ModuleType] = {
     "kernel": kernel,
     "network": networks,
     "bayes": bayes,
+    "neighbors": neighbors,
 }
 METHODS = ("auto", "brute", *FAMILIES)
 

@@ -102,7 +102,7 @@ class Settled(Engine):
 
     def _on_a_cliff(self, block: np.ndarray) -> np.ndarray:
         """A log is steep only near 0, and a logit near 1 too, so only such cells are tried."""
-        are_probabilities = self.job.predictor.method == "predict_proba"
+        are_probabilities = self.outputs.source == "probability"
         size = np.array([1.0 if are_probabilities else _typical(abs(block))])
         reach = 4 * noise(size, self.tolerance, are_probabilities)[0] / self.tolerance
         is_near = np.zeros(block.shape[1:], bool)
@@ -115,7 +115,7 @@ class Settled(Engine):
         if not are_probabilities:
             margins += noise(size, self.tolerance)
         with np.errstate(all="ignore"):
-            low, high = (self.outputs.extract(near + sign * margins) for sign in (-1, 1))
+            low, high = (self.outputs.transform(near + sign * margins) for sign in (-1, 1))
             allowed = self.tolerance * np.maximum(1, abs(low))
             is_near[is_near] = ~(abs(high - low) <= allowed).all(axis=(0, 2))
         return is_near

@@ -6,7 +6,7 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
 
 from sklearn_ice import individual_conditional_expectation as ice
-from sklearn_ice._engines import trees
+from sklearn_ice._engines import linear, trees
 from tests.oracle import assert_steps_aside
 from tests.samples import numbers
 
@@ -49,6 +49,20 @@ def test_a_replaced_predict_method_is_honoured():
 def test_a_missing_private_attribute_means_stepping_aside(monkeypatch):
     monkeypatch.setitem(trees.MODELS, "sklearn.RandomForestRegressor", lambda model, *_: model._new)
     assert_steps_aside(RandomForestRegressor(2).fit(X, y), X, "_new")
+
+
+def test_an_error_from_the_library_means_stepping_aside(monkeypatch):
+    monkeypatch.setattr(linear, "build", lambda job: job.estimator.set_params(nope=1))
+    assert_steps_aside(Ridge().fit(X, y), X, "ValueError")
+
+
+@pytest.mark.parametrize(
+    "typo", [lambda job: job.gird, lambda job: job.starts.shap, lambda job: np.zeroes(1)]
+)
+def test_a_typo_of_ours_is_not_taken_for_an_unknown_version(typo, monkeypatch):
+    monkeypatch.setattr(linear, "build", typo)
+    with pytest.raises(AttributeError):
+        ice(Ridge().fit(X, y), X)
 
 
 def test_an_error_in_the_model_keeps_its_traceback_and_names_the_feature():

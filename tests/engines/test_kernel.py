@@ -26,6 +26,9 @@ def process(kernel, **settings):
         (svm.SVC(decision_function_shape="ovo"), "multiclass"),
         (svm.NuSVC(), "binary"),
         (svm.OneClassSVM(), "regression"),
+        (svm.SVC(kernel="linear"), "multiclass"),
+        (svm.SVR(kernel="poly", coef0=1), "regression"),
+        (KernelRidge(kernel="polynomial", degree=2), "multioutput"),
         (KernelRidge(kernel="rbf"), "multioutput"),
         (process(None), "regression"),
         (process(2 * RBF([1, 2, 3, 4]) + WhiteKernel() + 0.5, normalize_y=True), "multioutput"),
@@ -35,6 +38,23 @@ def process(kernel, **settings):
 def test_every_model(model, task):
     X, y = numbers(task, n_rows=200)
     assert_conforms(model.fit(X, y), X[:40], "kernel")
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize("task", ["binary", "multiclass"])
+@pytest.mark.parametrize("response", ["predict_proba", "predict"])
+@pytest.mark.parametrize("settings", [{}, {"break_ties": True, "kernel": "linear"}], ids=str)
+def test_probabilities_and_classes(task, response, settings):
+    X, y = numbers(task)
+    model = svm.SVC(probability=True, random_state=0, **settings).fit(X, 2 * y + 1)
+    assert_conforms(model, X[:40], "kernel", response_method=response)
+
+
+def test_single_precision_weights_that_cancel_are_left_to_the_model():
+    X, y = (array.astype(np.float32) for array in numbers(n_rows=300))
+    assert_conforms(KernelRidge(kernel="rbf").fit(X, y), X[:40], "kernel", tolerance=1e-4)
+    model = KernelRidge(kernel="rbf", gamma=0.05, alpha=1e-4).fit(X, y)
+    assert_steps_aside(model, X[:40], "cancel", tolerance=1e-2)
 
 
 def test_unscaled_columns_and_outliers():

@@ -6,7 +6,12 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import (
+    FixedThresholdClassifier,
+    GridSearchCV,
+    TunedThresholdClassifierCV,
+)
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.neighbors import RadiusNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -27,6 +32,11 @@ SCALED = make_pipeline(StandardScaler(), LogisticRegression())
 def vote(*models, **settings):
     members = [(f"m{i}", model) for i, model in enumerate(models)]
     return ensemble.VotingClassifier(members, **{"voting": "soft", **settings})
+
+
+def stack(*models, **settings):
+    members = [(f"m{i}", model) for i, model in enumerate(models)]
+    return ensemble.StackingClassifier(members, cv=2, **settings)
 
 
 @pytest.mark.parametrize(
@@ -53,6 +63,20 @@ def vote(*models, **settings):
         (vote(FOREST, QuadraticDiscriminantAnalysis()), "binary", "brute+trees"),
         (ensemble.VotingRegressor([("a", Ridge()), ("b", SVR())]), "regression", "kernel+linear"),
         (GridSearchCV(Ridge(), {"alpha": [1, 2]}), "regression", "linear"),
+        (vote(FOREST, SCALED, voting="hard"), "multiclass", "linear+trees"),
+        (ensemble.BaggingRegressor(SVR(), 3, max_features=2), "regression", "kernel"),
+        (ensemble.BaggingClassifier(SCALED, 3, bootstrap_features=True), "multiclass", "linear"),
+        (ensemble.BaggingClassifier(SVC(), 3), "multiclass", "kernel"),
+        (ensemble.AdaBoostRegressor(Ridge(), n_estimators=4), "regression", "linear"),
+        (ensemble.AdaBoostClassifier(LogisticRegression(), n_estimators=4), "binary", "linear"),
+        (ensemble.AdaBoostClassifier(SVC(C=300), n_estimators=3), "multiclass", "kernel"),
+        (stack(FOREST, "drop", SVC()), "binary", "kernel+trees"),
+        (stack(FOREST, SCALED, passthrough=True), "multiclass", "linear+trees"),
+        (stack(SCALED, SVC(), final_estimator=FOREST), "binary", "kernel+linear"),
+        (OneVsRestClassifier(FOREST), "multiclass", "trees"),
+        (OneVsRestClassifier(SVC()), "binary", "kernel"),
+        (FixedThresholdClassifier(FOREST, threshold=0.25, pos_label=0), "binary", "trees"),
+        (TunedThresholdClassifierCV(SVC(), cv=2), "binary", "kernel"),
     ],
     ids=lambda x: type(x).__name__ if hasattr(x, "fit") else x,
 )
@@ -61,6 +85,19 @@ def test_wrappers_keep_the_inner_engine(model, task, engine):
     assert_conforms(model.fit(X, y), X, engine)
     if hasattr(model, "classes_"):
         assert_conforms(model, X, engine, response_method="predict")
+
+
+def test_one_versus_rest_with_several_labels():
+    X, y = numbers("multilabel")
+    assert_conforms(OneVsRestClassifier(FOREST).fit(X, y), X, "trees", output_scale="value")
+
+
+def test_bagged_members_that_missed_a_class():
+    X, y = numbers("multiclass")
+    y[:2] = -1
+    model = ensemble.BaggingClassifier(SCALED, 6, max_samples=40, random_state=0).fit(X, y)
+    assert {len(member.classes_) for member in model.estimators_} == {3, 4}
+    assert_conforms(model, X, "linear")
 
 
 def test_frozen_model_in_a_calibration():

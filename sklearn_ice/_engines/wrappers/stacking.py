@@ -82,10 +82,13 @@ class _Final:
         if self.splits is None:
             return Steep(self._respond, self.tolerance, n_rounded=self.n_scores)(scores)
         responses = self._respond(scores)
-        for values, (thresholds, precision) in zip(scores, self.splits):
+        for values, splits in zip(scores, self.splits):
             margins = noise(values, self.tolerance)
-            low, high = ((values + sign * margins).astype(precision) for sign in (-1, 1))
-            responses[:, thresholds.searchsorted(low) != thresholds.searchsorted(high)] = np.nan
+            low, high = (
+                splits.thresholds.searchsorted((values + sign * margins).astype(splits.precision))
+                for sign in (-1, 1)
+            )
+            responses[:, low != high] = np.nan
         return responses
 
     def _respond(self, scores: np.ndarray) -> np.ndarray:

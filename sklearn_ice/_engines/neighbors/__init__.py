@@ -1,0 +1,109 @@
+"""Nearest neighbours, by a distance that adds up over columns."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial.distance import cdist
+
+from sklearn_ice._data import Table
+from sklearn_ice._engines.base import (
+    TOLERANCE,
+    Engine,
+    Job,
+    StepAside,
+    reading,
+    require_finite,
+    rows_within_budget,
+)
+
+MODELS = {"sklearn.KNeighborsClassifier", "sklearn.KNeighborsRegressor"}
+
+_METRICS = {"euclidean": "sqeuclidean", "l2": "sqeuclidean"} | dict.fromkeys(
+    ("cityblock", "l1", "manhattan"), "cityblock"
+)
+# Distances that the model gets through in less time than it takes to load numba.
+_SMALL_JOB = 5e7
+
+
+def build(job: Job) -> Engine:
+    model = job.estimator
+    metric = _METRICS.get(model.effective_metric_)
+    if metric is None or model.effective_metric_params_ not in ({}, {"w": None}):
+        raise StepAside("only Euclidean and Manhattan distances are split by column")
+    if callable(model.weights) or getattr(model, "outputs_2d_", False):
+        raise StepAside("custom weights and several sets of classes are not read")
+    if sparse.issparse(model._fit_X) or model.n_neighbors >= model.n_samples_fit_:
+        raise StepAside("the stored rows are sparse, or too few")
+    if job.method == "auto" and job.n_rows * job.starts[-1] * model.n_samples_fit_ < _SMALL_JOB:
+        raise StepAside("the job is too small to be worth loading the compiled search")
+
+    from sklearn_ice._engines.compiler import CAN_COMPILE  # importing numba takes a while
+
+    if not CAN_COMPILE:
+        raise StepAside("numba's compiler is turned off")
+    return Neighbors(job, metric)
+
+
+class Neighbors(Engine):
+    """Hands back a cell whose last neighbour is tied with the next, for the model to choose."""
+
+    name, hands_back = "neighbors", True
+
+    def __init__(self, job: Job, metric: Any) -> None:
+        model = job.estimator
+        self.job, self.metric, self.k = job, metric, model.n_neighbors
+        self.stored, self.grid = np.asarray(model._fit_X, float), self._floats(job.grid)
+        self.is_weighted = model.weights == "distance"
+        if hasattr(model, "classes_"):
+            self.targets = 1.0 * (model._y == np.arange(len(model.classes_))[:, None])
+        else:
+            self.targets = model._y.reshape(len(self.stored), -1).T.astype(float)
+        dtypes = (model._fit_X.dtype, model._y.dtype)
+        self.tolerance = max(TOLERANCE.get(dtype, self.tolerance) for dtype in dtypes)
+        # Squared distances are worked out in double precision, whatever the data.
+        is_single = metric == "cityblock" and model._fit_X.dtype == np.float32
+        self.epsilon = float(np.finfo(np.float32 if is_single else float).eps)
+        longest = max(sweep.n_points for sweep in job.sweeps)
+        if longest > rows_within_budget(len(self.stored), 2**24):
+            raise StepAside("the distances from the grid to the stored rows take too much memory")
+        self.max_rows = rows_within_budget(max(len(self.stored), longest * self.k), 2**20)
+
+    def _floats(self, table: Table) -> np.ndarray:
+        with reading(self.job.estimator):
+            values = table.to_floats(range(table.shape[1]))
+        require_finite(values**2)
+        return values
+
+    def _size(self, values: np.ndarray) -> np.ndarray:
+        return cdist(values, np.zeros((1, values.shape[1])), self.metric)
+
+    def curves(self, rows: Table) -> np.ndarray:
+        from sklearn_ice._engines.neighbors.search import find_nearest
+
+        values, blocks = self._floats(rows), []
+        whole, rest = (
+            cdist(values, self.stored, self.metric),
+            np.empty((len(rows), len(self.stored))),
+        )
+        for _, columns, n_points in self.job.sweeps:
+            own, stored = values[:, list(columns)], self.stored[:, list(columns)]
+            points = self.grid[:n_points, list(columns)]
+            np.subtract(whole, cdist(own, stored, self.metric, out=rest), out=rest)
+            shape = (len(rows), n_points, self.k + 1)
+            nearest, distances = np.empty(shape, np.intp), np.empty(shape)
+            find_nearest(rest, cdist(points, stored, self.metric), nearest, distances)
+            # The model expands the square, so its rounding grows with the distance from the origin.
+            sizes = self._size(values) + self._size(points).T + abs(distances[..., -1])
+            blocks.append(self._vote(nearest, distances, 64 * self.epsilon * sizes))
+        return np.concatenate(blocks, axis=2)
+
+    def _vote(self, nearest: np.ndarray, distances: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        is_open = distances[..., -1] - distances[..., -2] <= noise
+        weights = np.ones(self.k)
+        if self.is_weighted:
+            is_open |= distances[..., 0] * self.tolerance <= noise
+            power = -0.5 if self.metric == "sqeuclidean" else -1
+            weights = np.where(is_open[..., None], 1, distances[..., :-1]) ** power
+        votes = np.stack([np.vecdot(one.take(nearest)[..., :-1], weights) for one in self.targets])
+        return np.where(is_open, np.nan, votes / weights.sum(axis=-1))

@@ -1,0 +1,47 @@
+"""Set ICE_RANDOM_MODELS to try more than the usual few."""
+
+import os
+
+import numpy as np
+import pytest
+
+from sklearn_ice import individual_conditional_expectation
+from sklearn_ice._engines import neighbors
+from tests.engines.random_models import problem
+from tests.oracle import plain_loop
+
+pytestmark = [pytest.mark.usefixtures("loaded_kernels"), pytest.mark.filterwarnings("ignore")]
+
+
+def working_problem(seed):
+    """Some combinations are not valid models, so draw until one fits and predicts."""
+    for attempt in range(20):
+        model, X, y = problem(20 * seed + attempt)
+        try:
+            model.fit(X, y).predict(X)
+        except (AttributeError, TypeError, ValueError):
+            continue
+        return model, X[:12]
+    raise AssertionError("no model could be fitted")
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("ICE_RANDOM_MODELS", "30"))))
+def test_every_cell_equals_the_plain_loop(seed, record_property, monkeypatch):
+    monkeypatch.setattr(neighbors, "_SMALL_JOB", 0)
+    model, X = working_problem(seed)
+    for response in ("predict_proba", "decision_function", "predict"):
+        if not hasattr(model, response):
+            continue
+        result = individual_conditional_expectation(
+            model, X, response_method=response, grid_resolution=4
+        )
+        assert "disagreed" not in str(result.fallback_reason), model
+        names = list(getattr(X, "columns", (f"x{j}" for j in range(X.shape[1]))))
+        for name, curves in result.items():
+            truth = plain_loop(getattr(model, response), X, names.index(name), curves.grid_values)
+            found = curves.individual
+            margin = 1e-7 * max(1, abs(truth).max())
+            np.testing.assert_allclose(
+                found, truth[-len(found) :], rtol=0, atol=margin, err_msg=f"{response} of {model}"
+            )
+            record_property(result.method, found.size)
