@@ -1,16 +1,10 @@
 """Models that no fast engine reads."""
 
-import warnings
-
-from sklearn.decomposition import PCA
-from sklearn.ensemble import AdaBoostRegressor
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import Ridge
-from sklearn.naive_bayes import GaussianNB
-from sklearn.neighbors import KNeighborsRegressor
-from sklearn.neural_network import MLPClassifier, MLPRegressor
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import PolynomialFeatures
+import numpy as np
+from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import Matern
+from sklearn.neighbors import KNeighborsRegressor, NearestCentroid
 from sklearn.svm import SVR
 
 from benchmarks.timing import against_peers
@@ -18,17 +12,16 @@ from benchmarks.workloads import credit_pipeline, friedman
 
 
 def run():
-    warnings.simplefilter("ignore", ConvergenceWarning)
     X, y = friedman(2000, 10)
+    few, classes = slice(100), np.digitize(y, [11, 17])
     for work, model in {
-        "multilayer perceptron": MLPRegressor(max_iter=20).fit(X, y),
-        "nearest neighbours": KNeighborsRegressor(algorithm="brute").fit(X[:500], y[:500]),
-        "polynomial SVR": SVR(kernel="poly").fit(X[:100], y[:100]),
-        "AdaBoost": AdaBoostRegressor(n_estimators=10, random_state=0).fit(X, y),
-        "naive Bayes": GaussianNB().fit(X, y > 14),
-        "PCA and ridge": make_pipeline(PCA(5), Ridge()).fit(X, y),
-        "polynomial terms and ridge": make_pipeline(PolynomialFeatures(), Ridge()).fit(X, y),
+        "neighbours by cosine": KNeighborsRegressor(metric="cosine").fit(X[few], y[few]),
+        "sigmoid SVR": SVR(kernel="sigmoid").fit(X[few], y[few]),
+        "Matérn process": GaussianProcessRegressor(Matern(), optimizer=None).fit(X[few], y[few]),
+        "quadratic discriminant": QuadraticDiscriminantAnalysis().fit(X, classes),
+        "nearest centroid": NearestCentroid().fit(X, classes),
     }.items():
-        yield against_peers(work, model, X)
-    model, loans = credit_pipeline(MLPClassifier(max_iter=20))
-    yield against_peers("credit_data, perceptron pipeline", model, loans, timed_features=(3, 11))
+        yield against_peers(work, model, X[:1000])
+    model, loans = credit_pipeline(QuadraticDiscriminantAnalysis(reg_param=0.1))
+    work = "credit_data, pipeline with a quadratic discriminant"
+    yield against_peers(work, model, loans[:1000], timed_features=(3, 11))

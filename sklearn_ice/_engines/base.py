@@ -50,15 +50,12 @@ class Change(NamedTuple):
 
     def cells(self, rows: Table) -> Table:
         """Every cell as a whole row, in a new table."""
-        row_numbers = np.arange(len(rows)).repeat(self.n_points)
-        if not len(self.columns):
-            return rows[row_numbers]
-        if isinstance(rows.native, np.ndarray):
-            cells = rows[row_numbers]
+        cells = rows[np.arange(len(rows)).repeat(self.n_points)]
+        if isinstance(cells.native, np.ndarray):  # in place, to spare a copy
             cells.native[:, self.columns] = self.values.native
             return cells
         new = {int(j): self.values.column(place).values for place, j in enumerate(self.columns)}
-        return rows.mix(row_numbers, rows.filled_with(new), np.arange(len(row_numbers)), list(new))
+        return cells.with_columns(new) if new else cells
 
 
 class Affine(NamedTuple):
@@ -216,10 +213,12 @@ def reading(model: Any) -> Iterator[None]:
         raise
     except Exception as error:
         name = type(model).__name__
+        if isinstance(error, AttributeError) and _is_ours(error.obj):
+            raise
+        if isinstance(error, AttributeError | KeyError):
+            raise StepAside(f"this version of {name} is not known: {error}") from error
         if _was_raised_by_a_library(error):
             raise StepAside(f"reading {name} raised {type(error).__name__}: {error}") from error
-        if isinstance(error, KeyError) or _misses_a_librarys_attribute(error):
-            raise StepAside(f"this version of {name} is not known: {error}") from error
         raise
 
 
@@ -230,12 +229,9 @@ def _was_raised_by_a_library(error: Exception) -> bool:
     return bool(below_us) and below_us[-1] not in _OUR_TOOLS
 
 
-def _misses_a_librarys_attribute(error: Exception) -> bool:
-    if not isinstance(error, AttributeError):
-        return False
-    owner = error.obj
+def _is_ours(owner: Any) -> bool:
     module = owner.__name__ if isinstance(owner, ModuleType) else type(owner).__module__
-    return owner is None or module.partition(".")[0] not in _OUR_TOOLS
+    return owner is not None and module.partition(".")[0] in _OUR_TOOLS
 
 
 def require_finite(values: np.ndarray) -> None:

@@ -69,5 +69,5 @@ def test_log_odds_of_nearly_certain_predictions():
 def test_a_class_is_the_likeliest_and_not_the_sign_of_the_score():
     X, y = numbers("binary")
     settings = {"n_estimators": 20, "min_child_samples": 5, "verbose": -1, "n_jobs": 1}
-    model = LGBMClassifier(objective="cross_entropy_lambda", **settings).fit(X, y)
+    model = LGBMClassifier(objective="regression", **settings).fit(X, y)
     assert_conforms(model, X, "trees", response_method="predict")

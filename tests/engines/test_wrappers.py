@@ -89,7 +89,7 @@ def test_wrappers_keep_the_inner_engine(model, task, engine):
 
 def test_one_versus_rest_with_several_labels():
     X, y = numbers("multilabel")
-    assert_conforms(OneVsRestClassifier(FOREST).fit(X, y), X, "trees", output_scale="value")
+    assert_conforms(OneVsRestClassifier(FOREST).fit(X, y), X, "trees")
 
 
 def test_bagged_members_that_missed_a_class():

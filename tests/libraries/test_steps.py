@@ -27,6 +27,7 @@ SETTINGS = {
     "DecisionTreeEncoder": {"regression": False, "scoring": "roc_auc"},
     "DropFeatures": {"features_to_drop": ["income"]},
     "RareLabelEncoder": {"n_categories": 2, "tol": 0.1},
+    "WoEEncoder": {"fill_value": 0.01},
 }
 
 
