@@ -63,7 +63,5 @@ class Additive(Engine):
         columns, values, n_points = change
         is_changed = np.isin(np.arange(rows.shape[1]), columns)
         others = self.intercept + self._terms(rows, is_changed * 1, 2)[..., :1]
-        if not len(columns):
-            return self.link(others.repeat(n_points, axis=2))
         terms = self._terms(values, 0 * columns, 1, columns)
         return self.link(others + terms.reshape(-1, len(rows), n_points))

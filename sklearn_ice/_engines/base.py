@@ -38,15 +38,9 @@ class Sweep(NamedTuple):
 class Change(NamedTuple):
     """A sweep whose values differ from row to row, as they may behind a step that is not known."""
 
-    columns: np.ndarray  # ascending; every other column keeps its row's own value
+    columns: np.ndarray  # ascending, at least one; every other column keeps its row's own value
     values: Table  # only those columns, for rows x points cells, a row's points side by side
     n_points: int
-
-    @classmethod
-    def none(cls, rows: Table, n_points: int) -> "Change":
-        return cls(
-            np.zeros(0, int), rows.narrowed([])[np.zeros(len(rows) * n_points, int)], n_points
-        )
 
     def cells(self, rows: Table) -> Table:
         """Every cell as a whole row, in a new table."""
@@ -55,7 +49,7 @@ class Change(NamedTuple):
             cells.native[:, self.columns] = self.values.native
             return cells
         new = {int(j): self.values.column(place).values for place, j in enumerate(self.columns)}
-        return cells.with_columns(new) if new else cells
+        return cells.with_columns(new)
 
 
 class Affine(NamedTuple):

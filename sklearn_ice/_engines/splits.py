@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sklearn_ice._data import Column, Table
+from sklearn_ice._data import Table
 from sklearn_ice._engines import trees
 from sklearn_ice._engines.base import StepAside, reading
 from sklearn_ice._engines.inversion import last_before_crossing
@@ -35,7 +35,8 @@ def find_splits(predictor: Predictor, sample: Table) -> Callable[[int], Splits |
         raise StepAside("a derived column may be split on too, at other values for each row")
     with reading(predictor.estimator):
         reached = list(_forests(predictor.estimator, [], sample, sample.shape[1]))
-    return partial(_splits_of, reached, sample)
+    is_bare = not members_of(unwrapped(predictor.estimator))
+    return partial(_splits_of, reached, is_bare, sample)
 
 
 def _forests(model: Any, steps: list[Any], inputs: Table, width: int) -> Iterator[_Reached]:
@@ -60,14 +61,16 @@ def _forests(model: Any, steps: list[Any], inputs: Table, width: int) -> Iterato
         yield from _forests(member.model, steps + member.steps, given, width)
 
 
-def _splits_of(reached: Sequence[_Reached], sample: Table, column: int) -> Splits | None:
+def _splits_of(
+    reached: Sequence[_Reached], is_bare: bool, sample: Table, column: int
+) -> Splits | None:
     found = []
     for forest, steps, (source, is_monotone) in reached:
         seen_as = np.flatnonzero(source == column)
         if forest.splits_by_category(seen_as):
             return None
         precision = forest.encoding.precision
-        if len(reached) == 1 and not steps:
+        if is_bare:
             return Splits(forest.thresholds_on(seen_as), precision)
         for output in seen_as:
             thresholds = forest.thresholds_on(np.array([output]))
@@ -102,8 +105,7 @@ def _as_seen(
     sample: Table, column: int, steps: list[Any], output: int, precision: Any, values: np.ndarray
 ) -> np.ndarray:
     """What the trees compare with their thresholds. Raises StepAside outside a step's domain."""
-    own: Column = sample.column(column)
-    table = sample.filled_with({column: own.from_plain(values)})
+    table = sample.filled_with({column: sample.column(column).from_plain(values)})
     with np.errstate(invalid="raise", divide="raise"):  # before an imputer can hide it
         seen = transform(steps, table, copy=False).to_floats([output])[:, 0]
     return seen.astype(precision).astype(float)

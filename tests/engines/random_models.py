@@ -33,6 +33,10 @@ def with_product(X):
     return np.c_[X, X[:, 0] * X[:, -1], X[:, -1] > X[:, 0]]
 
 
+def without_first(X):
+    return np.asarray(X)[:, 1:]
+
+
 def with_ratio(X):
     return X.assign(ratio=X["income"] / X["age"], age=X["age"].where(X["home"] == "own", 30))
 
@@ -52,6 +56,7 @@ def step(rng):
         preprocessing.FunctionTransformer(with_product),
         decomposition.PCA(2, whiten=pick(rng, True, False)),
         decomposition.TruncatedSVD(2, random_state=0),
+        preprocessing.FunctionTransformer(without_first),
         Clipper(),
         make_column_transformer((Clipper(), [1]), remainder=preprocessing.RobustScaler()),
         make_column_transformer((decomposition.PCA(1), [1, 0]), ("passthrough", [1])),

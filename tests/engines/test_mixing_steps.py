@@ -157,3 +157,11 @@ def test_an_error_in_an_unknown_step_is_the_steps_own():
     with pytest.raises(ZeroDivisionError) as raised:
         individual_conditional_expectation(model, X, custom_values={1: [99]})
     assert "'x1'" in raised.value.__notes__[0]
+
+
+@pytest.mark.parametrize("engine", FINALS)
+def test_a_change_that_a_later_step_drops(engine):
+    X, y = numbers()
+    mix = FunctionTransformer(lambda X: np.c_[X[:, 1:], X[:, 0] * X[:, 1]])
+    keep = make_column_transformer(("passthrough", [0, 1]))
+    assert_conforms(make_pipeline(mix, keep, clone(FINALS[engine])).fit(X, y), X, engine)

@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from sklearn_ice._engines.rounding import Steep, unless_swamped
 from sklearn_ice._model import PROBABILITY_FLOOR
-from tests.oracle import assert_conforms
+from tests.oracle import assert_conforms, assert_steps_aside
 from tests.samples import numbers
 
 pytestmark = [pytest.mark.usefixtures("loaded_kernels"), pytest.mark.filterwarnings("ignore")]
@@ -69,5 +69,5 @@ def test_log_odds_of_nearly_certain_predictions():
 def test_a_class_is_the_likeliest_and_not_the_sign_of_the_score():
     X, y = numbers("binary")
     settings = {"n_estimators": 20, "min_child_samples": 5, "verbose": -1, "n_jobs": 1}
-    model = LGBMClassifier(objective="regression", **settings).fit(X, y)
-    assert_conforms(model, X, "trees", response_method="predict")
+    model = LGBMClassifier(objective="cross_entropy_lambda", **settings).fit(X, y)
+    assert_steps_aside(model, X, "objective", response_method="predict")

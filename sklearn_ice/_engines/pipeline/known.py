@@ -27,4 +27,4 @@ class KnownSteps(Engine):
 
     def changed(self, rows: Table, change: Change) -> np.ndarray:
         passage = Passage.of(self.steps, rows)
-        return self.rest.changed(passage.output, passage.carry(change))
+        return self.rest.changed(passage.output, passage.follow(change))

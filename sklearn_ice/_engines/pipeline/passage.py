@@ -38,20 +38,22 @@ class Passage(ABC):
     def output(self) -> Table:
         return transform(self.steps, self.rows)
 
-    def carry(self, change: Change) -> Change:
-        """What a change to the rows does to their output."""
-        if len(change.columns):
-            return self._carry(change)
-        return Change.none(self.output, change.n_points)
-
     @abstractmethod
-    def _carry(self, change: Change) -> Change: ...
+    def carry(self, change: Change) -> Change | None:
+        """What a change to the rows does to their output, if anything."""
+
+    def follow(self, change: Change) -> Change:
+        """Like `carry`, but nothing is said as a change of one column to its own values."""
+        if (carried := self.carry(change)) is not None:
+            return carried
+        row_numbers = np.arange(len(self.rows)).repeat(change.n_points)
+        return Change(np.zeros(1, int), self.output.narrowed([0])[row_numbers], change.n_points)
 
 
 class _Whole(Passage):
     """Runs the steps on every cell."""
 
-    def _carry(self, change: Change) -> Change:
+    def carry(self, change: Change) -> Change | None:
         cells = transform(self.steps, change.cells(self.rows), copy=False)
         require_alike(cells, self.output)
         source = known_source(self.steps, self.rows.shape[1])
@@ -59,6 +61,8 @@ class _Whole(Passage):
             columns = differing(cells, self.output, (len(self.rows), 1))
         else:
             columns = np.flatnonzero(np.isin(source, change.columns))
+        if not len(columns):
+            return None
         values = cells if len(columns) == cells.shape[1] else cells.narrowed(columns)
         return Change(columns, values, change.n_points)
 
@@ -74,9 +78,10 @@ class _Chain(Passage):
     def output(self) -> Table:
         return self._links[1].output
 
-    def _carry(self, change: Change) -> Change:
+    def carry(self, change: Change) -> Change | None:
         first, rest = self._links
-        return rest.carry(first.carry(change))
+        carried = first.carry(change)
+        return None if carried is None else rest.carry(carried)
 
 
 class _Vector(NamedTuple):
@@ -97,17 +102,18 @@ class _Branching(Passage):
         steps, rows = steps_of(branch.transformer), self.rows.narrowed(branch.inputs)
         return _Whole([_Vector(), *steps], rows) if branch.takes_vector else Passage.of(steps, rows)
 
-    def _carry(self, change: Change) -> Change:
+    def carry(self, change: Change) -> Change | None:
         columns, parts = [], []
         for branch, passage in self._branches:
             reached = np.flatnonzero(np.isin(branch.inputs, change.columns))
-            if len(reached):
-                values = change.values.narrowed(change.columns.searchsorted(branch.inputs[reached]))
-                carried = passage.carry(Change(reached, values, change.n_points))
+            if not len(reached):
+                continue
+            values = change.values.narrowed(change.columns.searchsorted(branch.inputs[reached]))
+            if (carried := passage.carry(Change(reached, values, change.n_points))) is not None:
                 columns += (branch.outputs.start + carried.columns).tolist()
-                parts += [carried.values] if len(carried.columns) else []
+                parts.append(carried.values)
         if not columns:
-            return Change.none(self.output, change.n_points)
+            return None
         values = _side_by_side(parts, self.output.narrowed(columns))
         return Change(np.array(columns), values, change.n_points)
 

@@ -56,12 +56,13 @@ class UnknownSteps(Engine):
         taken, blocks = {column for sweep in sweeps for column in sweep.columns}, {}
         for position in self.followed:
             change = passage.carry(_as_change(self.job.sweeps[position], self.job.grid, len(rows)))
+            if change is None:
+                continue
             columns, values, n_points = change
-            if taken.intersection(columns) or len(
-                differing(values, values[:n_points], (1, n_points))
-            ):
+            is_same_for_all = not len(differing(values, values[:n_points], (1, n_points)))
+            if taken.intersection(columns) or not is_same_for_all:
                 blocks[position] = self._rest_changed(passage.output, change)
-            elif len(columns):
+            else:
                 padded = values[np.arange(len(grid)).clip(max=n_points - 1)]
                 grid = Change(columns, padded, 1).cells(grid)
                 sweeps[position] = sweeps[position]._replace(columns=tuple(columns.tolist()))
@@ -77,7 +78,7 @@ class UnknownSteps(Engine):
 
     def changed(self, rows: Table, change: Change) -> np.ndarray:
         passage = Passage.of(self.steps, rows)
-        return self._rest_changed(passage.output, passage.carry(change))
+        return self._rest_changed(passage.output, passage.follow(change))
 
     def _rest_curves(self, job: Job, rows: Table) -> np.ndarray:
         with reading(job.estimator):
