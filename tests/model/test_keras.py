@@ -40,7 +40,7 @@ def test_a_network_from_a_file(task, tmp_path):
     X, _ = numbers(task)
     network(task).save(tmp_path / "model.h5")
     model = keras.models.load_model(tmp_path / "model.h5", compile=False)
-    result = assert_conforms(model, X, "brute", predict=silently(model), **SINGLE)
+    result = assert_conforms(model, X, "brute", method="brute", predict=silently(model), **SINGLE)
     assert len(result.output_names) == HEADS[task][0]
     assert (result.response_method == "predict_proba") == (task in ("binary", "multiclass"))
 
@@ -81,7 +81,7 @@ def test_one_named_input_per_column(as_dict):
         columns = {name: X[[name]].to_numpy() for name in inputs}
         return model.predict(columns if as_dict else list(columns.values()), verbose=0)
 
-    assert_conforms(model, X, "brute", predict=predict, tolerance=1e-5)
+    assert_conforms(model, X, "brute", method="brute", predict=predict, tolerance=1e-5)
     with pytest.raises(ValueError, match="no column named 'size'"):
         ice(model, X.rename(columns={"size": "area"}))
 
@@ -103,7 +103,7 @@ def test_sequences_are_refused():
 def test_a_network_stays_in_this_process(monkeypatch):
     monkeypatch.setattr("sklearn_ice._compute.evaluator.Parallel", None)
     X, model = numbers()[0], network()
-    assert_conforms(model, X, "brute", predict=silently(model), n_jobs=2, **SINGLE)
+    assert_conforms(model, X, "brute", method="brute", predict=silently(model), n_jobs=2, **SINGLE)
 
 
 @pytest.mark.parametrize("task", ["regression", "multiclass"])
@@ -115,7 +115,7 @@ def test_the_wrappers_of_keras(task, capfd):
         inner = network(task, "categorical_crossentropy")
         model = keras.wrappers.SKLearnClassifier(inner, warm_start=True)
     model.fit(X, y, verbose=0)
-    assert_conforms(model, X, "brute", predict=silently(model.model_), **SINGLE)
+    assert_conforms(model, X, "brute", method="brute", predict=silently(model.model_), **SINGLE)
     assert capfd.readouterr().out == ""
 
 
@@ -136,14 +136,14 @@ class TestScikeras:
             model = make_pipeline(StandardScaler(), model)
         if setting == "search":
             model = GridSearchCV(model, {"standardscaler__with_std": [True]}, cv=2)
-        result = assert_conforms(model.fit(X, y), X, "brute", **SINGLE)
+        result = assert_conforms(model.fit(X, y), X, "brute", method="brute", **SINGLE)
         assert result.response_method == ("predict" if task == "regression" else "predict_proba")
 
     @pytest.mark.parametrize("dtype", [np.float32, np.int32])
     def test_the_dtype_of_the_training_data_is_kept(self, dtype):
         X, y = numbers()
         X = (9 * X).astype(dtype)
-        assert_conforms(self.wrapper("regression").fit(X, y), X, "brute", **SINGLE)
+        assert_conforms(self.wrapper("regression").fit(X, y), X, "brute", method="brute", **SINGLE)
 
     def test_a_talkative_wrapper_is_silent_and_unchanged(self, capfd):
         X, y = numbers("multiclass")

@@ -68,7 +68,14 @@ def test_multilabel_models_give_each_positive_class():
     model = MultiOutputClassifier(LogisticRegression()).fit(X, y)
     _, found, truth = first_curves(model, X, model.predict_proba)
     np.testing.assert_allclose(found, truth[[1, 3]])
-    assert len(assert_conforms(MLPClassifier(max_iter=5).fit(X, y), X, "brute").output_names) == 2
+    assert (
+        len(
+            assert_conforms(
+                MLPClassifier(max_iter=5).fit(X, y), X, "brute", method="brute"
+            ).output_names
+        )
+        == 2
+    )
 
 
 def test_one_output_of_several():
@@ -80,5 +87,5 @@ def test_one_output_of_several():
 
 def test_an_outlier_detector_gives_its_score():
     X, _ = numbers()
-    result = assert_conforms(IsolationForest(n_estimators=5).fit(X), X, "brute")
+    result = assert_conforms(IsolationForest(n_estimators=5).fit(X), X, "brute", method="brute")
     assert result.response_method == "decision_function"
