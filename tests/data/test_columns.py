@@ -163,3 +163,11 @@ def test_every_dtype_can_be_analysed_and_drawn(container, kind, gaps):
     display = ICEDisplay(result).plot(color_by="b", highlight=[0], show_observed=True)
     display.figure_.canvas.draw()
     assert display.axes_[0, 1].get_xlabel().startswith("b")
+
+
+def test_columns_that_cannot_be_varied_say_why():
+    X = pd.DataFrame({"x": np.arange(40.0), "price": [f"{i / 4}" for i in range(40)]})
+    X["account"] = np.array([10**20 + i for i in range(40)], object)
+    skipped = individual_conditional_expectation(lambda X: X["x"], X).skipped
+    assert "numbers stored as text" in skipped["price"]
+    assert "identifiers" in skipped["account"]

@@ -115,3 +115,9 @@ def test_a_row_typed_by_hand_takes_the_dtypes_of_the_reference():
 def test_what_is_not_a_table_is_refused(X, message):
     with pytest.raises(ValueError, match=message):
         ice(lambda X: pytest.fail("the model was called"), X)
+
+
+@pytest.mark.parametrize("name", ["^b$", "*"])
+def test_a_polars_name_that_looks_like_a_pattern(name):
+    X = pl.DataFrame({name: [0.0, 1, 2], "b": [1, 2, 3]})
+    assert ice(lambda X: X.to_numpy().sum(axis=1), X)[name].average.tolist() == [[2, 3, 4]]
