@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cache
+from itertools import chain
 
 from sklearn_ice._compute.problem import Problem
 from sklearn_ice._data import Column
@@ -10,6 +11,8 @@ from sklearn_ice._features import Feature
 from sklearn_ice._grid import MAX_LEVELS, Distribution, Grid, Splits
 from sklearn_ice._messages import listing
 from sklearn_ice._result import MAX_BYTES
+
+Entries = Sequence[tuple[Feature, ...]]
 
 
 class GridMaker:
@@ -26,10 +29,11 @@ class GridMaker:
         )
 
     def distributions(
-        self, named: Sequence[Feature] | None, max_levels: float = MAX_LEVELS
+        self, named: Entries | None, max_levels: float = MAX_LEVELS
     ) -> Iterator[tuple[Feature, Distribution]]:
         """Each named feature, or else each that is worth varying, in the reference data."""
-        reference, features = self.problem.reference, named or list(self.problem.schema)
+        reference, schema = self.problem.reference, self.problem.schema
+        features = dict.fromkeys(schema if named is None else chain.from_iterable(named))
         varied = {feature for feature in features if not self.problem.is_derived(feature)}
         if len(reference) == 1 and not varied <= set(self.custom):
             raise ValueError(
@@ -55,7 +59,7 @@ class GridMaker:
                 "Pass reference data with more variety, or custom_values."
             )
 
-    def grids(self, named: Sequence[Feature] | None, n_curves: int) -> dict[Feature, Grid]:
+    def grids(self, named: Entries | None, n_curves: int) -> dict[Feature, Grid]:
         """Raises as soon as so many curves on the grids would be too large a result."""
         grids, n_points = {}, 0
         for feature, distribution in self.distributions(named):

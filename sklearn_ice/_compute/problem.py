@@ -1,7 +1,7 @@
 """A model and its data, checked, with the rows chosen."""
 
 import copy
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import fields, replace
 from functools import cached_property
 from typing import Any, Self
@@ -16,12 +16,14 @@ from sklearn_ice._compute.workers import Workers
 from sklearn_ice._data import Table, check_table
 from sklearn_ice._features import Feature, Schema
 from sklearn_ice._messages import check_positions, listing
-from sklearn_ice._model import Outputs, Request
+from sklearn_ice._model import Outputs, Predictor, Request
 from sklearn_ice._result import Sample
 
 
 class Problem:
     """Nothing is predicted until the outputs are asked for."""
+
+    predictor: Predictor
 
     def __init__(self, estimator: Any, X: Any, options: Options) -> None:
         self.options, self.table = options, check_table(X, "X")
@@ -99,7 +101,7 @@ class Problem:
         table = self.table if len(positions) == len(self.table) else self.table[positions]
         return table, None if self.weights is None else self.weights[positions]
 
-    def sample(self, kept: np.ndarray, evaluated: Sequence[int] | np.ndarray) -> Sample:
+    def sample(self, kept: np.ndarray, evaluated: np.ndarray) -> Sample:
         size = np.clip(2**21 // self.reference.cells_per_row, 1_000, 10_000)
         return Sample(
             rows=self.table[kept].native,

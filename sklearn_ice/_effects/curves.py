@@ -38,9 +38,8 @@ def compute(
     first, maker = problems[0], GridMaker(problems)
     with Progress(verbose) as progress:
         entries = first.entries(features)
-        named = entries and list(dict.fromkeys(one for entry in entries for one in entry))
         is_screened = for_figure and entries is None
-        grids = maker.grids(named, 0 if is_screened else len(first.kept) * len(problems))
+        grids = maker.grids(entries, 0 if is_screened else len(first.kept) * len(problems))
         pairs = [entry for entry in dict.fromkeys(entries or ()) if len(entry) == 2]
         for pair in pairs:
             check_size(tuple(one.name for one in pair), prod(len(grids[x]) for x in pair), False)

@@ -97,8 +97,7 @@ target_names, feature_groups, derived, sample_weight, n_jobs, verbose
             "feature. Lower max_samples."
         )
     singles = []
-    named = entries and list(dict.fromkeys(one for entry in entries for one in entry))
-    for feature, distribution in maker.distributions(named, max_levels=np.inf):
+    for feature, distribution in maker.distributions(entries, max_levels=np.inf):
         distribution.check_usable()
         singles.append(feature)
 
@@ -120,7 +119,7 @@ target_names, feature_groups, derived, sample_weight, n_jobs, verbose
     return table.sort_values(table.columns[-1], ascending=False, kind="stable")
 
 
-def _pairs(given: list[Entry], features: list[Feature]) -> list[Entry]:
+def _pairs(given: Sequence[Entry], features: list[Feature]) -> list[Entry]:
     among = [(a, b) for a, b in combinations(features, 2) if set(a.columns).isdisjoint(b.columns)]
     if not given and not among:
         raise ValueError("pairwise=True needs at least two features. Name more, or pass None.")

@@ -95,8 +95,8 @@ def _similar_order(
     distances = np.zeros((n_levels, n_levels))
     for codes, is_categorical in _other_features(problem, feature, table):
         n_codes = codes.max() + 1
-        shares = np.bincount(levels * n_codes + codes, weights, n_levels * n_codes)
-        shares = shares.reshape(n_levels, n_codes) / np.bincount(levels, weights)[:, None]
+        totals = np.bincount(levels * n_codes + codes, weights, n_levels * n_codes)
+        shares = totals.reshape(n_levels, n_codes) / np.bincount(levels, weights)[:, None]
         if is_categorical:  # total variation
             distances += squareform(pdist(shares, "cityblock")) / 2
         else:  # Kolmogorov-Smirnov
