@@ -1,0 +1,36 @@
+"""What a figure says, as plain data. Every statistic of a figure is computed here.
+
+A `Stage` makes single panels of a result or a comparison. `scene_of` puts those of one figure
+together. Renderers choose the ink and compute nothing.
+"""
+
+from sklearn_ice._scene.choices import Choices, kinds_for
+from sklearn_ice._scene.coloring import SAFE_COLORS, Coloring, Group, check_color_by
+from sklearn_ice._scene.limits import Limits, percent_ticks
+from sklearn_ice._scene.panels import Band, CurvePanel, Highlight, Layer, PairPanel, Panel
+from sklearn_ice._scene.ruler import Ruler
+from sklearn_ice._scene.scene import Contents, Scene, contents_of, scene_of
+from sklearn_ice._scene.stage import Stage
+
+__all__ = [
+    "SAFE_COLORS",
+    "Band",
+    "Choices",
+    "Coloring",
+    "Contents",
+    "CurvePanel",
+    "Group",
+    "Highlight",
+    "Layer",
+    "Limits",
+    "PairPanel",
+    "Panel",
+    "Ruler",
+    "Scene",
+    "Stage",
+    "check_color_by",
+    "contents_of",
+    "kinds_for",
+    "percent_ticks",
+    "scene_of",
+]

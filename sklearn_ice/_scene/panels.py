@@ -1,0 +1,84 @@
+"""The parts of a scene. Curves have their points last, in the order of the panel's ruler."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from sklearn_ice._scene.coloring import Coloring
+from sklearn_ice._scene.ruler import Ruler
+
+
+class Band(NamedTuple):
+    label: str
+    low: np.ndarray
+    high: np.ndarray
+
+
+class Highlight(NamedTuple):
+    label: str
+    row: int  # among the kept rows
+    curve: np.ndarray
+    own: np.ndarray  # (x, y) of the row as it stands
+    support: np.ndarray | None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Layer:
+    """What a panel shows of one model, or of the mean of refits."""
+
+    model: str | None  # its name, if there are rivals
+    curves: np.ndarray | None  # (drawn rows, points)
+    average: np.ndarray | None  # of all evaluated rows
+    group_averages: list[np.ndarray]  # one for each of the colouring's groups, or none
+    band: Band | None  # between quantiles of the kept curves
+    highlights: list[Highlight]
+    observed: np.ndarray | None  # (drawn rows, 2): x and y of each row as it stands
+    ale: np.ndarray | None  # (its own points, 2): x and y, at the level of the average
+    slope_deviation: np.ndarray | None  # standard deviation of the slopes across rows
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CurvePanel:
+    """One feature, for one output."""
+
+    feature: Hashable
+    output: int
+    title: str  # names the output
+    y_label: str
+    ruler: Ruler
+    layers: list[Layer]
+    has_bars: bool  # in place of the average's line
+    coloring: Coloring
+    support: np.ndarray | None  # (drawn rows, points): whether the point is plausible
+    average_support: np.ndarray | None  # whether it is for most rows; only where no curves are
+    refits: np.ndarray | None  # (refits, points): the average of each
+    spread: Band | None  # from the lowest to the highest of those
+    threshold: float | None
+    is_ratio: bool  # the values are logs of ratios, and read as percentages: see `percent_ticks`
+    limits: tuple[float, float]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PairPanel:
+    """The average over two features, for one output and one model."""
+
+    features: tuple[Hashable, ...]
+    output: int
+    title: str
+    model: str | None
+    first: Ruler
+    second: Ruler
+    values: np.ndarray  # (first's points, second's points)
+    # Contours lie on the rulers. Otherwise each point is a cell, and coordinates count cells.
+    has_contours: bool
+    support: np.ndarray | None  # like `values`: whether any reference row lies near
+    observed: np.ndarray | None  # (drawn rows, 2): along the first and along the second
+    highlights: dict[str, np.ndarray] = field(default_factory=dict)  # the same, by label
+    threshold: float | None
+    is_ratio: bool
+    limits: tuple[float, float]
+
+
+Panel = CurvePanel | PairPanel

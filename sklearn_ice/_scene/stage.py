@@ -1,0 +1,278 @@
+"""Make the panels of a result or a comparison, one at a time."""
+
+from collections.abc import Hashable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sklearn_ice._analysis.comparison import Comparison
+from sklearn_ice._analysis.partition import Partitioner
+from sklearn_ice._analysis.subgroups import subgroups_of
+from sklearn_ice._analysis.support import support_of
+from sklearn_ice._analysis.view import CurveView, ResultView
+from sklearn_ice._data import Column
+from sklearn_ice._means import mean_curve
+from sklearn_ice._result import Entry, ICEResult
+from sklearn_ice._result.selection import kept_rows
+from sklearn_ice._scene import statistics, wording
+from sklearn_ice._scene.choices import Choices
+from sklearn_ice._scene.coloring import Coloring, by_subgroups, by_values
+from sklearn_ice._scene.limits import padded
+from sklearn_ice._scene.panels import Band, CurvePanel, Highlight, Layer, PairPanel
+from sklearn_ice._scene.ruler import Ruler, ruler_of
+from sklearn_ice._scene.tracks import Anchor, Tracks, anchor_along, anchor_at
+
+FEW_ROWS = 6  # whose own points the axes are stretched to hold
+
+
+class Stage:
+    """What the panels of one figure share. Nothing is computed until a panel is asked for.
+
+    `drawn` are the kept rows whose curves are shown, by default all; statistics use all anyway.
+    `labels` rename features, and `time_origin` is the place of 1970-01-01 on an axis of dates.
+    """
+
+    def __init__(
+        self,
+        source: ICEResult | Comparison,
+        choices: Choices,
+        drawn: np.ndarray | None = None,
+        labels: Mapping[Hashable, Any] | None = None,
+        time_origin: float = 0.0,
+    ) -> None:
+        self.results = results_of(source)
+        self.are_refits = isinstance(source, Comparison) and source.are_refits
+        self.result, self.choices = self.results[0], choices
+        self.view, self.weights = ResultView(self.result), self.result.sample.weights
+        are_rivals = isinstance(source, Comparison) and not self.are_refits
+        self.models: list[str | None] = [*map(str, source)] if are_rivals else [None]
+        self.drawn = np.arange(len(self.result.sample)) if drawn is None else drawn
+        rows = kept_rows(self.result, "highlight", choices.highlight)
+        self._highlighted = {row: f"row {self.result.sample.index[row]}" for row in rows}
+        self._labels, self._time_origin = labels or {}, time_origin
+        self._anchors = choices.anchor_values(self.view.schema)
+        self._supports: dict[Hashable, np.ndarray] = {}
+        check_for_models(choices, len(self.results))
+        quantity = self.result.quantity
+        self.has_probabilities = quantity.scale == "probability" and not quantity.difference_of
+        if self.has_probabilities and not 0 <= (choices.threshold or 0) <= 1:
+            raise ValueError(f"threshold must be a probability here; got {choices.threshold!r}.")
+
+    @np.errstate(invalid="ignore")
+    def curve_panel(
+        self,
+        name: Hashable,
+        output: int,
+        kind: str = "both",
+        *,
+        names_output: bool = True,
+        beside: Ruler | None = None,
+    ) -> CurvePanel:
+        """Several models show their averages alone, unless `kind` is "individual"."""
+        choices, curves, is_alone = self.choices, self.result[name], len(self.results) == 1
+        coloring = self._coloring_of(name, output)
+        extras = [coloring.groups, self._highlighted, choices.band_quantiles, curves.ale]
+        has_bars = kind == "average" and is_alone and curves.is_categorical and not any(extras)
+        ruler = self._ruler(
+            name, output, is_stepped=not choices.derivative, has_bars=has_bars, beside=beside
+        )
+        y_label = wording.y_label(
+            self.result, output if names_output else None, choices, kind == "average"
+        )
+        kind = "average" if kind == "both" and not is_alone else kind
+        own_x = ruler.locate(Column(curves.observed))
+        several = [Tracks.of(one[name], output, ruler) for one in self.results]
+        if choices.derivative:
+            several = [one.slopes(own_x) for one in several]
+        elif choices.centring:
+            anchor = self._anchor(name, ruler, np.array([one.average for one in several]))
+            several = [one.centered(choices.centring, anchor) for one in several]
+
+        refits = spread = None
+        if self.are_refits:
+            refits = np.array([one.average for one in several])
+            finite = np.where(np.isfinite(refits), refits, np.nan)
+            label = f"spread of {len(refits)} refits"
+            spread = Band(label, np.fmin.reduce(finite), np.fmax.reduce(finite))
+            several = [Tracks.mean_of(several)]
+        support = average_support = None
+        if choices.show_support:
+            support = self.support(name)[:, ruler.order]
+            average_support = mean_curve(support.astype(float), self.weights) >= 0.5
+        layers = [
+            self._layer(model, tracks, kind, coloring, own_x, support)
+            for model, tracks in zip(self.models, several)
+        ]
+        in_view = [refits, choices.threshold, *(x for one in layers for x in _heights(one))]
+        in_view += [one.individual for one in several if kind != "average"]
+        return CurvePanel(
+            feature=name,
+            output=output,
+            title=wording.output_title(self.result, output),
+            y_label=y_label,
+            ruler=ruler,
+            layers=layers,
+            has_bars=has_bars,
+            coloring=coloring,
+            support=None if support is None or kind == "average" else support[self.drawn],
+            average_support=average_support if kind == "average" else None,
+            refits=refits,
+            spread=spread,
+            threshold=choices.threshold,
+            is_ratio=wording.is_ratio(self.result, choices),
+            limits=padded(in_view),
+        )
+
+    def _layer(
+        self,
+        model: str | None,
+        tracks: Tracks,
+        kind: str,
+        coloring: Coloring,
+        own_x: np.ndarray,
+        support: np.ndarray | None,
+    ) -> Layer:
+        curves, choices, weights = tracks.individual, self.choices, self.weights
+        # One row's average would only hide its curve.
+        is_one_row = (self.result.sample.n_evaluated or self.result.sample.n_given) == 1
+        has_average = kind == "average" or (kind == "both" and not is_one_row)
+        own, band = np.column_stack([own_x, tracks.own]), None
+        if ends := choices.band_quantiles:
+            label = f"{100 * ends[0]:.3g}% to {100 * ends[1]:.3g}% of curves"
+            band = Band(label, *statistics.quantile_curves(curves, ends, weights))
+        groups = coloring.groups if has_average else []
+        deviation = statistics.deviation_curve(curves, weights) if choices.derivative else None
+        return Layer(
+            model=model,
+            curves=None if kind == "average" else curves[self.drawn],
+            average=tracks.average if has_average else None,
+            group_averages=[statistics.group_mean(curves, x.members, weights) for x in groups],
+            band=band,
+            highlights=[
+                Highlight(text, i, curves[i], own[i], None if support is None else support[i])
+                for i, text in self._highlighted.items()
+            ],
+            observed=own[self.drawn] if choices.show_observed or is_one_row else None,
+            ale=tracks.ale,
+            slope_deviation=deviation,
+        )
+
+    @np.errstate(invalid="ignore")
+    def pair_panels(self, pair: Entry, output: int) -> list[PairPanel]:
+        """One for each rival model. Refits share one, of their mean."""
+        choices, rulers = self.choices, [self._ruler(x, output, is_stepped=False) for x in pair]
+        cells = np.ix_(*(ruler.order for ruler in rulers))
+        surfaces = np.array([one.pairs[pair].average[output][cells] for one in self.results])
+        surfaces[~np.isfinite(surfaces)] = np.nan
+        if choices.centring == "observed":
+            surfaces -= np.array([[[x[pair[0]].own_average[output]]] for x in self.results])
+        elif choices.centring:
+            anchor = self._anchor(pair[0], rulers[0], mean_curve(surfaces.swapaxes(1, 2), None))
+            pinned = anchor.height(surfaces.swapaxes(1, 2))
+            level = mean_curve(pinned.T, None) * (choices.centring == "average")
+            surfaces += level[:, None, None] - pinned[:, None]
+        models = self.models
+        if self.are_refits:
+            models = [f"mean of {len(surfaces)} refits"]
+            surfaces = mean_curve(surfaces.swapaxes(0, 1), None)[None]
+
+        has_contours = not any(one.axis.is_categorical or len(one.x) < 2 for one in rulers)
+        place = Ruler.locate if has_contours else _within_cells
+        own = np.column_stack(
+            [place(one, Column(self.result[name].observed)) for one, name in zip(rulers, pair)]
+        )
+        support = None
+        if choices.show_support:
+            columns = [self.view.schema.named(name).read(self.view.reference) for name in pair]
+            support = statistics.pair_support(rulers, columns)
+        return [
+            PairPanel(
+                features=pair,
+                output=output,
+                title=wording.output_title(self.result, output),
+                model=model,
+                first=rulers[0],
+                second=rulers[1],
+                values=values,
+                has_contours=has_contours,
+                support=support,
+                observed=own[self.drawn] if choices.show_observed else None,
+                highlights={label: own[row] for row, label in self._highlighted.items()},
+                threshold=choices.threshold,
+                is_ratio=wording.is_ratio(self.result, choices),
+                limits=padded([surfaces]),
+            )
+            for model, values in zip(models, surfaces)
+        ]
+
+    def support(self, name: Hashable) -> np.ndarray:
+        """For the kept rows, in the grid's own order."""
+        if name not in self._supports:
+            self._supports[name] = support_of(self.view, name)
+        return self._supports[name]
+
+    def _ruler(self, name: Hashable, output: int, **options: Any) -> Ruler:
+        if self.choices.sort_levels:
+            averages = np.array([one[name].average[output] for one in self.results])
+            options["sort_by"] = mean_curve(averages, None)
+        label, axis = str(self._labels.get(name, name)), self.result[name].axis
+        return ruler_of(label, axis, time_origin=self._time_origin, **options)
+
+    def _anchor(self, name: Hashable, ruler: Ruler, averages: np.ndarray) -> Anchor:
+        if name in self._anchors:
+            like = self.view.schema.named(name).read(self.view.reference)
+            return anchor_at(ruler, self._anchors[name], like)
+        share = 0 if isinstance(self.choices.anchor, Mapping) else self.choices.anchor
+        return anchor_along(ruler, share, averages)
+
+    def _coloring_of(self, name: Hashable, output: int) -> Coloring:
+        if not self.choices.has_rules:
+            return self.coloring
+        return by_subgroups(subgroups_of(CurveView(self.view, name, output), self._partitioner))
+
+    @cached_property
+    def coloring(self) -> Coloring:
+        """That of all panels, unless each has rules of its own."""
+        is_plain = self.choices.color_by is None or self.choices.has_rules
+        return Coloring() if is_plain else by_values(self.view, self.choices.color_by)
+
+    @cached_property
+    def _partitioner(self) -> Partitioner:
+        return Partitioner(self.view)
+
+
+def results_of(source: ICEResult | Comparison) -> list[ICEResult]:
+    return list(source.values()) if isinstance(source, Comparison) else [source]
+
+
+def check_for_models(choices: Choices, n_models: int) -> None:
+    if n_models > 1 and choices.color_by is not None:
+        raise ValueError(
+            "color_by needs the curves of one model. Draw comparison[name], or "
+            "comparison.difference(a, b) to see for whom two models differ."
+        )
+
+
+def _heights(layer: Layer) -> list[Any]:
+    """What the y axis must hold, besides the curves."""
+    heights = [layer.average, *layer.group_averages, *(layer.band[1:] if layer.band else ())]
+    heights += [np.append(one.curve, one.own[1]) for one in layer.highlights]
+    if layer.ale is not None:
+        heights.append(layer.ale[:, 1])
+    if layer.observed is not None and len(layer.observed) <= FEW_ROWS:
+        heights.append(layer.observed[:, 1])
+    return heights
+
+
+def _within_cells(ruler: Ruler, column: Column) -> np.ndarray:
+    """Where values lie along a heat map. Those of one level are scattered across its cell."""
+    nearest = ruler.nearest(column)
+    # Seeded by the name, or the two sides of a cell would scatter along its diagonal.
+    noise = np.random.default_rng(list(ruler.name.encode())).uniform(-0.35, 0.35, len(nearest))
+    cells = np.where(nearest < 0, np.nan, nearest + noise)
+    if ruler.axis.is_categorical:
+        return cells
+    order = np.argsort(ruler.x)
+    between = np.interp(ruler.locate(column), ruler.x[order], order, np.nan, np.nan)
+    return np.where(column.missing, cells, between)

@@ -1,0 +1,58 @@
+"""The statistics that figures show. Gaps and rows without weight count in none of them."""
+
+import numpy as np
+
+from sklearn_ice._data import Column
+from sklearn_ice._means import mean_curve
+from sklearn_ice._scene.ruler import Ruler
+
+_NEAR = 0.05  # of a feature's range: how close a row must be to support a point of a pair
+
+
+def quantile_curves(
+    curves: np.ndarray, quantiles: tuple[float, float], weights: np.ndarray | None
+) -> np.ndarray:
+    """The two quantiles at each point, shape (2, points)."""
+    counts = np.isfinite(curves) & (True if weights is None else weights[:, None] > 0)
+    found = np.full((2, curves.shape[1]), np.nan)
+    for point in np.flatnonzero(counts.any(axis=0)):
+        rows = counts[:, point]
+        found[:, point] = (
+            np.quantile(curves[rows, point], quantiles)
+            if weights is None
+            else np.quantile(
+                curves[rows, point], quantiles, weights=weights[rows], method="inverted_cdf"
+            )
+        )
+    return found
+
+
+def group_mean(curves: np.ndarray, members: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    return mean_curve(curves[members], None if weights is None else weights[members])
+
+
+def deviation_curve(curves: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    return np.sqrt(mean_curve((curves - mean_curve(curves, weights)) ** 2, weights))
+
+
+def height_at(x: float, places: np.ndarray, curve: np.ndarray) -> float:
+    """Where the line through the points is at `x`; NaN beyond its ends."""
+    order = np.argsort(places, kind="stable")
+    return float(np.interp(x, places[order], curve[order], np.nan, np.nan))
+
+
+def pair_support(rulers: list[Ruler], columns: list[Column]) -> np.ndarray:
+    """For each pair of points, whether some row lies near both."""
+    first, second = map(_is_near, rulers, columns)
+    return first.T.astype(np.float32) @ second.astype(np.float32) > 0
+
+
+def _is_near(ruler: Ruler, column: Column) -> np.ndarray:
+    is_nearest = ruler.nearest(column)[:, None] == np.arange(len(ruler.order))
+    if ruler.axis.is_categorical:
+        return is_nearest
+    (low, high), x = ruler.span, ruler.locate(column)[:, None]
+    is_inside = ((low <= x) & (x <= high)) | column.missing[:, None]
+    is_close = abs(x - ruler.x) <= _NEAR * (high - low)
+    is_close = np.pad(is_close, [(0, 0), (0, ruler.axis.has_missing * 1)])
+    return (is_nearest & is_inside) | (is_close & ~column.missing[:, None])
