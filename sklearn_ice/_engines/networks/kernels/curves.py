@@ -1,0 +1,210 @@
+"""Take one stretch of one curve at a time through every layer, so that it never leaves the cache."""
+
+from typing import Any
+
+import numpy as np
+
+from sklearn_ice._engines.compiler import kernel
+from sklearn_ice._engines.networks.kernels.layout import DEPTH, KINKED, NORMALISED, TILE
+from sklearn_ice._engines.networks.kernels.lines import centre_line, follow, list_switches
+from sklearn_ice._engines.networks.kernels.panels import (
+    activate,
+    add,
+    add_product,
+    add_size,
+    item,
+    kink,
+    lanes,
+    load,
+    load_like,
+    multiply,
+    part,
+    put,
+    store,
+    total,
+    zeros,
+)
+
+
+@kernel
+def fill(
+    features: Any, weights: Any, bias: Any, program: Any, plan: Any, memory: Any, scores: Any
+) -> None:
+    """Add to `scores` (scores, rows, points). `weights` and `bias` are the first layers'."""
+    for row in range(len(features)):
+        _sum_others(features, row, weights, bias, plan.owners, memory)
+        for place in range(len(plan.stretches)):
+            _stretch(row, plan.stretches[place], program, plan, memory, scores)
+
+
+@part
+def _stretch(row: int, stretch: Any, program: Any, plan: Any, memory: Any, scores: Any) -> None:
+    n_points, work, weights = stretch.n_points, memory.work, program.weights
+    for place in range(len(program.layers)):
+        layer = program.layers[place]
+        n_live = n_switches = -1
+        if stretch.line >= 0 and layer.entry >= 0 and layer.activation == KINKED:
+            centre_line(layer, stretch, plan, memory)
+            n_live, n_switches = list_switches(layer, n_points, program.slopes, memory)
+        if n_switches < 0:
+            if layer.entry >= 0:
+                _enter(layer, row, stretch, plan, memory)
+            if layer.activation == NORMALISED:
+                _normalise(layer, n_points, program, work)
+            elif layer.entry >= 0 or layer.activation != KINKED:
+                _activate(layer, n_points, program.settings, work)
+            if layer.first_product < layer.end_product:
+                n_live = _list_live(layer, n_points, memory)
+
+        for number in range(layer.first_product, layer.end_product):
+            product = program.products[number]
+            slope = load(program.slopes, product.panel) if product.is_last else add(zeros(work), 1)
+            if n_switches >= 0:
+                follow(product, n_points, n_live, n_switches, weights, slope, memory)
+            elif product.twin >= 0:
+                _scale(product, n_points, weights, slope, work)
+            else:
+                _multiply(layer, product, n_points, n_live, weights, slope, memory)
+        if layer.scored >= 0:
+            _score(layer, row, stretch, plan.order, weights, work, scores)
+
+
+@part
+def _sum_others(features: Any, row: int, weights: Any, bias: Any, owners: Any, memory: Any) -> None:
+    """Subtracting a sweep's own term from the total would lose the rest beside an outlier."""
+    terms, others = memory.terms, memory.others
+    n_terms, n_panels = len(terms), len(bias) // lanes(bias)
+    for panel in range(n_terms * n_panels):
+        store(terms, panel, zeros(terms))
+    for feature in range(len(owners)):
+        value, term = item(features, row * len(owners) + feature), item(owners, feature) * n_panels
+        if value != 0:
+            for panel in range(n_panels):
+                weight = load(weights, feature * n_panels + panel)
+                store(terms, term + panel, add_product(load(terms, term + panel), weight, value))
+    for panel in range(n_panels):
+        before, after = load(bias, panel), zeros(bias)
+        for term in range(n_terms):
+            at = term * n_panels + panel
+            store(others, at, before)
+            before = add(before, load(terms, at))
+        for term in range(n_terms):
+            at = (n_terms - 1 - term) * n_panels + panel
+            store(others, at, add(load(others, at), after))
+            after = add(after, load(terms, at))
+
+
+@part
+def _enter(layer: Any, row: int, stretch: Any, plan: Any, memory: Any) -> None:
+    """A first layer's sums. They are added in double precision, where a large mean may cancel."""
+    work = memory.work
+    n_first = plan.added.shape[1] // lanes(work)
+    for panel in range(layer.n_panels):
+        others = load_like(memory.others, stretch.sweep * n_first + layer.entry + panel, work)
+        for point in range(stretch.n_points):
+            cell = row * plan.row_step + item(plan.order, stretch.first + point)
+            added = load_like(plan.added, cell * n_first + layer.entry + panel, work)
+            store(work, (layer.panel + panel) * DEPTH + point, add(others, added))
+
+
+@part
+def _activate(layer: Any, n_points: int, settings: Any, work: Any) -> None:
+    kind = layer.activation
+    for panel in range(layer.panel, layer.panel + layer.n_panels):
+        setting = load(settings, panel)
+        for at in range(panel * DEPTH, panel * DEPTH + n_points):
+            store(work, at, activate(kind, load(work, at), setting))
+
+
+@part
+def _normalise(layer: Any, n_points: int, program: Any, work: Any) -> None:
+    first, end = layer.panel, layer.panel + layer.n_panels
+    epsilon, share = item(program.settings, first * lanes(work)), work.dtype.type(1 / layer.width)
+    for point in range(n_points):
+        sums = squares = zeros(work)
+        for panel in range(first, end):
+            sums = add(sums, load(work, panel * DEPTH + point))
+        mean = total(sums) * share
+        for panel in range(first, end):
+            at = panel * DEPTH + point
+            centred = add_product(load(work, at), load(program.slopes, panel), -mean)
+            store(work, at, centred)
+            squares = add_product(squares, centred, centred)
+        scale = 1 / np.sqrt(total(squares) * share + epsilon)
+        for panel in range(first, end):
+            store(work, panel * DEPTH + point, multiply(load(work, panel * DEPTH + point), scale))
+
+
+@part
+def _list_live(layer: Any, n_points: int, memory: Any) -> int:
+    """Many of a ReLU layer's units are off for a whole curve, and products can skip them."""
+    work, n_live = memory.work, 0
+    for panel in range(layer.n_panels):
+        sizes = zeros(work)
+        for point in range(n_points):
+            sizes = add_size(sizes, load(work, (layer.panel + panel) * DEPTH + point))
+        store(memory.sums, panel, sizes)
+    for unit in range(layer.width):
+        put(memory.live, 2 * n_live, unit)
+        panel = layer.panel + unit // lanes(work)
+        put(memory.live, 2 * n_live + 1, panel * DEPTH * lanes(work) + unit % lanes(work))
+        n_live += item(memory.sums, unit) != 0
+    return n_live
+
+
+@part
+def _multiply(
+    layer: Any, product: Any, n_points: int, n_live: int, weights: Any, slope: Any, memory: Any
+) -> None:
+    """Six points at a time: their sums stay in registers, and share each row of the weights."""
+    work, live, step, target = memory.work, memory.live, lanes(weights), product.panel * DEPTH
+    before, stride = (target + DEPTH - 1, 0) if product.is_first else (target, 1)
+    for tile in range((n_points + TILE - 1) // TILE):
+        point = tile * TILE
+        at = before + stride * point
+        a, b, c = load(work, at), load(work, at + stride), load(work, at + 2 * stride)
+        at += 3 * stride
+        d, e, f = load(work, at), load(work, at + stride), load(work, at + 2 * stride)
+        for entry in range(n_live):
+            row = load(weights, product.weights + item(live, 2 * entry))
+            at = item(live, 2 * entry + 1) + point * step
+            a = add_product(a, row, item(work, at))
+            b = add_product(b, row, item(work, at + step))
+            c = add_product(c, row, item(work, at + 2 * step))
+            d = add_product(d, row, item(work, at + 3 * step))
+            e = add_product(e, row, item(work, at + 4 * step))
+            f = add_product(f, row, item(work, at + 5 * step))
+        at = target + point
+        store(work, at, kink(a, slope))
+        store(work, at + 1, kink(b, slope))
+        store(work, at + 2, kink(c, slope))
+        store(work, at + 3, kink(d, slope))
+        store(work, at + 4, kink(e, slope))
+        store(work, at + 5, kink(f, slope))
+
+
+@part
+def _scale(product: Any, n_points: int, weights: Any, slope: Any, work: Any) -> None:
+    scale, source = load(weights, product.weights), product.twin * DEPTH
+    target = product.panel * DEPTH
+    before, stride = (target + DEPTH - 1, 0) if product.is_first else (target, 1)
+    for point in range(n_points):
+        sums = add_product(load(work, before + stride * point), load(work, source + point), scale)
+        store(work, target + point, kink(sums, slope))
+
+
+@part
+def _score(
+    layer: Any, row: int, stretch: Any, order: Any, weights: Any, work: Any, scores: Any
+) -> None:
+    n_scores, n_rows, n_points = scores.shape
+    n_panels, source = layer.n_panels, layer.panel * DEPTH
+    for score in range(n_scores):
+        start, curve = layer.scored + score * n_panels, (score * n_rows + row) * n_points
+        for point in range(stretch.n_points):
+            sums = multiply(load(work, source + point), load(weights, start))
+            for panel in range(1, n_panels):
+                units = load(work, source + panel * DEPTH + point)
+                sums = add_product(sums, units, load(weights, start + panel))
+            at = curve + item(order, stretch.first + point)
+            put(scores, at, item(scores, at) + total(sums))

@@ -1,0 +1,57 @@
+"""Run a network with NumPy, for jobs too small to wait for the compiler."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from sklearn_ice._engines.networks.network import Network
+from sklearn_ice._engines.networks.sweeps import Sweeps
+from sklearn_ice._engines.networks.tensor import Layer, Source
+
+
+class Plain:
+    """Shares the first layers' product among a row's points, and multiplies out the rest."""
+
+    def __init__(self, network: Network, weights: np.ndarray, bias: np.ndarray) -> None:
+        self.network, self.weights, self.bias = network, weights, bias
+        self.cells_per_block = 2**18 // max(layer.width for layer in network.layers)
+
+    def prepared(self, sweeps: Sweeps) -> Callable[[np.ndarray], np.ndarray]:
+        """A function from some rows' features to their scores: (scores, rows, points)."""
+        added = sweeps.added(self.weights).reshape(-1, sweeps.starts[-1], len(self.bias))
+        return partial(self._scores, sweeps, added)
+
+    def _scores(self, sweeps: Sweeps, added: np.ndarray, features: np.ndarray) -> np.ndarray:
+        sums = self._others(sweeps, features).repeat(np.diff(sweeps.starts), axis=1)
+        sums += added
+        sums = sums.reshape(-1, len(self.bias))
+
+        network, units = self.network, dict[Source, np.ndarray]()
+        ends = np.cumsum([layer.width for layer in network.first_layers])
+        firsts = dict(zip(network.first_layers, np.split(sums, ends[:-1], axis=1)))
+        for layer in network.layers:
+            units[layer] = layer.activation(
+                firsts[layer] if layer.is_first else _sums(layer, units)
+            )
+        return (
+            _sums(network.scores, units).T.reshape(network.scores.width, len(features), -1).copy()
+        )
+
+    def _others(self, sweeps: Sweeps, features: np.ndarray) -> np.ndarray:
+        """The first layers' sums without each sweep's own features: (rows, sweeps, units)."""
+        n_terms, (row, feature) = len(sweeps.starts), np.nonzero(features)
+        apart = sparse.coo_array(
+            (features[row, feature], (row * n_terms + sweeps.owners[feature], feature)),
+            (len(features) * n_terms, features.shape[1]),
+        )
+        terms = (apart.tocsr() @ self.weights).reshape(len(features), n_terms, -1)
+        # Subtracting a sweep's own term from the total would lose the rest beside an outlier.
+        others = self.bias + terms[:, :0:-1].cumsum(axis=1)[:, ::-1]
+        others[:, 1:] += terms[:, :-2].cumsum(axis=1)
+        return others
+
+
+def _sums(layer: Layer, units: dict[Source, np.ndarray]) -> np.ndarray:
+    return sum((units[source] @ weights for source, weights in layer.weights.items()), layer.bias)

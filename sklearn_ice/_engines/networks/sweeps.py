@@ -1,0 +1,22 @@
+"""Sweeps as a network meets them: features that vary, and what they add to its first layers."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Sweeps(NamedTuple):
+    owners: np.ndarray  # each feature's sweep; one past the last sweep if it has none
+    starts: np.ndarray  # each sweep's first point, then the end
+    # For each sweep, its own features: (points, features), or (rows x points, features) for a
+    # lone sweep whose values differ from row to row.
+    values: list[np.ndarray]
+
+    @property
+    def is_per_row(self) -> bool:
+        return len(self.values[0]) > self.starts[1]
+
+    def added(self, weights: np.ndarray) -> np.ndarray:
+        """What each point adds to the sums that have these weights: (points, units)."""
+        parts = [values @ weights[self.owners == i] for i, values in enumerate(self.values)]
+        return parts[0] if len(parts) == 1 else np.vstack(parts)
