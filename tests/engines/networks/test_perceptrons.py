@@ -111,7 +111,8 @@ def test_a_small_job_loads_no_compiler_and_a_large_one_can_do_without():
         model = MLPRegressor(max_iter=1).fit(X, X[:, 0])
         print(ice(model, X[:300]).method, "numba" in sys.modules)
         result = ice(model, X)
-        print(result.method, "numba" in sys.modules, np.allclose(result.prediction, model.predict(X)))
+        is_right = np.allclose(result.prediction, model.predict(X))
+        print(result.method, "numba" in sys.modules, is_right)
     """
     environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
     printed = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)

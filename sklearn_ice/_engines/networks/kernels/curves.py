@@ -1,4 +1,4 @@
-"""Take one stretch of one curve at a time through every layer, so that it never leaves the cache."""
+"""Take one stretch of one curve at a time through every layer, so that it stays in the cache."""
 
 from typing import Any
 
