@@ -71,8 +71,8 @@ class Probe:
 
 
 def select(jobs: Sequence[Job], probe: Probe, outputs: Outputs) -> list[Assignment]:
-    """Engines for `jobs`. Raises StepAside if the method was named and cannot serve."""
-    parts = []
+    """Engines for `jobs`. This, or an engine later, raises StepAside if it cannot serve."""
+    assignments = []
     for job in jobs:
         engine = build(job)
         if not isinstance(engine, Batched) and (engine.hands_back or outputs.has_cliffs):
@@ -80,18 +80,12 @@ def select(jobs: Sequence[Job], probe: Probe, outputs: Outputs) -> list[Assignme
         if engine.calls_model:
             probe.examine()
         if isinstance(engine, Batched):
-            parts += by_model_calls(job, probe, engine.fallback_reason)
+            assignments += by_model_calls(job, probe, engine.fallback_reason)
         elif probe.is_random or probe.predictor.reads_index:
-            parts += by_model_calls(job, probe, "the model is random, or reads the index")
-        elif _spot_check(Assignment(job, engine), probe.rows):
-            parts.append(Assignment(job, engine))
+            assignments += by_model_calls(job, probe, "the model is random, or reads the index")
         else:
-            reason = f"the {engine.name} engine disagreed with the model's own prediction"
-            if job.method != "auto":
-                raise StepAside(reason)
-            warn(f"In a spot check, {reason}. The curves come from calling the model instead.")
-            parts += by_model_calls(job, probe, reason)
-    return parts
+            assignments.append(Assignment(job, _SpotChecked(job, engine)))
+    return assignments
 
 
 def by_model_calls(job: Job, probe: Probe, reason: str | None) -> list[Assignment]:
@@ -101,18 +95,33 @@ def by_model_calls(job: Job, probe: Probe, reason: str | None) -> list[Assignmen
     return [Assignment(one, Batched(one, reason, size)) for one in jobs]
 
 
-def _spot_check(part: Assignment, rows: Table) -> bool:
-    """Compare the first, the last and two more points of some sweeps, on a few rows."""
-    job, engine = part
-    rows = rows[: engine.max_rows]
-    chosen = spread_out(len(job.sweeps), _CHECKED_SWEEPS)
-    starts, sizes = job.starts[chosen], np.diff(job.starts)[chosen]
-    points = (starts[:, None] + np.outer(sizes - 1, [0, 0.3, 0.6, 1]).round().astype(int)).ravel()
-    row_numbers = np.arange(len(points)) % len(rows)
-    found = engine.curves(rows)[:, row_numbers, points].T
-    return _agree(
-        found, job.predictor.predict(job.cells(rows, row_numbers, points)), engine.tolerance
-    )
+class _SpotChecked(Engine):
+    """Compares some cells of the first rows that it is given with the model's own prediction."""
+
+    def __init__(self, job: Job, engine: Engine) -> None:
+        self.job, self.engine, self.is_checked = job, engine, False
+        self.inherit([engine])
+
+    def curves(self, rows: Table) -> np.ndarray:
+        block = self.engine.curves(rows)
+        if not (self.is_checked or self._agrees(rows, block)):
+            reason = f"the {self.name} engine disagreed with the model's own prediction"
+            if self.job.method == "auto":
+                warn(f"In a spot check, {reason}. The curves come from calling the model instead.")
+            raise StepAside(reason)
+        self.is_checked = True
+        return block
+
+    def _agrees(self, rows: Table, block: np.ndarray) -> bool:
+        """At the first, the last and two more points of some sweeps, each on another row."""
+        job = self.job
+        chosen = spread_out(len(job.sweeps), _CHECKED_SWEEPS)
+        starts, sizes = job.starts[chosen], np.diff(job.starts)[chosen]
+        points = starts[:, None] + np.outer(sizes - 1, [0, 0.3, 0.6, 1]).round().astype(int)
+        points = points.ravel()
+        row_numbers = np.resize(spread_out(len(rows), len(points)), len(points))
+        truth = job.predictor.predict(job.cells(rows, row_numbers, points))
+        return _agree(block[:, row_numbers, points].T, truth, self.tolerance)
 
 
 def _agree(found: np.ndarray, truth: np.ndarray, tolerance: float) -> bool:

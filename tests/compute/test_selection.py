@@ -18,7 +18,6 @@ CORRUPTIONS = {
 }
 
 
-@pytest.mark.usefixtures("loaded_kernels")
 @pytest.mark.parametrize("corruption", CORRUPTIONS)
 def test_the_spot_check_catches_a_corrupted_reader(corruption, monkeypatch):
     model = RandomForestRegressor(5, random_state=0).fit(X, y)

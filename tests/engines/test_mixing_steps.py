@@ -28,8 +28,6 @@ from tests.engines.random_models import with_ratio
 from tests.oracle import assert_conforms
 from tests.samples import numbers, table
 
-pytestmark = pytest.mark.usefixtures("loaded_kernels")
-
 FINALS = {"trees": RandomForestRegressor(3, random_state=0), "linear": Ridge(), "kernel": SVR()}
 
 

@@ -10,7 +10,7 @@ from sklearn_ice._engines import neighbors
 from tests.engines.random_models import problem
 from tests.oracle import plain_loop
 
-pytestmark = [pytest.mark.usefixtures("loaded_kernels"), pytest.mark.filterwarnings("ignore")]
+pytestmark = pytest.mark.filterwarnings("ignore")
 
 
 def working_problem(seed):

@@ -16,7 +16,7 @@ from sklearn_ice._model import PROBABILITY_FLOOR
 from tests.oracle import assert_conforms, assert_steps_aside
 from tests.samples import numbers
 
-pytestmark = [pytest.mark.usefixtures("loaded_kernels"), pytest.mark.filterwarnings("ignore")]
+pytestmark = pytest.mark.filterwarnings("ignore")
 
 
 def test_only_the_cells_on_a_cliff_are_handed_back():

@@ -22,8 +22,6 @@ from xgboost import XGBClassifier
 from tests.oracle import assert_conforms, assert_steps_aside
 from tests.samples import numbers
 
-pytestmark = pytest.mark.usefixtures("loaded_kernels")
-
 FOREST = ensemble.RandomForestClassifier(4, max_depth=4, random_state=0)
 BOOSTED = ensemble.HistGradientBoostingRegressor(max_iter=5)
 SCALED = make_pipeline(StandardScaler(), LogisticRegression())

@@ -1,12 +1,13 @@
 """Run a pipeline's steps on tables, and compare what comes out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from sklearn_ice._data import Table, as_table
+from sklearn_ice._data import Table, Values, as_table
+from sklearn_ice._data.column import unboxed
 from sklearn_ice._engines.base import StepAside
 
 
@@ -57,16 +58,15 @@ def differing(cells: Table, expected: Table, layout: tuple[int, int]) -> np.ndar
     shape = (layout[0], -1) if layout[1] == 1 else (-1, layout[1])
     if isinstance(cells.native, np.ndarray) and cells.native.dtype.kind in "biuf":
         return np.flatnonzero(_differs(cells.native, expected.native, shape, layout))
-    places = np.arange(len(expected)).reshape(layout)
-    places = np.broadcast_to(places, np.empty(len(cells), bool).reshape(shape).shape).ravel()
+    places, n_times = np.arange(len(expected)), len(cells) // len(expected)
+    places = places.repeat(n_times) if layout[1] == 1 else np.tile(places, n_times)
     if cells.is_sparse:
         found, wanted = cells.to_matrix(), expected[places].to_matrix()
         # To XGBoost a stored zero is not an absent one.
         zeros = [matrix.indices[matrix.data == 0] for matrix in (found, wanted)]
         return np.unique(np.concatenate([(found != wanted).indices, *zeros]))
 
-    def differs(position: int) -> bool:
-        found, wanted = cells.column(position).values, expected.column(position).values
+    def differs(found: Values, wanted: Values) -> bool:
         if found.dtype != wanted.dtype or _levels(found) != _levels(wanted):
             return True
         if not isinstance(found, np.ndarray):
@@ -75,7 +75,13 @@ def differing(cells: Table, expected: Table, layout: tuple[int, int]) -> np.ndar
             return _differs(found[:, None], np.asarray(wanted)[:, None], shape, layout)[0]
         return not _are_same(found, np.asarray(wanted)[places])
 
-    return np.flatnonzero([differs(position) for position in range(cells.shape[1])])
+    return np.flatnonzero(list(map(differs, _columns(cells), _columns(expected))))
+
+
+def _columns(table: Table) -> Iterator[Values]:
+    if isinstance(table.native, pd.DataFrame):  # much quicker than asking for each by position
+        return (unboxed(series) for _, series in table.native.items())
+    return (table.column(position).values for position in range(table.shape[1]))
 
 
 def _differs(
