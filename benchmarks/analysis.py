@@ -2,8 +2,10 @@
 
 from functools import partial
 
+from sklearn.ensemble import ExtraTreesRegressor
+
 import sklearn_ice
-from benchmarks.timing import duration, warm
+from benchmarks.timing import duration, timed, warm
 from benchmarks.workloads import boosted, friedman
 
 
@@ -16,6 +18,7 @@ def run():
         ("find_subgroups", (result, "x0"), 1),
         ("cluster_curves", (result, "x0", 4), 1),
         ("find_reversals", (result, "x0"), 1),
+        ("find_flips", (result, "x0", 14), 1),
         ("estimate_support", (result, "x0"), 1),
     ]:
         seconds = warm(partial(getattr(sklearn_ice, name), *arguments))[0]
@@ -24,3 +27,9 @@ def run():
         "function": "Curves.derivative",
         "time per feature": duration(warm(result["x0"].derivative)[0]),
     }
+    X, y = friedman(500, 2000)
+    wide = ExtraTreesRegressor(30, max_features=0.1, random_state=0).fit(X, y)
+    result = sklearn_ice.individual_conditional_expectation(wide, X, grid_resolution=20)
+    seconds = timed(partial(sklearn_ice.summarize_features, result))[0]
+    work = "summarize_features, 2,000 columns"
+    yield {"function": work, "time per feature": duration(seconds / len(result))}
