@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import narwhals.stable.v2 as nw
@@ -66,7 +67,46 @@ class PandasTable(_Frame):
         return replace(self, frame=taken.copy() if len(rows) == len(self) else taken)
 
     def filled_with(self, columns: Mapping[int, Values]) -> Self:
-        return self._first_row_for(columns)._set(columns)
+        table = self._first_row_for(columns)
+        if (dtype := table._one_dtype) is None or any(x.dtype != dtype for x in columns.values()):
+            return table._set(columns)
+        matrix = table.frame.to_numpy(copy=True)
+        for position, values in columns.items():
+            matrix[:, position] = values
+        return table._holding(matrix)
+
+    def patched(
+        self,
+        rows: np.ndarray,
+        donor: Self,
+        donor_rows: np.ndarray,
+        keys: np.ndarray,
+        of_column: np.ndarray,
+    ) -> Self:
+        # pandas takes long over each step, so do not make a frame for each key and stack them.
+        table, given, is_donated = self[rows], donor._rows(donor_rows), keys[:, None] == of_column
+        if table._one_dtype is not None and table._one_dtype == given._one_dtype:
+            return table._holding(
+                np.where(is_donated, given.frame.to_numpy(), table.frame.to_numpy())
+            )
+        both, places = table._stacked([given]), np.arange(len(rows))
+        return table._set(
+            {
+                j: both.column(j).values.take(places + len(rows) * is_donated[:, j])
+                for j in np.flatnonzero(is_donated.any(axis=0)).tolist()
+            }
+        )
+
+    @cached_property
+    def _one_dtype(self) -> np.dtype | None:
+        """The dtype of a plain frame that is no more than a matrix of numbers."""
+        first, *others = set(self.frame.dtypes)
+        is_numeric = isinstance(first, np.dtype) and first.kind in "biuf"
+        return first if is_numeric and not others and type(self.frame) is pd.DataFrame else None
+
+    def _holding(self, matrix: np.ndarray) -> Self:
+        frame = pd.DataFrame(matrix, self.frame.index, self.frame.columns, copy=False)
+        return replace(self, frame=frame)
 
     def _mixed(
         self, rows: np.ndarray, donor: Self, donor_rows: np.ndarray, columns: Sequence[int]

@@ -63,6 +63,24 @@ class Table(ABC):
         """A copy of `rows` whose `columns` are taken from the `donor_rows` of `donor`."""
         return self._mixed(rows, donor, donor_rows, columns).with_row_params(self._params_at(rows))
 
+    def patched(
+        self,
+        rows: np.ndarray,
+        donor: Self,
+        donor_rows: np.ndarray,
+        keys: np.ndarray,
+        of_column: np.ndarray,
+    ) -> Self:
+        """As `mix`, where each row takes the columns whose key is its own. `keys` are sorted."""
+        starts = np.flatnonzero(np.diff(keys, prepend=keys[0] - 1))
+        first, *rest = (
+            self.mix(own, donor, donated, np.flatnonzero(of_column == key).tolist())
+            for key, own, donated in zip(
+                keys[starts], np.split(rows, starts[1:]), np.split(donor_rows, starts[1:])
+            )
+        )
+        return first.stacked_on(rest) if rest else first
+
     def stacked_on(self, others: Sequence[Self]) -> Self:
         """These rows followed by those of `others`."""
         params = {

@@ -7,6 +7,7 @@ from scipy import sparse
 from sklearn.linear_model import Ridge
 
 from sklearn_ice import individual_conditional_expectation as ice
+from sklearn_ice._data import as_table
 from tests.oracle import plain_loop
 from tests.samples import numbers
 
@@ -121,3 +122,23 @@ def test_what_is_not_a_table_is_refused(X, message):
 def test_a_polars_name_that_looks_like_a_pattern(name):
     X = pl.DataFrame({name: [0.0, 1, 2], "b": [1, 2, 3]})
     assert ice(lambda X: X.to_numpy().sum(axis=1), X)[name].average.tolist() == [[2, 3, 4]]
+
+
+@pytest.mark.parametrize(
+    "container",
+    [
+        np.array,
+        sparse.csr_array,
+        pd.DataFrame,
+        pl.DataFrame,
+        lambda x: pd.DataFrame(x).astype({1: "Int64"}),
+    ],
+)
+def test_each_row_is_patched_in_its_own_columns(container):
+    table, donor = (as_table(container(sign * np.arange(1.0, 7).reshape(2, 3))) for sign in (1, -1))
+    rows, donor_rows, keys, of_column = map(np.array, ([1, 0, 0], [0, 1, 0], [0, 1, 5], [1, 0, 1]))
+    found = table.with_row_params({"p": np.array([7, 8])}).patched(
+        rows, donor, donor_rows, keys, of_column
+    )
+    assert found.to_floats(range(3)).tolist() == [[4, -2, 6], [-4, 2, -6], [1, 2, 3]]
+    assert found.row_params["p"].tolist() == [8, 7, 7]
