@@ -28,7 +28,7 @@ rate = 0.09 * np.sqrt(X["km a year"] / 10_000) * np.exp(is_young * X["power (kW)
 years = rng.uniform(0.1, 1, n_policies)
 claims = rng.poisson(rate * years)
 
-model = XGBRegressor(objective="count:poisson", n_estimators=200, max_depth=2, learning_rate=0.1)
+model = XGBRegressor(objective="count:poisson", n_estimators=200, max_depth=2, gamma=4)
 model.fit(X, claims, base_margin=np.log(years))
 
 # %%

@@ -1,7 +1,5 @@
 """What the tests of every library share."""
 
-import re
-from pathlib import Path
 from textwrap import dedent
 
 import numpy as np
@@ -34,10 +32,3 @@ def function_in(error, **names):
     names["np"] = np
     exec(dedent(text[text.index("    def model(X):") :]), names)
     return names["model"]
-
-
-def documented_libraries():
-    """From the table on the models page: model -> (what is drawn, the engine)."""
-    page = (Path(__file__).parents[2] / "doc" / "models.rst").read_text()
-    rows = re.findall(r"\* - (.+)\n +- (\w+).*\n +- ``(\w+)``", page)
-    return {model: (drawn, engine) for model, drawn, engine in rows}
