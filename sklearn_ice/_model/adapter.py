@@ -85,7 +85,8 @@ class Adapter:
             return np.arange(model.n_components)
         if kind not in ("clusterer", None) or hasattr(model, "classes_"):
             return np.arange(0)
-        n_centres = max(len(getattr(model, name, ())) for name in _CENTRES)
+        centres = [getattr(model, name, None) for name in _CENTRES]
+        n_centres = max((len(x) for x in centres if isinstance(x, np.ndarray)), default=0)
         seen = [getattr(model, name, ()) for name in ("labels_", "subcluster_labels_") if kind]
         return np.unique(np.concatenate([range(n_centres), *seen])).astype(int)
 

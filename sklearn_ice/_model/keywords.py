@@ -35,10 +35,11 @@ def split_keywords(
 
 
 def _follows_rows(name: str, value: Any, table: Table) -> bool:
-    if not (isinstance(value, list) or getattr(value, "shape", ()) or _is_arrow(value)):
+    shape = getattr(value, "shape", ())
+    if not (shape or isinstance(value, list) or _is_arrow(value)):
         return False
     has_index = isinstance(value, pd.Series | pd.DataFrame)
-    length = value.shape[0] if hasattr(value, "shape") else len(value)
+    length = shape[0] if shape else len(value)
     is_aligned = not (has_index and table.has_index) or value.index.equals(table.native.index)
     if length != len(table):
         if isinstance(value, pd.Series) or name in _ALWAYS_PER_ROW:

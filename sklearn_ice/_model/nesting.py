@@ -18,7 +18,9 @@ def responses(model: Any) -> Responses:
     inner, own = look_through(model), adapter_for(model).responses()
     if is_instance(inner, "sklearn.pipeline", "Pipeline") and inner.steps:
         last = responses(inner.steps[-1][1])
-        through = {name: partial(_after_steps, inner, call) for name, call in last.items()}
+        through: Responses = {
+            name: partial(_after_steps, inner, call) for name, call in last.items()
+        }
     elif inner is not model:
         through = responses(inner)
     else:

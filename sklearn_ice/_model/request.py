@@ -47,9 +47,9 @@ class Request:
     def prepare(self, estimator: Any, table: Table) -> tuple[Predictor, Table]:
         """How to ask the model, and the table with the keywords that follow its rows."""
         _check_fitted(estimator)
-        adapter_for(look_through(estimator)).check_table(table)
         params, per_row = split_keywords(self.predict_params or {}, final_adapter(estimator), table)
         estimator, table = with_stand_ins(estimator), table.with_row_params(per_row)
+        adapter_for(look_through(estimator)).check_table(table)
         method = choose_method(estimator, self.response_method, self.output_scale, table, params)
         predictor = replace(Predictor.of(estimator, method), params=params)
         self._check_class_target(predictor)

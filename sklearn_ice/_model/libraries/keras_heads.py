@@ -71,7 +71,7 @@ def _name(step: Any) -> str | None:
 
 def _loss(network: Any) -> tuple[str, bool]:
     """The name of the only loss, if there is one, and whether it reads logits."""
-    loss = getattr(network, "loss", None)
+    loss: Any = getattr(network, "loss", None)
     if len(getattr(network, "outputs", None) or ()) > 1:
         return "", False
     if isinstance(loss, dict | list | tuple) and len(loss) == 1:
@@ -80,7 +80,7 @@ def _loss(network: Any) -> tuple[str, bool]:
         return _plain(loss), False
     if library_of(loss) not in PACKAGES:
         return "", False
-    settings = loss.get_config() if hasattr(loss, "get_config") else {}
+    settings: dict[str, Any] = getattr(loss, "get_config", dict)()
     return _plain(getattr(loss, "__name__", type(loss).__name__)), bool(settings.get("from_logits"))
 
 

@@ -50,10 +50,8 @@ class Torch(Adapter):
 
     def meaning(self, method: str, rows: Table) -> Meaning | None:
         is_compiled = hasattr(self.model, "_orig_mod")  # and would compile anew to be watched
-        lacks_inputs = set(required_arguments(self.model)[1:]).difference(rows.row_params)
-        if self.has_own_methods or is_compiled or lacks_inputs:
+        if is_compiled or not self._can_run(rows):
             return None
-        _check_rows_are_apart(self.model, rows)
         return _forward(self.model, partial(_watch, self.model), rows.native, **rows.row_params)
 
     def is_fitted(self) -> bool:
@@ -64,6 +62,16 @@ class Torch(Adapter):
         while exact_type(first) == "torch.Sequential" and len(first):
             first = first[0]
         return first.in_features if exact_type(first) == "torch.Linear" else None
+
+    def check_table(self, table: Table) -> None:
+        super().check_table(table)
+        if self._can_run(table):
+            _check_rows_are_apart(self.model, table[:8])
+
+    def _can_run(self, rows: Table) -> bool:
+        """Whether `forward` is what predicts, and these rows are all that it needs."""
+        lacking = set(required_arguments(self.model)[1:]).difference(rows.row_params)
+        return not (self.has_own_methods or lacking)
 
     def check_keywords(self, names: Collection[str], per_row: Collection[str]) -> None:
         inputs = required_arguments(self.model)
