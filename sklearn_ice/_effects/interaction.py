@@ -178,6 +178,10 @@ class _Dependence:
         """The distinct values that the rows have, in order, and each row's point among them."""
         columns = {j: self.rows.column(j) for feature in entry for j in feature.columns}
         codes = np.column_stack([_codes(column) for column in columns.values()])
+        if codes.shape[1] == 2:
+            # Snake through strips of the plane, so that a tree's answer seldom changes on the way.
+            strips = codes[:, 0] // np.sqrt(1 + codes[:, 0].max(initial=0)).astype(int)
+            codes = np.column_stack([strips, codes[:, 1] * (1 - strips % 2 * 2), codes[:, 0]])
         _, examples, points = np.unique(codes, axis=0, return_index=True, return_inverse=True)
         name = entry[0].name if len(entry) == 1 else tuple(one.name for one in entry)
         values = {j: column.values.take(examples) for j, column in columns.items()}
