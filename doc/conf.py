@@ -1,9 +1,9 @@
 """Build with `sphinx-build -W doc doc/_build`."""
 
-from importlib.metadata import version as installed_version
+from sklearn_ice import __version__
 
 project = "sklearn_ice"
-release = installed_version("sklearn-ice")
+release = __version__
 exclude_patterns = ["_build", "examples"]
 extensions = ["sphinx.ext.autodoc", "numpydoc", "sphinx_gallery.gen_gallery"]
 
@@ -16,7 +16,7 @@ sphinx_gallery_conf = {
     "within_subsection_order": "FileNameSortKey",
     "abort_on_example_error": True,
     "download_all_examples": False,
-    "capture_repr": (),
+    "capture_repr": ("_repr_html_",),
     "image_srcset": ["2x"],
 }
 
