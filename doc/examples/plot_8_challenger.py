@@ -39,7 +39,7 @@ models = {
 comparison = compare_models(models, X, target="bad", grid_method="uniform")
 
 # %%
-# The summary ranks the features by how much the shapes of the curves disagree, whatever their level.
+# The summary ranks the features by how much the curves' shapes disagree, whatever their level.
 summary = comparison.summary()
 print(summary.head(6).round(3).to_string())
 

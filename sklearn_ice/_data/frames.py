@@ -122,7 +122,7 @@ class PandasTable(_Frame):
             # A Series with a stated dtype stops pandas from inferring one for objects.
             series = pd.Series(values, self.frame.index, values.dtype, copy=False)
             self.frame.isetitem(position, series)
-        return self
+        return replace(self)  # without what was cached of the old dtypes
 
     def _stacked(self, others: Sequence[Self]) -> Self:
         return replace(self, frame=pd.concat([table.frame for table in (self, *others)]))
@@ -136,8 +136,9 @@ class PandasTable(_Frame):
         return self.copy()._set(columns) if columns else self
 
     def to_floats(self, columns: Sequence[int] | np.ndarray, absent: float = 0.0) -> np.ndarray:
-        chosen = self.frame.iloc[:, list(columns)]
-        if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in chosen.dtypes):
+        is_all = np.array_equal(columns, np.arange(self.shape[1]))
+        chosen = self.frame if is_all else self.frame.iloc[:, list(columns)]
+        if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in set(chosen.dtypes)):
             return np.array(chosen.to_numpy(float), order="C")
         return super().to_floats(columns)
 
