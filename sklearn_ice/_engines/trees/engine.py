@@ -58,8 +58,8 @@ class Trees(Engine):
                 encoded = ensemble.forest.encoding.encode(change.values, positions, columns)
             cells = encoded.reshape(len(rows), n_points, -1).transpose(0, 2, 1)
 
-        kernel = self._compiled(attrgetter("cells"), len(rows), n_points)
-        if kernel is None:
+        kind = self._compiled(attrgetter("Cells"), len(rows), n_points)
+        if kind is None:
             owners = np.ones(len(ensemble.columns), np.int64)
             owners[places] = 0
             is_run_start = run_starts(cells, ensemble.is_categorical[places])
@@ -68,13 +68,13 @@ class Trees(Engine):
                 self._plain(values, owners, starts, cells, is_run_start), rows, n_points
             )
 
-        def sums(block: slice) -> np.ndarray:
-            nodes, n_sums = ensemble.nodes, ensemble.n_sums
-            return ensemble.scaled(
-                kernel.totals(nodes, values[block], places, cells[block], n_sums)
-            )
+        kernel = ensemble.cell_kernel = ensemble.cell_kernel or kind(ensemble.nodes)
 
-        return self._finish((sums, kernel.rows_per_call(len(places), n_points)), rows, n_points)
+        def sums(block: slice) -> np.ndarray:
+            totals = kernel.totals(values[block], places, cells[block], ensemble.n_sums)
+            return ensemble.scaled(totals)
+
+        return self._finish((sums, kernel.rows_in_cache(len(places), n_points)), rows, n_points)
 
     def _encode(self, table: Table) -> np.ndarray:
         columns = self.ensemble.columns
@@ -82,7 +82,8 @@ class Trees(Engine):
             return self.ensemble.forest.encoding.encode(table, columns, columns)
 
     def _compiled(self, choose: Callable[[ModuleType], Any], n_rows: int, n_points: int) -> Any:
-        return self.ensemble.compiled(choose, n_rows * n_points, self.n_rows * n_points)
+        n_planned = self.n_rows * max(n_points, len(self.is_run_start))
+        return self.ensemble.compiled(choose, n_rows * n_points, n_planned)
 
     def _kernel_for_sweeps(self, kernels: ModuleType) -> Any:
         return kernels.kernel_for(self.ensemble.nodes, self.is_run_start)

@@ -37,6 +37,7 @@ class Ensemble:
                 True
             )
         self.n_cells_done = 0
+        self.cell_kernel: Any = None  # made when first needed, as it serves every change
 
     def with_sets(self, sets: np.ndarray) -> "Ensemble":
         twin = copy.copy(self)

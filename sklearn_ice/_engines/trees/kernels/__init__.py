@@ -4,11 +4,11 @@ import numpy as np
 
 from sklearn_ice._engines.compiler import CAN_COMPILE
 from sklearn_ice._engines.trees.forest import Nodes
-from sklearn_ice._engines.trees.kernels import cells
 from sklearn_ice._engines.trees.kernels.abreast import Abreast
+from sklearn_ice._engines.trees.kernels.cells import Cells, SweepBySweep
 from sklearn_ice._engines.trees.kernels.walk import Walk
 
-__all__ = ["CAN_COMPILE", "Abreast", "Walk", "cells", "kernel_for"]
+__all__ = ["CAN_COMPILE", "Abreast", "Cells", "Walk", "kernel_for"]
 
 MAX_NODES = 4000  # in the average tree, up to which it pays to visit them all
 
@@ -17,4 +17,4 @@ def kernel_for(nodes: Nodes, is_run_start: np.ndarray) -> type:
     if len(nodes.column) <= MAX_NODES * len(nodes.first_output):
         return Abreast
     is_scattered = is_run_start.sum() > 16 + len(is_run_start) / 4
-    return cells.SweepBySweep if is_scattered else Walk
+    return SweepBySweep if is_scattered else Walk

@@ -1,4 +1,4 @@
-"""One sweep whose values differ from row to row, and follow no order.
+"""Sweeps whose values follow no order, and may differ from row to row.
 
 A walker takes all of a row's points down a tree, as a mask. At a split on a column that is not
 changed it follows the row; at the others it compares its points, and forks if they part. All
@@ -18,54 +18,83 @@ from sklearn_ice._engines.trees.kernels.splits import going_right, is_above, is_
 from sklearn_ice._engines.trees.sweeps import Sweeps
 
 _UNCHANGED, _LEAF = -1, -2
+_NODE = np.dtype(
+    [
+        ("threshold", "f8"),
+        ("children", "u4", 2),
+        ("column", "u4"),  # counted from 1, so that a leaf has one too
+        ("category_set", "i4"),
+        ("missing_goes_right", "?"),
+    ],
+    align=True,
+)
+# A walker is one word, which holds its node, the place of its mask, and its row.
+_TO_NODE, _TO_MASK = np.uint64(32), np.uint64(8)
+_ROW, _MASK_AND_ROW = np.uint64(2**8 - 1), np.uint64(2**32 - 1)
+_MAX_MASKS = 2**24
 
 
-def is_loaded() -> bool:
-    return bool(_walk.signatures)
+class Cells:
+    def __init__(self, nodes: Nodes) -> None:
+        sizes = np.diff(nodes.starts)
+        self.nodes, self.most_leaves = nodes, int(sizes.max()) // 2 + 1
+        self.packed = packed = np.empty(len(nodes.column), _NODE)
+        roots = np.repeat(nodes.starts[:-1].astype(np.int32), sizes)
+        packed["children"][:, 0], packed["children"][:, 1] = roots + nodes.left, roots + nodes.right
+        packed["column"] = nodes.column + 1
+        for name in ("threshold", "category_set", "missing_goes_right"):
+            packed[name] = getattr(nodes, name)
+
+    @staticmethod
+    def is_loaded() -> bool:
+        return bool(_walk.signatures)
+
+    def rows_in_cache(self, n_changed: int, n_points: int) -> int:
+        """How many rows stay there with their cells, while every tree passes over them."""
+        cells_per_row = (n_changed + 1) * max(n_points, N_LANES)
+        most = min(int(_ROW) + 1, (_MAX_MASKS - 1) // self.most_leaves)
+        return max(1, min(most, CELLS_IN_CACHE // 2 // cells_per_row))
+
+    def totals(
+        self, values: np.ndarray, changed: np.ndarray, cells: np.ndarray, n_outputs: int
+    ) -> np.ndarray:
+        """Sums of leaves (outputs, rows, points). `cells` is (rows or 1, changed, points)."""
+        nodes, n_rows, n_points = self.nodes, len(values), cells.shape[2]
+        n_words = -(-n_points // N_LANES)
+        places = np.full(1 + values.shape[1], _UNCHANGED, np.int64)
+        places[0], places[1 + changed] = _LEAF, np.arange(len(changed)) * n_words
+        sums = empty_lanes(n_outputs * n_rows * n_words)
+        sums[...] = 0
+        room = n_rows * min(n_points, self.most_leaves) + 1  # a row's walkers share neither
+        every_point = np.packbits(np.arange(n_words * N_LANES) < n_points, bitorder="little")
+        _walk(
+            self.packed,
+            nodes.starts,
+            nodes.sets,
+            nodes.value,
+            nodes.first_output,
+            np.pad(np.ascontiguousarray(values), [(0, 0), (1, 0)]),
+            places,
+            lanes.in_lanes(cells),
+            len(changed) * n_words * (len(cells) > 1),
+            every_point.view(np.uint64),
+            sums,
+            np.empty((n_rows * self.most_leaves, n_words), np.uint64),  # one more at each split
+            *np.empty((4, room), np.uint64),
+            np.empty(room, np.int64),
+        )
+        return sums.reshape(n_outputs, n_rows, -1)[..., :n_points]
 
 
-def rows_per_call(n_changed: int, n_points: int) -> int:
-    """As many as stay in cache with their cells, while every tree passes over them."""
-    return max(1, min(256, CELLS_IN_CACHE // 2 // ((n_changed + 1) * max(n_points, N_LANES))))
-
-
-def totals(
-    nodes: Nodes, values: np.ndarray, changed: np.ndarray, cells: np.ndarray, n_outputs: int
-) -> np.ndarray:
-    """Sums of leaves (outputs, rows, points). `cells` is (rows or 1, changed columns, points)."""
-    n_rows, n_points = len(values), cells.shape[2]
-    n_words = -(-n_points // N_LANES)
-    places = np.full(1 + values.shape[1], _UNCHANGED, np.int64)
-    places[0], places[1 + changed] = _LEAF, np.arange(len(changed))
-    sums = empty_lanes(n_outputs * n_rows * n_words)
-    sums[...] = 0
-    # No two walkers of a row share a point or a leaf.
-    capacity = n_rows * min(n_points, int(np.diff(nodes.starts).max()) // 2 + 1) + 1
-    every_point = np.packbits(np.arange(n_words * N_LANES) < n_points, bitorder="little")
-    _walk(
-        *nodes,
-        np.pad(values, [(0, 0), (1, 0)]),  # so that a leaf has a column too
-        places,
-        lanes.in_lanes(cells),
-        len(changed) * n_words * (len(cells) > 1),
-        every_point.view(np.uint64),
-        sums,
-        np.empty((capacity, n_words), np.uint64),
-        *np.empty((4, capacity), np.uint32),
-    )
-    return sums.reshape(n_outputs, n_rows, -1)[..., :n_points]
-
-
-class SweepBySweep:
-    """For a job's own sweeps, when their points are in no order."""
-
-    is_loaded = staticmethod(is_loaded)
+class SweepBySweep(Cells):
+    """For a job's own sweeps, whose values are the same for every row."""
 
     def __init__(self, nodes: Nodes, sweeps: Sweeps) -> None:
-        self.nodes, self.sweeps = nodes, sweeps
+        super().__init__(nodes)
+        self.sweeps = sweeps
 
     def rows_per_call(self, n_rows: int, n_threads: int) -> int:
-        return rows_per_call(0, self.sweeps.grid.shape[1])
+        return self.rows_in_cache(0, self.sweeps.grid.shape[1])
 
     def fill(
         self, values: np.ndarray, unit: np.ndarray, base: np.ndarray, scores: np.ndarray
@@ -73,20 +102,14 @@ class SweepBySweep:
         grid, owners, starts = self.sweeps
         for sweep, (start, stop) in enumerate(pairwise(starts[:-1])):
             changed = np.flatnonzero(owners == sweep)
-            cells = grid[None, changed, : stop - start]
-            sums = totals(self.nodes, values, changed, cells, len(scores))
+            sums = self.totals(values, changed, grid[None, changed, : stop - start], len(scores))
             scores[..., start:stop] = sums * unit[:, None, None] + base[:, None, None]
 
 
 @bare_kernel
 def _walk(
+    packed: np.ndarray,
     roots: np.ndarray,
-    column: np.ndarray,
-    threshold: np.ndarray,
-    left: np.ndarray,
-    right: np.ndarray,
-    missing_goes_right: np.ndarray,
-    category_set: np.ndarray,
     sets: np.ndarray,
     leaves: np.ndarray,
     first_output: np.ndarray,
@@ -96,68 +119,74 @@ def _walk(
     words_per_row: int,
     every_point: np.ndarray,
     sums: np.ndarray,
-    carried: np.ndarray,
-    node_of: np.ndarray,
-    row_of: np.ndarray,
+    masks: np.ndarray,
     moving: np.ndarray,
     forking: np.ndarray,
+    twins: np.ndarray,
+    arrived: np.ndarray,
+    outcomes: np.ndarray,
 ) -> None:
-    n_rows, n_words, index = len(values), len(every_point), np.uint64
-    has_sets, zero = len(sets) > 0, lanes.repeat(np.int64(0))
+    n_rows, n_words, unsigned = len(values), len(every_point), np.uint64
     for tree in range(len(first_output)):
-        root, n_walkers, n_moving = roots[tree], n_rows, n_rows
-        for new in range(n_rows):
-            node_of[new], row_of[new], moving[new] = root, new, new
+        n_masks, n_moving, n_arrived = n_rows, n_rows, 0
+        for row in range(unsigned(n_rows)):
+            moving[row] = unsigned(roots[tree]) << _TO_NODE | row << _TO_MASK | row
             for word in range(n_words):
-                carried[new, word] = every_point[word]
+                masks[row, word] = every_point[word]
 
+        # Walkers move in place and are sorted into lists apart, so that no load waits for a store.
         while n_moving:
-            n_stepping, n_moving, n_forking = n_moving, 0, 0
-            for i in range(n_stepping):
+            for i in range(n_moving):
                 walker = moving[i]
-                node = node_of[walker]
-                place = places[index(column[node] + 1)]
-                value = values[row_of[walker], index(column[node] + 1)]
-                goes_right = is_above(value, threshold[node], missing_goes_right[node])
-                if has_sets and category_set[node] >= 0:
-                    goes_right = is_outside(
-                        value, sets, category_set[node], missing_goes_right[node]
-                    )
-                child = root + pick(goes_right, right[node], left[node])
-                node_of[walker] = pick(place == _UNCHANGED, child, node)
-                moving[index(n_moving)] = forking[index(n_forking)] = walker
+                node = packed[walker >> _TO_NODE]
+                place, value = places[node.column], values[walker & _ROW, node.column]
+                goes_right = is_above(value, node.threshold, node.missing_goes_right)
+                if node.category_set >= 0:
+                    goes_right = is_outside(value, sets, node.category_set, node.missing_goes_right)
+                child = node.children[unsigned(goes_right)]
+                there = unsigned(pick(place == _UNCHANGED, child, np.int64(walker >> _TO_NODE)))
+                moving[i], outcomes[i] = there << _TO_NODE | walker & _MASK_AND_ROW, place
+            n_stepped, n_moving, n_forking = n_moving, 0, 0
+            for i in range(n_stepped):
+                walker, place = moving[i], outcomes[i]
+                moving[unsigned(n_moving)] = forking[unsigned(n_forking)] = walker
+                arrived[unsigned(n_arrived)] = walker
                 n_moving, n_forking = n_moving + (place == _UNCHANGED), n_forking + (place >= 0)
+                n_arrived += place == _LEAF
 
             for i in range(n_forking):
-                walker, new_walker = forking[i], index(n_walkers)
-                node, any_left, any_right = node_of[walker], index(0), index(0)
-                first = row_of[walker] * words_per_row + places[index(column[node] + 1)] * n_words
+                node, walker = packed[forking[i] >> _TO_NODE], forking[i] & _MASK_AND_ROW
+                old, new = walker >> _TO_MASK, unsigned(n_masks + i)
+                first = np.int64(walker & _ROW) * words_per_row + places[node.column]
+                any_left = any_right = unsigned(0)
                 for word in range(n_words):
-                    rights = carried[walker, word] & going_right(
+                    rights = masks[old, word] & going_right(
                         cells,
                         first + word,
-                        threshold[node],
-                        missing_goes_right[node],
+                        node.threshold,
+                        node.missing_goes_right,
                         sets,
-                        category_set[node],
+                        node.category_set,
                     )
-                    carried[new_walker, word] = rights
-                    any_left |= carried[walker, word] ^ rights
-                    any_right |= rights
-                do_part = (any_left != 0) & (any_right != 0)
-                for word in range(n_words):
-                    carried[walker, word] ^= carried[new_walker, word] * index(do_part)
-                node_of[walker] = root + pick(any_left != 0, left[node], right[node])
-                node_of[new_walker], row_of[new_walker] = root + right[node], row_of[walker]
-                moving[index(n_moving)], moving[index(n_moving + 1)] = walker, new_walker
-                n_moving, n_walkers = n_moving + 1 + do_part, n_walkers + do_part
+                    lefts = masks[old, word] ^ rights
+                    masks[old, word], masks[new, word] = lefts, rights
+                    any_left, any_right = any_left | lefts, any_right | rights
+                forking[i] = unsigned(node.children[0]) << _TO_NODE | walker
+                twins[i] = unsigned(node.children[1]) << _TO_NODE | new << _TO_MASK | walker & _ROW
+                outcomes[i] = (any_left != 0) + 2 * (any_right != 0)
+            n_masks += n_forking
+            for i in range(n_forking):
+                walker, twin, sides = forking[i], twins[i], outcomes[i]
+                moving[unsigned(n_moving)] = walker
+                moving[unsigned(n_moving + (sides & 1))] = twin
+                n_moving += (sides & 1) + (sides >> 1)
 
         for slot in range(leaves.shape[1]):
-            for i in range(n_walkers):
-                leaf = lanes.repeat(leaves[node_of[i], slot])
-                first = ((first_output[tree] + slot) * n_rows + row_of[i]) * n_words
+            for i in range(n_arrived):
+                leaf = lanes.repeat(leaves[arrived[i] >> _TO_NODE, slot])
+                mask = (arrived[i] & _MASK_AND_ROW) >> _TO_MASK
+                first = (first_output[tree] + slot) * n_rows + np.int64(arrived[i] & _ROW)
                 for word in range(n_words):
-                    added = lanes.where(carried[i, word], leaf, zero)
-                    lanes.store(
-                        sums, first + word, lanes.add(lanes.load(sums, first + word), added)
-                    )
+                    total = lanes.load(sums, first * n_words + word)
+                    total = lanes.where(masks[mask, word], lanes.add(total, leaf), total)
+                    lanes.store(sums, first * n_words + word, total)
