@@ -1,6 +1,8 @@
 """Tree ensembles: every feature, 100 grid points."""
 
+import pandas as pd
 from lightgbm import LGBMRegressor
+from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestRegressor
 from xgboost import XGBRegressor
 
@@ -10,7 +12,10 @@ from benchmarks.workloads import boosted, credit_pipeline, friedman
 
 def run():
     X, y = friedman()
-    yield against_peers("HistGradientBoosting, 200 trees", boosted(), X[:2000])
+    frame = pd.DataFrame(X).add_prefix("x")
+    model = clone(boosted()).fit(frame, y)
+    yield against_peers("HistGradientBoosting, 200 trees, data frame", model, frame[:2000])
+    yield against_peers("HistGradientBoosting, 200 trees, array", boosted(), X[:2000])
     for work, model in {
         "LightGBM, 200 trees": LGBMRegressor(n_estimators=200, verbose=-1),
         "XGBoost, 200 trees of depth 5": XGBRegressor(n_estimators=200, max_depth=5),

@@ -47,6 +47,6 @@ inlined: Any = njit(inline="always")
 
 # Code that makes no arrays needs no reference counts, and compiles far sooner without them.
 _BARE: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
-bare_kernel = partial(kernel, **_BARE)
+bare_kernel: Any = partial(kernel, **_BARE)
 # Called only by kernels, and inlined by LLVM, which is quicker at it than numba.
 helper: Any = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_BARE)

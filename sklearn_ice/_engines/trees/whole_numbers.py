@@ -25,7 +25,8 @@ def in_whole_numbers(nodes: Nodes) -> tuple[Nodes, np.ndarray]:
     sizes = abs(rest)
     smallest = sizes.min(where=sizes > 0, initial=np.inf)
     fine_enough = smallest * 2.0**-_SPARE_BITS * len(nodes.first_output)
-    digits, units = [], []
+    digits: list[np.ndarray] = []
+    units: list[float] = []
     while True:
         largest_sum = np.maximum.reduceat(sizes.ravel(), nodes.starts[:-1] * sizes.shape[1]).sum()
         if not np.isfinite(largest_sum) or len(digits) == _MAX_DIGITS:

@@ -248,8 +248,8 @@ def _fill(
                     turn = turns[k]
                     after = lanes.load(effects, np.int64(turn.after))
                     step = lanes.subtract(after, lanes.load(effects, np.int64(turn.before)))
-                    point = np.int64(turn.point)
-                    lanes.store(steps, point, lanes.add(lanes.load(steps, point), step))
+                    at = np.int64(turn.point)
+                    lanes.store(steps, at, lanes.add(lanes.load(steps, at), step))
             lone_leaf = lanes.repeat(leaves[roots[tree], slot])
             own = lanes.add(own, lanes.add(lanes.load(worths, 1), lone_leaf))
 

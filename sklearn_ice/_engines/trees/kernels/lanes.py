@@ -36,7 +36,7 @@ _LANES = _Lanes("Lanes")
 
 def empty_lanes(n_rows: int, dtype: type = np.int64) -> np.ndarray:
     """A matrix whose rows start on a cache line."""
-    memory = np.empty(n_rows * N_LANES + 8, dtype)
+    memory: np.ndarray = np.empty(n_rows * N_LANES + 8, dtype)
     skipped = -memory.ctypes.data % 64 // 8
     return memory[skipped : skipped + n_rows * N_LANES].reshape(n_rows, N_LANES)
 

@@ -115,7 +115,7 @@ def _link(model: Any, method: str) -> links.Link:
     loss = model._object._get_loss_function_name()
     is_regressor = type(model).__name__ == "CatBoostRegressor"
     output = model._get_default_prediction_type() if is_regressor else None
-    link = links.exp if output == "Exponent" else links.identity
+    link: links.Link = links.exp if output == "Exponent" else links.identity
     if (
         method == "predict_proba" and loss not in _PROBABILITY_LINKS
     ) or output == "RMSEWithUncertainty":

@@ -169,5 +169,5 @@ def _statistic(settings: Record, tables: dict[tuple[_Key, int, int], Record]) ->
         np.float32(settings.number(field, "f", default))
         for field, default in {2: 0, 3: 1, 4: 0, 5: 1}.items()
     )
-    values = ((np.float32(part) + prior) / (np.float32(whole) + weight) + shift) * scale
+    values: Any = ((np.float32(part) + prior) / (np.float32(whole) + weight) + shift) * scale
     return _Statistic(key, np.ascontiguousarray(buckets["hash"]), values)
