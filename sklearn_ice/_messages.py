@@ -44,15 +44,17 @@ def warn(message: str) -> None:
     warnings.warn(message, UserWarning, stacklevel=level)
 
 
-def matching_targets(target: Any, names: Sequence[str], keys: Sequence[Any]) -> list[int]:
-    """Positions of the outputs that `target`, one or a list, calls by key or else by name."""
+def matching_targets(target: Any, outputs: Sequence[Any]) -> list[int]:
+    """Positions of the outputs that `target`, one or a list, calls by key, name or else alias."""
+    names, keys = [one.name for one in outputs], [one.key for one in outputs]
     found: list[int] = []
     for wanted in target if np.iterable(target) and not isinstance(target, str) else [target]:
         matches = [i for i, key in enumerate(keys) if key == wanted]
         matches = matches or [i for i, name in enumerate(names) if name == wanted]
+        matches = matches or [i for i, one in enumerate(outputs) if wanted in one.aliases]
         if not matches:
-            aliases = [name for name, key in zip(names, keys) if name != str(key)]
-            raise ValueError(unknown("target", wanted, [*dict.fromkeys(keys), *aliases]))
+            others = [name for name, key in zip(names, keys) if name != str(key)]
+            raise ValueError(unknown("target", wanted, [*dict.fromkeys(keys), *others]))
         found += matches
     if not found:
         raise ValueError("target is empty. Name a class or an output, or pass None for all.")

@@ -138,7 +138,9 @@ class PandasTable(_Frame):
     def to_floats(self, columns: Sequence[int] | np.ndarray, absent: float = 0.0) -> np.ndarray:
         is_all = np.array_equal(columns, np.arange(self.shape[1]))
         chosen = self.frame if is_all else self.frame.iloc[:, list(columns)]
-        if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in set(chosen.dtypes)):
+        if all(
+            isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in set(chosen.dtypes)
+        ):
             return np.array(chosen.to_numpy(float), order="C")
         return super().to_floats(columns)
 

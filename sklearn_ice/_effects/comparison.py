@@ -79,7 +79,7 @@ def _matched(outputs: Outputs, like: Outputs) -> Outputs | None:
     else:
         return None
     members = tuple(
-        outputs.members[i]._replace(name=one.name, key=one.key)
+        outputs.members[i]._replace(name=one.name, key=one.key, aliases=one.aliases)
         for i, one in zip(order, like.members)
     )
     return replace(outputs, members=members)

@@ -141,7 +141,7 @@ def _curves(
         gaps += [feature.name] if has_gaps[points].any() else []
     result = ICEResult(
         curves=curves,
-        outputs=tuple(Output(one.name, one.key) for one in outputs.members),
+        outputs=tuple(Output(one.name, one.key, one.aliases) for one in outputs.members),
         quantity=Quantity(response=outputs.response, scale=outputs.scale, epsilon=outputs.epsilon),
         sample=sample,
         scope=Scope(

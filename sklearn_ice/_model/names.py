@@ -18,7 +18,7 @@ class Output(NamedTuple):
     column: int
     is_opposite: bool = False  # the first of two classes, where the column is the second's
     label: float | None = None  # if set, the output is 1 where this label is predicted, else 0
-    aliases: tuple[Any, ...] = ()  # what `target` may call it, unless that is another's name or key
+    aliases: tuple[Any, ...] = ()  # what `target` may also call it
 
 
 def name_outputs(predictor: Predictor, evidence: Evidence, scale: str) -> list[Output]:
@@ -69,10 +69,11 @@ def _two_sides(members: list[Output], column: int) -> list[Output]:
 def _labelled(labels: Sequence[Any], columns: range) -> list[Output]:
     """Outputs that answer to their positions too, unless a label could be taken for one."""
     is_ambiguous = any(isinstance(label, Real) and label in range(len(labels)) for label in labels)
-    return [
-        Output(str(label), label if is_ambiguous else i, column, aliases=(label, i, f"y{i}"))
-        for i, (label, column) in enumerate(zip(labels, columns))
-    ]
+    members = []
+    for i, (label, column) in enumerate(zip(labels, columns)):
+        aliases = (label, *(alias for alias in (i, f"y{i}") if alias not in labels))
+        members.append(Output(str(label), label if is_ambiguous else i, column, aliases=aliases))
+    return members
 
 
 def _returned_labels(heads: list[Head]) -> list[Any]:

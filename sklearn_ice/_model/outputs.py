@@ -44,13 +44,7 @@ class Outputs:
     def positions(self, target: Any) -> list[int]:
         if target is None:
             return [1] if self.is_binary else list(range(len(self)))
-        names, keys = [one.name for one in self.members], [one.key for one in self.members]
-        several = target if np.iterable(target) and not isinstance(target, str) else [target]
-        wanted = [x if x in (*keys, *names) else self._name_for(x) for x in several]
-        return matching_targets(wanted, names, keys)
-
-    def _name_for(self, alias: Any) -> Any:
-        return next((one.name for one in self.members if alias in one.aliases), alias)
+        return matching_targets(target, self.members)
 
     def only(self, positions: Sequence[int]) -> "Outputs":
         return replace(self, members=tuple(self.members[i] for i in positions), is_binary=False)

@@ -61,7 +61,7 @@ class Request:
         is_asked = self.target is not None and predictor.method == "predict_proba"
         if is_asked and isinstance(classes, np.ndarray):
             members = renamed(per_class(classes), self.target_names, len(classes) == 2)
-            matching_targets(self.target, [x.name for x in members], [x.key for x in members])
+            matching_targets(self.target, members)
 
     def outputs(self, predictor: Predictor, table: Table, sample: np.ndarray) -> Outputs:
         """Every output of the model, given its prediction for a few rows of the table."""

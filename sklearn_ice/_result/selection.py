@@ -33,7 +33,7 @@ def name_of(result: "ICEResult", feature: Any) -> Hashable:
 def outputs_of(result: "ICEResult", target: Any) -> list[int]:
     if target is None:
         return list(range(len(result.outputs)))
-    return matching_targets(target, result.output_names, [one.key for one in result.outputs])
+    return matching_targets(target, result.outputs)
 
 
 def kept_rows(result: "ICEResult", name: str, positions: Any) -> np.ndarray:

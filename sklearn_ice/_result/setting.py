@@ -19,6 +19,7 @@ Entry = tuple[Hashable, ...]  # one feature's name, or a pair's
 class Output(Part):
     name: str
     key: Any  # what `target` calls it, besides its name
+    aliases: tuple[Any, ...] = ()  # and what else it may
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -29,7 +29,7 @@ Stored = TypeVar("Stored", bound=Part)
 
 def save(part: Part, path: str | os.PathLike[str]) -> None:
     encoder, path = Encoder(), Path(path)
-    header = {"library": "sklearn_ice", "format": FORMAT, "holds": type(part).__name__}
+    header = {"library": "sklearn_ice", "format_version": FORMAT, "holds": type(part).__name__}
     document = json.dumps(header | {"content": encoder.encode(part)}, allow_nan=False)
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}")
     try:
@@ -59,7 +59,7 @@ def load(kind: type[Stored], path: str | os.PathLike[str]) -> Stored:
         _check_size(archive, "It was not written by save.")
         try:
             document = json.loads(archive.read(_DOCUMENT))
-            version, holds = int(document["format"]), document["holds"]
+            version, holds = int(document["format_version"]), document["holds"]
         except (*_DAMAGE, OSError) as error:
             raise refusal(error) from None
         check_format(version)

@@ -141,3 +141,12 @@ def test_select_equals_computing_only_that():
 def test_select_names_mistakes(arguments, message):
     with pytest.raises(ValueError, match=message):
         RESULT.select(**arguments)
+
+
+@pytest.mark.parametrize(("target", "name"), [("high", "high"), ("y0", "1"), (1, "1"), (2, "7")])
+def test_a_result_knows_its_outputs_by_the_names_that_computing_does(target, name):
+    def model(X):
+        return pd.DataFrame({1: X["a"], "high": X["b"], 7: -X["a"]})
+
+    assert ice(model, X, target=target).output_names == [name]
+    assert ice(model, X).select(target=target).output_names == [name]

@@ -190,7 +190,7 @@ def as_npy(array):
 @pytest.mark.parametrize(
     ("member", "change", "message"),
     [
-        ("result.json", lambda x: json.dumps(json.loads(x) | {"format": 99}), "Upgrade"),
+        ("result.json", lambda x: json.dumps(json.loads(x) | {"format_version": 99}), "Upgrade"),
         ("result.json", lambda x: x[:-9], "damaged"),
         ("result.json", lambda x: "[]", "damaged"),
         ("result.json", lambda x: x.replace(b'"Axis"', b'"Popen"'), "damaged"),
