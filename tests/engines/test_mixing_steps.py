@@ -163,3 +163,15 @@ def test_a_change_that_a_later_step_drops(engine):
     mix = FunctionTransformer(lambda X: np.c_[X[:, 1:], X[:, 0] * X[:, 1]])
     keep = make_column_transformer(("passthrough", [0, 1]))
     assert_conforms(make_pipeline(mix, keep, clone(FINALS[engine])).fit(X, y), X, engine)
+
+
+@pytest.mark.parametrize("engine", FINALS)
+def test_derived_columns_are_an_unknown_step_before_the_model(engine):
+    X, y = table(gaps=False)
+    derived = {"ratio": lambda X: X["income"] / X["age"]}
+    X = X.assign(**derived)
+    columns = make_column_transformer((OneHotEncoder(), ["job", "home"]), remainder=SimpleImputer())
+    model = make_pipeline(columns, clone(FINALS[engine])).fit(X, y)
+    assert_conforms(
+        model, X, engine, derived=derived, predict=lambda X: model.predict(X.assign(**derived))
+    )

@@ -92,9 +92,8 @@ def _coupled(n_classes: int, pairs: np.ndarray, doubt: float) -> np.ndarray:
         goes_on = np.flatnonzero(excess > doubt)
         if not len(goes_on):
             break
-        cells, shares, slope, quadratic = (
-            one.take(goes_on, axis=-1) for one in (cells, shares, slope, quadratic)
-        )
+        cells, quadratic = cells[goes_on], quadratic.take(goes_on, axis=2)
+        shares, slope = shares.take(goes_on, axis=1), slope.take(goes_on, axis=1)
         for i in range(n_classes):
             step = ((shares * slope).sum(axis=0) - slope[i]) / quadratic[i, i]
             shares[i] += step

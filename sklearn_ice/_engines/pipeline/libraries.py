@@ -49,6 +49,14 @@ def _dummies(step: Any) -> _Reworking:
     return {f"{name}_{level}": name for name, known in levels for level in known}, step.variables_
 
 
+def _indicators(step: Any) -> _Reworking:
+    return {f"{name}_na": name for name in step.variables_}, step.variables_
+
+
+def _selector(step: Any) -> _Reworking:
+    return {}, ()
+
+
 STEPS: dict[str, Callable[[Any], _Reworking]] = {
     f"{library}.{name}": describe
     for library, describe, names in [
@@ -69,14 +77,10 @@ STEPS: dict[str, Callable[[Any], _Reworking]] = {
             RareLabelEncoder Winsorizer WoEEncoder YeoJohnsonTransformer""",
         ),
         ("feature_engine", _dummies, "OneHotEncoder"),
+        ("feature_engine", _indicators, "AddMissingIndicator"),
         (
             "feature_engine",
-            lambda step: ({f"{name}_na": name for name in step.variables_}, ()),
-            "AddMissingIndicator",
-        ),
-        (
-            "feature_engine",
-            lambda step: ({}, ()),
+            _selector,
             "DropConstantFeatures DropCorrelatedFeatures DropDuplicateFeatures DropFeatures",
         ),
         ("skrub", _vectorizer, "TableVectorizer"),

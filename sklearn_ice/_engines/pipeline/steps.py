@@ -25,7 +25,7 @@ def run(steps: Sequence[Any], table: Table) -> Table:
     data = table.without_index().native
     for step in steps:
         data = step.transform(data)
-    shape = getattr(data, "shape", ())
+    shape: tuple[int, ...] = getattr(data, "shape", ())
     if len(shape) != 2 or shape[0] != len(table) or hasattr(data, "numpy"):  # as a tensor has
         raise StepAside(f"{type(steps[-1]).__name__} does not return a table of the same rows")
     return as_table(data).with_row_params(table.row_params)
