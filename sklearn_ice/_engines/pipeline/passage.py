@@ -12,6 +12,7 @@ from sklearn.utils import _safe_indexing
 from sklearn_ice._data import Table, as_table
 from sklearn_ice._engines.base import Change, StepAside
 from sklearn_ice._engines.members import is_patched, steps_of
+from sklearn_ice._engines.neighbors.imputation import prefilled
 from sklearn_ice._engines.pipeline.lineage import Branch, branches_of, known_source
 from sklearn_ice._engines.pipeline.steps import differing, require_alike, transform
 from sklearn_ice._model import exact_type
@@ -54,7 +55,10 @@ class _Whole(Passage):
     """Runs the steps on every cell."""
 
     def carry(self, change: Change) -> Change | None:
-        cells = transform(self.steps, change.cells(self.rows), copy=False)
+        cells = change.cells(self.rows)
+        if self.steps:
+            cells = prefilled(self.steps[0], self.rows, change, cells)
+        cells = transform(self.steps, cells, copy=False)
         require_alike(cells, self.output)
         source = known_source(self.steps, self.rows.shape[1])
         if source is None:
