@@ -1,7 +1,7 @@
 """How a table's columns become the numbers that a network's first layers multiply."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -45,6 +45,7 @@ class Lookup:
     dtype: np.dtype
     codings: tuple[Coding, ...]
     width: int
+    _seen: dict[object, np.ndarray] = field(default_factory=dict)  # a coding takes a while to start
 
     @property
     def columns(self) -> tuple[int, ...]:
@@ -55,13 +56,14 @@ class Lookup:
 
     def encode(self, table: Table, positions: np.ndarray) -> np.ndarray:
         places, distinct = pd.factorize(table.column(positions[self.column]).to_numpy())
-        encoded = np.full((len(distinct) + 1, self.width), np.nan)  # missing values are at -1
-        if len(distinct):
-            values = np.asarray(distinct).astype(self.dtype)
+        keys = distinct.tolist()
+        if new := [i for i, key in enumerate(keys) if key not in self._seen]:
+            values = distinct[new].astype(self.dtype)
             for coding in self.codings:
                 values = coding(values.reshape(-1, 1))
-            encoded[:-1] = values.reshape(-1, self.width)
-        return encoded[places]
+            self._seen.update(zip([keys[i] for i in new], values.reshape(-1, self.width)))
+        missing = np.full(self.width, np.nan)  # whose place is -1
+        return np.array([*map(self._seen.__getitem__, keys), missing])[places]
 
 
 def embedded(vectors: np.ndarray, codes: np.ndarray) -> np.ndarray:

@@ -6,7 +6,12 @@ import numpy as np
 
 from sklearn_ice._engines.compiler import kernel
 from sklearn_ice._engines.networks.kernels.layout import DEPTH, KINKED, NORMALISED, TILE
-from sklearn_ice._engines.networks.kernels.lines import centre_line, follow, list_switches
+from sklearn_ice._engines.networks.kernels.lines import (
+    centre_line,
+    follow,
+    list_switches,
+    write_sums,
+)
 from sklearn_ice._engines.networks.kernels.panels import (
     activate,
     add,
@@ -43,11 +48,15 @@ def _stretch(row: int, stretch: Any, program: Any, plan: Any, memory: Any, score
     for place in range(len(program.layers)):
         layer = program.layers[place]
         n_live = n_switches = -1
-        if stretch.line >= 0 and layer.entry >= 0 and layer.activation == KINKED:
+        is_on_line = stretch.line >= 0 and layer.entry >= 0
+        if is_on_line:
             centre_line(layer, stretch, plan, memory)
-            n_live, n_switches = list_switches(layer, n_points, program.slopes, memory)
+            if layer.activation == KINKED:
+                n_live, n_switches = list_switches(layer, n_points, program.slopes, memory)
         if n_switches < 0:
-            if layer.entry >= 0:
+            if is_on_line and layer.activation != KINKED:
+                write_sums(layer, n_points, memory)
+            elif layer.entry >= 0:
                 _enter(layer, row, stretch, plan, memory)
             if layer.activation == NORMALISED:
                 _normalise(layer, n_points, program, work)

@@ -19,6 +19,7 @@ TILE = 6  # points that a product works on at once
 DEPTH = -(-MAX_POINTS // TILE) * TILE + 1
 KINKED, NORMALISED = HIDDEN.index(kinked), HIDDEN.index(normalised)
 _SHORTEST_LINE = 4
+_BEYOND = np.full(MAX_POINTS, np.inf)
 
 
 def _record(fields: str) -> np.dtype:
@@ -47,7 +48,7 @@ class Plan(NamedTuple):
     stretches: np.ndarray
     order: np.ndarray  # of the points, so that each line ascends
     added: np.ndarray  # (points, first units), or (rows x points, first units)
-    along: np.ndarray  # the value of its line's feature, for each point in `order`
+    along: np.ndarray  # (lines, MAX_POINTS): the feature's values, padded with infinity
     lines: np.ndarray  # (lines, 2, first units): what a line adds at 0, and for each unit along it
     row_step: int  # in `added`
 
@@ -161,27 +162,27 @@ class Layout:
     def plan(self, sweeps: Sweeps, weights: np.ndarray) -> Plan:
         """`weights` lead from the features to the padded first units."""
         n_points = sweeps.starts[-1]
-        order, along, stretches, lines = np.arange(n_points), np.zeros(n_points), [], []
-        can_follow = not sweeps.is_per_row and any(map(is_followed, self.network.layers))
+        order, stretches, along, lines = np.arange(n_points), [], [], []
         for sweep, (values, start) in enumerate(zip(sweeps.values, sweeps.starts)):
-            end, split = sweeps.starts[sweep + 1], start
-            if can_follow and (found := _line(values)) is not None:
+            end, n_on_line = sweeps.starts[sweep + 1], 0
+            if not sweeps.is_per_row and (found := _line(values)) is not None:
                 feature, points, n_on_line = found
+                order[start:end] = start + points
                 own, fixed = weights[sweeps.owners == sweep], values[points[0]].copy()
-                order[start:end], along[start:end] = start + points, values[points, feature]
-                fixed[feature], split = 0, start + n_on_line
-                lines.append((fixed @ own, own[feature]))
-            for low, high, line in ((start, split, len(lines) - 1), (split, end, -1)):
-                stretches += [
-                    (sweep, first, min(MAX_POINTS, high - first), line)
-                    for first in range(low, high, MAX_POINTS)
-                ]
+                fixed[feature] = 0
+                for first in range(0, n_on_line, MAX_POINTS):
+                    some = points[:n_on_line][first : first + MAX_POINTS]
+                    stretches.append((sweep, start + first, len(some), len(lines)))
+                    along.append(np.append(values[some, feature], _BEYOND)[:MAX_POINTS])
+                    lines.append((fixed @ own, own[feature]))
+            for first in range(start + n_on_line, end, MAX_POINTS):
+                stretches.append((sweep, first, min(MAX_POINTS, end - first), -1))
         return Plan(
             sweeps.owners,
             np.array(stretches, _STRETCH),
             order,
             sweeps.added(weights),
-            along,
+            np.reshape(along, (len(lines), MAX_POINTS)),
             np.reshape(lines, (len(lines), 2, weights.shape[1])),
             int(n_points) * sweeps.is_per_row,
         )

@@ -6,8 +6,6 @@ A and B change only where a unit switches on or off, and then by one row of the 
 
 from typing import Any
 
-import numpy as np
-
 from sklearn_ice._engines.networks.kernels.layout import DEPTH, MAX_POINTS
 from sklearn_ice._engines.networks.kernels.panels import (
     add,
@@ -45,7 +43,9 @@ def centre_line(layer: Any, stretch: Any, plan: Any, memory: Any) -> None:
         rates = load_like(lines, origin + n_first + panel, work)
         pull -= total(multiply(sums, rates))
         norm += total(multiply(rates, rates))
-    low, high = item(plan.along, stretch.first), item(plan.along, stretch.first + n_points - 1)
+    n_along = MAX_POINTS // lanes(plan.along)
+    along, first = stretch.line * n_along, stretch.line * MAX_POINTS
+    low, high = item(plan.along, first), item(plan.along, first + n_points - 1)
     centre = pull / norm
     centre = low if not centre > low else high if centre > high else centre
 
@@ -56,10 +56,18 @@ def centre_line(layer: Any, stretch: Any, plan: Any, memory: Any) -> None:
         rates = load_like(lines, origin + n_first + panel, work)
         store(memory.sums, panel, add_product(sums, rates, centre))
         store(memory.rates, panel, rates)
-    for point in range(n_points):
-        memory.steps[point] = item(plan.along, stretch.first + point) - centre
-    for point in range(n_points, MAX_POINTS):
-        put(memory.steps, point, np.inf)
+    for panel in range(n_along):
+        store(memory.steps, panel, add(load(plan.along, along + panel), -centre))
+
+
+@part
+def write_sums(layer: Any, n_points: int, memory: Any) -> None:
+    """For a layer that is not kinked, the line only saves reading what each point adds."""
+    for panel in range(layer.n_panels):
+        sums, rates = load(memory.sums, panel), load(memory.rates, panel)
+        for point in range(n_points):
+            at = (layer.panel + panel) * DEPTH + point
+            store(memory.work, at, add_product(sums, rates, item(memory.steps, point)))
 
 
 @part
@@ -123,23 +131,30 @@ def follow(
     """Add the listed layer's product to one panel of a later layer, at every point."""
     work, live, changes, states = memory.work, memory.live, memory.changes, memory.states
     start, target = product.weights, product.panel * DEPTH
-    level = rate = zeros(work)
-    for entry in range(n_live):
-        row = load(weights, start + item(live, entry))
-        level = add_product(level, row, item(changes, 2 * entry))
-        rate = add_product(rate, row, item(changes, 2 * entry + 1))
+    level = load(work, target + DEPTH - 1) if product.is_first else zeros(work)
+    rate = odd_level = odd_rate = zeros(work)
+    # Two units at a time, so that one sum need not wait for the other.
+    for pair in range(n_live // 2):
+        row = load(weights, start + item(live, 2 * pair))
+        level = add_product(level, row, item(changes, 4 * pair))
+        rate = add_product(rate, row, item(changes, 4 * pair + 1))
+        row = load(weights, start + item(live, 2 * pair + 1))
+        odd_level = add_product(odd_level, row, item(changes, 4 * pair + 2))
+        odd_rate = add_product(odd_rate, row, item(changes, 4 * pair + 3))
+    level, rate = add(level, odd_level), add(rate, odd_rate)
     store(states, 0, level)
     store(states, 1, rate)
-    for switch in range(n_switches):
-        entry = n_live + switch
+    for entry in range(n_live - n_live % 2, n_live + n_switches):
         row = load(weights, start + item(live, entry))
         level = add_product(level, row, item(changes, 2 * entry))
         rate = add_product(rate, row, item(changes, 2 * entry + 1))
-        store(states, 2 * switch + 2, level)
-        store(states, 2 * switch + 3, rate)
+        store(states, 2 * (entry + 1 - n_live), level)
+        store(states, 2 * (entry + 1 - n_live) + 1, rate)
 
-    before, stride = (target + DEPTH - 1, 0) if product.is_first else (target, 1)
+    steps, reached, is_first = memory.steps, memory.reached, product.is_first
     for point in range(n_points):
-        state = 2 * item(memory.reached, point)
-        sums = add_product(load(states, state), load(states, state + 1), item(memory.steps, point))
-        store(work, target + point, kink(add(sums, load(work, before + stride * point)), slope))
+        state = 2 * item(reached, point)
+        sums = add_product(load(states, state), load(states, state + 1), item(steps, point))
+        if not is_first:
+            sums = add(sums, load(work, target + point))
+        store(work, target + point, kink(sums, slope))

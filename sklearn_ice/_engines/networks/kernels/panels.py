@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, register_jitable, register_model
 
-from sklearn_ice._engines.networks.activations import UNIT_BY_UNIT, kinked
+from sklearn_ice._engines.networks.activations import UNIT_BY_UNIT
 from sklearn_ice._engines.networks.kernels.traced import Traced, call
 
 PANEL_BYTES = 128 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 64
@@ -165,7 +165,7 @@ def lanewise(formula: Callable[..., Any]) -> Any:
 add, multiply = lanewise(operator.add), lanewise(operator.mul)
 add_product = lanewise(lambda sums, x, y: sums + x * y)
 add_size = lanewise(lambda sums, x: sums + abs(x))
-kink = lanewise(kinked)
+kink = lanewise(lambda x, slope: x.if_below(x.constant(0), x * slope, x))  # `kinked`, but faster
 
 
 @intrinsic
