@@ -14,8 +14,10 @@ class Activation(NamedTuple):
 
     def __call__(self, sums: np.ndarray) -> np.ndarray:
         """Units lie along the last axis."""
-        with np.errstate(over="ignore"):
-            return self.function(sums, self.setting)
+        if self.function is kinked and not np.any(self.setting):
+            return np.maximum(sums, 0)
+        with np.errstate(over="ignore", invalid="ignore"):
+            return self.function(sums, np.asarray(self.setting, sums.dtype))
 
 
 def kinked(x: Any, slope: Any) -> Any:

@@ -18,7 +18,7 @@ from sklearn_ice._engines.blocks import CELLS_IN_CACHE, in_blocks
 from sklearn_ice._engines.links import both_classes
 from sklearn_ice._engines.networks.network import Network
 from sklearn_ice._engines.networks.plain import Plain
-from sklearn_ice._engines.networks.sweeps import Sweeps
+from sklearn_ice._engines.networks.sweeps import Evaluator, Sweeps
 from sklearn_ice._model import network_of
 
 # Predictions times units that are not worth loading numba for, let alone compiling.
@@ -78,10 +78,13 @@ class Networks(Engine):
             sweeps = Sweeps(owners, starts, [np.concatenate(values[block])])
             return self.evaluator.prepared(sweeps)(features[block])
 
-        size = min(self.evaluator.cells_per_block, 2 * CELLS_IN_CACHE // len(self.evaluator.bias))
+        size = min(
+            self.evaluator.cells_per_block,
+            2 * CELLS_IN_CACHE // self.network.first_weights.shape[1],
+        )
         curves = self._in_blocks(score, *cells, size)
-        is_wild_row = is_wild[:, is_kept].any(axis=1, keepdims=True)
-        self._hand_back(curves, is_wild_row | is_wild_value.any(axis=1).reshape(cells))
+        is_wild_row = np.any(is_wild[:, is_kept], axis=1)
+        self._hand_back(curves, is_wild_row[:, None] | np.any(is_wild_value, axis=1).reshape(cells))
         return curves
 
     def _hand_back(self, curves: np.ndarray, cells: np.ndarray) -> None:
@@ -118,7 +121,7 @@ class Networks(Engine):
         )
 
 
-def _evaluator(job: Job, network: Network) -> type[Plain]:
+def _evaluator(job: Job, network: Network) -> Callable[..., Evaluator]:
     n_units = sum(layer.width for layer in network.layers)
     if job.n_rows * int(job.starts[-1]) * n_units < _SMALL_JOB:
         return Plain

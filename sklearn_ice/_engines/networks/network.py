@@ -14,6 +14,7 @@ from sklearn_ice._engines.networks.activations import (
     HIDDEN,
     IDENTITY,
     Activation,
+    exp,
     kinked,
     normalised,
 )
@@ -68,15 +69,18 @@ class Network:
     @cached_property
     def first_weights(self) -> np.ndarray:
         """From the features, which are the feeds side by side, to the first layers' units."""
+        layers = self.first_layers
         return np.block(
             [
-                [
-                    one.weights.get(feed, np.zeros((feed.width, one.width)))
-                    for one in self.first_layers
-                ]
+                [layer.weights.get(feed, np.zeros((feed.width, layer.width))) for layer in layers]
                 for feed in self.feeds
             ]
         )
+
+    def per_first_layer(self, units: np.ndarray) -> list[np.ndarray]:
+        """Split the first layers' units, which lie side by side on the last axis."""
+        ends = np.cumsum([layer.width for layer in self.first_layers])
+        return np.split(units, ends[:-1], axis=-1)
 
     @cached_property
     def columns(self) -> np.ndarray:
@@ -102,6 +106,8 @@ class Network:
         for head in self.heads:
             part = scores[head.scores].transpose(1, 2, 0)
             part[...] = head.activation(part)
+            if head.activation.function is exp:  # overflow where the model does
+                part[part > np.finfo(self.dtype).max] = np.inf
             if (head.scale != 1).any() or head.offset.any():
                 part[...] = part * head.scale + head.offset
         return scores

@@ -19,25 +19,21 @@ class Plain:
         self.cells_per_block = 2**18 // max(layer.width for layer in network.layers)
 
     def prepared(self, sweeps: Sweeps) -> Callable[[np.ndarray], np.ndarray]:
-        """A function from some rows' features to their scores: (scores, rows, points)."""
         added = sweeps.added(self.weights).reshape(-1, sweeps.starts[-1], len(self.bias))
         return partial(self._scores, sweeps, added)
 
     def _scores(self, sweeps: Sweeps, added: np.ndarray, features: np.ndarray) -> np.ndarray:
-        sums = self._others(sweeps, features).repeat(np.diff(sweeps.starts), axis=1)
-        sums += added
-        sums = sums.reshape(-1, len(self.bias))
-
         network, units = self.network, dict[Source, np.ndarray]()
-        ends = np.cumsum([layer.width for layer in network.first_layers])
-        firsts = dict(zip(network.first_layers, np.split(sums, ends[:-1], axis=1)))
+        sums = self._others(sweeps, features).repeat(np.diff(sweeps.starts), axis=1)
+        sums += added  # in double precision, where a large mean may cancel
+        sums = sums.reshape(-1, len(self.bias)).astype(network.dtype, copy=False)
+        firsts = dict(zip(network.first_layers, network.per_first_layer(sums)))
         for layer in network.layers:
             units[layer] = layer.activation(
                 firsts[layer] if layer.is_first else _sums(layer, units)
             )
-        return (
-            _sums(network.scores, units).T.reshape(network.scores.width, len(features), -1).copy()
-        )
+        scores = np.ascontiguousarray(_sums(network.scores, units).T, float)
+        return scores.reshape(len(scores), len(features), -1)
 
     def _others(self, sweeps: Sweeps, features: np.ndarray) -> np.ndarray:
         """The first layers' sums without each sweep's own features: (rows, sweeps, units)."""
@@ -54,4 +50,10 @@ class Plain:
 
 
 def _sums(layer: Layer, units: dict[Source, np.ndarray]) -> np.ndarray:
-    return sum((units[source] @ weights for source, weights in layer.weights.items()), layer.bias)
+    sums, *more = (
+        units[source] @ weights.astype(units[source].dtype, copy=False)
+        for source, weights in layer.weights.items()
+    )
+    for term in (*more, layer.bias.astype(sums.dtype)):
+        sums += term
+    return sums

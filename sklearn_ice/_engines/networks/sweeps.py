@@ -1,6 +1,7 @@
 """Sweeps as a network meets them: features that vary, and what they add to its first layers."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -20,3 +21,12 @@ class Sweeps(NamedTuple):
         """What each point adds to the sums that have these weights: (points, units)."""
         parts = [values @ weights[self.owners == i] for i, values in enumerate(self.values)]
         return parts[0] if len(parts) == 1 else np.vstack(parts)
+
+
+class Evaluator(Protocol):
+    """Runs a network. It is built from that, and from its first layers' weights and bias."""
+
+    cells_per_block: int
+
+    def prepared(self, sweeps: Sweeps) -> Callable[[np.ndarray], np.ndarray]:
+        """A function from some rows' features to their scores: (scores, rows, points)."""

@@ -104,9 +104,10 @@ class Tensor:
     def as_layer(self, activation: Activation) -> Layer:
         flat = self.reshaped([self.offset.size])
         weights = {source: flat.term(source) for source in flat.terms}
+        fed: dict[Source, np.ndarray]
         fed = {key: term for key, term in weights.items() if not isinstance(key, Layer)}
         if 0 < len(fed) < len(weights):  # a skip from the inputs gets a first layer of its own
-            skip = Layer(dict(fed), flat.offset[0], IDENTITY)
+            skip = Layer(fed, flat.offset[0], IDENTITY)
             hidden = {key: term for key, term in flat.terms.items() if key not in fed}
             return Tensor(hidden | {skip: None}, 0 * flat.offset).as_layer(activation)
         return Layer(weights, flat.offset[0], activation)

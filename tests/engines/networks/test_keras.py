@@ -1,3 +1,5 @@
+import warnings
+
 import keras
 import numpy as np
 import pandas as pd
@@ -61,6 +63,33 @@ def test_heads(either_path):
 def test_a_tangled_graph_also_from_a_file(either_path, tmp_path):
     tangle(keras).save(tmp_path / "model.keras")
     assert_read(keras.models.load_model(tmp_path / "model.keras"), X)
+
+
+def test_a_nested_model_with_named_inputs_and_outputs():
+    ins = {"b": keras.Input((1,)), "a": keras.Input((3,))}
+    outs = {"z": layers.Dense(2, "relu")(ins["a"]), "y": layers.Dense(2, "tanh")(ins["b"])}
+    inputs = keras.Input((4,))
+    parts = keras.Model(ins, outs)({"b": inputs[:, :1], "a": inputs[:, 1:]})
+    assert_read(shaken(keras.Model(inputs, parts["z"] - 2 * parts["y"])), X)
+
+
+def test_an_exponential_head_overflows_where_the_model_does():
+    model = stack(keras, layers.Dense(1, "exponential"))
+    model.set_weights([np.ones((4, 1)), np.zeros(1)])
+    with pytest.warns(UserWarning, match="not finite"):
+        result = ice(model, X, [0], custom_values={0: [0, 200]}, method="network")
+    assert (np.isinf(result["x0"].individual) == [False, True]).all()
+
+
+def test_a_derived_column_with_gaps(either_path):
+    frame = pd.DataFrame(X, columns=list("abcd")).assign(d=lambda rows: rows.a * rows.b)
+    frame.loc[3, "c"] = np.nan
+    model = stack(keras, layers.Dense(8, "relu"), layers.Dense(1))
+    options = {"features": ["a", "c"], "derived": {"d": lambda rows: rows.a * rows.b}}
+    with warnings.catch_warnings(action="ignore"):  # of gaps, unless TensorFlow hides the NaN
+        found, truth = (ice(model, frame, method=one, **options) for one in ("network", "brute"))
+    for name, curves in found.items():
+        np.testing.assert_allclose(curves.individual, truth[name].individual, atol=1e-5)
 
 
 def test_double_precision():

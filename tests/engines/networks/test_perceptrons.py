@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+from joblib import parallel_config
 from scipy import sparse
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
@@ -98,6 +99,12 @@ def test_the_number_of_threads_does_not_matter(either_path):
     model = perceptron().fit(X, y)
     one, two = (ice(model, X, n_jobs=n_jobs)["x0"].individual for n_jobs in (1, 2))
     np.testing.assert_array_equal(one, two)
+
+
+def test_the_engine_travels_to_other_processes(compiled):
+    X, y = numbers()
+    with parallel_config("loky"):
+        assert_conforms(perceptron().fit(X, y), X, "network", n_jobs=2)
 
 
 def test_a_small_job_loads_no_compiler_and_a_large_one_can_do_without():

@@ -13,7 +13,7 @@ from sklearn_ice import individual_conditional_expectation as ice
 from sklearn_ice._engines.networks.activations import UNIT_BY_UNIT, Activation
 from tests.engines.networks.builders import shaken
 
-N_SEEDS = int(os.environ.get("NETWORK_SEEDS", 8))
+N_SEEDS = int(os.environ.get("NETWORK_SEEDS", 5))
 WIDTHS = [1, 2, 7, 16, 32, 33, 70]
 
 

@@ -7,7 +7,10 @@ import numpy as np
 
 from sklearn_ice._engines.blocks import CELLS_IN_CACHE
 from sklearn_ice._engines.networks.kernels.curves import fill
-from sklearn_ice._engines.networks.kernels.layout import Layout, Plan
+from sklearn_ice._engines.networks.kernels.layout import Memory, in_panels
+from sklearn_ice._engines.networks.kernels.panels import PANEL_BYTES
+from sklearn_ice._engines.networks.kernels.plan import Plan, plan_of
+from sklearn_ice._engines.networks.kernels.program import program_of
 from sklearn_ice._engines.networks.network import Network
 from sklearn_ice._engines.networks.sweeps import Sweeps
 
@@ -16,17 +19,27 @@ class Compiled:
     """Does what `Plain` does, and follows kinked first layers along each feature."""
 
     def __init__(self, network: Network, weights: np.ndarray, bias: np.ndarray) -> None:
-        self.layout, self.scores_bias = Layout(network), network.scores.bias
-        self.weights, self.bias = self.layout.first_units(weights), self.layout.first_units(bias)
-        self.cells_per_block = CELLS_IN_CACHE // len(self.scores_bias)
+        lanes = PANEL_BYTES // network.dtype.itemsize
+
+        def padded(units: np.ndarray) -> np.ndarray:
+            parts = [in_panels(part, lanes) for part in network.per_first_layer(units)]
+            return np.concatenate(parts, axis=-2).reshape(*units.shape[:-1], -1)
+
+        self.weights, self.bias = padded(weights), padded(bias)
+        self.program, self.scores_bias = program_of(network, lanes), network.scores.bias
+        biases = [in_panels(layer.bias, lanes) for layer in network.layers]
+        self.biases = np.concatenate(biases, dtype=network.dtype)
+        # A block must fit in the cache, and be done soon enough for Ctrl-C to feel prompt.
+        n_scores, n_weights = len(self.scores_bias), len(self.program.weights)
+        self.cells_per_block = min(CELLS_IN_CACHE // n_scores, 2**32 // n_weights)
 
     def prepared(self, sweeps: Sweeps) -> Callable[[np.ndarray], np.ndarray]:
-        return partial(self._scores, self.layout.plan(sweeps, self.weights), len(sweeps.values))
+        return partial(self._scores, plan_of(sweeps, self.weights), len(sweeps.values))
 
     def _scores(self, plan: Plan, n_sweeps: int, features: np.ndarray) -> np.ndarray:
         scores = np.empty((len(self.scores_bias), len(features), len(plan.order)))
         scores[...] = self.scores_bias[:, None, None]
-        memory = self.layout.memory(n_sweeps, len(self.bias))
+        memory = Memory.of(self.biases, n_sweeps, len(self.bias))
         features = np.ascontiguousarray(features)
-        fill(features, self.weights, self.bias, self.layout.program, plan, memory, scores)
+        fill(features, self.weights, self.bias, self.program, plan, memory, scores)
         return scores

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sklearn_ice._engines.compiler import kernel
-from sklearn_ice._engines.networks.kernels.layout import DEPTH, KINKED, NORMALISED, TILE
+from sklearn_ice._engines.networks.kernels.layout import DEPTH, TILE
 from sklearn_ice._engines.networks.kernels.lines import (
     centre_line,
     follow,
@@ -29,6 +29,7 @@ from sklearn_ice._engines.networks.kernels.panels import (
     total,
     zeros,
 )
+from sklearn_ice._engines.networks.kernels.program import KINKED, NORMALISED
 
 
 @kernel
@@ -73,7 +74,7 @@ def _stretch(row: int, stretch: Any, program: Any, plan: Any, memory: Any, score
             elif product.twin >= 0:
                 _scale(product, n_points, weights, slope, work)
             else:
-                _multiply(layer, product, n_points, n_live, weights, slope, memory)
+                _multiply(product, n_points, n_live, weights, slope, memory)
         if layer.scored >= 0:
             _score(layer, row, stretch, plan.order, weights, work, scores)
 
@@ -163,7 +164,7 @@ def _list_live(layer: Any, n_points: int, memory: Any) -> int:
 
 @part
 def _multiply(
-    layer: Any, product: Any, n_points: int, n_live: int, weights: Any, slope: Any, memory: Any
+    product: Any, n_points: int, n_live: int, weights: Any, slope: Any, memory: Any
 ) -> None:
     """Six points at a time: their sums stay in registers, and share each row of the weights."""
     work, live, step, target = memory.work, memory.live, lanes(weights), product.panel * DEPTH

@@ -9,10 +9,9 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
-from numba.extending import intrinsic, models, register_jitable, register_model
 
 from sklearn_ice._engines.networks.activations import UNIT_BY_UNIT
 from sklearn_ice._engines.networks.kernels.traced import Traced, call
@@ -20,7 +19,8 @@ from sklearn_ice._engines.networks.kernels.traced import Traced, call
 PANEL_BYTES = 128 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 64
 
 # For the parts of a kernel. They allocate nothing, so threads need not count references.
-part: Any = register_jitable(_nrt=False, error_model="numpy", forceinline=True)
+part: Any = extending.register_jitable(_nrt=False, error_model="numpy", forceinline=True)
+intrinsic: Any = extending.intrinsic  # which drops the first parameter, unknown to type checkers
 
 
 class Panel(types.Type):
@@ -29,8 +29,8 @@ class Panel(types.Type):
         super().__init__(f"Panel({dtype}, {count})")
 
 
-@register_model(Panel)
-class _PanelModel(models.PrimitiveModel):
+@extending.register_model(Panel)
+class _PanelModel(extending.models.PrimitiveModel):
     def __init__(self, manager: Any, panel: Panel) -> None:
         number = manager.lookup(panel.dtype).get_value_type()
         super().__init__(manager, panel, ir.VectorType(number, panel.count))
@@ -103,7 +103,7 @@ def put(_: Any, array: Any, index: Any, number: Any) -> Any:
 
 @intrinsic
 def select(_: Any, condition: Any, then: Any, otherwise: Any) -> Any:
-    """Choose between two floats by masking their bits: a branch would often be mispredicted."""
+    """Choose between two floats as integers, for which LLVM emits no branch to mispredict."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         bits = ir.IntType(then.bitwidth)

@@ -1,5 +1,7 @@
 """Keras networks whose graph is known, bare or inside a scikit-learn wrapper."""
 
+import re
+from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -24,10 +26,11 @@ def read(model: Any, method: str, inputs: Table) -> Network:
     outputs = trace.graph(graph, _inputs(model, graph, inputs))
     if len(trace.dtypes) != 1 or not trace.dtypes <= {"float32", "float64"}:
         raise StepAside(f"the network computes in {' and '.join(sorted(trace.dtypes))}")
-    if isinstance(outputs, Mapping):  # whose order, as predicted, depends on the backend
+    if isinstance(graph.output, Mapping):  # whose order, as predicted, depends on the backend
+        traced = dict(zip(map(id, graph.outputs), outputs))
         returned = Predictor.of(model, "auto").call(inputs.copy().native)
-        outputs = [outputs[name] for name in returned]
-    return Network.of(_leaves(outputs), np.dtype(*trace.dtypes))
+        outputs = [traced[id(graph.output[name])] for name in returned]
+    return Network.of(outputs, np.dtype(trace.dtypes.pop()))
 
 
 def read_wrapper(model: Any, method: str, inputs: Table) -> Network:
@@ -48,12 +51,9 @@ def read_wrapper(model: Any, method: str, inputs: Table) -> Network:
 
 
 def _is_on_accelerator(model: Any) -> bool:
-    return any(
-        word
-        in str(getattr(weight.value if hasattr(weight, "path") else weight, "device", "")).lower()
-        for weight in model.weights[-1:]
-        for word in ("gpu", "cuda", "tpu", "mps", "rocm")
-    )
+    """Keras 3 wraps each of the backend's variables, whose device every backend names."""
+    devices = {str(getattr(getattr(one, "_value", one), "device", "")) for one in model.weights}
+    return bool(re.search("gpu|cuda|rocm|tpu|mps|metal", " ".join(devices), re.IGNORECASE))
 
 
 def _graph_of(model: Any) -> Any:
@@ -95,7 +95,7 @@ class _Trace:
     def __init__(self) -> None:
         self.dtypes: set[str] = set()  # of floats that layers and operations compute in
 
-    def graph(self, graph: Any, inputs: Sequence[Tensor]) -> Any:
+    def graph(self, graph: Any, inputs: Sequence[Tensor]) -> list[Tensor]:
         values = {id(symbol): x for symbol, x in zip(graph.inputs, inputs, strict=True)}
         for _, nodes in sorted(graph._nodes_by_depth.items(), reverse=True):
             for node in (node for node in nodes if not node.is_input):
@@ -104,7 +104,7 @@ class _Trace:
                     if x.shape != tuple(symbol.shape[1:]):
                         raise StepAside(f"the shape of {symbol.name!r} is not as expected")
                     values[id(symbol)] = x
-        return _filled(graph.output, values)
+        return [values[id(symbol)] for symbol in graph.outputs]
 
     def _node(self, node: Any, symbols: list[Any], values: dict[int, Tensor]) -> list[Tensor]:
         if hasattr(node, "operation"):
@@ -120,46 +120,36 @@ class _Trace:
             getattr(layer, hooks, None) for hooks in ("_forward_hooks", "_forward_pre_hooks")
         ):
             raise StepAside(f"{layer.name!r} has hooks, or has had its call replaced")
-        given = _filled(args, values)
         if hasattr(layer, "layers"):
             return self._nested(_graph_of(layer), args[0], values)
         self.dtypes |= keras_layers.precision(layer, symbols[0])
-        return [keras_layers.apply(layer, given, tuple(symbols[0].shape[1:]))]
+        return [keras_layers.apply(layer, _filled(args, values), tuple(symbols[0].shape[1:]))]
 
     def _nested(self, graph: Any, given: Any, values: dict[int, Tensor]) -> list[Tensor]:
         if isinstance(given, Mapping) != isinstance(graph.input, Mapping):
             raise StepAside(f"{graph.name!r} is given its inputs in another structure")
         inputs = []
-        for outer, inner in zip(_sorted_leaves(given), graph.inputs, strict=True):
+        for outer, inner in zip(_leaves(given), graph.inputs, strict=True):
             dtype = keras_layers.dtype_of(inner)
             if dtype != keras_layers.dtype_of(outer):
                 self.dtypes.add(dtype)  # a cast
             inputs.append(values[id(outer)].reshaped(inner.shape[1:]))
-        return _sorted_leaves(self.graph(graph, inputs))
+        return self.graph(graph, inputs)
 
 
 def _filled(structure: Any, values: dict[int, Tensor]) -> Any:
-    if isinstance(structure, Mapping):
-        return {key: _filled(part, values) for key, part in structure.items()}
     if isinstance(structure, list | tuple):
         return tuple(_filled(part, values) for part in structure)
     return values.get(id(structure), structure)
 
 
 def _leaves(structure: Any) -> list[Any]:
-    if isinstance(structure, Mapping):
-        structure = list(structure.values())
-    if isinstance(structure, list | tuple):
-        return [leaf for part in structure for leaf in _leaves(part)]
-    return [structure]
-
-
-def _sorted_leaves(structure: Any) -> list[Any]:
     """As Keras flattens a graph's inputs and outputs."""
     if isinstance(structure, Mapping):
-        structure = [structure[key] for key in sorted(structure)]
+        keys = structure if isinstance(structure, OrderedDict) else sorted(structure)
+        structure = [structure[key] for key in keys]
     if isinstance(structure, list | tuple):
-        return [leaf for part in structure for leaf in _sorted_leaves(part)]
+        return [leaf for part in structure for leaf in _leaves(part)]
     return [structure]
 
 

@@ -41,6 +41,9 @@ def read_skorch(model: Any, method: str, inputs: Table) -> Network:
         raise StepAside("the skorch model does not predict the label of its likeliest class")
     x, dtype = _trace(model.module_)
     last_step = model._get_predict_nonlinearity()
+    adds_a_class = last_step in (skorch.utils._sigmoid_then_2d, skorch.utils._make_2d_probs)
+    if adds_a_class and (method != "predict_proba" or x.shape != (1,)):
+        raise StepAside("the skorch model puts 1 minus its output beside the output")
     if isinstance(last_step, partial) and last_step.func is torch.softmax:
         if last_step.args or last_step.keywords != {"dim": -1}:
             raise StepAside("the skorch model's softmax is not across its outputs")
@@ -71,8 +74,8 @@ def _apply(module: Any, x: Tensor) -> Tensor:
     if name not in _MODULES or type(module) is not getattr(nn, name):
         raise StepAside(f"the module {name} is not read")
     everywhere = nn.modules.module
-    hooks = (module._forward_hooks, module._forward_pre_hooks)
-    hooks += (everywhere._global_forward_hooks, everywhere._global_forward_pre_hooks)  # type: ignore[assignment]
+    hooks = [module._forward_hooks, module._forward_pre_hooks]
+    hooks += [everywhere._global_forward_hooks, everywhere._global_forward_pre_hooks]
     if any(hooks) or "forward" in vars(module):
         raise StepAside(f"a {name} has hooks, or has had its forward replaced")
     return _MODULES[name](module, x)
