@@ -5,19 +5,21 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from matplotlib import dates
 from sklearn.utils import Bunch
 
+from sklearn_ice._analysis.comparison import Comparison
 from sklearn_ice._analysis.view import ResultView
 from sklearn_ice._compute import Options, Problem, rows
+from sklearn_ice._effects.comparison import compare, is_several, rival_problems
 from sklearn_ice._effects.curves import compute
-from sklearn_ice._plot.colors import check_color_by
-from sklearn_ice._plot.contents import Contents, contents_of
-from sklearn_ice._plot.figure import Drawing
+from sklearn_ice._plot.curves import PanelArtists
+from sklearn_ice._plot.figure import draw_figure
 from sklearn_ice._plot.layout import check_axes
-from sklearn_ice._plot.panel import Drawn, Rows
-from sklearn_ice._plot.style import Keywords, Style, kinds_for
+from sklearn_ice._plot.style import Keywords, Style
 from sklearn_ice._result import Centring, ICEResult
 from sklearn_ice._result.selection import kept_rows
+from sklearn_ice._scene import Contents, Stage, contents_of, kinds_for, results_of
 
 
 class ICEDisplay:
@@ -28,8 +30,9 @@ class ICEDisplay:
 
     Parameters
     ----------
-    result : ICEResult
-        The curves.
+    result : ICEResult or Comparison
+        The curves. Of several models the averages are drawn: one for each rival, or the spread of
+        refits. ``kind="individual"`` adds their curves.
     kind : str or list of str, default="both"
         ``"individual"``, ``"average"`` or ``"both"``; a list gives one for each feature.
     subsample : int, float, None or "auto", default="auto"
@@ -40,7 +43,7 @@ class ICEDisplay:
 
     Attributes
     ----------
-    result : ICEResult
+    result : ICEResult or Comparison
         The curves, ready for the analysis functions.
     figure_ : matplotlib Figure
         The figure.
@@ -50,12 +53,12 @@ class ICEDisplay:
     bounding_ax_ : Axes or None
         The axes that the panels replace, unless an array of axes was given.
     lines_ : ndarray of Line2D
-        Per panel, each drawn curve in row order and then the average. Curves are drawn as one
-        collection, which real lines replace when this is first read.
+        Per panel, each drawn curve in row order and then the average, or each model's. Curves
+        are drawn as one collection, which real lines replace when this is first read.
     deciles_vlines_, deciles_hlines_, contours_, bars_, heatmaps_ : ndarray of artists
         Shaped like `axes_`, with None where a panel has no such artist.
     pd_results, features, feature_names, deciles, is_categorical, target_idx
-        As in ``PartialDependenceDisplay``.
+        As in ``PartialDependenceDisplay``. For a comparison, `pd_results` is a dict by model.
 
     Examples
     --------
@@ -70,13 +73,13 @@ class ICEDisplay:
 
     def __init__(
         self,
-        result: ICEResult,
+        result: ICEResult | Comparison,
         *,
         kind: str | Sequence[str] = "both",
         subsample: float | str | None = "auto",
         random_state: Any = None,
     ) -> None:
-        self._schema = ResultView(result).schema
+        self._schema = ResultView(results_of(result)[0]).schema
         self.result = result
         self.kind = kind
         self.subsample = subsample
@@ -123,11 +126,13 @@ class ICEDisplay:
         heatmap_kw: Keywords = None,
         pdp_lim: Mapping[int, tuple[float, float]] | None = None,
         centered: Centring = False,
-        anchor: float = 0,
+        anchor: float | Mapping[Any, Any] = 0,
         color_by: Any = None,
         highlight: Any = None,
         derivative: bool = False,
         band: Any = None,
+        threshold: float | None = None,
+        sort_levels: bool = False,
         show_observed: bool = False,
         show_support: bool = False,
     ) -> Self:
@@ -139,7 +144,8 @@ class ICEDisplay:
         Parameters
         ----------
         estimator : object
-            A fitted model, or a function of `X`.
+            A fitted model, or a function of `X`. A dict of rivals or a list of refits is drawn as
+            the result of :func:`compare_models`.
         X : table of shape (n_rows, n_columns)
             The rows to explain, as the model takes them.
         features : list of names, positions or pairs of them, default=None
@@ -168,11 +174,21 @@ class ICEDisplay:
         (4, 3)
         """
         options, style = Options.among(locals()), Style.among(locals())
-        problem = Problem(estimator, X, options)
-        kinds_for(kind, problem.entries(features))
+        are_several = is_several(estimator)
+        problems = (
+            rival_problems(estimator, X, options)
+            if are_several
+            else [Problem(estimator, X, options)]
+        )
+        first = problems[0]
+        kinds_for(kind, first.entries(features))
         check_axes(ax, None)
-        check_color_by(color_by, problem.schema, (len(problem.table), len(problem.kept)))
-        [result] = compute([problem], features, verbose, for_figure=True)
+        style.check_against(first.schema, (len(first.table), len(first.kept)), len(problems))
+        result = (
+            compare(estimator, problems, features, verbose, for_figure=True)
+            if are_several
+            else compute(problems, features, verbose, for_figure=True)[0]
+        )
         display = cls(result, kind=kind, subsample=subsample, random_state=random_state)
         # Only what was set, for a subclass whose `plot` knows scikit-learn's arguments alone.
         return display.plot(ax=ax, **style.changed())
@@ -180,6 +196,7 @@ class ICEDisplay:
     def plot(
         self,
         *,
+        features: Any = None,
         ax: Any = None,
         n_cols: int = 3,
         line_kw: Keywords = None,
@@ -190,11 +207,13 @@ class ICEDisplay:
         heatmap_kw: Keywords = None,
         pdp_lim: Mapping[int, tuple[float, float]] | None = None,
         centered: Centring = False,
-        anchor: float = 0,
+        anchor: float | Mapping[Any, Any] = 0,
         color_by: Any = None,
         highlight: Any = None,
         derivative: bool = False,
         band: Any = None,
+        threshold: float | None = None,
+        sort_levels: bool = False,
         show_observed: bool = False,
         show_support: bool = False,
         kind: str | Sequence[str] | None = None,
@@ -203,9 +222,12 @@ class ICEDisplay:
 
         Parameters
         ----------
+        features : list of names, positions or pairs of them, default=None
+            Draw only these of the result's features, in this order.
         ax : Axes or array-like of Axes, default=None
             One Axes is replaced by a grid of panels. An array gives an Axes for each panel, so
-            ``ax=other.axes_`` overlays two displays. By default a new figure is made.
+            ``ax=other.axes_`` overlays two displays, provided that their axes mean the same. By
+            default a new figure is made.
         n_cols : int, default=3
             The most columns in the grid, for a single output.
         line_kw : dict, default=None
@@ -220,8 +242,10 @@ class ICEDisplay:
         centered : bool, "average" or "observed", default=False
             ``True``: curves start at 0. ``"average"``: they start at the mean of their first
             values, so the axis keeps its scale. ``"observed"``: 0 is each row's own prediction.
-        anchor : float, default=0
-            Moves the pinned point along the grid, from 0 (first) to 1 (last).
+        anchor : float or dict, default=0
+            Moves the pinned point along the grid, from 0 (first) to 1 (last). A dict such as
+            ``{"Marital": "married", "Age": 40}`` centres the curves at those values, and those of
+            other features at their first point.
         color_by : column name, array-like or "auto", default=None
             Colour the curves by a column, by one value per row (of `X`, or of the result), or by
             the rules of :func:`find_subgroups`. Each group gets the average of its kept curves;
@@ -234,10 +258,16 @@ class ICEDisplay:
         band : tuple of two floats, or float, default=None
             Shade between two quantiles of the curves, or around a central share of them. It
             shows how rows differ, not how certain the model is.
+        threshold : float, default=None
+            Draw a decision threshold, in the units of the curves. Centred curves and slopes
+            have no place for it.
+        sort_levels : bool, default=False
+            Put levels in the order of their average, unless they have an order of their own.
         show_observed : bool, default=False
             Mark each row's own value and prediction.
         show_support : bool, default=False
-            Fade the parts of curves that :func:`estimate_support` finds implausible.
+            Fade the parts of curves that :func:`estimate_support` finds implausible, and the parts
+            of a pair's panel that no row is near.
         kind : str or list of str, default=None
             Overrules the display's `kind` for this figure.
 
@@ -254,20 +284,23 @@ class ICEDisplay:
         >>> display.plot(derivative=True).axes_[0, 0].get_ylabel()
         'Slope of prediction'
         """
-        style, contents = Style.among(locals()), self._contents
-        kinds = kinds_for(self.kind if kind is None else kind, contents.entries)
-        labels = {
-            name: self.feature_names[self._position(name)]
-            for entry in contents.entries
-            for name in entry
-        }
-        chosen = self._choose_rows(highlight)
-        layout, drawn = Drawing(self.result, contents, labels, kinds, style, chosen).draw(ax)
+        style = Style.among(locals())
+        contents = contents_of(results_of(self.result), features)
+        kinds = self._kinds(contents) if kind is None else kinds_for(kind, contents.entries)
+        names = {name for entry in contents.entries for name in entry}
+        labels = {name: self.feature_names[self._position(name)] for name in names}
+        epoch = float(dates.date2num(np.datetime64("1970-01-01")))
+        stage = Stage(self.result, style, self._choose_rows(highlight), labels, epoch)
+        layout, artists = draw_figure(stage, contents, kinds, style, ax)
 
+        if contents != vars(self).get("_contents"):  # the attributes describe the last figure
+            for name in ("features", "is_categorical", "deciles", "pd_results"):
+                vars(self).pop(name, None)
+        self._contents = contents
         self.figure_, self.axes_, self.bounding_ax_ = layout.figure, layout.axes, layout.bounding_ax
-        panels = iter(drawn)
-        self._drawn = [Drawn() if one is None else next(panels) for one in self.axes_.flat]
-        self._n_curves = None if set(kinds) == {"average"} else len(chosen.drawn)
+        panels = iter(artists)
+        self._artists = [PanelArtists() if one is None else next(panels) for one in self.axes_.flat]
+        self._n_curves = None if set(kinds) == {"average"} else len(stage.drawn)
         self._has_both = "both" in kinds
         self.contours_, self.bars_ = self._per_panel("contours"), self._per_panel("bars")
         self.heatmaps_ = self._per_panel("heatmap")
@@ -276,48 +309,61 @@ class ICEDisplay:
         vars(self).pop("lines_", None)
         return self
 
-    def _choose_rows(self, highlight: Any) -> Rows:
-        result = self.result
+    @property
+    def _first(self) -> ICEResult:
+        return results_of(self.result)[0]
+
+    def _kinds(self, contents: Contents) -> list[str]:
+        """A list of kinds belongs to the result's own entries, whichever of them are drawn."""
+        if isinstance(self.kind, str):
+            return kinds_for(self.kind, contents.entries)
+        entries = contents_of(results_of(self.result)).entries
+        kinds = kinds_for(self.kind, entries)
+        if entries == contents.entries:
+            return kinds
+        by_entry = dict(zip(entries, kinds))
+        return kinds_for([by_entry.get(one, "both") for one in contents.entries], contents.entries)
+
+    def _choose_rows(self, highlight: Any) -> np.ndarray:
+        result = self._first
         always, sample = kept_rows(result, "highlight", highlight), result.sample
         is_chosen, subsample = result.scope.is_for_figure, self.subsample
         if isinstance(subsample, str) and subsample == "auto":
             subsample = None if is_chosen else 1000
         n_rows = (is_chosen and sample.n_evaluated) or len(sample)
         size = rows.sample_size("subsample", subsample, n_rows)
-        drawn = rows.draw(
-            len(result.row_indices), size, rows.random_source(self.random_state), always
-        )
-        return Rows(
-            drawn, {row: f"row {result.sample.index[row]}" for row in always}, result.sample.weights
-        )
+        return rows.draw(len(sample), size, rows.random_source(self.random_state), always)
 
     def _per_panel(self, artist: str) -> np.ndarray:
-        artists = (getattr(panel, artist) for panel in self._drawn)
+        artists = (getattr(panel, artist) for panel in self._artists)
         return np.fromiter(artists, dtype=object).reshape(self.axes_.shape)
 
     @cached_property
     def lines_(self) -> np.ndarray:
-        if self._n_curves is None:
-            return self._per_panel("average")
-        lines = np.empty((len(self._drawn), self._n_curves + self._has_both), dtype=object)
-        for slots, panel in zip(lines, self._drawn):
-            found = [
-                *(panel.bundle.lines() if panel.bundle else ()),
-                *filter(None, [panel.average]),
-            ]
-            slots[: len(found)] = found
-        return lines.reshape(*self.axes_.shape, -1)
+        found = [panel.lines() for panel in self._artists]
+        is_alone, n_slots = isinstance(self.result, ICEResult), max(1, *map(len, found))
+        if is_alone and self._n_curves is not None:
+            n_slots = self._n_curves + self._has_both
+            if n_slots == 2 and self._first.sample.n_evaluated == 1:  # it is its own average
+                found = [
+                    lines * 2 if one.curves else lines for lines, one in zip(found, self._artists)
+                ]
+        lines = np.empty((len(found), n_slots), dtype=object)
+        for slots, own in zip(lines, found):
+            slots[: len(own)] = own
+        is_flat = is_alone and self._n_curves is None
+        return lines.reshape(self.axes_.shape if is_flat else (*self.axes_.shape, -1))
 
     @cached_property
     def _contents(self) -> Contents:
-        return contents_of(self.result)
+        return contents_of(results_of(self.result))
 
     def _position(self, name: Hashable) -> int:
         return self._names.index(name)
 
     @cached_property
     def _names(self) -> list[Hashable]:
-        groups = self.result.sample.columns["feature_groups"]
+        groups = self._first.sample.columns["feature_groups"]
         return [*self._schema.names, *(name for name in groups if name not in self._schema.names)]
 
     @cached_property
@@ -331,14 +377,14 @@ class ICEDisplay:
     @cached_property
     def is_categorical(self) -> list[tuple[bool, ...]]:
         return [
-            tuple(self.result[name].is_categorical for name in entry)
+            tuple(self._first[name].is_categorical for name in entry)
             for entry in self._contents.entries
         ]
 
     @cached_property
     def deciles(self) -> dict[int, np.ndarray]:
         found = (
-            (name, self.result[name].axis.deciles)
+            (name, self._first[name].axis.deciles)
             for entry in self._contents.entries
             for name in entry
         )
@@ -346,18 +392,22 @@ class ICEDisplay:
 
     @cached_property
     def target_idx(self) -> int:
-        return self.result.untrimmed.outputs[0] if self.result.untrimmed else 0
+        return self._first.untrimmed.outputs[0] if self._first.untrimmed else 0
 
     @cached_property
-    def pd_results(self) -> list[Bunch]:
-        contents, whole, results = self._contents, self.result.untrimmed or self.result, []
-        for entry, kind in zip(contents.entries, kinds_for(self.kind, contents.entries)):
+    def pd_results(self) -> Any:
+        if isinstance(self.result, Comparison):
+            return {model: self._pd_results(result) for model, result in self.result.items()}
+        return self._pd_results(self.result)
+
+    def _pd_results(self, result: ICEResult) -> list[Bunch]:
+        whole, bunches = result.untrimmed or result, []
+        for entry, kind in zip(self._contents.entries, self._kinds(self._contents)):
             curves = whole.curves[entry[0]]
-            results.append(
-                Bunch(grid_values=[whole.curves[name].grid_values.copy() for name in entry])
-            )
+            bunch = Bunch(grid_values=[whole.curves[name].grid_values.copy() for name in entry])
             if kind != "individual":
-                results[-1].average = whole.pairs.get(entry, curves).average.copy()
+                bunch.average = whole.pairs.get(entry, curves).average.copy()
             if kind != "average":
-                results[-1].individual = curves.individual.copy()
-        return results
+                bunch.individual = curves.individual.copy()
+            bunches.append(bunch)
+        return bunches

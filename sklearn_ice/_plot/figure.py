@@ -1,271 +1,205 @@
-"""Put panels together: shared limits, labels and legends."""
+"""Draw a scene: its panels, and the labels and legends around them."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import matplotlib as mpl
-import numpy as np
 from matplotlib.axes import Axes
 
-from sklearn_ice._analysis.partition import Partitioner
-from sklearn_ice._analysis.subgroups import subgroups_of
-from sklearn_ice._analysis.support import support_of
-from sklearn_ice._analysis.view import CurveView, ResultView
-from sklearn_ice._plot import colors, legend
-from sklearn_ice._plot.axis import CHARACTER_WIDTH, FeatureAxis, level_layout
-from sklearn_ice._plot.contents import Contents
+from sklearn_ice._plot import legend, rug, ticks
+from sklearn_ice._plot.curves import PanelArtists, draw_curve_panel
+from sklearn_ice._plot.keeper import Keeper
 from sklearn_ice._plot.layout import (
     Layout,
     Room,
     add_strip,
-    font_scale,
-    make_layout,
+    check_axes,
+    given_axes,
+    laid_out,
     new_axis_length,
 )
-from sklearn_ice._plot.pair import PairPanel
-from sklearn_ice._plot.panel import CurvePanel, Drawn, Rows
+from sklearn_ice._plot.pair import draw_pair_panel
 from sklearn_ice._plot.style import Style
-from sklearn_ice._plot.text import AS_TYPED, output_title, wrapped, y_label
-from sklearn_ice._result import Entry, ICEResult
+from sklearn_ice._plot.text import CHARACTER_WIDTH, as_typed, wrapped
+from sklearn_ice._scene import (
+    Contents,
+    CurvePanel,
+    PairPanel,
+    Panel,
+    Scene,
+    Stage,
+    check_overlay,
+    claim_of,
+    scene_of,
+    union,
+)
 
-Limits = tuple[float, float]
-Panel = CurvePanel | PairPanel
+_MANY_MARKS = 2  # from so many on, a new figure explains them at its side
+_BAR_INCHES = 0.8  # of a colour bar with its labels
 
 
-class Drawing:
-    """A row of panels per entry if there are several outputs; otherwise a panel per entry."""
+def draw_figure(
+    stage: Stage, contents: Contents, kinds: Sequence[str], style: Style, ax: Any
+) -> tuple[Layout, list[PanelArtists]]:
+    """Whatever is refused, is refused before the first stroke."""
+    check_axes(ax, None)
+    keepers = [] if isinstance(ax, Axes) else map(Keeper.found_on, given_axes(ax))
+    earlier = [keeper.claims if keeper else [] for keeper in keepers]
+    scene = scene_of(stage, contents, kinds, [one[0].ruler if one else None for one in earlier])
+    check_axes(ax, len(scene.panels))
+    for claims, panel in zip(earlier, scene.panels):
+        for claim in claims:
+            check_overlay(claim, claim_of(panel, stage))
+    painter = _FigurePainter(stage, scene, style, is_new=ax is None)
+    with laid_out(ax, len(scene.panels), painter.n_cols, painter.room()) as layout:
+        return layout, painter.draw(layout)
 
-    def __init__(
-        self,
-        result: ICEResult,
-        contents: Contents,
-        labels: dict[Any, Any],
-        kinds: Sequence[str],
-        style: Style,
-        rows: Rows,
-    ) -> None:
-        self.result, self.contents, self.labels = result, contents, labels
-        self.style, self.rows = style, rows
-        self.view, self.n_outputs = ResultView(result), contents.n_outputs
-        self.partitioner = Partitioner(self.view)
-        self.has_only_averages = set(kinds) == {"average"}
-        self.outputs_share_units = result.quantity.scale not in ("prediction", "output")
-        self.has_rules = colors.is_automatic(style.color_by)
-        is_plain = style.color_by is None or self.has_rules
-        self.coloring = (
-            colors.Coloring() if is_plain else colors.by_values(self.view, style.color_by)
-        )
-        self.panels = [
-            panel
-            for entry, kind in zip(contents.entries, kinds)
-            for panel in self._panels_of(entry, kind)
-        ]
-        self.n_cols = self.n_outputs if self.n_outputs > 1 else min(style.n_cols, len(self.panels))
 
-    def _panels_of(self, entry: Entry, kind: str) -> list[Panel]:
-        style, outputs = self.style, range(self.n_outputs)
-        if len(entry) == 2:
-            sides = [FeatureAxis(self.labels[name], self.result[name]) for name in entry]
-            averages = self.result.pairs[entry].average
-            return [
-                PairPanel(averages[output], output, sides[0], sides[1], style) for output in outputs
-            ]
-        [name] = entry
-        curves = self.result[name]
-        curves = (
-            curves.derivative()
-            if style.derivative
-            else curves.centered(style.centered, style.anchor)
-        )
-        axis = FeatureAxis(self.labels[name], curves)
-        support = support_of(self.view, name) if style.show_support and kind != "average" else None
-        return [
-            CurvePanel(
-                curves,
-                output,
-                axis,
-                kind,
-                style,
-                self.rows,
-                color,
-                self._coloring_of(name, output),
-                support,
-            )
-            for output, color in zip(outputs, colors.palette(len(outputs)))
-        ]
+class _FigurePainter:
+    def __init__(self, stage: Stage, scene: Scene, style: Style, is_new: bool) -> None:
+        self.stage, self.scene, self.style, self.panels = stage, scene, style, scene.panels
+        self.has_outputs = scene.n_outputs > 1
+        self.n_cols = scene.n_outputs if self.has_outputs else min(style.n_cols, len(self.panels))
+        self.explanations = legend.explanations(self.panels)
+        is_long = len(self.explanations) + (style.threshold is not None) >= _MANY_MARKS
+        is_long |= bool(self.explanations) and isinstance(self.panels[0], PairPanel)
+        has_rivals = len(stage.results) > 1 and any(isinstance(x, CurvePanel) for x in self.panels)
+        has_color_bar = scene.coloring.numbers is not None
+        is_wanted = bool(scene.coloring.groups) or has_rivals or is_long
+        self.has_side_legend = is_new and is_wanted and not has_color_bar
 
-    def _coloring_of(self, name: Any, output: int) -> colors.Coloring:
-        if not self.has_rules:
-            return self.coloring
-        return colors.by_subgroups(
-            subgroups_of(CurveView(self.view, name, output), self.partitioner)
-        )
-
-    def draw(self, ax: Any) -> tuple[Layout, list[Drawn]]:
-        layout = make_layout(ax, len(self.panels), self.n_cols, self._room())
-        places = [(place, one) for place, one in enumerate(layout.axes.flat) if one is not None]
-        limits, drawn = self._limits(), []
-        for i, ((place, axes), panel) in enumerate(zip(places, self.panels)):
-            if self.n_outputs > 1 and not axes.get_title() and not self.has_rules:
-                axes.set_title(wrapped(output_title(self.result, panel.output), 30), **AS_TYPED)
+    def draw(self, layout: Layout) -> list[PanelArtists]:
+        artists = []
+        for i, (ax, panel) in enumerate(zip(layout.panels, self.panels)):
+            keeper = Keeper.of(ax, layout.axis_length(ax))
+            keeper.claims.append(claim_of(panel, self.stage))
+            self._add_title(ax, panel)
             if isinstance(panel, PairPanel):
-                drawn.append(panel.draw(axes, layout.axis_length(axes), limits[i]))
+                artists.append(draw_pair_panel(ax, panel, self.style, keeper.length))
                 continue
-            window = limits[i]
-            if axes.has_data() and self.style.pdp_lim is None:  # an overlay must not crop
-                window = _union([window, axes.get_ylim()])
-            drawn.append(panel.draw(axes, layout.axis_length(axes)))
-            axes.set_ylim(window)
-            is_leftmost = layout.is_leftmost(place) or isinstance(self.panels[i - 1], PairPanel)
-            self._label(
-                axes, panel, is_leftmost, has_own_scale=is_leftmost or limits[i] != limits[i - 1]
-            )
-            self._add_legend(axes, panel, layout, is_first=i == 0)
-        self._add_figure_parts(layout, [axes for _, axes in places])
-        return layout, drawn
+            window = panel.limits
+            if ax.has_data() and self.style.pdp_lim is None:  # an overlay must not crop
+                window = union([window, ax.get_ylim()])
+            if self.style.derivative and keeper.strip is None:
+                keeper.strip = add_strip(ax)
+            artists.append(draw_curve_panel(keeper, panel, self.style))
+            keeper.set_limits(window, panel.least_positive)
+            keeper.fit_x_axis()
+            is_leftmost = layout.is_leftmost(ax) or isinstance(self.panels[i - 1], PairPanel)
+            has_own_scale = is_leftmost or panel.limits != self.panels[i - 1].limits
+            self._label(keeper, panel, is_leftmost, has_own_scale)
+        self._add_legends(layout)
+        if note := self.scene.note:
+            earlier = layout.figure.get_supxlabel().replace(note, "")
+            layout.figure.supxlabel(f"{earlier}\n{note}".strip(), fontsize="small")
+        return artists
 
-    def _limits(self) -> list[Limits]:
-        """Panels share their limits wherever they share their units."""
-        is_pair = [isinstance(panel, PairPanel) for panel in self.panels]
-        if given := self.style.pdp_lim:
-            shared = _union(list(given.values()))
-            return [given.get(2, shared) if pair else shared for pair in is_pair]
-        keys = [
-            (
-                0 if self.outputs_share_units else panel.output,
-                i // self.n_outputs if self.style.derivative else 0,
-            )
-            for i, panel in enumerate(self.panels)
-        ]
-        own = [_padded(panel) for panel in self.panels]
-        is_changed = self.style.centered or self.style.derivative or self.has_only_averages
-        shows_probabilities = self.result.quantity.scale == "probability" and not is_changed
-        limits = []
-        for key, pair in zip(keys, is_pair):
-            low, high = _union(
-                [one for one, k, p in zip(own, keys, is_pair) if k == key and (p or not pair)]
-            )
-            is_wide = self.n_outputs > 1 or high - low > 0.5
-            is_unit = shows_probabilities and is_wide and not pair
-            limits.append((-0.02, 1.02) if is_unit else _opened(low, high))
-        return limits
+    def _add_title(self, ax: Axes, panel: Panel) -> None:
+        is_pair = isinstance(panel, PairPanel)
+        is_titled = self.has_outputs and (is_pair or not self.style.has_rules)
+        parts = [panel.title] * is_titled + [getattr(panel, "subject", None)]
+        if any(parts) and not ax.get_title():
+            as_typed(ax.set_title(wrapped(": ".join(filter(None, parts)), 30)))
 
-    def _label(self, ax: Axes, panel: CurvePanel, is_leftmost: bool, has_own_scale: bool) -> None:
+    def _label(
+        self, keeper: Keeper, panel: CurvePanel, is_leftmost: bool, has_own_scale: bool
+    ) -> None:
+        ax, label = keeper.axes, wrapped(panel.ruler.label, 36)
         if is_leftmost and not ax.get_ylabel():
-            label = y_label(self.result, panel.output if self.n_outputs == 1 else None, self.style)
-            is_scikit_learns = self.has_only_averages and not self.style.derivative
-            ax.set_ylabel("Partial dependence" if is_scikit_learns else label, **AS_TYPED)
+            as_typed(ax.set_ylabel(wrapped(panel.y_label, 22 if keeper.strip else 32)))
+        if panel.is_ratio:
+            ticks.set_percent_ticks(ax.yaxis)
         if not has_own_scale:
             ax.tick_params(labelleft=False)
-        x_label = ax.get_xlabel() or panel.axis.label
-        if self.style.derivative:
-            if panel.curves.is_categorical:
-                x_label += "\n(change from the previous level)"
-            strip = add_strip(ax)
-            panel.draw_spread(strip)
-            panel.axis.set_ticks(strip.xaxis, new_axis_length(len(self.panels)))
-            strip.set_ylabel("SD" if is_leftmost else "")
+        if keeper.strip:
+            label = ax.get_xlabel() or label
+            label += "\n(change from the previous level)" * panel.ruler.axis.is_categorical
+            keeper.strip.set_ylabel("SD" if is_leftmost else "")
             ax.tick_params(labelbottom=False)
             ax.xaxis.offsetText.set_visible(False)
-            ax = strip
+            ax = keeper.strip
         if not ax.get_xlabel():
-            ax.set_xlabel(x_label, **AS_TYPED)
+            as_typed(ax.set_xlabel(label))
 
-    def _add_legend(self, ax: Axes, panel: CurvePanel, layout: Layout, is_first: bool) -> None:
-        entries, title = legend.labelled_artists(ax), None
-        if self.has_rules:
-            heading = [output_title(self.result, panel.output)] if self.n_outputs > 1 else []
-            title = ": ".join([*heading, *filter(None, [panel.coloring.title])]) or None
-            rules = legend.group_entries(panel.coloring, legend.RULE_WIDTH)
-            above = {
-                "loc": "lower left",
-                "bbox_to_anchor": (0, 1),
-                "borderaxespad": 0,
-                "frameon": False,
-            }
-            legend.add_legend(
-                ax, rules + entries, title, alignment="left", fontsize="x-small", **above
+    def _add_legends(self, layout: Layout) -> None:
+        coloring, pairs = self.scene.coloring, list(zip(layout.panels, self.panels))
+        # The panel that shows the most marks speaks for all, and one along numbers shows dashes.
+        lead, _ = min(pairs, key=lambda pair: _rank(pair[1], self.has_side_legend))
+        own = legend.labelled_artists(lead)
+        key = own + [one for one in self.explanations if one[1] not in [text for _, text in own]]
+        key = legend.group_entries(coloring, 30) + key
+        title = coloring.title if coloring.groups else None
+        if self.has_side_legend:
+            entries = [(handle, wrapped(label, 30)) for handle, label in key]
+            side = legend.add_legend(
+                layout.figure, entries, title, loc="outside right upper", frameon=False
             )
-            return
-        if self.coloring.groups:
-            if layout.is_new or not is_first:
-                return
-            entries, title = legend.group_entries(self.coloring, 30) + entries, self.coloring.title
+            has_bar = any(ax is not None and ax.images for ax in layout.axes[:, -1])
+            width = side.get_window_extent().width / layout.figure.dpi
+            layout.keep_right_free(width + 0.1 + _BAR_INCHES * has_bar)
         # Code written for scikit-learn, which names its features, finds a legend in every panel.
-        if entries and (
-            is_first or (self.n_outputs == 1 and self.result.scope.features_were_named)
-        ):
-            corner = legend.emptiest_corner(ax, panel.axis.x, panel.values()[:, panel.axis.points])
-            above_deciles = (0, 0.05, 1, 0.95)
-            legend.add_legend(ax, entries, title, loc=corner, bbox_to_anchor=above_deciles)
+        is_repeated = self.stage.result.scope.features_were_named and not self.has_outputs
+        is_repeated &= not (self.has_side_legend or coloring.groups)
+        for ax, panel in pairs:
+            entries = legend.labelled_artists(ax) if is_repeated else []
+            entries = key if ax is lead and not self.has_side_legend else entries
+            if self.style.has_rules and isinstance(panel, CurvePanel):
+                self._add_rules(ax, panel, key if ax is lead and not self.has_side_legend else [])
+            elif entries:
+                corner, above_rug = legend.emptiest_corner(ax, panel), (0, rug.HEIGHT, 1, 0.95)
+                legend.add_legend(ax, entries, title, loc=corner, bbox_to_anchor=above_rug)
+        if layout.color_bar is not None:
+            legend.add_color_bar(coloring, layout.figure, cax=layout.color_bar)
+        elif coloring.numbers is not None:
+            rightmost = max(layout.panels, key=lambda ax: ax.get_position().x1)
+            legend.add_color_bar(coloring, layout.figure, ax=rightmost)
 
-    def _add_figure_parts(self, layout: Layout, axes: list[Axes]) -> None:
-        if self.coloring.scale is not None:
-            legend.add_color_bar(self.coloring, axes, -(-len(axes) // self.n_cols))
-        elif self.coloring.groups and layout.is_new:
-            entries = legend.group_entries(self.coloring, 30) + legend.labelled_artists(axes[0])
-            legend.add_legend(
-                layout.figure,
-                entries,
-                self.coloring.title,
-                loc="outside right upper",
-                frameon=False,
-            )
-        if self.contents.note:
-            earlier = layout.figure.get_supxlabel().replace(self.contents.note, "")
-            layout.figure.supxlabel(f"{earlier}\n{self.contents.note}".strip(), fontsize="small")
+    def _add_rules(self, ax: Axes, panel: CurvePanel, others: legend.Entries) -> None:
+        """Above the panel and no wider than it, so that they neither hide nor squeeze curves."""
+        title = ": ".join([*[panel.title] * self.has_outputs, panel.coloring.title or ""])
+        width = _rule_width(Keeper.of(ax, 0).length)
+        rules = legend.group_entries(panel.coloring, width)
+        look: Any = {"bbox_to_anchor": (0, 1), "borderaxespad": 0, "frameon": False}
+        look |= {
+            "alignment": "left",
+            "fontsize": "x-small",
+            "labelspacing": 0.3,
+            "handlelength": 1.5,
+        }
+        legend.add_legend(ax, rules + others, wrapped(title, width), loc="lower left", **look)
 
-    def _room(self) -> Room:
+    def room(self) -> Room:
         line = 1.3 * mpl.rcParams["font.size"] / 72
         heights = [self._extra_height(panel, line) for panel in self.panels]
         rows = [max(heights[i : i + self.n_cols]) for i in range(0, len(heights), self.n_cols)]
-        at_right = 0.9 * font_scale() if self.coloring.scale is not None else 0.0
-        if self.coloring.groups:
-            texts = [
-                self.coloring.title or "",
-                "average",
-                *(group.label for group in self.coloring.groups),
-            ]
-            at_right = 0.6 + min(30, max(map(len, texts))) * line / 2.6
-        has_own_ticks = self.style.derivative or (
-            self.n_outputs > 1 and not self.outputs_share_units
-        )
+        has_color_bar = self.scene.coloring.numbers is not None
+        has_own_ticks = len({panel.limits for panel in self.panels[: self.n_cols]}) > 1
         return Room(
-            rows,
-            at_right + 0.3 * (self.n_cols - 1) * has_own_ticks,
-            line * len(self.contents.note.splitlines()),
+            0.3 * (self.n_cols - 1) * has_own_ticks + _BAR_INCHES * has_color_bar,
+            sum(rows) + line * len(self.scene.note.splitlines()),
+            has_color_bar,
             self.style.derivative,
         )
 
     def _extra_height(self, panel: Panel, line: float) -> float:
-        axis = panel.second if isinstance(panel, PairPanel) else panel.axis
-        height = line * axis.label.count("\n") + 0.6 * self.style.derivative
-        if axis.curves.is_categorical:
-            labels = axis.level_labels()
-            rotation, size, _ = level_layout(labels, new_axis_length(len(self.panels)))
-            height += (
-                np.sin(np.radians(rotation)) * max(map(len, labels)) * CHARACTER_WIDTH * size / 72
-            )
-        if self.has_rules and isinstance(panel, CurvePanel):
-            rules = legend.group_entries(panel.coloring, legend.RULE_WIDTH)
-            height += 0.85 * line * (2 + sum(1 + text.count("\n") for _, text in rules))
+        ruler = panel.second if isinstance(panel, PairPanel) else panel.ruler
+        length = new_axis_length(len(self.panels))
+        height = line * wrapped(ruler.label, 36).count("\n") + 0.6 * self.style.derivative
+        if ruler.axis.is_categorical:
+            height += ticks.fit_levels(ruler.texts, length).height / 72
+        if self.style.has_rules and isinstance(panel, CurvePanel):
+            rules = legend.group_entries(panel.coloring, _rule_width(length))
+            height += 0.8 * line * (2 + sum(1 + text.count("\n") for _, text in rules))
         return height
 
 
-def _padded(panel: Panel) -> Limits:
-    values = np.append(panel.values(), panel.own_values() if isinstance(panel, CurvePanel) else [])
-    values = values[np.isfinite(values)]
-    low, high = (values.min(), values.max()) if len(values) else (0.0, 0.0)
-    return low - 0.05 * (high - low), high + 0.05 * (high - low)
+def _rank(panel: Panel, prefers_numbers: bool) -> tuple[bool, bool]:
+    if isinstance(panel, PairPanel):
+        return True, True
+    return False, prefers_numbers and panel.ruler.axis.is_categorical
 
 
-def _opened(low: float, high: float) -> Limits:
-    """Give flat curves an axis, without magnifying their rounding."""
-    if high - low > 1e-9 * abs(high):
-        return low, high
-    margin = 0.05 * abs(high) or 0.05
-    return low - margin, high + margin
-
-
-def _union(limits: Sequence[Limits]) -> Limits:
-    return min(low for low, _ in limits), max(high for _, high in limits)
+def _rule_width(length: float) -> int:
+    """How many characters of a rule fit along an axis."""
+    size = 0.694 * mpl.rcParams["font.size"]  # "x-small"
+    return max(16, int(length / (0.95 * CHARACTER_WIDTH * size)) - 5)

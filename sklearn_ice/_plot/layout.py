@@ -1,44 +1,87 @@
 """Find or make the axes, by the rules of scikit-learn's display."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.layout_engine import ConstrainedLayoutEngine, PlaceHolderLayoutEngine
+from matplotlib.offsetbox import AnchoredOffsetbox, DrawingArea
 
 _PANEL_WIDTH, _PANEL_HEIGHT, _MARGIN = 3.1, 2.4, 0.5  # inches, at a font size of 10
 _PANEL_AND_STRIP = [4, 1]  # their heights
+_BAR_WIDTH = 0.06  # of a small panel's
 
 
 @dataclass(frozen=True)
 class Room:
-    """What a new figure needs besides its panels, in inches."""
+    """What the grid needs besides its panels."""
 
-    per_row: list[float]
-    at_right: float
-    at_bottom: float
+    extra_width: float  # in inches
+    extra_height: float
+    has_color_bar: bool
     has_strips: bool
 
 
 @dataclass(frozen=True)
 class Layout:
     axes: np.ndarray  # None where the grid has no panel
-    bounding_ax: Axes | None
-    is_new: bool
+    bounding_ax: Axes | None = None
+    is_new: bool = False
+    color_bar: Axes | None = None
+
+    @property
+    def panels(self) -> list[Axes]:
+        return given_axes(self.axes)
 
     @property
     def figure(self) -> Any:
-        return self.axes.flat[0].figure
+        return self.panels[0].figure
 
-    def is_leftmost(self, panel: int) -> bool:
-        return self.axes.ndim != 2 or panel % self.axes.shape[1] == 0
+    def is_leftmost(self, ax: Axes) -> bool:
+        return self.axes.ndim != 2 or any(ax is one for one in self.axes[:, 0])
 
     def axis_length(self, ax: Axes) -> float:
         """About how wide the axes will be, in points."""
         if self.is_new:
             return new_axis_length(self.axes.size)
         return ax.get_window_extent().width * 72 / ax.figure.dpi
+
+    def keep_right_free(self, inches: float) -> None:
+        """Widen a new figure by a margin for its legend.
+
+        Constrained layout knows of figure legends; `tight_layout` and `subplots_adjust` do not.
+        """
+        assert self.bounding_ax is not None
+        figure, whole = self.figure, self.bounding_ax
+        spacer = DrawingArea(72 * inches, 1)
+        place: Any = {"bbox_to_anchor": (1, 0.5), "bbox_transform": whole.transAxes}
+        whole.add_artist(AnchoredOffsetbox("center left", child=spacer, frameon=False, **place))
+        figure.set_figwidth(figure.get_figwidth() + inches)
+        right = figure.subplotpars.right * (1 - inches / figure.get_figwidth())
+        figure.get_layout_engine().start_from(figure, right=right)
+
+
+class _YieldingLayout(ConstrainedLayoutEngine, PlaceHolderLayoutEngine):
+    """Constrained layout, until the user calls `subplots_adjust` or `tight_layout`.
+
+    matplotlib lets both replace a placeholder without a warning.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(adjust_compatible=True, colorbar_gridspec=True)
+        self._margins: dict[str, Any] = {}
+
+    def start_from(self, figure: Any, **margins: float) -> None:
+        """Set the margins that hold where the user's `subplots_adjust` names none."""
+        figure.subplotpars.update(**margins)
+        self._margins = dict(vars(figure.subplotpars))
+
+    def execute(self, fig: Any) -> Any:
+        return super().execute(fig) if vars(fig.subplotpars) == self._margins else None
 
 
 def font_scale() -> float:
@@ -54,6 +97,10 @@ def new_axis_length(n_panels: int) -> float:
     return 72 * width
 
 
+def given_axes(ax: Any) -> list[Any]:
+    return [one for one in np.asarray(ax, dtype=object).flat if one is not None]
+
+
 def check_axes(ax: Any, n_panels: int | None) -> None:
     if ax is None:
         return
@@ -64,7 +111,7 @@ def check_axes(ax: Any, n_panels: int | None) -> None:
                 "please set ax=display.axes_ instead"
             )
         return
-    given = [one for one in np.asarray(ax, dtype=object).flat if one is not None]
+    given = given_axes(ax)
     if not given or not all(isinstance(one, Axes) for one in given):
         raise ValueError(f"ax must be a matplotlib Axes, or an array of them; got {ax!r}.")
     if n_panels is not None and len(given) != n_panels:
@@ -74,50 +121,74 @@ def check_axes(ax: Any, n_panels: int | None) -> None:
         )
 
 
-def make_layout(ax: Any, n_panels: int, n_cols: int, room: Room) -> Layout:
-    check_axes(ax, n_panels)
-    if ax is not None and not isinstance(ax, Axes):
-        return Layout(np.asarray(ax, dtype=object), None, False)
-    axes = np.empty((-(-n_panels // n_cols), n_cols), dtype=object)
-    bounding_ax = _new_figure(axes.shape, room).add_subplot() if ax is None else ax
-    bounding_ax.set_axis_off()
+@contextmanager
+def laid_out(ax: Any, n_panels: int, n_cols: int, room: Room) -> Iterator[Layout]:
+    """If drawing fails, no figure stays open, and given axes can be used again."""
+    shape, given = (-(-n_panels // n_cols), n_cols), given_axes(ax)
+    figure = given[0].figure if given else _new_figure(shape, room)
+    before = {parent: set(parent.get_children()) for parent in (figure, *given)}
+    try:
+        if ax is None or isinstance(ax, Axes):
+            yield _grid(figure, ax, shape, n_panels, room)
+        else:
+            yield Layout(np.asarray(ax, dtype=object))
+    except BaseException:
+        for parent, children in before.items():
+            for added in set(parent.get_children()) - children:
+                added.remove()
+        if isinstance(ax, Axes):
+            ax.set_axis_on()
+        elif ax is None:
+            _pyplot().close(figure)
+        raise
+
+
+def _grid(figure: Any, ax: Any, shape: tuple[int, int], n_panels: int, room: Room) -> Layout:
     # Strips have rows in this same grid, so that they line up whatever labels they carry.
-    heights = _PANEL_AND_STRIP if room.has_strips else [1]
-    shape: dict[str, Any] = {
-        "nrows": len(axes) * len(heights),
-        "ncols": n_cols,
-        "height_ratios": heights * len(axes),
-    }
-    if (cell := bounding_ax.get_subplotspec()) is None:  # axes that were placed by hand
-        shape.update(zip(("left", "bottom", "right", "top"), bounding_ax.get_position().extents))
-        grid = bounding_ax.figure.add_gridspec(**shape)
+    heights, (n_rows, n_cols) = _PANEL_AND_STRIP if room.has_strips else [1], shape
+    widths = [1.0] * n_cols + [_BAR_WIDTH / (1 + (shape == (1, 1)))] * room.has_color_bar
+    options: dict[str, Any] = {"height_ratios": heights * n_rows, "width_ratios": widths}
+    options |= {"nrows": n_rows * len(heights), "ncols": len(widths)}
+    if ax is not None and (cell := ax.get_subplotspec()) is not None:
+        grid = cell.subgridspec(**options)
     else:
-        grid = cell.subgridspec(**shape)
+        if ax is not None:  # axes that were placed by hand
+            options.update(zip(("left", "bottom", "right", "top"), ax.get_position().extents))
+        grid = figure.add_gridspec(**options)
+    bounding_ax = figure.add_subplot(grid[:, :n_cols], in_layout=False) if ax is None else ax
+    bounding_ax.set_axis_off()
+    axes = np.empty(shape, dtype=object)
     for row, column in (divmod(panel, n_cols) for panel in range(n_panels)):
         rows = slice(row * len(heights), (row + 1) * len(heights))
-        axes[row, column] = bounding_ax.figure.add_subplot(grid[rows, column])
-    return Layout(axes, bounding_ax, ax is None)
+        axes[row, column] = figure.add_subplot(grid[rows, column])
+    bar = figure.add_subplot(grid[: len(heights), -1]) if room.has_color_bar else None
+    return Layout(axes, bounding_ax, ax is None, bar)
 
 
-def _new_figure(shape: tuple[int, ...], room: Room) -> Any:
+def _pyplot() -> Any:
     import matplotlib.pyplot as plt  # only now, so that servers that pass their own axes never do
 
+    return plt
+
+
+def _new_figure(shape: tuple[int, int], room: Room) -> Any:
     width, height = mpl.rcParams["figure.figsize"]
     if shape != (1, 1):
         width = (shape[1] * _PANEL_WIDTH + _MARGIN) * font_scale()
         height = (shape[0] * _PANEL_HEIGHT + _MARGIN) * font_scale()
-    size = (width + room.at_right, height + sum(room.per_row) + room.at_bottom)
-    return plt.figure(figsize=size, layout="constrained")
+    width, height = width + room.extra_width, height + room.extra_height
+    engine, per_row = _YieldingLayout(), room.extra_height / shape[0]
+    figure = _pyplot().figure(figsize=(width, height), layout=engine)
+    sides = {"left": min(0.3, 0.9 / width), "right": 1 - min(0.2, 0.6 / width)}
+    ends = {"bottom": min(0.4, (0.6 + per_row) / height), "top": 1 - min(0.2, 0.4 / height)}
+    engine.start_from(figure, **sides, **ends, hspace=0.35 + per_row / _PANEL_HEIGHT)
+    return figure
 
 
 def add_strip(ax: Axes) -> Axes:
-    """The strip under a panel, which shares its x axis. An overlay finds it there already."""
-    options: dict[str, Any] = {"sharex": ax, "label": f"strip of {id(ax)}"}
-    for sibling in ax.get_shared_x_axes().get_siblings(ax):
-        if sibling.get_label() == options["label"]:
-            return sibling
+    """The strip under a panel, which shares its x axis."""
     if (cell := ax.get_subplotspec()) is None:
-        return ax.inset_axes((0, -0.3, 1, 0.25), **options)
+        return ax.inset_axes((0, -0.3, 1, 0.25), sharex=ax)
     grid: Any = cell.get_gridspec()
     if [grid.get_height_ratios()[row] for row in cell.rowspan] == _PANEL_AND_STRIP:
         upper, lower = (grid[row, cell.colspan.start : cell.colspan.stop] for row in cell.rowspan)
@@ -125,4 +196,4 @@ def add_strip(ax: Axes) -> Axes:
         halves = cell.subgridspec(2, 1, height_ratios=_PANEL_AND_STRIP, hspace=0.05)
         upper, lower = halves[0], halves[1]
     ax.set_subplotspec(upper)
-    return ax.figure.add_subplot(lower, **options)
+    return ax.figure.add_subplot(lower, sharex=ax)

@@ -4,64 +4,98 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
-from sklearn_ice._plot.colors import Coloring
-from sklearn_ice._plot.text import AS_TYPED, wrapped
+from sklearn_ice._plot.colors import GREY, color_at, color_scale, ink
+from sklearn_ice._plot.curves import ALE_COLOR, ALE_LINE, ALE_MARKS, FADED
+from sklearn_ice._plot.text import as_typed, wrapped
+from sklearn_ice._plot.ticks import set_date_ticks
+from sklearn_ice._scene import Coloring, CurvePanel, Panel
 
-RULE_WIDTH = 44  # characters
+Key = dict[str, Any]  # from a legend's labels to their handles
+Entries = list[tuple[Any, str]]
 
 
-def add_legend(
-    parent: Any, entries: Sequence[tuple[Any, str]], title: str | None = None, **options: Any
-) -> Any:
+def add_legend(parent: Any, entries: Entries, title: str | None = None, **options: Any) -> Any:
     # Labels are set afterwards, since matplotlib drops those that start with an underscore.
-    options = {"fontsize": "small", "title_fontsize": "small", "handlelength": 1.5, **options}
+    options = {"fontsize": "small", "title_fontsize": "small", "handlelength": 2, **options}
     legend = parent.legend(
         [handle for handle, _ in entries], ["label"] * len(entries), title=title, **options
     )
     for text, (_, label) in zip(legend.get_texts(), entries):
-        text.set(text=label, **AS_TYPED)
-    legend.get_title().set(**AS_TYPED)
+        text.set_text(label)
+    for text in (*legend.get_texts(), legend.get_title()):
+        as_typed(text)
     return legend
 
 
-def labelled_artists(ax: Axes) -> list[tuple[Any, str]]:
+def labelled_artists(ax: Axes) -> Entries:
     """Also those of an earlier plot on the same axes."""
-    labelled = ((artist, str(artist.get_label() or "")) for artist in (*ax.lines, *ax.collections))
+    artists = (*ax.lines, *ax.collections, *ax.containers)
+    labelled = ((artist, str(artist.get_label() or "")) for artist in artists)
     return [
         (one, label)
         for one, label in labelled
-        if label and not label.startswith(("_child", "_nolegend"))
+        if label and not label.startswith(("_child", "_nolegend", "_container"))
     ]
 
 
-def group_entries(coloring: Coloring, width: int) -> list[tuple[Any, str]]:
+def group_entries(coloring: Coloring, width: int) -> Entries:
     return [
-        (Line2D([], [], color=group.color, lw=2), wrapped(group.label, width))
+        (Line2D([], [], color=color_at(group.color), lw=2), wrapped(group.label, width, 3))
         for group in coloring.groups
     ]
 
 
-def emptiest_corner(ax: Axes, x: np.ndarray, curves: np.ndarray) -> str:
+def explanations(panels: Sequence[Panel]) -> Entries:
+    """What the marks mean that have no label of their own."""
+    key: Key = {}
+    for panel in panels:
+        if isinstance(panel, CurvePanel):
+            layer = panel.layers[0]
+            if layer.ale is not None:
+                look = ALE_MARKS if panel.ruler.axis.is_categorical else ALE_LINE
+                unset = {"linestyle": "", "color": ALE_COLOR if layer.model is None else ink()}
+                key["ALE"] = key.get("ALE", unset) | look
+            if panel.support is not None or panel.average_support is not None:
+                key["faded: few such rows"] = {"alpha": FADED, "linewidth": 2}
+            if layer.model is not None and layer.highlights:
+                rows = [one.label for one in layer.highlights]
+                key[rows[0] if len(rows) == 1 else f"{len(rows)} chosen rows"] = {"linewidth": 1}
+            is_marked = layer.observed is not None
+        else:
+            if panel.support is not None:
+                key["pale: no rows nearby"] = None
+            if panel.crosses_threshold:
+                key[f"threshold {panel.threshold:.6g}"] = {"linestyle": "--", "linewidth": 1}
+            is_marked = panel.observed is not None
+        if is_marked:
+            key["row's own value"] = {"linestyle": "", "marker": "o", "markersize": 3.5}
+    pale = Patch(facecolor=GREY, alpha=FADED)
+    return [
+        (Line2D([], [], **{"color": ink()} | x) if x else pale, text) for text, x in key.items()
+    ]
+
+
+def emptiest_corner(ax: Axes, panel: Panel) -> str:
     """Where a legend hides least. matplotlib's own search takes seconds among so many curves."""
-    points = np.column_stack([np.tile(x, len(curves)), curves.ravel()])
-    points = np.vstack([points, *(line.get_xydata() for line in ax.lines)])  # as in an overlay
-    across, up = ax.transLimits.transform(points).T
+    if not isinstance(panel, CurvePanel):
+        return "upper left"
+    parts = [line.get_xydata() for line in ax.lines if line.get_transform() == ax.transData]
+    for curves in (layer.curves for layer in panel.layers if layer.curves is not None):
+        parts.append(np.stack(np.broadcast_arrays(panel.ruler.places, curves[:300]), axis=-1))
+    points = np.vstack([np.empty((0, 2)), *(np.reshape(part, (-1, 2)) for part in parts)])
+    across, up = (ax.transScale + ax.transLimits).transform(points).T
     heights = {"upper": (up - 0.65).clip(0), "lower": (0.4 - up).clip(0)}  # how far into each
     sides = {"right": (across - 0.5).clip(0), "left": (0.5 - across).clip(0)}
     hidden = {f"{v} {h}": np.nansum(heights[v] * sides[h]) for v in heights for h in sides}
     return min(hidden, key=hidden.__getitem__)
 
 
-def add_color_bar(coloring: Coloring, axes: list[Axes], n_rows: int) -> None:
-    assert coloring.scale is not None
-    bar = axes[0].figure.colorbar(
-        coloring.scale, ax=axes, extend="both", shrink=min(1, 1.5 / n_rows), aspect=25
-    )
-    bar.set_label(wrapped(coloring.title or "", 36), **AS_TYPED)
+def add_color_bar(coloring: Coloring, figure: Any, **place: Any) -> None:
+    bar = figure.colorbar(color_scale(coloring), extend="both", **place)
+    as_typed(bar.ax.set_ylabel(wrapped(coloring.title or "", 36)))
     if coloring.is_time:
-        bar.formatter = dates.ConciseDateFormatter(locator := dates.AutoDateLocator(minticks=2))
-        bar.locator = locator
+        set_date_ticks(bar.ax.yaxis, coloring.limits)

@@ -12,7 +12,6 @@ from sklearn_ice._analysis.subgroups import Subgroups
 from sklearn_ice._analysis.view import ResultView
 from sklearn_ice._data import Column
 from sklearn_ice._data.column import unboxed
-from sklearn_ice._features import Schema
 from sklearn_ice._messages import level_text
 from sklearn_ice._scene.wording import CLASS_SCALES
 
@@ -75,23 +74,8 @@ def by_values(view: ResultView, color_by: Any) -> Coloring:
     return _by_codes(codes, labels, title, classes)
 
 
-def check_color_by(color_by: Any, schema: Schema, n_rows: tuple[int, int]) -> None:
-    """`n_rows` are those of X, and those that were kept."""
-    if color_by is None or color_by in schema:
-        return
-    if np.ndim(color_by) == 0:
-        if color_by != "auto":
-            schema[color_by]  # raises, with the nearest name
-    elif np.ndim(color_by) != 1 or len(color_by) not in n_rows:
-        raise ValueError(
-            f"color_by must be a column name, 'auto', or one value for each of the {n_rows[0]} "
-            f"rows of X; got shape {np.shape(color_by)}."
-        )
-
-
 def _kept_values(view: ResultView, values: Any) -> Column:
     result = view.result
-    check_color_by(values, view.schema, (result.sample.n_given, len(result.row_indices)))
     series = pd.Series(
         values if isinstance(values, pd.Series | pd.Categorical) else np.asarray(values, object)
     )

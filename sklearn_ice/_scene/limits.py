@@ -9,16 +9,19 @@ Limits = tuple[float, float]
 
 # Ratios to mark, from the finest set to the coarsest, once even steps would crowd at the top.
 _ROUND_RATIOS = [
+    [0.2, 0.35, 0.5, 0.75, 1, 1.25, 1.5, 2, 3, 4, 6],
     [0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 5, 11],
     [0.01, 0.05, 0.2, 0.5, 1, 2, 5, 21, 101],
     [0.0001, 0.001, 0.01, 0.1, 1, 11, 101, 1001, 10001],
 ]
 
 
-def padded(parts: Iterable[Any]) -> Limits:
-    """Limits that hold every finite value of the arrays, with a margin."""
+def finite_values(parts: Iterable[Any]) -> np.ndarray:
     values = np.concatenate([np.ravel(part) for part in parts if part is not None])
-    values = values[np.isfinite(values)]
+    return values[np.isfinite(values)]
+
+
+def padded(values: np.ndarray) -> Limits:
     low, high = (values.min(), values.max()) if len(values) else (0.0, 0.0)
     return low - 0.05 * (high - low), high + 0.05 * (high - low)
 
@@ -44,7 +47,7 @@ def percent_ticks(low: float, high: float) -> dict[float, str]:
         step = steps[steps >= (last - first) / 6][0]
         logs = np.log1p(step * np.arange(np.ceil(first / step), np.floor(last / step) + 1))
     else:
-        logs = np.log(_ROUND_RATIOS[int(np.searchsorted([3.5, 8], high - low))])
+        logs = np.log(_ROUND_RATIOS[int(np.searchsorted([1.8, 3.5, 8], high - low))])
     return {float(x): percent_text(x) for x in logs if low <= x <= high}
 
 

@@ -1,7 +1,7 @@
 """The parts of a scene. Curves have their points last, in the order of the panel's ruler."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -48,6 +48,8 @@ class CurvePanel:
     title: str  # names the output
     y_label: str
     ruler: Ruler
+    rows: np.ndarray  # the kept rows that are drawn
+    is_one_row: bool  # there is only one, so it has no average
     layers: list[Layer]
     has_bars: bool  # in place of the average's line
     coloring: Coloring
@@ -58,6 +60,8 @@ class CurvePanel:
     threshold: float | None
     is_ratio: bool  # the values are logs of ratios, and read as percentages: see `percent_ticks`
     limits: tuple[float, float]
+    least_positive: float  # where a logarithmic axis can start
+    deviation_limit: float  # the top of the axis of `slope_deviation`
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -67,7 +71,7 @@ class PairPanel:
     features: tuple[Hashable, ...]
     output: int
     title: str
-    model: str | None
+    subject: str | None  # the model, or the models, that it is of
     first: Ruler
     second: Ruler
     values: np.ndarray  # (first's points, second's points)
@@ -75,10 +79,16 @@ class PairPanel:
     has_contours: bool
     support: np.ndarray | None  # like `values`: whether any reference row lies near
     observed: np.ndarray | None  # (drawn rows, 2): along the first and along the second
-    highlights: dict[str, np.ndarray] = field(default_factory=dict)  # the same, by label
+    highlights: dict[str, np.ndarray]  # the same, by label
     threshold: float | None
     is_ratio: bool
     limits: tuple[float, float]
+
+    @property
+    def crosses_threshold(self) -> bool:
+        if self.threshold is None:
+            return False
+        return bool((self.values < self.threshold).any() and (self.values >= self.threshold).any())
 
 
 Panel = CurvePanel | PairPanel

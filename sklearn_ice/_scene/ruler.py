@@ -96,10 +96,8 @@ def ruler_of(
         order = np.arange(len(x)) if (np.diff(x) < 0).all() else axis.ascending
         if is_stepped and axis.edges is not None:
             edges = axis.edges * scale + origin
-        ends = np.append(x if edges is None else edges, beside.span if beside else [])
+        ends = x if edges is None else edges
         missing_x = ends.max() + MISSING_GAP * (np.ptp(ends) or 1)
-        if beside and beside.missing_x > ends.max():
-            missing_x = beside.missing_x
     with_missing = np.append(order, np.arange(len(order), len(axis)))
     missing_x = missing_x if axis.has_missing else np.nan
     return Ruler(name, axis, with_missing, x[order], edges, unit, origin, missing_x)

@@ -8,9 +8,11 @@ from sklearn_ice._analysis.ranking import strongest_features, what_fits
 from sklearn_ice._result import Entry, ICEResult
 from sklearn_ice._scene.coloring import Coloring
 from sklearn_ice._scene.limits import Limits, opened, union
-from sklearn_ice._scene.panels import PairPanel, Panel
+from sklearn_ice._scene.panels import CurvePanel, PairPanel, Panel
 from sklearn_ice._scene.ruler import Ruler
 from sklearn_ice._scene.stage import Stage
+
+_ROOM_FOR_COUNTS = 0.06  # under the curves, as a share of their range
 
 
 @dataclass(frozen=True)
@@ -83,11 +85,20 @@ def _shared_limits(stage: Stage, panels: Sequence[Panel], has_outputs: bool) -> 
     ]
     has_curves = any(x.curves is not None for one in panels for x in getattr(one, "layers", ()))
     is_raw = has_curves and not (choices.centring or choices.derivative)
+    counted = [unit for one, unit in zip(panels, units) if _has_counts_below(one)]
     limits = []
     for unit, pair in zip(units, is_pair):
         low, high = union(
             one.limits for one, u, p in zip(panels, units, is_pair) if u == unit and (p or not pair)
         )
         is_unit = stage.has_probabilities and is_raw and (has_outputs or high - low > 0.5)
-        limits.append((-0.02, 1.02) if is_unit and not pair else opened(low, high))
+        low, high = (-0.02, 1.02) if is_unit and not pair else opened(low, high)
+        limits.append(
+            (low - _ROOM_FOR_COUNTS * (high - low) * (unit in counted and not pair), high)
+        )
     return limits
+
+
+def _has_counts_below(panel: Panel) -> bool:
+    """Bars stand on the axis, so their counts are written on them."""
+    return isinstance(panel, CurvePanel) and panel.ruler.axis.is_categorical and not panel.has_bars

@@ -18,7 +18,7 @@ from sklearn_ice._result.selection import kept_rows
 from sklearn_ice._scene import statistics, wording
 from sklearn_ice._scene.choices import Choices
 from sklearn_ice._scene.coloring import Coloring, by_subgroups, by_values
-from sklearn_ice._scene.limits import padded
+from sklearn_ice._scene.limits import finite_values, padded
 from sklearn_ice._scene.panels import Band, CurvePanel, Highlight, Layer, PairPanel
 from sklearn_ice._scene.ruler import Ruler, ruler_of
 from sklearn_ice._scene.tracks import Anchor, Tracks, anchor_along, anchor_at
@@ -53,7 +53,9 @@ class Stage:
         self._labels, self._time_origin = labels or {}, time_origin
         self._anchors = choices.anchor_values(self.view.schema)
         self._supports: dict[Hashable, np.ndarray] = {}
-        check_for_models(choices, len(self.results))
+        sample = self.result.sample
+        self._is_one_row = (sample.n_evaluated or sample.n_given) == 1
+        choices.check_against(self.view.schema, (sample.n_given, len(sample)), len(self.results))
         quantity = self.result.quantity
         self.has_probabilities = quantity.scale == "probability" and not quantity.difference_of
         if self.has_probabilities and not 0 <= (choices.threshold or 0) <= 1:
@@ -69,7 +71,7 @@ class Stage:
         names_output: bool = True,
         beside: Ruler | None = None,
     ) -> CurvePanel:
-        """Several models show their averages alone, unless `kind` is "individual"."""
+        """Several models show their averages, and their curves only if `kind` is "individual"."""
         choices, curves, is_alone = self.choices, self.result[name], len(self.results) == 1
         coloring = self._coloring_of(name, output)
         extras = [coloring.groups, self._highlighted, choices.band_quantiles, curves.ale]
@@ -80,7 +82,8 @@ class Stage:
         y_label = wording.y_label(
             self.result, output if names_output else None, choices, kind == "average"
         )
-        kind = "average" if kind == "both" and not is_alone else kind
+        if not is_alone:  # the averages carry the models' names, so they are always there
+            kind = "both" if kind == "individual" else "average"
         own_x = ruler.locate(Column(curves.observed))
         several = [Tracks.of(one[name], output, ruler) for one in self.results]
         if choices.derivative:
@@ -106,12 +109,15 @@ class Stage:
         ]
         in_view = [refits, choices.threshold, *(x for one in layers for x in _heights(one))]
         in_view += [one.individual for one in several if kind != "average"]
+        heights = finite_values(in_view)
         return CurvePanel(
             feature=name,
             output=output,
             title=wording.output_title(self.result, output),
             y_label=y_label,
             ruler=ruler,
+            rows=self.drawn,
+            is_one_row=self._is_one_row,
             layers=layers,
             has_bars=has_bars,
             coloring=coloring,
@@ -121,7 +127,9 @@ class Stage:
             spread=spread,
             threshold=choices.threshold,
             is_ratio=wording.is_ratio(self.result, choices),
-            limits=padded(in_view),
+            limits=padded(heights),
+            least_positive=heights.min(initial=np.inf, where=heights > 0),
+            deviation_limit=_deviation_limit(layers, heights),
         )
 
     def _layer(
@@ -134,13 +142,17 @@ class Stage:
         support: np.ndarray | None,
     ) -> Layer:
         curves, choices, weights = tracks.individual, self.choices, self.weights
-        # One row's average would only hide its curve.
-        is_one_row = (self.result.sample.n_evaluated or self.result.sample.n_given) == 1
-        has_average = kind == "average" or (kind == "both" and not is_one_row)
+        is_hidden = self._is_one_row and model is None  # the average would only cover the curve
+        has_average = kind == "average" or (kind == "both" and not is_hidden)
         own, band = np.column_stack([own_x, tracks.own]), None
         if ends := choices.band_quantiles:
             label = f"{100 * ends[0]:.3g}% to {100 * ends[1]:.3g}% of curves"
             band = Band(label, *statistics.quantile_curves(curves, ends, weights))
+        observed, ruler = own[self.drawn], tracks.ruler
+        if ruler.axis.has_missing and len(observed) > FEW_ROWS:
+            x = observed[:, 0]  # a number beyond the grid would pass for a missing value
+            x[(x > ruler.span[1]) & (x != ruler.missing_x)] = np.nan
+        is_marked = self._is_one_row and not self._highlighted
         groups = coloring.groups if has_average else []
         deviation = statistics.deviation_curve(curves, weights) if choices.derivative else None
         return Layer(
@@ -153,7 +165,7 @@ class Stage:
                 Highlight(text, i, curves[i], own[i], None if support is None else support[i])
                 for i, text in self._highlighted.items()
             ],
-            observed=own[self.drawn] if choices.show_observed or is_one_row else None,
+            observed=observed if choices.show_observed or is_marked else None,
             ale=tracks.ale,
             slope_deviation=deviation,
         )
@@ -173,6 +185,8 @@ class Stage:
             level = mean_curve(pinned.T, None) * (choices.centring == "average")
             surfaces += level[:, None, None] - pinned[:, None]
         models = self.models
+        if difference := self.result.quantity.difference_of:
+            models = [" minus ".join(difference)]
         if self.are_refits:
             models = [f"mean of {len(surfaces)} refits"]
             surfaces = mean_curve(surfaces.swapaxes(0, 1), None)[None]
@@ -191,7 +205,7 @@ class Stage:
                 features=pair,
                 output=output,
                 title=wording.output_title(self.result, output),
-                model=model,
+                subject=model,
                 first=rulers[0],
                 second=rulers[1],
                 values=values,
@@ -201,7 +215,7 @@ class Stage:
                 highlights={label: own[row] for row, label in self._highlighted.items()},
                 threshold=choices.threshold,
                 is_ratio=wording.is_ratio(self.result, choices),
-                limits=padded([surfaces]),
+                limits=padded(finite_values([surfaces])),
             )
             for model, values in zip(models, surfaces)
         ]
@@ -246,14 +260,6 @@ def results_of(source: ICEResult | Comparison) -> list[ICEResult]:
     return list(source.values()) if isinstance(source, Comparison) else [source]
 
 
-def check_for_models(choices: Choices, n_models: int) -> None:
-    if n_models > 1 and choices.color_by is not None:
-        raise ValueError(
-            "color_by needs the curves of one model. Draw comparison[name], or "
-            "comparison.difference(a, b) to see for whom two models differ."
-        )
-
-
 def _heights(layer: Layer) -> list[Any]:
     """What the y axis must hold, besides the curves."""
     heights = [layer.average, *layer.group_averages, *(layer.band[1:] if layer.band else ())]
@@ -263,6 +269,14 @@ def _heights(layer: Layer) -> list[Any]:
     if layer.observed is not None and len(layer.observed) <= FEW_ROWS:
         heights.append(layer.observed[:, 1])
     return heights
+
+
+def _deviation_limit(layers: list[Layer], slopes: np.ndarray) -> float:
+    """Parallel curves must give a flat strip, not magnified rounding."""
+    if layers[0].slope_deviation is None:
+        return 1.0
+    deviations = finite_values(layer.slope_deviation for layer in layers)
+    return 1.15 * max(deviations.max(initial=0), 1e-3 * abs(slopes).max(initial=0)) or 1.0
 
 
 def _within_cells(ruler: Ruler, column: Column) -> np.ndarray:

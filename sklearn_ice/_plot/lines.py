@@ -20,7 +20,7 @@ _SHARED_PROPERTIES = {
 }
 
 
-class Bundle:
+class ManyLines:
     def __init__(
         self,
         ax: Axes,

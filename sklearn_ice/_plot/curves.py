@@ -1,0 +1,279 @@
+"""Draw one feature's panel."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
+from matplotlib.lines import Line2D
+from matplotlib.patches import Rectangle
+from matplotlib.patheffects import withStroke
+from matplotlib.transforms import offset_copy
+
+from sklearn_ice._plot.colors import color_at, ink, row_colors
+from sklearn_ice._plot.keeper import Bars, Keeper
+from sklearn_ice._plot.lines import ManyLines
+from sklearn_ice._plot.rug import draw_deciles
+from sklearn_ice._plot.style import Keywords, Look, Style, overruled
+from sklearn_ice._scene import FEW_ROWS, Band, CurvePanel, Layer
+
+FADED = 0.2  # opacity of what the data does not support, relative to the rest
+ALE_COLOR = "#D81B60"  # in no palette, so never a class's or a group's
+ALE_LINE: Look = {"linestyle": (0, (0.1, 1.7)), "dash_capstyle": "round", "linewidth": 2.4}
+ALE_MARKS: Look = {"marker": "D", "markersize": 6, "fillstyle": "none", "markeredgewidth": 1.3}
+_DOTS, _MAX_DOTS = {"marker": "o", "markersize": 4}, 30
+# Rival models differ in more than colour.
+_DASHES = ["-", (0, (4, 1.5)), (0, (6, 1.5, 1, 1.5)), (0, (1.5, 1)), (0, (9, 2))]
+_MARKERS = "os^vPX*"
+
+
+@dataclass
+class PanelArtists:
+    """What a panel leaves for the display's attributes."""
+
+    curves: list[ManyLines] = field(default_factory=list)
+    averages: list[Line2D] = field(default_factory=list)
+    bars: Any = None
+    contours: Any = None
+    heatmap: Any = None
+    deciles_vlines: Any = None
+    deciles_hlines: Any = None
+
+    def lines(self) -> list[Line2D]:
+        return [*(line for many in self.curves for line in many.lines()), *self.averages]
+
+
+def draw_curve_panel(keeper: Keeper, panel: CurvePanel, style: Style) -> PanelArtists:
+    ax, ruler, artists = keeper.axes, panel.ruler, PanelArtists()
+    for place in range(len(panel.layers)):
+        _LayerPainter(keeper, panel, place, style).draw(artists)
+    if panel.threshold is not None:
+        label = f"threshold {panel.threshold:.6g}"
+        ax.axhline(panel.threshold, color=ink(), lw=1, ls=(0, (6, 3)), zorder=2.8, label=label)
+    if ruler.axis.is_categorical:
+        keeper.show_counts(ruler)
+        margin = 0.25 if len(panel.layers) == 1 else 0.4
+        ends = [(ruler.places.min() - margin, 0), (ruler.places.max() + margin, 0)]
+        ax.update_datalim(ends, updatey=False)
+    artists.deciles_vlines = draw_deciles(ax, ruler)
+    ax.autoscale_view(scaley=False)
+    return artists
+
+
+class _LayerPainter:
+    def __init__(self, keeper: Keeper, panel: CurvePanel, place: int, style: Style) -> None:
+        self.keeper, self.panel, self.place, self.style = keeper, panel, place, style
+        self.ax: Axes = keeper.axes
+        self.layer: Layer = panel.layers[place]
+        self.ruler = ruler = panel.ruler
+        self.is_rival = self.layer.model is not None
+        self.color = color_at(place if self.is_rival else panel.output)
+        self.row_colors = row_colors(panel.coloring)
+        # Rivals stand side by side at a level, and at the missing point.
+        self.side = (place - (len(panel.layers) - 1) / 2) / len(panel.layers)
+        self.shift = 0.6 * self.side * ruler.axis.is_categorical
+        # A stepped curve is drawn from edge to edge, so its last value is needed twice.
+        self.x = (ruler.x if ruler.edges is None else ruler.edges) + self.shift
+        self.points = np.arange(len(self.x)).clip(max=len(ruler.x) - 1)
+        self.shape: Look = {} if ruler.edges is None else {"drawstyle": "steps-post"}
+        self.shape |= {} if np.ptp(self.x) else _DOTS
+
+    def draw(self, artists: PanelArtists) -> None:
+        layer, panel = self.layer, self.panel
+        if layer.curves is not None:
+            artists.curves.append(self._draw_curves(layer.curves))
+        if layer.band:
+            is_alone = layer.curves is None and not panel.spread
+            self._draw_band(layer.band, self.color if is_alone or self.is_rival else ink())
+        if panel.spread and panel.refits is not None:
+            self._draw_band(panel.spread, self.color, edge=0)
+            look = self.shape | {"color": self.color, "alpha": 0.6, "linewidth": 0.7, "zorder": 2.2}
+            artists.averages += [self._draw_line(one, look, dot=10) for one in panel.refits]
+        for group, average in zip(panel.coloring.groups, layer.group_averages):
+            look = self._bold(color=color_at(group.color), linewidth=2.2, zorder=3.1)
+            self._draw_line(average, look)
+        if layer.average is not None and panel.has_bars:
+            artists.bars = self._draw_bars(layer.average)
+        elif layer.average is not None:
+            line = self._draw_line(layer.average, self._average_look(), panel.average_support)
+            artists.averages.append(line)
+        if layer.ale is not None:
+            self._draw_ale(*layer.ale.T)
+        self._draw_highlights()
+        if layer.observed is not None:
+            self._draw_observed(layer.observed)
+        if layer.slope_deviation is not None:
+            self._draw_deviation(layer.slope_deviation)
+
+    def _users(self, defaults: Look, own: Keywords) -> Look:
+        return overruled(overruled(self.shape | defaults, self.style.line_kw, Line2D), own, Line2D)
+
+    def _bold(self, **look: Any) -> Look:
+        """A line with a rim in the background's colour, which lifts it off the curves."""
+        rim = withStroke(linewidth=look["linewidth"] + 1.6, foreground=self.ax.get_facecolor())
+        dots = _DOTS if self.ruler.axis.is_categorical and len(self.x) <= _MAX_DOTS else {}
+        return {"path_effects": [rim], **self.shape, **dots, **look}
+
+    def _average_look(self) -> Look:
+        layer, panel, own = self.layer, self.panel, self.style.pd_line_kw
+        look: Look = {"color": ink(), "linewidth": 2, "label": "average", "zorder": 3}
+        if self.is_rival:
+            # A marker at the end of the line puts it in the legend, for the levels' sake.
+            look |= {"color": self.color, "marker": self._marker, "markersize": 5.5}
+            look |= {"linestyle": _DASHES[self.place % len(_DASHES)], "markevery": [-1]}
+            if self.ruler.axis.is_categorical:
+                size = np.clip(0.7 * self.keeper.length / len(self.x) / len(panel.layers), 3, 5.5)
+                look |= {"linestyle": "", "markersize": size, "markevery": None}
+            look = self._users(look, own) | {"label": layer.model}
+            return look if layer.curves is None else self._bold(**look)
+        if panel.coloring.groups:
+            look |= {"linestyle": "--", "linewidth": 1.5, "zorder": 3.2}
+        elif panel.refits is not None:
+            look["label"] = "mean of the refits"
+        elif layer.curves is None and layer.ale is None:
+            return self._users({"color": "C0"}, own)  # as in scikit-learn
+        return self._bold(**self._users(look, own))
+
+    @property
+    def _marker(self) -> str:
+        return _MARKERS[self.place % len(_MARKERS)]
+
+    def _draw_curves(self, curves: np.ndarray) -> ManyLines:
+        n_curves, support = len(curves), self.panel.support
+        alpha = float(np.clip(4 / np.sqrt(n_curves) / len(self.panel.layers), 0.02, 0.9))
+        if self.row_colors is not None:  # hues need more ink than one colour does
+            alpha = min(0.9, 1.5 * alpha)
+        look = {"color": self.color, "alpha": alpha, "linewidth": 0.5 if n_curves > 20 else 1.2}
+        if self.panel.is_one_row:
+            look |= {"linewidth": 2, **(_DOTS if self.ruler.axis.is_categorical else {})}
+        look = self._users(look, self.style.ice_lines_kw)
+        look.pop("label", None)
+        colors = None if self.row_colors is None else self.row_colors[self.panel.rows]
+        alpha = look["alpha"] or 1
+
+        if self.ruler.axis.has_missing:
+            dashes = np.empty((n_curves, 4))
+            dashes[:] = to_rgba(look["color"]) if colors is None else colors
+            dashes[:, 3] = np.where(True if support is None else support[:, -1], 1, FADED) * alpha
+            width = look["linewidth"]
+            self._mark_missing(curves[:, -1], marker="_", s=120, color=dashes, linewidths=width)
+        faded = look if support is None else look | {"alpha": FADED * alpha}
+        whole = ManyLines(self.ax, self.x, curves[:, self.points], colors, faded)
+        if support is not None:
+            look |= {"markevery": 2} if "marker" in look else {}  # not between the points
+            ManyLines(self.ax, *self._supported_part(curves, support), colors, look)
+        return whole
+
+    def _supported_part(self, curves: np.ndarray, support: np.ndarray) -> tuple[Any, Any]:
+        """Split each segment in two, so that a lone plausible point or level shows too."""
+        x, curves, support = self.x, curves[..., self.points], support[..., self.points]
+        halves = np.arange(2 * len(x) - 1)
+        below, above = halves // 2, (halves + 1) // 2
+        if self.ruler.edges is None:
+            heights, neighbour = (curves[..., below] + curves[..., above]) / 2, above
+        else:
+            heights, neighbour = curves[..., below], np.maximum(halves - 1, 0) // 2
+        is_shown = support[..., below] | support[..., neighbour]
+        return (x[below] + x[above]) / 2, np.where(is_shown, heights, np.nan)
+
+    def _draw_line(
+        self, curve: np.ndarray, look: Look, support: np.ndarray | None = None, dot: float = 42
+    ) -> Line2D:
+        if support is not None:
+            x, solid = self._supported_part(curve, support)
+            on_top = {
+                "markevery": look.get("markevery") or 2,
+                "zorder": look.get("zorder", 2) + 0.1,
+            }
+            self.ax.plot(x, solid, **look | on_top)
+            look = look | {"alpha": 0.3, "label": None, "path_effects": []}
+        [line] = self.ax.plot(self.x, curve[self.points], **look)
+        if self.ruler.axis.has_missing:
+            mark: Look = {"color": line.get_color(), "edgecolors": self.ax.get_facecolor()}
+            if self.is_rival:
+                mark, dot = {"color": line.get_color(), "linewidths": 1}, line.get_markersize() ** 2
+            mark["alpha"] = None if support is None or support[-1] else 0.3
+            self._mark_missing(curve[-1:], s=dot, marker=self._marker, zorder=4.5, **mark)
+        return line
+
+    def _mark_missing(self, heights: np.ndarray, **look: Any) -> None:
+        x = np.full(len(heights), self.ruler.missing_x + self.shift)
+        marks = self.ax.scatter(x, heights, **look)
+        if self.side and not self.shift:
+            beside = offset_copy(self.ax.transData, self.ax.figure, 14 * self.side, units="points")
+            marks.set_offset_transform(beside)
+        self.keeper.follow_missing(marks)
+
+    def _draw_bars(self, average: np.ndarray) -> Rectangle:
+        """Those of earlier overlays move aside."""
+        everyone = self.keeper.bars
+        look = overruled({"color": f"C{len(everyone)}"}, self.style.bar_kw, Rectangle)
+        bars = self.ax.bar(self.ruler.places, average, **look)
+        everyone.append(Bars(self.ruler.places, bars[0].get_width(), list(bars)))
+        for i, (places, width, patches) in enumerate(everyone if len(everyone) > 1 else ()):
+            for x, patch in zip(places, patches):
+                patch.set(x=x + width * (i / len(everyone) - 0.5), width=width / len(everyone))
+        return bars[0]
+
+    def _draw_band(self, band: Band, color: Any, edge: float = 0.7) -> None:
+        shade, step = to_rgba(color, 0.2), None if self.ruler.edges is None else "post"
+        look: Look = {"label": None if self.place else band.label, "zorder": 2}
+        if self.is_rival and self.ruler.axis.is_categorical:
+            x = self.ruler.places + self.shift
+            self.ax.vlines(x, band.low, band.high, to_rgba(color, 0.4), linewidth=3, **look)
+            return
+        look |= {"facecolor": shade, "edgecolor": to_rgba(color, 0.8), "linewidth": edge}
+        self.ax.fill_between(
+            self.x, band.low[self.points], band.high[self.points], step=step, **look
+        )
+        if self.ruler.axis.has_missing:
+            ends = band.low[-1], band.high[-1]
+            bar = self.ax.vlines(self.ruler.missing_x, *ends, colors=[shade], lw=8, zorder=2)
+            self.keeper.follow_missing(bar)
+
+    def _draw_ale(self, x: np.ndarray, y: np.ndarray) -> None:
+        if self.ruler.axis.is_categorical or len(x) == 1:
+            size = min(ALE_MARKS["markersize"], 0.6 * self.keeper.length / len(x))
+            look = ALE_MARKS | {"linestyle": "", "markersize": size}
+        else:
+            rim = withStroke(linewidth=3.4, foreground=self.ax.get_facecolor())
+            look = ALE_LINE | {"path_effects": [rim]}
+        color = self.color if self.is_rival else ALE_COLOR
+        self.ax.plot(x + self.shift, y, color=color, zorder=3.3, label="_nolegend_ALE", **look)
+
+    def _draw_highlights(self) -> None:
+        highlights = self.layer.highlights
+        others = [color_at(i) for i in range(FEW_ROWS + 1) if color_at(i) != self.color]
+        is_named = len(highlights) <= FEW_ROWS and not self.is_rival
+        for i, (label, row, curve, own, support) in enumerate(highlights):
+            color = self.color if self.is_rival else others[i * is_named]
+            color = color if self.row_colors is None else self.row_colors[row]
+            width, name = 1 if self.is_rival else 2.2, label if is_named else None
+            look = self._bold(color=color, linewidth=width, zorder=4, label=name)
+            self._draw_line(curve, look, support)
+            self._mark_own(own[None], s=60, color=color, edgecolors=ink(), zorder=5)
+
+    def _draw_observed(self, points: np.ndarray) -> None:
+        size, alpha = (30, 1.0) if len(points) <= 20 else (5, 0.6)
+        color = self.color if self.is_rival else ink()
+        self._mark_own(points, s=size, alpha=alpha, color=color, linewidths=0, zorder=2.5)
+
+    def _mark_own(self, points: np.ndarray, **look: Any) -> None:
+        (x, y), limits = points.T, self.ax.dataLim.frozen()
+        is_missing = x == self.ruler.missing_x
+        self.keeper.follow_missing(self.ax.scatter(x + self.shift, y, **look), is_missing)
+        if len(points) > FEW_ROWS:  # an outlier among many must not stretch the axis
+            self.ax.dataLim.set(limits)
+        else:
+            self.keeper.marked += list(x[~is_missing & np.isfinite(x)])
+
+    def _draw_deviation(self, deviation: np.ndarray) -> None:
+        strip, heights = self.keeper.strip, deviation[self.points]
+        assert strip is not None
+        color = self.color if self.row_colors is None else ink()
+        top = max(self.panel.deviation_limit, strip.get_ylim()[1] * strip.has_data())
+        strip.fill_between(self.x, heights, color=color, alpha=0.3, linewidth=0)
+        strip.plot(self.x, heights, color=color, lw=1, ls=_DASHES[self.place % len(_DASHES)])
+        strip.set_ylim(0, top)
+        strip.locator_params(axis="y", nbins=2)

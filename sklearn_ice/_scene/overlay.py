@@ -1,0 +1,61 @@
+"""Whether two panels can share their axes without misleading anyone."""
+
+from dataclasses import dataclass
+
+from sklearn_ice._messages import listing
+from sklearn_ice._scene.panels import PairPanel, Panel
+from sklearn_ice._scene.ruler import Ruler
+from sklearn_ice._scene.stage import Stage
+
+_KINDS = {"level": "levels", "datetime": "dates", "duration": "durations"}
+_KNOWN_SCALES = ("probability", "log-odds", "log")
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    """What a panel takes its two axes to mean."""
+
+    ruler: Ruler | None  # a pair has none, since it covers all else
+    columns: tuple[int, ...] = ()  # of the feature in X
+    scale: str = ""
+    change: str = ""  # what was done to the predictions
+
+
+def claim_of(panel: Panel, stage: Stage) -> Claim:
+    if isinstance(panel, PairPanel):
+        return Claim(None)
+    is_shifted = stage.choices.centring not in (False, "average")
+    change = "slopes" if stage.choices.derivative else "centred curves" if is_shifted else "curves"
+    columns = stage.view.schema.named(panel.feature).columns
+    return Claim(panel.ruler, columns, stage.result.quantity.scale, change)
+
+
+def check_overlay(earlier: Claim, later: Claim) -> None:
+    if conflict := _conflict(earlier, later):
+        raise ValueError(
+            f"These axes cannot take the overlay: {conflict}. To set models side by side, draw "
+            "compare_models({...}, X), or pass a dict of models to from_estimator; they then have "
+            "the same features, levels and scale. Otherwise use other axes."
+        )
+
+
+def _conflict(earlier: Claim, later: Claim) -> str | None:
+    old, new = earlier.ruler, later.ruler
+    if old is None or new is None:
+        return "the panel of a pair of features would hide, or be hidden by, anything else"
+    # An array's column has no name of its own, so it may be a frame's at the same position.
+    is_unnamed = earlier.columns == later.columns and f"x{later.columns[0]}" in (old.name, new.name)
+    if old.name != new.name and not is_unnamed:
+        return f"they show the feature {old.name!r}, not {new.name!r}"
+    was, now = (_KINDS.get(ruler.axis.kind, "numbers") for ruler in (old, new))
+    if was != now:
+        return f"they show the feature {old.name!r} as {was}, not as {now}"
+    if earlier.change != later.change:
+        return f"they show {earlier.change}, not {later.change}"
+    if earlier.scale != later.scale and {earlier.scale, later.scale} <= set(_KNOWN_SCALES):
+        return f"they show the {earlier.scale}, not the {later.scale}"
+    if old.axis.is_categorical:
+        levels = {*zip(old.places, old.texts), *zip(new.places, new.texts)}
+        if len(dict(levels)) < len(levels) or len({*old.texts, *new.texts}) < len(dict(levels)):
+            return f"they show the levels {listing(old.texts)}, not {listing(new.texts)}"
+    return None
