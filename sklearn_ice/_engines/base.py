@@ -143,13 +143,8 @@ class Job:
     def cells(self, rows: Table, row_numbers: np.ndarray, points: np.ndarray) -> Table:
         """The inputs behind some cells of an engine's output. `points` must be sorted."""
         starts = self.starts
-        bounds = np.searchsorted(points, starts)
-        first, *rest = (
-            rows.mix(row_numbers[low:high], self.grid, points[low:high] - start, sweep.columns)
-            for sweep, start, low, high in zip(self.sweeps, starts, bounds, bounds[1:])
-            if low < high
-        )
-        return first.stacked_on(rest) if rest else first
+        sweeps = np.searchsorted(starts, points, "right") - 1
+        return rows.patched(row_numbers, self.grid, points - starts[sweeps], sweeps, self.owners())
 
 
 class Engine(ABC):
