@@ -119,4 +119,5 @@ class Trees(Engine):
             return self.ensemble.scores(sums(block), None if bases is None else bases[block])
 
         shape = (len(forest.base), len(rows), n_points)
+        size = min(size, rows_within_budget(self.ensemble.n_sums * n_points))
         return in_blocks(score, forest.link, shape, size, self.n_threads)

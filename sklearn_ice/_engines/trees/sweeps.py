@@ -14,10 +14,9 @@ class Sweeps(NamedTuple):
 
     def run_starts(self, is_categorical: np.ndarray) -> np.ndarray:
         """For each point of the output, whether a run starts there. See `run_starts`."""
-        by_column = run_starts(self.grid[:, None], is_categorical[:, None])
+        columns, points = run_starts(self.grid[:, None], is_categorical[:, None]).nonzero()
         by_sweep = np.zeros((len(self.starts) - 1, self.grid.shape[1]), bool)
-        np.logical_or.at(by_sweep, self.owners, by_column)
-        by_sweep[:, 0] = True
+        by_sweep[:, 0] = by_sweep[self.owners[columns], points] = True
         return by_sweep[np.arange(self.grid.shape[1]) < np.diff(self.starts)[:, None]]
 
 

@@ -1,8 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 from catboost import CatBoost, CatBoostClassifier, CatBoostRegressor, sum_models
 
 from sklearn_ice import individual_conditional_expectation
+from sklearn_ice._data import as_table
+from sklearn_ice._engines.trees.readers.catboost import read
 from tests.engines.trees.thresholds import assert_exact_at_thresholds
 from tests.oracle import assert_conforms, assert_steps_aside
 from tests.samples import numbers, table
@@ -62,6 +65,18 @@ def test_categorical_features_and_their_combinations(kind, settings, task):
     model = kind(**settings, cat_features=["job", "home", "team"]).fit(X, y)
     X.loc[X.index[0], "team"] = 99
     assert_conforms(model, X, "brute+trees", method="trees")
+
+
+def test_statistics_that_involve_a_pruned_test():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(300, 2)), columns=["a", "b"])
+    X = X.assign(flag=X.a + X.b > 1, text=rng.choice(["é", "", 'a "b"'], len(X)))
+    y = X.a * (X.text == "é") + X.b * X.flag
+    settings = SMALL | {"iterations": 40, "max_ctr_complexity": 4}
+    model = CatBoostRegressor(**settings, cat_features=["flag", "text"])
+    result = assert_conforms(model.fit(X, y), X[:40], "trees", features=["a", "b"])
+    forest = read(model, result.response_method, as_table(X))
+    assert len(forest.nodes.column) > (2 * model.get_tree_leaf_counts() - 1).sum()
 
 
 def test_a_small_job_on_categorical_features_is_left_to_the_model():

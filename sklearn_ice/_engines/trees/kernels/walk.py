@@ -79,7 +79,7 @@ class Walk:
         _fill(
             self.nodes,
             self.plan,
-            values,
+            np.ascontiguousarray(values),
             steps,
             own_scores,
             np.empty(n_rows, np.uint64),

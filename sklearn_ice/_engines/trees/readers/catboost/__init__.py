@@ -2,6 +2,7 @@
 
 import json
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,7 +44,6 @@ def read(model: Any, method: str, sample: Table) -> Forest:
     width, is_symmetric = trees.number(0, "i"), not len(trees.array(10, "<u4"))
     if not len(trees.array(2, "<i4")):
         raise StepAside("the model has no trees")
-    layout = _unfolded(trees) if is_symmetric else _flattened(trees, width)
 
     # The tests are each number's borders in turn, and then those on levels.
     features = trees.records(5)
@@ -54,6 +54,15 @@ def read(model: Any, method: str, sample: Table) -> Forest:
         return np.repeat([*numbers, -1], [*map(len, borders), 1])
 
     border = np.concatenate([*borders, [0]])
+    splits = None
+    if trees.array(1, "<i4").max(initial=-1) >= len(border) - 1:
+        stub = model.copy()
+        if is_symmetric:  # no other kind can be cut short
+            stub.shrink(1)
+        numeric_tests = list(zip(per_test(1, "i", -1).tolist(), border.tolist()))[:-1]
+        splits = LevelSplits(stub, trees, end, numeric_tests)
+
+    layout = _unfolded(trees, splits) if is_symmetric else _flattened(trees, width)
     on_levels = layout.test >= len(border) - 1
     on_numbers = np.where(on_levels, -1, layout.test)
     scale, bias = model.get_scale_and_bias()
@@ -66,13 +75,7 @@ def read(model: Any, method: str, sample: Table) -> Forest:
         missing_goes_right=(per_test(5, "b", 0) == _NAN_IS_HIGH)[on_numbers],
         value=(trees.array(8, "<f8").reshape(-1, width) * scale)[layout.leaf],
     )
-    splits = None
-    if on_levels.any():
-        numeric_tests = list(zip(per_test(1, "i", -1).tolist(), border.tolist()))[:-1]
-        stub = model.copy()
-        if is_symmetric:  # no other kind can be cut short
-            stub.shrink(1)
-        splits = LevelSplits(stub, trees, end, numeric_tests)
+    if splits:
         nodes.column[on_levels] = splits.columns[0]
         nodes.category_set[:] = splits.number_sets(layout.test, nodes.starts, is_symmetric)
     encoding = Encoding(np.float32, accepts_infinite=True)
@@ -80,18 +83,22 @@ def read(model: Any, method: str, sample: Table) -> Forest:
     return Forest(nodes, np.zeros(width) + bias, link, encoding, joint_splits=splits)
 
 
-def _unfolded(trees: Record) -> _Layout:
+def _unfolded(trees: Record, splits: LevelSplits | None) -> _Layout:
     """Symmetric trees, level by level. The test at depth d sets bit d of a node's place."""
-    depths = trees.array(2, "<i4").astype(np.int64)
+    tests, own_depths = trees.array(1, "<i4"), trees.array(2, "<i4").astype(np.int64)
+    depths = own_depths
+    if splits:
+        completed = [splits.completed(x.tolist()) for x in np.split(tests, depths.cumsum()[:-1])]
+        tests, depths = np.fromiter(chain(*completed), int), np.array([*map(len, completed)])
     sizes = 2 ** (depths + 1) - 1
     if sizes.sum() > _MAX_NODES:
         raise StepAside("the symmetric trees are too deep to unfold")
     tree, node = _numbered(sizes)
     depth = np.frexp(node + 1)[1] - 1
     is_leaf, n_abreast = depth == depths[tree], 1 << depth
-    tests = np.append(trees.array(1, "<i4"), -1)
-    test = tests[np.where(is_leaf, -1, trees.array(3, "<i4")[tree] + depth)]
-    return _Layout(sizes, test, node + n_abreast, node + 2 * n_abreast, is_leaf.cumsum() - 1)
+    test = np.append(tests, -1)[np.where(is_leaf, -1, _firsts(depths)[tree] + depth)]
+    leaf = _firsts(2**own_depths)[tree] + ((node + 1 - n_abreast) >> (depths - own_depths)[tree])
+    return _Layout(sizes, test, node + n_abreast, node + 2 * n_abreast, leaf)
 
 
 def _flattened(trees: Record, width: int) -> _Layout:
@@ -108,7 +115,11 @@ def _flattened(trees: Record, width: int) -> _Layout:
 def _numbered(sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each node's tree, and its place in that tree."""
     tree = np.repeat(np.arange(len(sizes)), sizes)
-    return tree, np.arange(len(tree)) - (sizes.cumsum() - sizes)[tree]
+    return tree, np.arange(len(tree)) - _firsts(sizes)[tree]
+
+
+def _firsts(sizes: np.ndarray) -> np.ndarray:
+    return sizes.cumsum() - sizes
 
 
 def _link(model: Any, method: str) -> links.Link:

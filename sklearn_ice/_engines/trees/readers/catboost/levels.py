@@ -2,13 +2,14 @@
 
 A test asks for one level, or whether a statistic of the training data is above a border. The
 statistic is looked up by a hash of some levels and of the answers to some other tests. Those on
-numbers were made higher up in the same tree, so that at any one node their answers are known.
+numbers are made higher up in the same tree, so that at any one node their answers are known.
 Every such node is therefore a plain categorical split on the combination of a row's levels.
 """
 
 import json
 import sys
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from struct import unpack_from
 from tempfile import TemporaryDirectory
@@ -66,7 +67,6 @@ class LevelSplits:
         features = trees.records(4)
         self.features = [feature.number(0, "i", -1) for feature in features]
         self.columns = [feature.number(1, "i", -1) for feature in features]
-        self.number_tests = {test: place for place, test in enumerate(on_numbers)}
         self.n_number_tests = len(on_numbers)
         self.stub = stub
 
@@ -82,29 +82,37 @@ class LevelSplits:
             for feature in statistics:
                 statistic = _statistic(feature.record(0), tables)
                 self.tests += [(statistic, border) for border in feature.array(1, "<f4")]
-        self.keys = [
-            x.key if isinstance(x, _Statistic) else _Key((), (), ()) for x, _ in self.tests
+        # For all of the model's tests, those on numbers whose answers they involve.
+        places = {test: place for place, test in enumerate(on_numbers)}
+        self.involved: list[list[int]] = [[] for _ in on_numbers]
+        self.involved += [
+            [places[test] for test in x.key.on_numbers] if isinstance(x, _Statistic) else []
+            for x, _ in self.tests
         ]
+
+    def completed(self, tests: list[int]) -> list[int]:
+        """Put first the tests that a statistic involves, but that training pruned from its tree."""
+        pruned = {
+            x for i, test in enumerate(tests) for x in self.involved[test] if x not in tests[:i]
+        }
+        return sorted(pruned) + tests
 
     def number_sets(self, tests: np.ndarray, roots: np.ndarray, is_symmetric: bool) -> np.ndarray:
         """Each node's row of the sets. A test has one for each way to answer those on numbers."""
-        first_sets = np.cumsum([0, *(2 ** len(key.on_numbers) for key in self.keys)])
+        counts = [2 ** len(involved) for involved in self.involved[self.n_number_tests :]]
         own = tests - self.n_number_tests
-        sets = np.where(own < 0, -1, first_sets[own.clip(0)])
-        if not is_symmetric and first_sets[-1] > len(self.keys):
+        sets = np.where(own < 0, -1, np.cumsum([0, *counts])[own.clip(0)])
+        if max(counts) == 1:
+            return sets
+        if not is_symmetric:
             raise StepAside("statistics that involve numbers are read for symmetric trees only")
-        for root, size in zip(roots.tolist(), np.diff(roots).tolist()) if is_symmetric else ():
-            above: list[int] = []
-            for depth in range(size.bit_length() - 1):
-                first = root + 2**depth - 1
-                for bit, test in enumerate(
-                    self.keys[own[first]].on_numbers if own[first] >= 0 else ()
-                ):
-                    if self.number_tests[test] not in above:
-                        raise StepAside("a statistic involves a test that its tree does not make")
-                    answers = np.arange(2**depth) >> above.index(self.number_tests[test]) & 1
+        for root, stop in pairwise(roots.tolist()):
+            firsts = root + 2 ** np.arange((stop - root).bit_length() - 1) - 1
+            made = tests[firsts].tolist()
+            for depth, (first, test) in enumerate(zip(firsts, made)):
+                for bit, above in enumerate(self.involved[test]):
+                    answers = np.arange(2**depth) >> made.index(above) & 1
                     sets[first : first + 2**depth] += answers << bit
-                above.append(int(tests[first]))
         return sets
 
     def tabulate(self, rows: Table) -> tuple[np.ndarray, np.ndarray]:
@@ -115,7 +123,7 @@ class LevelSplits:
         )
         known = self._hashes(rows[examples])
         levels = {
-            feature: np.array([known[str(name)] for name in its_names], np.uint32)
+            feature: np.array([known[_as_text(name)] for name in its_names], np.uint32)
             .view(np.int32)
             .astype(np.int64)[its_codes]
             for feature, its_names, its_codes in zip(self.features, names, distinct)
@@ -141,6 +149,10 @@ class LevelSplits:
             self.stub.save_model(str(path), format="json", pool=pool)
             listed = json.loads(path.read_bytes())["features_info"]["cat_features_hash"]
         return {level["value"]: level["hash"] for level in listed}
+
+
+def _as_text(level: Any) -> str:
+    return str(int(level) if isinstance(level, bool | np.bool_) else level)
 
 
 def _identity(base: Record) -> tuple[_Key, int, int]:
