@@ -10,6 +10,7 @@ import numpy as np
 from sklearn_ice._data import Table
 from sklearn_ice._engines.base import Change, Engine
 from sklearn_ice._engines.links import Link
+from sklearn_ice._engines.rounding import has_gaps
 
 Combine = Callable[[Iterator[np.ndarray]], np.ndarray]
 
@@ -45,7 +46,8 @@ class Composed(Engine):
         def answer(member: Engine) -> np.ndarray:
             nonlocal is_open
             block = ask(member)
-            if member.hands_back and (gaps := np.isnan(block).any(axis=0)).any():
+            if member.hands_back and has_gaps(block):
+                gaps = np.isnan(block).any(axis=0)
                 is_open = is_open | gaps
                 # `combine` may refuse a NaN, so it is shown another cell's values instead.
                 block[:, gaps] = np.nan_to_num(block.reshape(len(block), -1)[:, [gaps.argmin()]])

@@ -11,13 +11,17 @@ from itertools import product
 import numpy as np
 
 from sklearn_ice._data import Table
-from sklearn_ice._engines.base import TOLERANCE, Engine, Job
+from sklearn_ice._engines.base import TOLERANCE, Engine, Job, StepAside
 from sklearn_ice._engines.batched import batch_size
 from sklearn_ice._engines.links import Link
 from sklearn_ice._model import Outputs
 
 _DOUBLE = TOLERANCE[np.dtype(float)]
 _DOUBLE_NOISE = 1e-13  # of a long sum, relative to its terms
+
+
+def has_gaps(block: np.ndarray) -> bool:
+    return bool(np.isnan(block.min()))  # one pass, and no mask
 
 
 def noise(values: np.ndarray, tolerance: float, are_probabilities: bool = False) -> np.ndarray:
@@ -47,6 +51,14 @@ class Steep:
     n_rounded: int | None = None  # if only the first columns have any rounding
 
     def __call__(self, scores: np.ndarray) -> np.ndarray:
+        try:
+            return self._where_flat(scores)
+        except (ArithmeticError, IndexError, KeyError, ValueError) as error:
+            raise StepAside(
+                f"the model refuses a score that differs by rounding: {error}"
+            ) from error
+
+    def _where_flat(self, scores: np.ndarray) -> np.ndarray:
         margins = [
             noise(x, self.tolerance, self.takes_probabilities) for x in scores[: self.n_rounded]
         ]
@@ -89,8 +101,11 @@ class Settled(Engine):
 
     def curves(self, rows: Table) -> np.ndarray:
         block = self.engine.curves(rows)
+        has_cliffs = self.outputs.has_cliffs and len(block) == self.outputs.width
+        if not (has_cliffs or has_gaps(block)):
+            return block
         is_open = np.isnan(block).any(axis=0)
-        if self.outputs.has_cliffs and len(block) == self.outputs.width:
+        if has_cliffs:
             is_open |= self._on_a_cliff(block)
         if not is_open.any():
             return block

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from sklearn import decomposition
+from sklearn import config_context, decomposition
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
@@ -22,6 +22,7 @@ from sklearn.preprocessing import (
     StandardScaler,
 )
 from sklearn.svm import SVC, SVR
+from xgboost import XGBRegressor
 
 from sklearn_ice import individual_conditional_expectation
 from tests.engines.random_models import with_ratio
@@ -175,3 +176,36 @@ def test_derived_columns_are_an_unknown_step_before_the_model(engine):
     assert_conforms(
         model, X, engine, derived=derived, predict=lambda X: model.predict(X.assign(**derived))
     )
+
+
+def test_a_keyword_for_each_row_passes_every_kind_of_step():
+    X, y = numbers()
+    margin = X[:, 1] ** 2
+    model = make_pipeline(StandardScaler(), Normalizer(), XGBRegressor(n_estimators=5, n_jobs=1))
+    assert_conforms(
+        model.fit(X, y, xgbregressor__base_margin=margin),
+        X,
+        "trees",
+        predict=lambda X: model.predict(X, base_margin=margin),
+        predict_params={"base_margin": margin},
+        tolerance=1e-5,
+    )
+
+
+@pytest.mark.parametrize("engine", FINALS)
+@pytest.mark.parametrize(
+    "step", [Normalizer(), decomposition.PCA(3), PolynomialFeatures()], ids=str
+)
+def test_groups_and_pairs_in_small_chunks(step, engine):
+    X, y = numbers()
+    X = np.c_[X[:, :2], X[:, [2]] == [1, 2, 3]]
+    model = clone(make_pipeline(step, FINALS[engine])).fit(X, y)
+    options = {"feature_groups": {"count": [2, 3, 4]}, "grid_resolution": 4}
+    with config_context(working_memory=0.02):
+        fast, slow = (
+            individual_conditional_expectation(model, X, ["count", (0, 1)], method=x, **options)
+            for x in (engine, "brute")
+        )
+    np.testing.assert_allclose(fast["count"].individual, slow["count"].individual, atol=1e-10)
+    [found], [truth] = fast.pairs.values(), slow.pairs.values()
+    np.testing.assert_allclose(found.average, truth.average, atol=1e-10)

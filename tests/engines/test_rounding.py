@@ -71,3 +71,12 @@ def test_a_class_is_the_likeliest_and_not_the_sign_of_the_score():
     settings = {"n_estimators": 20, "min_child_samples": 5, "verbose": -1, "n_jobs": 1}
     model = LGBMClassifier(objective="cross_entropy_lambda", **settings).fit(X, y)
     assert_steps_aside(model, X, "objective", response_method="predict")
+
+
+def test_a_target_transform_that_accepts_only_exact_values():
+    X, y = numbers("multiclass")
+    look_up = np.vectorize({0: 1.5, 1: 2.5, 2: 9.0}.__getitem__)
+    model = TransformedTargetRegressor(
+        DecisionTreeRegressor(), func=np.positive, inverse_func=look_up, check_inverse=False
+    )
+    assert_steps_aside(model.fit(X, y), X, "rounding")
