@@ -60,9 +60,8 @@ class Networks(Engine):
         if is_wild.any() or self.is_wild_point.any():
             n_wild = np.zeros((len(self.sweeps.starts), len(rows)), int)
             np.add.at(n_wild, self.sweeps.owners, is_wild.T)
-            reads_wild = (n_wild[:-1] < n_wild.sum(axis=0)).T.repeat(
-                np.diff(self.job.starts), axis=1
-            )
+            is_elsewhere = n_wild[:-1] < n_wild.sum(axis=0)  # a sweep replaces only its own
+            reads_wild = is_elsewhere.T.repeat(np.diff(self.job.starts), axis=1)
             self._hand_back(curves, reads_wild | self.is_wild_point)
         return curves
 
@@ -78,10 +77,8 @@ class Networks(Engine):
             sweeps = Sweeps(owners, starts, [np.concatenate(values[block])])
             return self.evaluator.prepared(sweeps)(features[block])
 
-        size = min(
-            self.evaluator.cells_per_block,
-            2 * CELLS_IN_CACHE // self.network.first_weights.shape[1],
-        )
+        n_units = self.network.first_weights.shape[1]  # what each cell adds to them is written out
+        size = min(self.evaluator.cells_per_block, 2 * CELLS_IN_CACHE // n_units)
         curves = self._in_blocks(score, *cells, size)
         is_wild_row = np.any(is_wild[:, is_kept], axis=1)
         self._hand_back(curves, is_wild_row[:, None] | np.any(is_wild_value, axis=1).reshape(cells))
@@ -89,9 +86,7 @@ class Networks(Engine):
 
     def _hand_back(self, curves: np.ndarray, cells: np.ndarray) -> None:
         if cells.any() and not self.hands_back:
-            raise StepAside(
-                "the data has missing or overflowing values, which the model may refuse"
-            )
+            raise StepAside("the data has missing or huge values, which the model may refuse")
         curves[:, cells] = np.nan
 
     def _features(
@@ -115,10 +110,8 @@ class Networks(Engine):
         return in_blocks(score, self._link, shape, size, self.job.n_threads)
 
     def _link(self, scores: np.ndarray) -> np.ndarray:
-        responses = self.network.responses(scores)
-        return (
-            both_classes(responses) if self.job.predictor.method == "predict_proba" else responses
-        )
+        values = self.network.responses(scores)
+        return both_classes(values) if self.job.predictor.method == "predict_proba" else values
 
 
 def _evaluator(job: Job, network: Network) -> Callable[..., Evaluator]:
