@@ -76,20 +76,6 @@ class Steep:
         return mapped
 
 
-def unless_swamped(scores: np.ndarray, largest: float, typical: float) -> np.ndarray:
-    """NaN, in place, for the scores that a term as large as `largest` may have blurred.
-
-    `typical` is the size of an ordinary term: an error that is negligible beside it is let pass.
-    """
-    if can_swamp(largest, typical):
-        scores[abs(scores) * _DOUBLE < largest * np.finfo(float).eps] = np.nan
-    return scores
-
-
-def can_swamp(largest: float, typical: float) -> bool:
-    return bool(typical * _DOUBLE < largest * np.finfo(float).eps)
-
-
 class Settled(Engine):
     """Asks the model for the cells that an engine hands back, or that `outputs` would magnify."""
 

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import KBinsDiscretizer
 from sklearn.tree import DecisionTreeRegressor
 
-from sklearn_ice._engines.rounding import Steep, unless_swamped
+from sklearn_ice._engines.rounding import Steep
 from sklearn_ice._model import PROBABILITY_FLOOR
 from tests.oracle import assert_conforms, assert_steps_aside
 from tests.samples import numbers
@@ -22,11 +22,6 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 def test_only_the_cells_on_a_cliff_are_handed_back():
     scores = np.array([[[0.5, 3 - 1e-15, 3, 3.001]]])
     np.testing.assert_array_equal(Steep(np.floor, 1e-7)(scores), [[[0, np.nan, np.nan, 3]]])
-
-
-def test_only_the_cells_that_a_huge_term_blurs_are_handed_back():
-    np.testing.assert_array_equal(unless_swamped(np.array([0, 1e18]), 1e18, 1), [np.nan, 1e18])
-    np.testing.assert_array_equal(unless_swamped(np.array([0, 99.0]), 99, 1), [0, 99])
 
 
 @pytest.mark.parametrize(

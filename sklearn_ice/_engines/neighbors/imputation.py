@@ -27,16 +27,14 @@ def prefilled(step: Any, rows: Table, change: Change, cells: Table) -> Table:
         moves = change.values.to_floats(range(len(change.columns)))
     points, is_gap = moves[: change.n_points], np.isnan(values)
     is_gap[:, change.columns] = False
-    n_gapped = is_gap.any(axis=1).sum()
+    n_gapped, gapped = is_gap.any(axis=1).sum(), np.flatnonzero(is_gap.any(axis=0)).tolist()
     if not (
         _is_plain(step, stored)
         and not np.isinf(values).any()
         and n_gapped * len(points) * stored.size > _SMALL_JOB
         and max(n_gapped, len(points)) <= rows_within_budget(len(stored), 2**24)
         and np.array_equal(moves, np.tile(points, (len(rows), 1)), equal_nan=True)
-        and all(
-            _is_double(cells.column(j).values.dtype) for j in np.flatnonzero(is_gap.any(axis=0))
-        )
+        and all(_is_double(cells.column(j).values.dtype) for j in gapped)
         and _can_compile()
     ):
         return cells
@@ -51,10 +49,10 @@ def prefilled(step: Any, rows: Table, change: Change, cells: Table) -> Table:
         filled[np.ix_(alike, np.arange(len(points)), gaps)] = means
     return cells.with_columns(
         {
-            int(j): np.where(
+            j: np.where(
                 is_gap[:, j].repeat(len(points)), filled[..., j].ravel(), cells.column(j).values
             )
-            for j in np.flatnonzero(is_gap.any(axis=0))
+            for j in gapped
         }
     )
 
