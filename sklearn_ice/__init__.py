@@ -11,12 +11,14 @@ from sklearn_ice._analysis.support import estimate_support
 from sklearn_ice._effects.interaction import h_statistic
 from sklearn_ice._effects.public import compare_models, individual_conditional_expectation
 from sklearn_ice._plot.display import ICEDisplay
+from sklearn_ice._report import ICEReport
 from sklearn_ice._result import Curves, ICEResult, LocalEffects, Surface
 
 __all__ = [
     "Comparison",
     "Curves",
     "ICEDisplay",
+    "ICEReport",
     "ICEResult",
     "LocalEffects",
     "Subgroups",

@@ -1,0 +1,255 @@
+"""The checks that the user asked for: monotone features, and protected ones."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from sklearn_ice._analysis.flips import check_threshold, flips_of
+from sklearn_ice._analysis.reversals import reversals_of
+from sklearn_ice._analysis.view import CurveView, ResultView
+from sklearn_ice._data import Column
+from sklearn_ice._features import Feature, Schema
+from sklearn_ice._messages import level_text, warn
+from sklearn_ice._report import words
+from sklearn_ice._report.findings.finding import Finding
+from sklearn_ice._report.sources import Source
+from sklearn_ice._result import ICEResult
+
+_SIGNS = {"increasing": 1, "decreasing": -1, 1: 1, -1: -1, 0: 0}
+_USUAL_THRESHOLDS = {"probability": 0.5, "indicator": 0.5, "log-odds": 0.0}
+
+
+@dataclass(frozen=True)
+class Checks:
+    increasing: dict[Feature, bool]
+    protected: list[Feature]
+    threshold: float | None
+
+    @classmethod
+    def read(cls, schema: Schema, monotone: Any, protected: Any, threshold: Any) -> Self:
+        if not isinstance(monotone, Mapping | None):
+            raise ValueError(
+                f"monotone must be a dict such as {{'Income': 'decreasing'}}; got {monotone!r}."
+            )
+        signs = {schema[key]: _sign(key, way) for key, way in (monotone or {}).items()}
+        is_single = protected in schema or isinstance(protected, str) or not np.iterable(protected)
+        keys = [] if protected is None else [protected] if is_single else protected
+        return cls(
+            {feature: sign > 0 for feature, sign in signs.items() if sign},
+            list(dict.fromkeys(schema[key] for key in keys)),
+            threshold,
+        )
+
+    @property
+    def features(self) -> list[Feature]:
+        return list(dict.fromkeys([*self.increasing, *self.protected]))
+
+    def threshold_for(self, result: ICEResult) -> float | None:
+        """Where the decision changes, or None if the curves make no decision."""
+        if self.threshold is not None:
+            check_threshold(self.threshold, result)
+            return float(self.threshold)
+        return (
+            None if result.quantity.difference_of else _USUAL_THRESHOLDS.get(result.quantity.scale)
+        )
+
+
+def _sign(key: Any, way: Any) -> int:
+    if isinstance(way, bool) or not isinstance(way, str | Real) or way not in _SIGNS:
+        raise ValueError(
+            f"monotone must give {key!r} the direction 'increasing' (or 1) or 'decreasing' "
+            f"(or -1); got {way!r}."
+        )
+    return _SIGNS[way]
+
+
+def audit(source: Source, checks: Checks) -> Iterator[Finding]:
+    for feature in checks.features:
+        kinds: list[type[_Audit]] = [_Monotone] if feature in checks.increasing else []
+        kinds += [_Protected] if feature in checks.protected else []
+        audits: dict[Any, list[_Audit]] = defaultdict(list)
+        for results in source.by_rows(feature):
+            for model, result in results.items():
+                parent = ResultView(result)
+                for output in range(len(result.outputs)):
+                    view = CurveView(parent, feature.name, output)
+                    if (model, output) not in audits:
+                        audits[model, output] = [kind(checks, model, view) for kind in kinds]
+                    for one in audits[model, output]:
+                        one.add(view)
+        yield from (one.finding() for several in audits.values() for one in several)
+        if not audits:
+            yield from (_not_computed(kind.check, feature.name) for kind in kinds)
+
+
+def _not_computed(check: str, name: Hashable) -> Finding:
+    cure = "Name it in features when you compute, or use ICEReport.from_estimator."
+    warn(f"The {check} check of {name!r} was not made: the result has no curves for it. {cure}")
+    return Finding(
+        check=check,
+        status="unchecked",
+        headline=f"{name} was not checked.",
+        detail=f"The result has no curves for it. {cure}",
+        feature=name,
+        of_rows=0,
+    )
+
+
+class _Audit:
+    """One check of one output of one model, which is given its rows piece by piece."""
+
+    check: str
+
+    def __init__(self, checks: Checks, model: Hashable, view: CurveView) -> None:
+        self.checks, self.model, self.output = checks, model, view.output
+        self.feature, self.axis, self.n_given = (
+            view.feature,
+            view.curves.axis,
+            view.result.sample.n_given,
+        )
+        self.name, self.quantity = view.feature.name, words.quantity(view.result, view.output)
+        self.threshold = checks.threshold_for(view.result)
+        self.tables: list[pd.DataFrame] = []
+        self.n_rows = self.n_with_gaps = self.n_blank = 0
+
+    def add(self, view: CurveView) -> None:
+        self.tables.append(self.offenders(view))
+        is_known = np.isfinite(view.values) & self.can_judge(view)
+        self.n_rows += len(is_known)
+        self.n_with_gaps += int((~is_known.all(axis=1)).sum())
+        self.n_blank += int((~is_known.any(axis=1)).sum())
+
+    def can_judge(self, view: CurveView) -> np.ndarray | bool:
+        return True
+
+    def offenders(self, view: CurveView) -> pd.DataFrame:
+        """A line for each affected row, with its `position` and the `size` of the matter."""
+        raise NotImplementedError
+
+    def failure(self, table: pd.DataFrame) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def success(self) -> str:
+        raise NotImplementedError
+
+    def caveat(self) -> str:
+        return ""
+
+    def finding(self) -> Finding:
+        table = pd.concat([one for one in self.tables if len(one)] or self.tables[:1])
+        table = table.sort_values("size", ascending=False, kind="stable")
+        covers = words.rows_covered(self.n_rows, self.n_given, self.n_with_gaps)
+        finding = partial(
+            Finding,
+            check=self.check,
+            feature=self.name,
+            model=self.model,
+            output=self.output,
+            rows=table["position"].to_numpy(),
+            of_rows=self.n_rows,
+            covers=f"{covers} {words.grid_covered(self.axis)}{self.caveat()}",
+        )
+        if len(table):
+            return finding(status="failed", **self.failure(table))
+        if self.n_blank == self.n_rows or (len(self.axis) < 2 and self.axis.origin != "splits"):
+            cause = "It has only one value" if len(self.axis) < 2 else "No prediction is finite"
+            headline = f"{self.name} could not be checked."
+            return finding(status="unchecked", headline=headline, detail=f"{cause}.", covers="")
+        is_complete = self.n_rows == self.n_given and not self.n_with_gaps
+        return finding(status="passed" if is_complete else "partial", headline=self.success())
+
+    def among(self, table: pd.DataFrame) -> str:
+        return words.share_of_rows(len(table), self.n_rows)
+
+
+class _Monotone(_Audit):
+    check = "monotone"
+
+    @property
+    def wrong_way(self) -> str:
+        return "falls" if self.checks.increasing[self.feature] else "rises"
+
+    def offenders(self, view: CurveView) -> pd.DataFrame:
+        table = reversals_of(view, self.checks.increasing[self.feature])
+        return table.rename(columns={"reversal": "size"})
+
+    def failure(self, table: pd.DataFrame) -> dict[str, Any]:
+        start, end = (level_text(table[end].iloc[0]) for end in ("start", "end"))
+        return {
+            "headline": f"{self.name} is not monotone for {self.among(table)}.",
+            "detail": f"Somewhere as {self.name} grows, their {self.quantity} {self.wrong_way}: "
+            f"{_typically(table)}.",
+            "particulars": f"{_clearest(table)}, between {start} and {end}.",
+            "stretch": Column(table[["start", "end"]].iloc[0].to_numpy()),
+        }
+
+    def success(self) -> str:
+        return f"The {self.quantity} never {self.wrong_way} as {self.name} grows."
+
+    def caveat(self) -> str:
+        return (
+            ""
+            if self.axis.is_ordered
+            else " They declare no order, so they are taken as they sort."
+        )
+
+
+class _Protected(_Audit):
+    """With a threshold it counts decisions that flip; without one, predictions that move."""
+
+    check = "protected"
+
+    def can_judge(self, view: CurveView) -> np.ndarray:
+        return np.isfinite(view.curves.own[view.output])[:, None]
+
+    def offenders(self, view: CurveView) -> pd.DataFrame:
+        if self.threshold is not None:
+            table = flips_of(view, self.threshold)
+            return table.assign(size=abs(table["new_prediction"] - table["prediction"]))
+        with np.errstate(invalid="ignore"):
+            moves = abs(view.values - view.curves.own[view.output][:, None])
+        sizes = np.where(np.isfinite(moves), moves, 0).max(axis=1)
+        table = pd.DataFrame({"position": view.result.row_indices, "size": sizes})
+        return table.set_axis(view.result.sample.index)[sizes > view.rounding]
+
+    @property
+    def decision(self) -> str:
+        return f"whether the {self.quantity} is above {self.threshold:g}"
+
+    def failure(self, table: pd.DataFrame) -> dict[str, Any]:
+        if self.threshold is None:
+            return {
+                "headline": f"{self.name} alone moves the {self.quantity} for {self.among(table)}.",
+                "detail": f"It does so {_typically(table)}. No threshold was given, so no "
+                "decisions are counted.",
+                "particulars": f"{_clearest(table)}.",
+            }
+        n_above = int((table["prediction"] > table["new_prediction"]).sum())
+        before, after = (level_text(table[side].iloc[0]) for side in ("observed", "value"))
+        move = f": {before} to {after}" if self.axis.is_categorical else ""
+        return {
+            "headline": f"{self.name} alone can flip the decision for {self.among(table)}.",
+            "detail": f"The decision is {self.decision}. With another value of {self.name}, "
+            f"{n_above:,} would fall below that and {len(table) - n_above:,} would rise above it.",
+            "particulars": f"{_clearest(table)}{move}.",
+        }
+
+    def success(self) -> str:
+        if self.threshold is None:
+            return f"{self.name} alone does not move the {self.quantity}."
+        return f"{self.name} alone never changes {self.decision}."
+
+
+def _typically(table: pd.DataFrame) -> str:
+    typical, most = map(words.number, (table["size"].median(), table["size"].max()))
+    return f"typically by {typical}, and by {most} at most"
+
+
+def _clearest(table: pd.DataFrame) -> str:
+    return f"The clearest case is row {words.label(table.index[0])}"

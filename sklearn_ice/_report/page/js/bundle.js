@@ -1,0 +1,143 @@
+import { unpackCurves } from "./unpack.js";
+
+const MISSING_START = 0.09; // beyond the window's end, as shares of its width
+const MISSING_END = 0.17;
+
+/**
+ * One feature's curves as the state has them: cut to a window, and centred.
+ *
+ * A track is `{ values, shift }`, whose height at a grid point is `values[point] + shift`. All
+ * tracks follow the same `segments`, whether they are lines, steps or levels.
+ */
+export class Bundle {
+  /** The bundle for the present state. The last is kept, since shared axes ask for every one. */
+  static of(store, feature, tails = false) {
+    const { model, output, centring } = store.state;
+    const key = [model, output, centring].join();
+    feature.bundles ??= [];
+    const kept = feature.bundles[Number(tails)];
+    if (kept?.key === key) return kept;
+    feature.bundles[Number(tails)] = new Bundle(store, feature, tails, key);
+    return feature.bundles[Number(tails)];
+  }
+
+  constructor(store, feature, tails, key) {
+    const { model, output, centring } = store.state;
+    this.key = key;
+    this.feature = feature;
+    this.series = store.seriesOf(feature);
+    this.ruler = feature.rulers[output] ?? feature.rulers[0];
+    this.window = this.ruler.windows.at(tails ? -1 : 0);
+    this.segments = segmentsOf(this.ruler, this.window);
+    this.low = this.window.low;
+    this.high = Math.max(this.window.high, this.segments.at(-1).x1);
+
+    const known = this.segments.find(({ p0 }) => Number.isFinite(this.series.average[p0]));
+    const { x0: start } = known ?? this.segments[0];
+    const centred = (values, shift, own) => {
+      if (centring === "start")
+        return { values, shift: -this.heightAt({ values, shift: 0 }, start) };
+      return { values, shift: centring === "own" ? shift - own : shift };
+    };
+    this.averages = feature.series.map((byOutput) =>
+      centred(byOutput[output].average, 0, byOutput[output].ownAverage?.[0]),
+    );
+    this.average = this.averages[model];
+    this.bands = (this.series.bands?.[centring] ?? []).map((ends) =>
+      ends.map((values) => ({ values, shift: 0 })),
+    );
+    this.tracks = [];
+    if (this.series.curves) {
+      const baselines = store.data.rows.baselines[model][output];
+      this.tracks = unpackCurves(this.series.curves, this.series.average.length).map(
+        (values, row) => centred(values, baselines[row], store.predictions[row]),
+      );
+    }
+    this.extent = this.#extentOf([...this.tracks, ...this.averages, ...this.bands.flat()]);
+  }
+
+  /** The segment that holds `x`, or else the nearest. */
+  segmentAt(x) {
+    return this.segments.find(({ x1 }) => x <= x1) ?? this.segments.at(-1);
+  }
+
+  /** The nearest place to `x` at which the curves have a value. */
+  snap(x) {
+    const { x0, x1 } = this.segmentAt(x);
+    return Math.min(Math.max(x, x0), x1);
+  }
+
+  heightAt(track, x, segment = this.segmentAt(x)) {
+    const { p0, p1, from, to } = segment;
+    const share = p0 === p1 ? 0 : (x - from) / (to - from);
+    const first = track.values[p0];
+    return (share ? first + share * (track.values[p1] - first) : first) + track.shift;
+  }
+
+  /** Every row's height at `x`. */
+  heightsAt(x) {
+    const segment = this.segmentAt(x);
+    return this.tracks.map((track) => this.heightAt(track, x, segment));
+  }
+
+  /** The rows whose curves pass through a box. Segments count, so it need not hold a grid point. */
+  rowsThrough(left, right, bottom, top) {
+    const crossed = this.segments.filter(({ x0, x1 }) => x1 >= left && x0 <= right);
+    const passes = (track) =>
+      crossed.some((segment) => {
+        const isRiser = segment.from === segment.to;
+        const [first, last] = [segment.p0, segment.p1].map((p) => track.values[p] + track.shift);
+        const a = isRiser ? first : this.heightAt(track, Math.max(segment.x0, left), segment);
+        const b = isRiser ? last : this.heightAt(track, Math.min(segment.x1, right), segment);
+        return Math.max(a, b) >= bottom && Math.min(a, b) <= top;
+      });
+    return [...this.tracks.keys()].filter((row) => passes(this.tracks[row]));
+  }
+
+  /** The mean of some drawn rows, for the eye alone: no number is printed from it. */
+  meanOf(rows) {
+    const sums = new Float64Array(this.series.average.length);
+    const counts = new Uint32Array(sums.length);
+    for (const row of rows) {
+      const { values, shift } = this.tracks[row];
+      for (let p = 0; p < sums.length; p++) {
+        if (Number.isNaN(values[p] + shift)) continue;
+        sums[p] += values[p] + shift;
+        counts[p]++;
+      }
+    }
+    return { values: sums.map((sum, p) => sum / counts[p]), shift: 0 };
+  }
+
+  #extentOf(tracks) {
+    const points = [...new Set(this.segments.flatMap(({ p0, p1 }) => [p0, p1]))];
+    let low = Number.POSITIVE_INFINITY;
+    let high = Number.NEGATIVE_INFINITY;
+    for (const { values, shift } of tracks) {
+      for (const point of points) {
+        const height = values[point] + shift;
+        if (height < low) low = height;
+        if (height > high) high = height;
+      }
+    }
+    return low <= high ? [low, high] : [0, 0];
+  }
+}
+
+/**
+ * A segment runs from grid point `p0` at `from` to `p1` at `to`, and shows from `x0` to `x1`.
+ * The missing point is a last one, apart from the others.
+ */
+function segmentsOf({ x, points, missingPoint }, { low, high }) {
+  const segments = [];
+  for (let i = 1; i < x.length; i++) {
+    const [from, to, p0, p1] = [x[i - 1], x[i], points[i - 1], points[i]];
+    if (to <= low || from >= high) continue;
+    segments.push({ from, to, p0, p1, x0: Math.max(from, low), x1: Math.min(to, high) });
+  }
+  if (missingPoint !== null) {
+    const [from, to] = [MISSING_START, MISSING_END].map((share) => high + share * (high - low));
+    segments.push({ from, to, p0: missingPoint, p1: missingPoint, x0: from, x1: to });
+  }
+  return segments;
+}

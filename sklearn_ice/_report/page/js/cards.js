@@ -1,0 +1,75 @@
+import { button, html, meter, refill } from "./dom.js";
+import { formatNumber } from "./format.js";
+import { followPointer } from "./gestures.js";
+import { Plot } from "./plot.js";
+import { traitsOf } from "./traits.js";
+
+/** The small panel of every feature: ranked, sortable and searchable. */
+export class Cards {
+  constructor(element, store, tooltip, reveal) {
+    this.store = store;
+    this.list = element.querySelector(".cards");
+    this.noMatch = element.querySelector(".no-match");
+    this.cards = store.data.features.map((feature, place) => {
+      const open = () => {
+        store.set({ feature: place });
+        reveal();
+      };
+      const title = button("", open, { title: `Enlarge ${feature.name}` });
+      const plot = new Plot(html("div", { class: "plot" }), store, feature);
+      if (store.data.rows) followPointer(plot, tooltip, open);
+      else plot.element.addEventListener("click", open);
+      return { feature, title, item: html("li", { class: "card" }, title, plot.element) };
+    });
+    store.watch(["model", "output", "sort", "query", "selection", "fade"], () => this.#arrange());
+    store.watch(["feature"], () => {
+      for (const [place, { title }] of this.cards.entries()) {
+        title.ariaPressed = place === store.state.feature;
+      }
+    });
+  }
+
+  #arrange() {
+    const { sort, query, fade } = this.store.state;
+    const scoreOf = this.#scorer();
+    const highest = Math.max(...this.cards.map(({ feature }) => scoreOf(feature))) || 1;
+    for (const { feature, title, item } of this.cards) {
+      item.hidden = !feature.name.toLowerCase().includes(query.trim().toLowerCase());
+      const isUnknown = fade && !feature.rulers[0].support;
+      refill(
+        title,
+        html("span", { class: "name" }, feature.name),
+        html(
+          "span",
+          { class: "score" },
+          isUnknown ? "not faded" : formatNumber(scoreOf(feature), 2),
+        ),
+        meter(scoreOf(feature) / highest),
+      );
+    }
+    const sorted = this.cards.toSorted(({ feature: a }, { feature: b }) =>
+      sort === "name"
+        ? a.name.localeCompare(b.name, "en", { numeric: true })
+        : scoreOf(b) - scoreOf(a),
+    );
+    // Moving a card that is in place would take the focus from it.
+    if (sorted.some(({ item }, place) => item !== this.list.children[place])) {
+      refill(
+        this.list,
+        sorted.map(({ item }) => item),
+      );
+    }
+    this.noMatch.hidden = this.cards.some(({ item }) => !item.hidden);
+  }
+
+  #scorer() {
+    const { store } = this;
+    const { sort, selection } = store.state;
+    if (sort === "selection" && selection) {
+      const traits = traitsOf(store.data.rows.columns, selection.rows);
+      const distances = new Map(traits.map(({ column, distance }) => [column.name, distance]));
+      return (feature) => distances.get(feature.name) ?? 0;
+    }
+    return (feature) => store.seriesOf(feature)[sort === "heterogeneity" ? sort : "effect"];
+  }
+}

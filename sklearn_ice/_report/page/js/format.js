@@ -1,0 +1,76 @@
+const DAY_MS = 86_400_000;
+
+export function formatNumber(value, digits = 3) {
+  if (!Number.isFinite(value)) return "no value";
+  const size = Math.abs(value);
+  const isExtreme = size >= 1e15 || (size > 0 && size < 1e-5);
+  const text = isExtreme
+    ? value.toExponential(1)
+    : (value + 0).toLocaleString("en-US", {
+        maximumSignificantDigits: digits,
+        useGrouping: "min2",
+      });
+  return text.replace(/^-/, "\u2212");
+}
+
+export function counted(count, noun) {
+  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function capitalised(text) {
+  return text[0].toUpperCase() + text.slice(1);
+}
+
+export function clipped(text, length) {
+  return text.length > length ? `${text.slice(0, Math.max(1, length - 1))}\u2026` : text;
+}
+
+/** A row's value in a column, shortened if it is a number with many decimals. */
+export function formatCell(column, row) {
+  const text = column.texts[row];
+  if (text === null) return "missing";
+  return column.isNumber && text.includes(".") ? formatNumber(Number(text), 6) : text;
+}
+
+/** A place on a ruler, in the feature's own terms. */
+export function formatPlace(ruler, x) {
+  if (ruler.kind === "level") return ruler.levels[Math.abs(Math.round(x))];
+  if (ruler.kind === "datetime") return timeText(x + ruler.utcOffset / 86_400, 0, 16);
+  return ruler.kind === "integer" ? formatNumber(Math.round(x), 15) : formatNumber(x, 4);
+}
+
+/** At most about `count` round numbers from `low` to `high`, each with its text. */
+export function numberTicks(low, high, count, smallestStep = 0) {
+  const rough = Math.max((high - low) / count, smallestStep);
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= 0.85 * rough);
+  const first = Math.ceil(low / step - 1e-9);
+  const values = Array.from(
+    { length: Math.floor(high / step + 1e-9) - first + 1 },
+    (_, i) => (first + i) * step,
+  );
+  const [unit, suffix] = step >= 1e6 ? [1e6, "M"] : step >= 5e3 ? [1e3, "k"] : [1, ""];
+  return values.map((at) => ({ at, text: at ? formatNumber(at / unit, 13) + suffix : "0" }));
+}
+
+/** As `numberTicks`, for days since 1970. */
+export function timeTicks(low, high, count, utcOffset) {
+  const shift = utcOffset / 86_400;
+  const days = (high - low) / count;
+  if (days > 20) {
+    const months = [1, 2, 3, 6, 12].find((n) => n * 30 >= days) ?? 12 * Math.ceil(days / 365);
+    const year = new Date(low * DAY_MS).getUTCFullYear();
+    return Array.from({ length: count + 14 }, (_, i) => Date.UTC(year, i * months) / DAY_MS)
+      .map((day) => ({ at: day - shift, text: timeText(day, 0, months < 12 ? 7 : 4) }))
+      .filter(({ at }) => low <= at && at <= high);
+  }
+  const [perDay, from, to] = days > 0.5 ? [1, 0, 10] : days > 0.02 ? [24, 5, 16] : [1440, 11, 16];
+  return numberTicks((low + shift) * perDay, (high + shift) * perDay, count, 1).map(({ at }) => ({
+    at: at / perDay - shift,
+    text: timeText(at / perDay, from, to),
+  }));
+}
+
+function timeText(days, from, to) {
+  return new Date(Math.round(days * DAY_MS)).toISOString().slice(from, to).replace("T", " ");
+}

@@ -1,0 +1,63 @@
+// The lines that are drawn one by one, over the curves. A panel and its legend share them.
+
+import { html, svg } from "./dom.js";
+
+// Patterns tell lines apart wherever colours do not.
+const DASHES = ["", "7 3", "2 3", "9 3 2 3", "14 4", "4 4", "9 3 2 3 2 3", "1 5", "5 2"];
+const RAMP = ["#2f6fd6", "#1ba3b5", "#7aa63a", "#e09a1b", "#d1402e"];
+
+export const PENS = {
+  average: { colour: "var(--ink)", width: 2.2 },
+  selection: { colour: "var(--selected)", width: 2.2, dash: "7 3" },
+  ale: { colour: "var(--unsure)", width: 2, dash: "12 3 2 3" },
+  hovered: { colour: "var(--link)", width: 2 },
+  pinned: { colour: "var(--pinned)", width: 2.6 },
+  curves: { colour: "var(--curve)", width: 1 },
+  threshold: { colour: "var(--ink)", width: 1, dash: "4 4" },
+};
+
+/** The models whose averages are drawn, each as `{ model, pen }`. Groups need the rivals' pens. */
+export function averagesOf({ data, state }) {
+  const rivals = [...data.models.keys()]
+    .filter((model) => model !== state.model && state.colour === "none")
+    .map((model) => ({
+      model,
+      pen: { colour: data.palette[model + 2], width: 2, dash: DASHES[model + 2] },
+    }));
+  return [{ model: state.model, pen: PENS.average }, ...rivals];
+}
+
+/** The groups that a feature's curves are coloured by, each as `{ label, rows, pen }`. */
+export function groupsOf(store, feature) {
+  const { colour } = store.state;
+  if (colour === "none") return [];
+  const classes =
+    colour === "subgroups"
+      ? store.seriesOf(feature).subgroups
+      : store.data.rows.columns[colour].classes;
+  if (!classes) return [];
+  const nKnown = classes.labels.length - Number(classes.hasMissing ?? false);
+  const colourOf = (code) => {
+    if (code === nKnown) return "var(--muted)";
+    if (!classes.isOrdered || nKnown > RAMP.length) return store.data.palette[code];
+    return RAMP[Math.round((code * (RAMP.length - 1)) / Math.max(1, nKnown - 1))];
+  };
+  return classes.labels.map((label, code) => ({
+    label,
+    rows: [...classes.codes.keys()].filter((row) => classes.codes[row] === code),
+    pen: { colour: colourOf(code), width: 2.2, dash: DASHES[code] },
+  }));
+}
+
+export function stroke(d, { colour, width, dash = "" }, scale = 1) {
+  return svg(
+    "g",
+    { style: `--width: ${width * scale}px` },
+    svg("path", { class: "halo", d }),
+    svg("path", { class: "line", d, style: `stroke: ${colour}`, "stroke-dasharray": dash }),
+  );
+}
+
+export function legendKey(pen, label) {
+  return [svg("svg", { width: 26, height: 8 }, stroke("M0,4H26", pen)), html("span", {}, label)];
+}

@@ -1,0 +1,147 @@
+import { Bundle } from "./bundle.js";
+import { html, refill, svg } from "./dom.js";
+import { Frame, pathThrough } from "./frame.js";
+import { averagesOf, groupsOf, PENS, stroke } from "./lines.js";
+import { paintCurves } from "./raster.js";
+import { resolveColour } from "./theme.js";
+
+export const LOOK = ["model", "output", "centring", "colour", "fade", "sharedY", "theme"];
+
+/**
+ * One feature's curves, in three layers that are redrawn apart: all curves, the selected ones, and
+ * the hovered and pinned row. A layer that has gone stale waits until the plot is in view.
+ */
+export class Plot {
+  #stale = new Set();
+  #isInView = false;
+  #axes = svg("svg", { "aria-hidden": true });
+  #curves = html("canvas", {});
+  #selected = html("canvas", {});
+  #lines = svg("svg", { "aria-hidden": true });
+  #marks = svg("svg", { "aria-hidden": true });
+
+  /** The large plot has no `feature` of its own, and shows that of the state. */
+  constructor(element, store, feature = null) {
+    Object.assign(this, { element, store, ownFeature: feature, isLarge: !feature });
+    element.append(this.#axes, this.#curves, this.#selected, this.#lines, this.#marks);
+
+    const redraw = () => this.#refresh("curves", "selection", "marks");
+    store.watch([...LOOK, "printing", ...(feature ? [] : ["feature", "tails"])], redraw);
+    store.watch(["selection"], () => this.#refresh("selection"));
+    store.watch(["hovered", "pinned"], () => this.#refresh("marks"));
+    new ResizeObserver(redraw).observe(element);
+    new IntersectionObserver((entries) => {
+      this.#isInView = entries.at(-1).isIntersecting;
+      this.#refresh();
+    }).observe(element);
+  }
+
+  get feature() {
+    return this.ownFeature ?? this.store.data.features[this.store.state.feature];
+  }
+
+  #refresh(...layers) {
+    for (const layer of layers) this.#stale.add(layer);
+    if (!this.#stale.size || !(this.#isInView || this.store.state.printing)) return;
+    if (this.#stale.has("curves")) {
+      if (!this.element.clientWidth) return;
+      this.#drawCurves();
+    }
+    if (this.#stale.has("selection")) this.#drawSelection();
+    if (this.#stale.has("marks")) this.#drawMarks();
+    this.#stale.clear();
+  }
+
+  #drawCurves() {
+    const { store, element } = this;
+    const { clientWidth: width, clientHeight: height } = element;
+    this.bundle = Bundle.of(store, this.feature, this.isLarge && store.state.tails);
+    this.frame = new Frame(width, height, this.bundle, this.#extent(), this.isLarge);
+    for (const layer of [this.#axes, this.#lines, this.#marks]) {
+      // Paper is laid out without a script's knowing, so every layer must stretch as a canvas does.
+      layer.setAttribute("viewBox", `0 0 ${width} ${height}`);
+      layer.setAttribute("preserveAspectRatio", "none");
+    }
+    refill(this.#axes, this.frame.axes(), this.bundle.bands.map(this.#band, this));
+    this.groups = groupsOf(store, this.feature);
+    const everyone = { rows: [...this.bundle.tracks.keys()], pen: PENS.curves };
+    this.#paint(this.#curves, this.groups.length ? this.groups : [everyone]);
+  }
+
+  #extent() {
+    const { data, state } = this.store;
+    const others = state.sharedY ? data.features.map((one) => Bundle.of(this.store, one)) : [];
+    const ends = [this.bundle, ...others].flatMap(({ extent }) => extent);
+    return [Math.min(...ends), Math.max(...ends)];
+  }
+
+  #paint(canvas, groups) {
+    const layers = groups.map(({ rows, pen }) => ({
+      rows,
+      rgb: resolveColour(canvas, pen.colour),
+    }));
+    const support = this.store.state.fade ? this.bundle.ruler.support : null;
+    paintCurves(canvas, this.frame, this.bundle, layers, support);
+  }
+
+  #drawSelection() {
+    const { store, bundle, frame } = this;
+    const { selection, centring } = store.state;
+    this.#curves.classList.toggle("dimmed", Boolean(selection));
+    this.#paint(this.#selected, selection ? [{ rows: selection.rows, pen: PENS.selection }] : []);
+
+    const { threshold } = store.data;
+    const isInView = threshold !== null && frame.low < threshold && threshold < frame.high;
+    const groups = selection ? [{ rows: selection.rows, pen: PENS.selection }] : this.groups;
+    refill(
+      this.#lines,
+      centring === "none" && isInView && frame.rule(threshold, "threshold"),
+      bundle.series.ale && this.#localEffects(bundle.series.ale),
+      averagesOf(store).map(({ model, pen }) => this.#line(bundle.averages[model], pen)),
+      groups.map(({ rows, pen }) => this.#line(bundle.meanOf(rows), pen)),
+    );
+  }
+
+  #drawMarks() {
+    const { hovered, pinned } = this.store.state;
+    refill(
+      this.#marks,
+      pinned !== null && this.#row(pinned, PENS.pinned, "pinned-row"),
+      hovered !== null && this.#row(hovered, PENS.hovered, "hovered-row"),
+    );
+  }
+
+  #line(track, pen) {
+    return stroke(pathThrough(this.frame.stretches(track)), pen, this.isLarge ? 1 : 0.75);
+  }
+
+  #band(ends) {
+    const [lower, upper] = ends.map((track) => this.frame.stretches(track));
+    const outlines = lower.map((stretch, i) => [...stretch, ...upper[i].reverse()]);
+    return svg("path", { class: "band", d: pathThrough(outlines) });
+  }
+
+  #localEffects({ x, y }) {
+    const { frame, bundle } = this;
+    const vertices = [...x.keys()]
+      .filter((i) => bundle.low <= x[i] && x[i] <= bundle.window.high && Number.isFinite(y[i]))
+      .map((i) => [frame.x(x[i]), frame.y(y[i] + bundle.average.shift)]);
+    return vertices.length && stroke(pathThrough([vertices]), PENS.ale, this.isLarge ? 1 : 0.75);
+  }
+
+  /** A row's curve, with a dot at its own value. */
+  #row(row, pen, className) {
+    const { bundle, frame } = this;
+    const track = bundle.tracks[row];
+    const own = bundle.ruler.observed[row];
+    const isMissing = own === Number.POSITIVE_INFINITY && bundle.ruler.missingPoint !== null;
+    const x = isMissing ? (bundle.segments.at(-1).x0 + bundle.high) / 2 : own;
+    const hasDot =
+      (isMissing || (bundle.low <= x && x <= bundle.window.high)) && !Number.isNaN(track.shift);
+    // The baseline is the row's own prediction, so its height is the track's shift.
+    const centre = { cx: frame.x(x), cy: frame.y(track.shift), r: this.isLarge ? 4.5 : 3 };
+    const dot =
+      hasDot && svg("circle", { class: "dot", style: `stroke: ${pen.colour}`, ...centre });
+    return svg("g", { class: className }, this.#line(track, pen), dot);
+  }
+}

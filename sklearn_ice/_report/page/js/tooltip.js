@@ -1,0 +1,29 @@
+import { html, refill } from "./dom.js";
+
+const OFFSET = 14;
+
+export class Tooltip {
+  constructor(element) {
+    this.element = element;
+  }
+
+  /** Show some lines beside a point of `owner`, on whichever side has room. */
+  show(owner, x, y, lines) {
+    const { element } = this;
+    refill(
+      element,
+      lines.map((line) => html("p", {}, line)),
+    );
+    element.hidden = false;
+    const from = owner.getBoundingClientRect();
+    const within = element.parentElement.getBoundingClientRect();
+    const left = from.left - within.left + x;
+    const fits = left + OFFSET + element.offsetWidth < within.width;
+    element.style.left = `${fits ? left + OFFSET : Math.max(0, left - OFFSET - element.offsetWidth)}px`;
+    element.style.top = `${from.top - within.top + y + OFFSET}px`;
+  }
+
+  hide() {
+    this.element.hidden = true;
+  }
+}

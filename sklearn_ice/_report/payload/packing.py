@@ -1,0 +1,42 @@
+"""Turn plain data with arrays in it into short text. `page/js/unpack.js` undoes this."""
+
+import base64
+import json
+import struct
+import zlib
+from typing import Any
+
+import numpy as np
+
+_GAP = -(2**15)
+_STEPS, _MAX_STEPS = 1_000, 32_000
+
+
+def pack(data: Any) -> str:
+    """Base64 of a deflated stream: the length of a JSON text, that text, and its arrays."""
+    buffers = bytearray()
+
+    def set_aside(array: np.ndarray) -> dict[str, Any]:
+        stored = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
+        reference = {"$array": array.dtype.name, "offset": len(buffers), "length": array.size}
+        buffers.extend(stored.tobytes() + bytes(-array.nbytes % 8))
+        return reference
+
+    text = json.dumps(data, default=set_aside, separators=(",", ":"), allow_nan=False).encode()
+    text += b" " * (-len(text) % 8)  # typed arrays must be aligned
+    return base64.b64encode(
+        zlib.compress(struct.pack("<Q", len(text)) + text + buffers, 4)
+    ).decode()
+
+
+def quantised(curves: np.ndarray, baseline: np.ndarray, in_view: np.ndarray) -> dict[str, Any]:
+    """Curves as whole steps away from each row's baseline, finer than a pixel where `in_view`.
+
+    Each point is stored as its difference from the one before, which is mostly 0 or small.
+    """
+    is_gap = ~np.isfinite(curves)
+    heights = np.where(is_gap, 0, curves - baseline[:, None])
+    reach = abs(heights).max(axis=0)
+    step = max(reach[in_view].max(initial=0) / _STEPS, reach.max() / _MAX_STEPS) or 1.0
+    steps = np.where(is_gap, _GAP, np.rint(heights / step)).astype(np.int16)
+    return {"step": float(step), "deltas": np.diff(steps, prepend=np.int16(0))}

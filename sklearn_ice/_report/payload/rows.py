@@ -1,0 +1,85 @@
+"""The drawn rows: their labels, values and predictions."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sklearn_ice._analysis.view import ResultView
+from sklearn_ice._data import Column
+from sklearn_ice._features import Feature
+from sklearn_ice._messages import level_text
+from sklearn_ice._report import words
+from sklearn_ice._report.review import Review
+from sklearn_ice._report.sources import key_of
+from sklearn_ice._scene.coloring import by_values
+
+_N_CLASSES = 5  # of a number, for colours and for telling selected rows from the rest
+
+
+def rows_of(review: Review) -> dict[str, Any]:
+    view, index = ResultView(review.first), review.first.sample.index
+    informative = {feature for feature, _ in view.describers}
+    predictions = [review.results[model].prediction[review.outputs] for model in review.models]
+    return {
+        "labels": [words.label(label) for label in index],
+        "labelsAreText": index.dtype.kind not in "iufM",
+        "predictions": [list(one) for one in predictions],
+        "baselines": [list(map(baseline, one)) for one in predictions],
+        "columns": [_column(view, one, one in informative) for one in review.columns],
+    }
+
+
+def baseline(own: np.ndarray) -> np.ndarray:
+    """What curves are stored as distances from: the row's prediction, wherever it has one."""
+    is_known = np.isfinite(own)
+    return np.where(is_known, own, np.median(own[is_known]) if is_known.any() else 0)
+
+
+def _column(view: ResultView, feature: Feature, has_classes: bool) -> dict[str, Any]:
+    column = feature.read(view.rows)
+    values = column.to_numpy()
+    return {
+        "name": str(feature.name),
+        "isNumber": column.kind in ("float", "integer"),
+        "isText": any(isinstance(value, str) for value in values),
+        "texts": [None if gap else words.label(x) for x, gap in zip(values, column.missing)],
+        "classes": _classes(view, feature, column) if has_classes else None,
+    }
+
+
+def _classes(view: ResultView, feature: Feature, column: Column) -> dict[str, Any]:
+    """A few labelled classes, and each row's. The missing ones come last."""
+    coloring = by_values(view, key_of(feature))
+    if coloring.numbers is None:
+        labels = [group.label for group in coloring.groups]
+        codes = np.argmax([group.members for group in coloring.groups], axis=0)
+    else:
+        labels, codes = _ranges(column)
+    return {
+        "labels": labels,
+        "codes": codes.astype(np.uint8),
+        "isOrdered": not feature.is_categorical(column) or column.is_ordered,
+        "hasMissing": bool(column.missing.any()),
+    }
+
+
+def _ranges(column: Column) -> tuple[list[str], np.ndarray]:
+    numbers, values, is_known = column.numbers(), column.to_numpy(), ~column.missing
+    shares = np.arange(1, _N_CLASSES) / _N_CLASSES
+    cuts = np.unique(np.quantile(numbers[is_known], shares, method="lower"))
+    codes = np.where(is_known, np.searchsorted(cuts, numbers), len(cuts) + 1)
+    ranges = pd.Series(numbers[is_known], np.flatnonzero(is_known)).groupby(codes[is_known])
+    labels = [
+        " to ".join(dict.fromkeys(_brief(values[row]) for row in ends))
+        for ends in zip(ranges.idxmin(), ranges.idxmax())
+    ]
+    return labels + ["missing"] * (not is_known.all()), np.unique(codes, return_inverse=True)[1]
+
+
+def _brief(value: Any) -> str:
+    return (
+        f"{value:.3g}"
+        if isinstance(value, float | np.floating) and abs(float(value)) < 100
+        else level_text(value)
+    )
