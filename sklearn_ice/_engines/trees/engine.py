@@ -86,7 +86,7 @@ class Trees(Engine):
         return self.ensemble.compiled(choose, n_rows * n_points, n_planned)
 
     def _kernel_for_sweeps(self, kernels: ModuleType) -> Any:
-        return kernels.kernel_for(self.ensemble.nodes, self.is_run_start)
+        return kernels.kernel_for(self.ensemble.nodes, self.sweeps, self.is_run_start)
 
     def _fill(self, values: np.ndarray, block: slice) -> np.ndarray:
         sums = np.empty((self.ensemble.n_sums, len(values[block]), len(self.is_run_start)))

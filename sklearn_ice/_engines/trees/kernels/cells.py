@@ -14,7 +14,7 @@ from sklearn_ice._engines.compiler import bare_kernel
 from sklearn_ice._engines.trees.forest import Nodes
 from sklearn_ice._engines.trees.kernels import lanes
 from sklearn_ice._engines.trees.kernels.lanes import N_LANES, empty_lanes
-from sklearn_ice._engines.trees.kernels.splits import going_right, is_above, is_outside, pick
+from sklearn_ice._engines.trees.kernels.splits import going_right, is_above, is_outside
 from sklearn_ice._engines.trees.sweeps import Sweeps
 
 _UNCHANGED, _LEAF = -1, -2
@@ -67,6 +67,7 @@ class Cells:
         sums[...] = 0
         room = n_rows * min(n_points, self.most_leaves) + 1  # a row's walkers share neither
         every_point = np.packbits(np.arange(n_words * N_LANES) < n_points, bitorder="little")
+        is_simple = not (len(nodes.sets) or np.isnan(cells).any() or np.isnan(values).any())
         _walk(
             self.packed,
             nodes.starts,
@@ -77,6 +78,7 @@ class Cells:
             places,
             lanes.in_lanes(cells),
             len(changed) * n_words * (len(cells) > 1),
+            is_simple,
             every_point.view(np.uint64),
             sums,
             np.empty((n_rows * self.most_leaves, n_words), np.uint64),  # one more at each split
@@ -117,6 +119,7 @@ def _walk(
     places: np.ndarray,
     cells: np.ndarray,
     words_per_row: int,
+    is_simple: bool,
     every_point: np.ndarray,
     sums: np.ndarray,
     masks: np.ndarray,
@@ -134,25 +137,29 @@ def _walk(
             for word in range(n_words):
                 masks[row, word] = every_point[word]
 
-        # Walkers move in place and are sorted into lists apart, so that no load waits for a store.
+        # Each short loop does one thing to all walkers, so that many of its loads are in flight.
         while n_moving:
-            for i in range(n_moving):
-                walker = moving[i]
-                node = packed[walker >> _TO_NODE]
-                place, value = places[node.column], values[walker & _ROW, node.column]
-                goes_right = is_above(value, node.threshold, node.missing_goes_right)
-                if node.category_set >= 0:
-                    goes_right = is_outside(value, sets, node.category_set, node.missing_goes_right)
-                child = node.children[unsigned(goes_right)]
-                there = unsigned(pick(place == _UNCHANGED, child, np.int64(walker >> _TO_NODE)))
-                moving[i], outcomes[i] = there << _TO_NODE | walker & _MASK_AND_ROW, place
-            n_stepped, n_moving, n_forking = n_moving, 0, 0
-            for i in range(n_stepped):
+            n_unsorted, n_moving, n_forking = n_moving, 0, 0
+            for i in range(n_unsorted):
+                outcomes[i] = places[packed[moving[i] >> _TO_NODE].column]
+            for i in range(n_unsorted):
                 walker, place = moving[i], outcomes[i]
                 moving[unsigned(n_moving)] = forking[unsigned(n_forking)] = walker
                 arrived[unsigned(n_arrived)] = walker
                 n_moving, n_forking = n_moving + (place == _UNCHANGED), n_forking + (place >= 0)
                 n_arrived += place == _LEAF
+            for i in range(n_moving):
+                walker = moving[i]
+                node = packed[walker >> _TO_NODE]
+                value = values[walker & _ROW, node.column]
+                if is_simple:
+                    goes_right = not value <= node.threshold
+                elif node.category_set < 0:
+                    goes_right = is_above(value, node.threshold, node.missing_goes_right)
+                else:
+                    goes_right = is_outside(value, sets, node.category_set, node.missing_goes_right)
+                child = node.children[unsigned(goes_right)]
+                moving[i] = unsigned(child) << _TO_NODE | walker & _MASK_AND_ROW
 
             for i in range(n_forking):
                 node, walker = packed[forking[i] >> _TO_NODE], forking[i] & _MASK_AND_ROW
@@ -160,14 +167,18 @@ def _walk(
                 first = np.int64(walker & _ROW) * words_per_row + places[node.column]
                 any_left = any_right = unsigned(0)
                 for word in range(n_words):
-                    rights = masks[old, word] & going_right(
-                        cells,
-                        first + word,
-                        node.threshold,
-                        node.missing_goes_right,
-                        sets,
-                        node.category_set,
-                    )
+                    if is_simple:
+                        rights = lanes.above(cells, first + word, node.threshold, True)
+                    else:
+                        rights = going_right(
+                            cells,
+                            first + word,
+                            node.threshold,
+                            node.missing_goes_right,
+                            sets,
+                            node.category_set,
+                        )
+                    rights &= masks[old, word]
                     lefts = masks[old, word] ^ rights
                     masks[old, word], masks[new, word] = lefts, rights
                     any_left, any_right = any_left | lefts, any_right | rights
