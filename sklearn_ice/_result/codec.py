@@ -7,10 +7,10 @@ and holds the list of what it is made of. Only the types listed here are ever bu
 import datetime as dt
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from decimal import Decimal
 from math import isfinite
 from typing import Any, NamedTuple
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -50,8 +50,7 @@ def _zone_name(zone: dt.tzinfo | None) -> Any:
 
 
 def _zone(name: Any) -> Any:
-    is_offset = isinstance(name, float)
-    return dt.timezone(dt.timedelta(seconds=name)) if is_offset else name and ZoneInfo(name)
+    return dt.timezone(dt.timedelta(seconds=name)) if isinstance(name, float) else name
 
 
 def _timestamp(text: str, unit: str, zone: Any) -> pd.Timestamp:
@@ -66,22 +65,21 @@ def _split_timestamp(time: Any) -> list[Any]:
 
 def _split_dtype(dtype: Any) -> list[Any]:
     if isinstance(dtype, pd.StringDtype):
-        return ["string", dtype.na_value is pd.NA]
-    try:
-        is_kept = pd.api.types.pandas_dtype(name := str(dtype)) == dtype
-    except (TypeError, NotImplementedError):
-        is_kept = False
-    if is_kept or name == "string[pyarrow]":  # which pandas reads as its own string dtype
-        return [name]
+        return ["string" if dtype.na_value is pd.NA else "str"]
+    if isinstance(dtype, pd.SparseDtype):
+        return [str(dtype.subtype), dtype.fill_value]
+    # By its usual name, pandas would take Arrow's text for its own.
+    name = str(dtype).replace("string[", "utf8[")
+    with suppress(TypeError, NotImplementedError):
+        if _dtype(name) == dtype:
+            return [name]
     raise _CannotKeep(f"the dtype {dtype}")
 
 
-def _dtype(name: str, has_na: bool = True) -> Any:
-    if name == "string[pyarrow]":
-        return pd.ArrowDtype(pd.array([], "string[pyarrow]").__arrow_array__().type)
-    if has_na:
-        return pd.api.types.pandas_dtype(name)
-    return pd.Series([], dtype="str").dtype  # objects before pandas 3
+def _dtype(name: str, *fill_value: Any) -> Any:
+    if fill_value:
+        return pd.SparseDtype(name, *fill_value)
+    return pd.Series([], dtype=name).dtype  # before pandas 3, "str" gives objects
 
 
 def _index(values: Any, name: Any, frequency: str | None) -> pd.Index:

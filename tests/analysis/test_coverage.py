@@ -172,3 +172,38 @@ def test_among_many_columns_the_summary_still_finds_the_partner():
 
     summary = summarize_features(ice(paired, wide, ["c0", "c1", "c2", "c3"], grid_resolution=30))
     assert summary["interacts_with"].sort_index().tolist() == ["c70", "g", "m", None]
+
+
+def test_a_point_at_which_few_rows_are_finite_does_not_cost_the_other_rows():
+    with pytest.warns(UserWarning, match="not finite"):
+        result = ice(lambda X: model(X).where((X["a"] > 0) | (X["b"] > 1)), X, "a")
+    with pytest.warns(UserWarning, match="have gaps"):
+        summary = summarize_features(result)
+    expected = sizes(*shapes_and_weights(result["a"], np.ones(300), slice(1, None)))
+    np.testing.assert_allclose(summary.loc["a", SIZES].astype(float), expected)
+
+
+def test_a_subgroups_change_runs_from_low_to_high_on_any_grid():
+    result = ice(model, X, "a", custom_values={"a": [16, 0, 4]})
+    np.testing.assert_allclose(find_subgroups(result, "a").table["change"], [-8, 24])
+
+
+def test_splits_are_chosen_by_weight():
+    def light_and_heavy(X):
+        return X["a"] * np.where(X["g"] == "u", 1.0 * (X["b"] > 1), 1.0 * (X["b"] > -1))
+
+    for heavy, bound in (("u", 1), ("v", -1)):
+        weights = np.where(X["g"] == heavy, 1, 1e-4)
+        groups = find_subgroups(ice(light_and_heavy, X, "a", sample_weight=weights), "a")
+        is_above = np.average(X["b"] > bound, weights=weights)
+        np.testing.assert_allclose(groups.table["share"], [1 - is_above, is_above], atol=0.02)
+        assert groups.explained > 0.9
+
+
+@pytest.mark.parametrize("audit", [find_reversals, find_flips])
+def test_an_audit_of_a_sample_gives_positions_in_x(audit):
+    result = ice(model, X.set_axis(X.index + 1000), "a", subsample=50)
+    with pytest.warns(UserWarning, match="only 50"):
+        table = audit(result, "a")
+    assert len(table)
+    assert (table["position"] + 1000).tolist() == table.index.tolist()

@@ -5,7 +5,13 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import LinearSVC
 
-from sklearn_ice import compare_models, find_reversals, find_subgroups, summarize_features
+from sklearn_ice import (
+    ICEDisplay,
+    compare_models,
+    find_reversals,
+    find_subgroups,
+    summarize_features,
+)
 from sklearn_ice import individual_conditional_expectation as ice
 from tests.samples import numbers
 
@@ -133,3 +139,23 @@ def test_mistakes_are_named():
     assert "'b'" in raised.value.__notes__[0]
     with pytest.raises(ValueError, match="Unknown model"):
         compare_models([model, model], X, [0]).difference(0, 2)
+
+
+def test_the_rounding_of_large_predictions_is_no_difference():
+    models = {
+        "a": lambda X: 1e6 + X[:, 0] / 3 + X[:, 1],
+        "b": lambda X: X[:, 0] / 3 + X[:, 1] + 1e6,
+    }
+    difference = compare_models(models, X, [0]).difference("a", "b")
+    assert difference["x0"].individual.any()
+    assert find_reversals(difference, 0).empty
+
+
+def test_a_figure_keeps_the_features_that_matter_to_any_model_or_output():
+    wide = np.random.default_rng(0).random((30, 14))
+    models = {
+        "a": lambda X: np.c_[X[:, :12].sum(axis=1), 9 * X[:, 12]],
+        "b": lambda X: np.c_[8 * X[:, 13], X[:, 0]],
+    }
+    result = ICEDisplay.from_estimator(models, wide, grid_resolution=3).result["a"]
+    assert list(result)[:2] == ["x12", "x13"]

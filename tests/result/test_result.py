@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.tree import DecisionTreeRegressor
 
 from sklearn_ice import ICEDisplay, __version__
 from sklearn_ice import individual_conditional_expectation as ice
@@ -98,7 +99,7 @@ def test_counts_cover_the_whole_reference():
 def test_the_typed_table_can_be_written_to_parquet():
     days = pd.to_datetime(["2020-01-01", "2020-01-02", None]).tz_localize("Asia/Tokyo")
     mixed = X.assign(g=["u", 2, "u"], day=days, wait=pd.to_timedelta([1, 2, 3], "h"))
-    result = ice(lambda X: X["a"], mixed.set_axis([1, "y", 2.5]), include_missing=True)
+    result = ice(lambda X: X["a"].fillna(0), mixed.set_axis([1, "y", 2.5]), include_missing=True)
     table = pd.read_parquet(io.BytesIO(result.to_frame(typed=True).to_parquet()))
     np.testing.assert_array_equal(table["prediction"], result.to_frame()["prediction"])
     found = table[table["row"] == "y"].set_index("feature")
@@ -123,6 +124,8 @@ def test_select_equals_computing_only_that():
         assert part.provenance["rows"] == {"given": 3, "evaluated": 2, "kept": 2}
         np.testing.assert_array_equal(part["b"].individual, expected.individual)
         np.testing.assert_allclose(part["b"].average, expected.average)
+        gains = (one.centered("observed").average for one in (part["b"], expected))
+        np.testing.assert_allclose(*gains)
     surface = whole.select(["b", "a"], target=1).pairs["a", "b"]
     np.testing.assert_array_equal(surface.average, whole.pairs["a", "b"].average[1:])
     assert not whole.select(rows=[0]).pairs
@@ -150,3 +153,10 @@ def test_a_result_knows_its_outputs_by_the_names_that_computing_does(target, nam
 
     assert ice(model, X, target=target).output_names == [name]
     assert ice(model, X).select(target=target).output_names == [name]
+
+
+def test_on_the_splits_a_point_counts_the_rows_of_its_interval():
+    rows = np.array([[0.0], [1], [4.9], [5.1], [6], [50]])
+    model = DecisionTreeRegressor().fit(rows, rows[:, 0] > 5)
+    curves = ice(model, rows, grid_method="splits")["x0"]
+    assert (curves.counts.tolist(), curves.edges.tolist()) == ([3, 3], [0, 5, 50])

@@ -53,6 +53,7 @@ COLUMNS = {
     "decimals": [Decimal("1.10"), Decimal(2), None],
     "arrow": pd.array([1, 2, None], "int32[pyarrow]"),
     "arrow text": pd.array(["a", "b", None], pd.ArrowDtype(pa.string())),
+    "long arrow text": pd.array(["a", "b", None], pd.ArrowDtype(pa.large_string())),
     "sparse": pd.arrays.SparseArray([0.0, 1, 0], fill_value=0.0),
     "lists": [[1], [2, "a"], {"k": (1, b"x")}],
 }
