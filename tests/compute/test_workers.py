@@ -1,5 +1,6 @@
 import os
 import time
+from importlib import import_module
 from pathlib import Path
 
 import joblib
@@ -86,10 +87,17 @@ class Fatal:
         return X[:, 0] * X[:, 1]
 
 
+def load_modules():
+    import_module("sklearn_ice._engines.trees.kernels")  # unpickling this has loaded the rest
+
+
 @pytest.fixture(scope="module")
 def cluster():
     settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with Client(n_workers=2, processes=True, **settings) as client:
+        # A worker imports what a task needs in the loop that reads its socket. On a busy machine
+        # that outlasts the TCP timeout, the worker is dropped, and with none left joblib hangs.
+        client.run(load_modules)
         yield client
 
 
