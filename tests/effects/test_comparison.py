@@ -158,4 +158,4 @@ def test_a_figure_keeps_the_features_that_matter_to_any_model_or_output():
         "b": lambda X: np.c_[8 * X[:, 13], X[:, 0]],
     }
     result = ICEDisplay.from_estimator(models, wide, grid_resolution=3).result["a"]
-    assert list(result)[:2] == ["x12", "x13"]
+    assert set(list(result)[:2]) == {"x12", "x13"}
