@@ -86,7 +86,7 @@ class _FigurePainter:
             keeper.set_limits(window, panel.least_positive)
             keeper.fit_x_axis()
             is_leftmost = layout.is_leftmost(ax) or isinstance(self.panels[i - 1], PairPanel)
-            has_own_scale = is_leftmost or panel.limits != self.panels[i - 1].limits
+            has_own_scale = is_leftmost or _y_axis(ax) != _y_axis(layout.panels[i - 1])
             self._label(keeper, panel, is_leftmost, has_own_scale)
         self._add_legends(layout)
         if note := self.scene.note:
@@ -191,6 +191,10 @@ class _FigurePainter:
             rules = legend.group_entries(panel.coloring, _rule_width(length))
             height += 0.8 * line * (2 + sum(1 + text.count("\n") for _, text in rules))
         return height
+
+
+def _y_axis(ax: Axes) -> tuple[Any, ...]:
+    return ax.get_ylim(), ax.get_yscale()
 
 
 def _rank(panel: Panel, prefers_numbers: bool) -> tuple[bool, bool]:

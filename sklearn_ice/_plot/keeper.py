@@ -106,3 +106,4 @@ class Keeper(Artist):
             self.fit_x_axis()
         if self.axes.get_yscale() != self._y_scale:
             self.set_limits(self.axes.get_ylim())
+            self.axes.tick_params(labelleft=True)  # it no longer has its neighbour's scale

@@ -77,7 +77,7 @@ class _YieldingLayout(ConstrainedLayoutEngine, PlaceHolderLayoutEngine):
 
     def start_from(self, figure: Any, **margins: float) -> None:
         """Set the margins that hold where the user's `subplots_adjust` names none."""
-        figure.subplotpars.update(**margins)
+        figure.subplots_adjust(**margins)
         self._margins = dict(vars(figure.subplotpars))
 
     def execute(self, fig: Any) -> Any:

@@ -50,10 +50,11 @@ class ManyLines:
         }
         if self._colors is not None:
             properties["color"] = self._colors
+        is_thin = (properties.get("linewidth") or 0) <= 0.5  # round joins cost time, unseen
         collection = LineCollection(
             np.stack(np.broadcast_arrays(x, curves), axis=-1),  # type: ignore[arg-type]
             capstyle=mpl.rcParams["lines.solid_capstyle"],
-            joinstyle=mpl.rcParams["lines.solid_joinstyle"],
+            joinstyle="bevel" if is_thin else mpl.rcParams["lines.solid_joinstyle"],
             **properties,
         )
         collection.set_in_layout(False)

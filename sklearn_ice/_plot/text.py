@@ -1,7 +1,7 @@
 """Words on the figure. A user's names and levels are drawn as typed, never as markup."""
 
 import textwrap
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from os.path import commonprefix
 from typing import Any
@@ -37,18 +37,23 @@ def wrapped(text: str, width: int, max_lines: int = 4) -> str:
 
 
 def shortened(labels: Sequence[str], length: int) -> list[str]:
-    """Cut out the middle of long labels, and keep different ones different."""
+    """Cut long labels to about this length, and keep different ones different."""
+    half = length // 2
+    short = [x if len(x) <= length else f"{x[:half]}…{x[1 - half :]}" for x in labels]
+    for alike in _alike(short, labels):  # show where they first differ
+        start = len(commonprefix([labels[i] for i in alike]))  # noqa: RUF071 (no paths)
+        for i in alike:
+            rest = labels[i][start - length // 6 :]
+            short[i] = f"{labels[i][:4]}…{rest[: length - 6]}{'…' * (len(rest) > length - 6)}"
+    for alike in _alike(short, labels):
+        for number, i in enumerate(alike, 1):
+            short[i] += f"({number})"
+    return short
 
-    def cut(label: str, length: int) -> str:
-        half = length // 2
-        return label if len(label) <= length else f"{label[:half]}…{label[1 - half :]}"
 
-    short = [cut(label, length) for label in labels]
-    for text, n_alike in Counter(short).items():
-        if n_alike > 1:
-            alike = [i for i, one in enumerate(short) if one == text]
-            start = len(commonprefix([labels[i] for i in alike]))  # noqa: RUF071 (no paths)
-            for i in alike if len(labels[alike[0]]) > length else ():
-                rest = labels[i][max(0, start - 3) :]
-                short[i] = f"{text[:4]}…{cut(rest, length - 5)}"
-    return short if len(set(short)) == len(set(labels)) else list(labels)
+def _alike(short: Sequence[str], labels: Sequence[str]) -> list[list[int]]:
+    """The groups of labels that shortening has made the same."""
+    groups = defaultdict(list)
+    for i, text in enumerate(short):
+        groups[text].append(i)
+    return [group for group in groups.values() if len({labels[i] for i in group}) > 1]

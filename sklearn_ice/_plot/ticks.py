@@ -51,7 +51,8 @@ def fit_levels(labels: Sequence[str], length: float) -> LevelLabels:
         return LevelLabels(texts, 0, min(size, fitting))
     size *= 0.8
     per_line = int(slot / (size * CHARACTER_WIDTH)) - 1
-    if max(len(word) for label in labels for word in re.split("(?<=_)| ", label)) <= per_line:
+    longest_word = max(len(word) for label in labels for word in re.split("(?<=_)| ", label))
+    if per_line >= 12 or (longest_word <= per_line and max(map(len, labels)) <= 2 * per_line):
         return LevelLabels(_in_lines(labels, per_line), 0, size)
     reach = 0.7 * size * CHARACTER_WIDTH  # of one slanted character
     overhang = max(reach * len(text) - (i + 0.3) * slot for i, text in enumerate(texts))
@@ -132,11 +133,13 @@ def add_missing_tick(axis: Axis, ruler: Ruler, span: tuple[float, float], x: flo
         return ticks[(start <= along) & (along <= end - 0.06 * (end - start))]
 
     ticks, (low, high) = inside(axis.get_majorticklocs()), span
-    if isinstance(axis.get_major_formatter(), dates.ConciseDateFormatter):
-        ticks, zone = np.unique([low, low + 0.55 * (high - low)]), axis.get_units()
-        form = "%Y-%m-%d" if high - low > 2 else "%H:%M"
-        labels = [f"{dates.num2date(tick, zone):{form}}" for tick in ticks]
-    elif axis.get_scale() == "linear" and ruler.axis.kind != "datetime":
+    if ruler.axis.kind == "datetime":
+        ticks, formatter = np.unique([low, low + 0.55 * (high - low)]), axis.get_major_formatter()
+        if not isinstance(formatter, _AnyDay):
+            form = "%Y-%m-%d" if high - low > 2 else "%H:%M"
+            formatter = dates.DateFormatter(form, Column(ruler.axis.values).timezone)
+        labels = formatter.format_ticks(list(ticks))
+    elif axis.get_scale() == "linear":
         ticks = inside(MaxNLocator(4, integer=ruler.axis.kind == "integer").tick_values(low, high))
         labels = [f"{tick:.12g}" for tick in ticks]
     else:

@@ -41,13 +41,14 @@ def union(limits: Iterable[Limits]) -> Limits:
 
 def percent_ticks(low: float, high: float) -> dict[float, str]:
     """Round percentage changes between two logs of ratios, each with its log."""
-    if high - low < 1.1:
+    logs = np.log(_ROUND_RATIOS[int(np.searchsorted([1.8, 3.5, 8], high - low))])
+    if high - low < 1.1 or np.count_nonzero((low <= logs) & (logs <= high)) < 3:
         first, last = np.expm1([low, high])
         steps = 10 ** np.floor(np.log10((last - first) / 6)) * np.array([1, 2, 5, 10])
         step = steps[steps >= (last - first) / 6][0]
-        logs = np.log1p(step * np.arange(np.ceil(first / step), np.floor(last / step) + 1))
-    else:
-        logs = np.log(_ROUND_RATIOS[int(np.searchsorted([1.8, 3.5, 8], high - low))])
+        logs = np.log1p(
+            step * np.arange(np.ceil(max(first, -0.999999) / step), np.floor(last / step) + 1)
+        )
     return {float(x): percent_text(x) for x in logs if low <= x <= high}
 
 

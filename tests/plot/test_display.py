@@ -254,6 +254,8 @@ def test_the_bare_call_on_real_tables(name, outcome):
         {"line_kw": "red"},
         {"derivative": 1},
         {"ax": "left"},
+        {"threshold": "high"},
+        {"sort_levels": "yes"},
     ],
     ids=str,
 )
