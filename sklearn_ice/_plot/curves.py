@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
@@ -61,10 +60,14 @@ def draw_curve_panel(keeper: Keeper, panel: CurvePanel, style: Style) -> PanelAr
     return artists
 
 
+def _unlabelled(look: Look) -> Look:
+    return {name: value for name, value in look.items() if name != "label"}
+
+
 class _LayerPainter:
     def __init__(self, keeper: Keeper, panel: CurvePanel, place: int, style: Style) -> None:
         self.keeper, self.panel, self.place, self.style = keeper, panel, place, style
-        self.ax: Axes = keeper.axes
+        self.ax = keeper.axes
         self.layer: Layer = panel.layers[place]
         self.ruler = ruler = panel.ruler
         self.is_rival = self.layer.model is not None
@@ -148,7 +151,10 @@ class _LayerPainter:
         if self.panel.is_one_row:
             look |= {"linewidth": 2, **(_DOTS if self.ruler.axis.is_categorical else {})}
         look = self._users(look, self.style.ice_lines_kw)
-        look.pop("label", None)
+        if self.panel.is_one_row and self.layer.average is None:  # it is its own average
+            look = overruled(look, self.style.pd_line_kw, Line2D)
+        else:
+            look = _unlabelled(look)
         colors = None if self.row_colors is None else self.row_colors[self.panel.rows]
         alpha = look["alpha"] or 1
 
@@ -158,7 +164,7 @@ class _LayerPainter:
             dashes[:, 3] = np.where(True if support is None else support[:, -1], 1, FADED) * alpha
             width = look["linewidth"]
             self._mark_missing(curves[:, -1], marker="_", s=120, color=dashes, linewidths=width)
-        faded = look if support is None else look | {"alpha": FADED * alpha}
+        faded = look if support is None else _unlabelled(look) | {"alpha": FADED * alpha}
         whole = ManyLines(self.ax, self.x, curves[:, self.points], colors, faded)
         if support is not None:
             look |= {"markevery": 2} if "marker" in look else {}  # not between the points
@@ -187,7 +193,7 @@ class _LayerPainter:
                 "zorder": look.get("zorder", 2) + 0.1,
             }
             self.ax.plot(x, solid, **look | on_top)
-            look = look | {"alpha": 0.3, "label": None, "path_effects": []}
+            look = _unlabelled(look) | {"alpha": 0.3, "path_effects": []}
         [line] = self.ax.plot(self.x, curve[self.points], **look)
         if self.ruler.axis.has_missing:
             mark: Look = {"color": line.get_color(), "edgecolors": self.ax.get_facecolor()}

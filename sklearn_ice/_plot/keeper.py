@@ -93,7 +93,7 @@ class Keeper(Artist):
         [x] = scale.inverted().transform(np.array([high + MISSING_GAP * (high - low or 1)]))
         for marks, are_missing in self._at_missing:
             if isinstance(marks, LineCollection):
-                marks.set_segments([[(x, y) for _, y in line] for line in marks.get_segments()])
+                marks.get_paths()[0].vertices[:, 0] = x  # type: ignore[index]
             else:
                 marks.get_offsets()[are_missing, 0] = x
         self.axes.update_datalim([(x, 0)], updatey=False)

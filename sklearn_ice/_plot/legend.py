@@ -33,7 +33,7 @@ def add_legend(parent: Any, entries: Entries, title: str | None = None, **option
 
 def labelled_artists(ax: Axes) -> Entries:
     """Also those of an earlier plot on the same axes."""
-    artists = (*ax.lines, *ax.collections, *ax.containers)
+    artists: Any = (*ax.lines, *ax.collections, *ax.containers)
     labelled = ((artist, str(artist.get_label() or "")) for artist in artists)
     return [
         (one, label)

@@ -25,17 +25,19 @@ _VEIL = 0.8  # opacity of what covers the parts without data
 def draw_pair_panel(ax: Axes, panel: PairPanel, style: Style, length: float) -> PanelArtists:
     artists = (_draw_contours if panel.has_contours else _draw_heat_map)(ax, panel, style, length)
     window = {"xlim": ax.get_xlim(), "ylim": ax.get_ylim()}
-    sides = slice(None, None, 1 if panel.has_contours else -1)  # a heat map's first runs down
+    sides = [0, 1] if panel.has_contours else [1, 0]  # a heat map's first feature runs down
     if panel.observed is not None:
         look: Look = {"color": "black", "edgecolors": "white", "linewidths": 0.3, "alpha": 0.7}
         size = 30 if len(panel.observed) <= 20 else 6
-        ax.scatter(*panel.observed.T[sides], s=size, zorder=2.7, **look)
+        x, y = panel.observed.T[sides]
+        ax.scatter(x, y, s=size, zorder=2.7, **look)
     is_named = len(panel.highlights) <= FEW_ROWS
     for i, (label, point) in enumerate(panel.highlights.items()):
         look = {"color": color_at(1 + i * is_named), "label": label if is_named else None}
-        ax.scatter(*point[sides], s=60, edgecolors="black", zorder=5, **look)
+        x, y = point[sides]
+        ax.scatter(x, y, s=60, edgecolors="black", zorder=5, **look)
     ax.set(**window)
-    across, up = (panel.first, panel.second)[sides]
+    across, up = ((panel.first, panel.second)[side] for side in sides)
     if not (panel.has_contours and ax.get_xlabel()):
         as_typed(ax.set_xlabel(wrapped(across.label, 36)))
     as_typed(ax.set_ylabel(wrapped(up.label, 30)))

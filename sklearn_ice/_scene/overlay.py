@@ -8,7 +8,12 @@ from sklearn_ice._scene.ruler import Ruler
 from sklearn_ice._scene.stage import Stage
 
 _KINDS = {"level": "levels", "datetime": "dates", "duration": "durations"}
-_KNOWN_SCALES = ("probability", "log-odds", "log")
+# A function's "output" may be anything, and a "score" may be log-odds.
+_CLASHING_SCALES = [
+    {"probability", "log-odds", "log"},
+    {"probability", "score"},
+    {"prediction", "log"},
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +57,8 @@ def _conflict(earlier: Claim, later: Claim) -> str | None:
         return f"they show the feature {old.name!r} as {was}, not as {now}"
     if earlier.change != later.change:
         return f"they show {earlier.change}, not {later.change}"
-    if earlier.scale != later.scale and {earlier.scale, later.scale} <= set(_KNOWN_SCALES):
+    scales = {earlier.scale, later.scale}
+    if len(scales) == 2 and any(scales <= clashing for clashing in _CLASHING_SCALES):
         return f"they show the {earlier.scale}, not the {later.scale}"
     if old.axis.is_categorical:
         levels = {*zip(old.places, old.texts), *zip(new.places, new.texts)}

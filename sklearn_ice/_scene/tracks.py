@@ -60,7 +60,7 @@ def anchor_at(ruler: Ruler, value: Any, like: Column) -> Anchor:
         return Anchor(x, list(ruler.nearest(column)), [1.0])
     order = np.argsort(ruler.x, kind="stable")
     below, share = divmod(np.interp(x, ruler.x[order], np.arange(len(order))), 1)
-    shares = [1 - share, share] if share else [1.0]
+    shares = [float(1 - share), float(share)] if share else [1.0]
     return Anchor(x, list(order[int(below) :][: len(shares)]), shares)
 
 

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from matplotlib.collections import PathCollection
 from numpy.testing import assert_allclose
+from sklearn.dummy import DummyRegressor
 
 from sklearn_ice import ICEDisplay
 from tests.plot.test_display import X, assert_nothing_overlaps, draw, texts
@@ -15,6 +16,11 @@ WORTH = {"actor": 4, "clerk": 0, "nurse": 3, "pilot": 1, "smith": 2}
 
 def by_job(rows, **options):
     return ICEDisplay.from_estimator(lambda X: X["job"].map(WORTH), rows, ["job"], **options)
+
+
+def by_age(**options):
+    fitted = DummyRegressor().fit(X, X["age"])
+    return ICEDisplay.from_estimator(fitted, X, ["age"], grid_resolution=3, **options)
 
 
 def labelled(ax):
@@ -53,6 +59,7 @@ def test_overlaid_bars_stand_side_by_side():
     [
         (draw, lambda ax: draw(["age"], ax=ax), "feature 'income', not 'age'"),
         (draw, lambda ax: draw(centered=True, ax=ax), "not centred"),
+        (by_age, lambda ax: by_age(response_method="log", ax=ax), "not the log"),
         (draw, lambda ax: draw(derivative=True, ax=ax), "not slopes"),
         (draw, lambda ax: draw([("income", "age")], ax=ax), "pair"),
         (lambda: draw(["age"]), lambda ax: draw([2], categorical_features=[2], ax=ax), "as levels"),
@@ -175,3 +182,8 @@ def test_rules_leave_room_for_the_curves():
     )
     assert_nothing_overlaps(display)
     assert min(display.axes_[0, 0].get_window_extent().size) > 2.2 * display.figure_.dpi
+
+
+def test_the_missing_point_may_have_no_value():
+    display = with_missing(derivative=True, band=0.5)
+    assert "missing" in texts(display)

@@ -149,6 +149,7 @@ def test_one_row_is_one_curve_with_its_value_marked():
     assert len(ax.lines) == 1
     own = [X["income"].iloc[0], model(X).iloc[0]]
     assert_allclose(ax.findobj(PathCollection)[0].get_offsets(), [own])
+    assert "Ada" in texts(display.plot(pd_line_kw={"label": "Ada"}))
 
 
 @pytest.mark.parametrize("kind", ["both", "average"])
