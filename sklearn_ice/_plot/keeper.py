@@ -19,14 +19,14 @@ class Bars(NamedTuple):
 
 
 class Keeper(Artist):
-    """Draws nothing. As an artist it goes with `ax.clear()`, and gets to act before each draw."""
+    """Draws nothing. As an artist it goes with `ax.clear()`, and acts before a layout or a draw."""
 
     zorder = -np.inf
     axes: Any
 
     def __init__(self, length: float) -> None:
         super().__init__()
-        self.set_in_layout(False)
+        self.set_clip_on(False)  # or a layout would not ask for its size
         self.length = length  # of the x axis, in points
         self.claims: list[Claim] = []
         self.bars: list[Bars] = []
@@ -100,10 +100,19 @@ class Keeper(Artist):
         self.axes.autoscale_view(scaley=False)
         return x
 
-    def draw(self, renderer: Any) -> None:
+    def _follow_scales(self) -> None:
         # `set_xscale` tells nobody, and puts its own ticks in place of ours.
         if self.axes.get_xscale() != self._x_scale:
             self.fit_x_axis()
         if self.axes.get_yscale() != self._y_scale:
             self.set_limits(self.axes.get_ylim())
-            self.axes.tick_params(labelleft=True)  # it no longer has its neighbour's scale
+            panels = [ax for ax in self.axes.figure.axes if self.found_on(ax)]
+            if len({ax.get_yscale() for ax in panels}) > 1:  # none can use its neighbour's labels
+                for ax in panels:
+                    ax.tick_params(labelleft=True)
+
+    def get_tightbbox(self, renderer: Any = None) -> None:
+        self._follow_scales()
+
+    def draw(self, renderer: Any) -> None:
+        self._follow_scales()

@@ -187,3 +187,12 @@ def test_rules_leave_room_for_the_curves():
 def test_the_missing_point_may_have_no_value():
     display = with_missing(derivative=True, band=0.5)
     assert "missing" in texts(display)
+
+
+def test_panels_on_different_scales_all_have_labels():
+    display = ICEDisplay.from_estimator(lambda X: X["age"] * X["income"], X, ["age", "income"])
+    left, right = display.axes_[0]
+    assert not right.get_yticklabels()
+    left.set_yscale("log")
+    assert_nothing_overlaps(display)
+    assert right.get_yticklabels()

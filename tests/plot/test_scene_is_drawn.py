@@ -1,6 +1,7 @@
 """What matplotlib holds is what the scene says."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.collections import PathCollection, PolyCollection
 from matplotlib.colors import same_color
@@ -173,3 +174,35 @@ def test_some_features_of_a_result():
     assert display.plot().features == [(0,), (1,), (0, 1)]
     with pytest.raises(ValueError, match="'age' was not computed"):
         display.plot(features=["age"])
+
+
+def test_curves_are_solid_where_they_are_supported():
+    twins = pd.DataFrame({"a": np.linspace(0, 4, 300)}).assign(b=lambda X: X["a"])
+    options = {"grid_resolution": 9, "show_support": True}
+    display = ICEDisplay.from_estimator(lambda X: X["a"] + X["b"], twins, ["a"], **options)
+    panel = panel_of(display, "a", show_support=True)
+    solid = [path.vertices[::2, 1] for path in display.axes_[0, 0].collections[1].get_paths()]
+    assert_allclose(solid, np.where(panel.support, panel.layers[0].curves, np.nan))
+
+
+def test_the_missing_point_has_its_own_values():
+    options = {"include_missing": True, "grid_resolution": 4}
+    display = ICEDisplay.from_estimator(
+        lambda X: model(X.fillna({"income": 99})), X, [0], **options
+    )
+    dashes, dot = (
+        marks.get_offsets()[:, 1] for marks in display.axes_[0, 0].findobj(PathCollection)
+    )
+    assert_allclose(dashes, model(X.assign(income=99)))
+    assert_allclose(dot, dashes.mean())
+
+
+def test_a_pairs_marks_lie_the_same_way_as_its_values():
+    rows = pd.DataFrame({"a": [0.0, 1, 2, 2], "b": [0.0, 0, 0, 2], "c": list("pqrr")})
+    options = {"show_support": True, "threshold": 1.5}
+    display = ICEDisplay.from_estimator(lambda X: X["b"], rows, [("a", "b"), ("c", "b")], **options)
+    contours, cells = display.axes_[0]
+    [veil] = contours.collections[2].get_paths()
+    assert veil.contains_points([(0.1, 1.9), (1.9, 0.1)]).tolist() == [True, False]
+    border = np.array(cells.collections[0].get_segments())
+    assert_allclose(border, [[(0.5, row - 0.5), (0.5, row + 0.5)] for row in range(3)])

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.tree import DecisionTreeRegressor
 
 from sklearn_ice import compare_models, estimate_support
 from sklearn_ice import individual_conditional_expectation as ice
@@ -299,3 +300,36 @@ def test_one_row_has_its_own_value_and_no_average():
     assert found.average is None
     assert_allclose(found.observed, [[X["a"][0], model(X)[0]]])
     assert layer(computed(subsample=1)).average is not None  # that of all the rows
+
+
+def test_an_average_is_supported_where_most_of_the_weight_is():
+    twins = pd.DataFrame({"a": np.linspace(0, 4, 300)}).assign(b=lambda X: X["a"])
+    options = {"custom_values": {"a": [0.2, 3.8]}, "sample_weight": twins["a"] < 0.4}
+    result = ice(lambda X: X["a"], twins, ["a"], **options)
+    assert panel(result, "a", "average", show_support=True).average_support.tolist() == [
+        True,
+        False,
+    ]
+
+
+def test_the_anchor_avoids_a_point_that_no_row_has():
+    found = layer(computed(lambda X: X["a"].mask(X["a"] == 0)), centered=True)
+    assert_allclose(found.average, [np.nan, 0, 2, 3])
+
+
+def test_an_anchor_on_steps_takes_the_step_that_holds_it():
+    rows = pd.DataFrame({"a": np.arange(30.0)})
+    tree = DecisionTreeRegressor().fit(rows, rows["a"] // 10)
+    result = ice(tree, rows, grid_method="splits")
+    assert_allclose(layer(result, anchor={"a": 19.2}).average, [-1, 0, 1])
+
+
+def test_rivals_share_the_order_of_their_mean():
+    models = {"one": model, "other": lambda X: -3 * model(X)}
+    found = panel(computed(models, compute=compare_models), "site", sort_levels=True)
+    assert found.ruler.texts == ["east", "west", "north"]
+
+
+def test_outputs_in_different_units_have_their_own_limits():
+    result = computed(lambda X: np.column_stack([X["a"], 100 * X["a"]]), ["a"])
+    assert_allclose([one.limits for one in scene(result).panels], [(-0.2, 4.2), (-20, 420)])
