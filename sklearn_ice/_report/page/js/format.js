@@ -1,15 +1,16 @@
 const DAY_MS = 86_400_000;
 
+const formats = new Map(); // by digits, since making one is slow
+
 export function formatNumber(value, digits = 3) {
   if (!Number.isFinite(value)) return "no value";
+  if (!formats.has(digits)) {
+    const options = { maximumSignificantDigits: digits, useGrouping: "min2" };
+    formats.set(digits, new Intl.NumberFormat("en-US", options));
+  }
   const size = Math.abs(value);
   const isExtreme = size >= 1e15 || (size > 0 && size < 1e-5);
-  const text = isExtreme
-    ? value.toExponential(1)
-    : (value + 0).toLocaleString("en-US", {
-        maximumSignificantDigits: digits,
-        useGrouping: "min2",
-      });
+  const text = isExtreme ? value.toExponential(1) : formats.get(digits).format(value + 0);
   return text.replace(/^-/, "\u2212");
 }
 
@@ -29,7 +30,8 @@ export function clipped(text, length) {
 export function formatCell(column, row) {
   const text = column.texts[row];
   if (text === null) return "missing";
-  return column.isNumber && text.includes(".") ? formatNumber(Number(text), 6) : text;
+  if (!column.isNumber) return text;
+  return text.includes(".") ? formatNumber(Number(text), 6) : text.replace(/^-/, "\u2212");
 }
 
 /** A place on a ruler, in the feature's own terms. */

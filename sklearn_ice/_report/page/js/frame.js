@@ -137,5 +137,8 @@ export function levelTicks(levels, letters) {
 }
 
 export function pathThrough(stretches) {
-  return stretches.map((vertices) => `M${vertices.join("L")}`).join("");
+  const text = (vertex) => `${Math.round(10 * vertex[0]) / 10},${Math.round(10 * vertex[1]) / 10}`;
+  // Most vertices of a step function lie inside a flat run.
+  const turns = ([, y], i, all) => all[i - 1]?.[1] !== y || all[i + 1]?.[1] !== y;
+  return stretches.map((vertices) => `M${vertices.filter(turns).map(text).join("L")}`).join("");
 }

@@ -1,6 +1,7 @@
 import { Bundle } from "./bundle.js";
 import { html, refill, svg } from "./dom.js";
 import { Frame, pathThrough } from "./frame.js";
+import { later } from "./later.js";
 import { averagesOf, groupsOf, PENS, stroke } from "./lines.js";
 import { paintCurves } from "./raster.js";
 import { resolveColour } from "./theme.js";
@@ -9,7 +10,7 @@ export const LOOK = ["model", "output", "centring", "colour", "fade", "sharedY",
 
 /**
  * One feature's curves, in three layers that are redrawn apart: all curves, the selected ones, and
- * the hovered and pinned row. A layer that has gone stale waits until the plot is in view.
+ * the hovered and pinned row. A plot that is out of view catches up later.
  */
 export class Plot {
   #stale = new Set();
@@ -42,7 +43,11 @@ export class Plot {
 
   #refresh(...layers) {
     for (const layer of layers) this.#stale.add(layer);
-    if (!this.#stale.size || !(this.#isInView || this.store.state.printing)) return;
+    if (this.#isInView || this.store.state.printing) this.#draw();
+    else later(this.#draw);
+  }
+
+  #draw = () => {
     if (this.#stale.has("curves")) {
       if (!this.element.clientWidth) return;
       this.#drawCurves();
@@ -50,7 +55,7 @@ export class Plot {
     if (this.#stale.has("selection")) this.#drawSelection();
     if (this.#stale.has("marks")) this.#drawMarks();
     this.#stale.clear();
-  }
+  };
 
   #drawCurves() {
     const { store, element } = this;

@@ -11,6 +11,7 @@ export function paintCurves(canvas, frame, bundle, layers, support) {
   const width = Math.round(frame.width * ratio);
   const height = Math.round(frame.height * ratio);
   Object.assign(canvas, { width, height });
+  const context = canvas.getContext("2d", { willReadFrequently: true }); // keeps it off the GPU
   const nRows = layers.reduce((sum, { rows }) => sum + rows.length, 0);
   if (!nRows) return;
 
@@ -35,7 +36,7 @@ export function paintCurves(canvas, frame, bundle, layers, support) {
     }
     blend(image, total, density, rgb, opacity);
   }
-  canvas.getContext("2d").putImageData(image, 0, 0);
+  context.putImageData(image, 0, 0);
 }
 
 /** For each border between two columns of pixels: the grid points around it, and their mix. */

@@ -1,0 +1,157 @@
+"""Hover, pin and brush give the rows that Python says they should."""
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+from sklearn.tree import DecisionTreeRegressor
+
+from sklearn_ice import ICEReport, find_flips, find_reversals, individual_conditional_expectation
+
+from .driving import card, downloaded, drag, enlarge, ink, lines_of, pixel, selected
+
+
+@pytest.mark.parametrize("centring", ["none", "start", "own"])
+def test_hover_names_the_row_and_lights_it_everywhere(show, fan, centring):
+    model, X = fan
+    page = show(ICEReport.from_estimator(model, X))
+    page.select_option("[name=centring]", centring)
+    large = enlarge(page, "x")
+    origins = {"none": 0, "start": model(X.assign(x=0)), "own": model(X)}
+    heights = model(X.assign(x=8.3)) - origins[centring]
+    for label in (heights.idxmin(), heights.idxmax(), heights.sort_values().index[2]):
+        page.mouse.move(*pixel(large, 8.3, heights[label]))
+        expect(page.locator(".tooltip p").first).to_have_text(f"Row {label}")
+    expect(page.locator(".hovered-row")).to_have_count(4)
+    page.mouse.move(0, 0)
+    expect(page.locator(".hovered-row")).to_have_count(0)
+
+
+def test_a_curve_is_painted_where_the_axes_say(show, fan):
+    model, X = fan
+    page = show(ICEReport.from_estimator(model, X[:1], ["x"], reference=X))
+    large, slope = page.locator(".large"), X["slope"].iloc[0]
+    darkest = """(canvas, x) => {
+        const { left, top } = canvas.getBoundingClientRect();
+        const column = canvas.getContext("2d").getImageData(x - left, 0, 1, canvas.height).data;
+        const alphas = column.filter((_, i) => i % 4 === 3);
+        return top + alphas.indexOf(Math.max(...alphas)) + 0.5;
+    }"""
+    for x in (1, 5, 9):
+        across, up = pixel(large, x, x * slope)
+        assert large.locator("canvas").first.evaluate(darkest, across) == pytest.approx(up, abs=1.5)
+
+
+def test_a_click_pins_the_row_with_its_values_and_flips(show, fan):
+    model, X = fan
+    page = show(ICEReport.from_estimator(model, X, threshold=-4))
+    label = X["slope"].idxmin()
+    page.mouse.click(*pixel(enlarge(page, "x"), 9, -9))
+    expect(page.locator(".pinned h3")).to_have_text(f"Row {label}")
+    values = dict(lines_of(page.locator(".values")))
+    assert (values["slope"], values["side"]) == ("\N{MINUS SIGN}1", "rest")
+    [[_, prediction]] = lines_of(page.locator(".predictions"))
+    assert float(prediction.replace("\N{MINUS SIGN}", "-")) == pytest.approx(model(X)[label], 1e-3)
+
+    result = individual_conditional_expectation(model, X)
+    flips = {name: find_flips(result, name, -4)["value"].get(label) for name in ("x", "slope")}
+    shown = {name: move.split(" → ")[1] for name, move, _ in lines_of(page.locator(".flips"))}
+    assert {name: float(shown[name]) for name in flips} == pytest.approx(flips, 1e-5)
+
+
+def test_a_brush_selects_curves_even_between_grid_points(show, fan):
+    model, X = fan
+    page = show(ICEReport.from_estimator(model, X, custom_values={"x": [0, 10]}))
+    drag(enlarge(page, "x"), (7.95, 4.2), (8.05, 8.4))
+    expected = X[X["slope"] > 0.5]
+    header, *lines = downloaded(page)
+    assert header == ["row", "x", "slope", "side", "prediction"]
+    assert [(row, float(x), float(y)) for row, x, _, _, y in lines] == list(
+        zip(expected.index, expected["x"], model(expected))
+    )
+    expect(page.locator(".traits li").first).to_contain_text("side is topSelected100%Others0%")
+    assert ink(card(page, "slope").locator("canvas").nth(1)) > 0
+    page.select_option("[name=sort]", "selection")
+    expect(page.locator(".card .name")).to_have_text(["side", "slope", "x"])
+
+    drag(card(page, "x"), (7.9, -4.2), (8.1, -9))
+    assert selected(page) == list(X.index[X["slope"] < -0.5])
+    page.keyboard.press("Escape")
+    expect(page.locator(".selected")).to_be_hidden()
+
+
+def test_a_brush_follows_steps(show, fan):
+    X = fan[1][["x", "slope"]]
+    tree = DecisionTreeRegressor(random_state=0).fit(X, 10 * (X["x"] > 5) * (X["slope"] > 0))
+    page = show(ICEReport.from_estimator(tree, X))
+    large = enlarge(page, "x")
+    drag(large, (0.5, 3), (9.5, 7))  # only risers pass through
+    rises = tree.predict(X.assign(x=10)) > tree.predict(X.assign(x=0))
+    assert selected(page) == list(X.index[rises])
+    drag(large, (8, 3), (9.5, 7))
+    expect(page.locator(".selected")).to_be_hidden()
+
+
+def test_a_finding_leads_to_its_rows(show, fan):
+    page = show(ICEReport.from_estimator(*fan, monotone={"x": "increasing"}))
+    page.get_by_role("button", name="Show rows").first.click()
+    expect(page.locator(".large h3")).to_have_text("x")
+    expect(page.locator(".large")).to_be_in_viewport()
+    assert set(selected(page)) == set(
+        find_reversals(individual_conditional_expectation(*fan), "x").index
+    )
+
+
+def test_the_keyboard_finds_pins_and_selects(show, fan):
+    ranked = fan[1]["slope"].sort_values().index
+    page = show(ICEReport.from_estimator(*fan))
+    card(page, "x").get_by_role("button").press("Enter")
+    for key in ["ArrowUp", "ArrowUp", "Enter", "Shift+ArrowUp", "Shift+ArrowUp"]:
+        page.keyboard.press(key)
+    expect(page.locator(".pinned h3")).to_have_text(f"Row {ranked[1]}")
+    assert set(selected(page)) == set(ranked[1:4])
+
+    finder = page.get_by_label("Find a row by its label")
+    for wanted, where, text in [
+        ("ID7", ".pinned h3", "Row id7"),
+        ("x", ".finder p", "No drawn row"),
+    ]:
+        finder.fill(wanted)
+        finder.press("Enter")
+        expect(page.locator(where)).to_contain_text(text)
+
+
+def test_controls(show, fan):
+    model, X = fan
+    models = {"a": lambda X: np.c_[model(X), X["x"]], "b": lambda X: np.c_[model(X), X["slope"]]}
+    features = ["x", "slope", "side", ("x", "side")]
+    page = show(ICEReport.from_estimator(models, X, features, ale=True))
+    expect(page.locator(".large .legend")).to_contain_text("Average of bAccumulated local effects")
+    assert ink(page.locator(".pair canvas")) > 0
+
+    page.select_option("[name=output]", label="y1")
+    expect(page.locator(".card .name").first).to_have_text("x")
+    page.select_option("[name=model]", label="b")
+    expect(page.locator(".card .name").first).to_have_text("slope")
+
+    def top_ticks():
+        return {card(page, name).locator(".y-tick").last.text_content() for name in X}
+
+    assert len(top_ticks()) > 1
+    page.check("[name=sharedY]")
+    assert len(top_ticks()) == 1
+
+    page.select_option("[name=colour]", label="side")
+    page.get_by_role("button", name="side: top").click()
+    assert selected(page) == list(X.index[X["side"] == "top"])
+    page.fill("[name=query]", "SL")
+    expect(page.locator(".card:visible .name")).to_have_text(["slope"])
+
+
+def test_fading_takes_ink_from_what_the_data_do_not_support(show):
+    X = np.random.default_rng(0).random((500, 1)) + np.random.default_rng(1).normal(
+        0, 0.01, (500, 2)
+    )
+    page = show(ICEReport.from_estimator(lambda X: X[:, 0] * X[:, 1], X))
+    before = ink(canvas := page.locator(".large canvas").first)
+    page.check("[name=fade]")
+    assert 0 < ink(canvas) < 0.7 * before
