@@ -17,6 +17,7 @@ from sklearn_ice._result.selection import trimmed
 _MAX_FEATURES, _MAX_OUTPUTS, _MAX_MODELS, _MAX_POINTS = 120, 10, 6, 6_000_000
 _MAX_COLUMNS = 200
 _MIN_FEATURES, _MIN_CURVES = 6, 100
+_OVERHEAD = 10  # what a curve's start and its flip weigh, in points
 _CLEAREST_CASES = 5  # of each failed check, which are drawn for certain
 
 
@@ -111,7 +112,7 @@ def review(source: Source, checks: Checks) -> Review:
 def _room(source: Source) -> tuple[int, int]:
     """How many curves and features to draw. Curves give way first."""
     n_series = min(source.n_outputs, _MAX_OUTPUTS) * min(source.n_models, _MAX_MODELS)
-    n_lines = int(_MAX_POINTS / (n_series * np.mean(list(source.n_points.values()))))
+    n_lines = int(_MAX_POINTS / (n_series * (np.mean(list(source.n_points.values())) + _OVERHEAD)))
     n_features = min(
         len(source.n_points), _MAX_FEATURES, max(n_lines // _MIN_CURVES, _MIN_FEATURES)
     )

@@ -47,6 +47,9 @@ def test_a_click_pins_the_row_with_its_values_and_flips(show, fan):
     label = X["slope"].idxmin()
     page.mouse.click(*pixel(enlarge(page, "x"), 9, -9))
     expect(page.locator(".pinned h3")).to_have_text(f"Row {label}")
+    dot = page.locator(".large .pinned-row .dot").bounding_box()
+    own = pixel(page.locator(".large"), X["x"][label], model(X)[label])
+    assert (dot["x"] + dot["width"] / 2, dot["y"] + dot["height"] / 2) == pytest.approx(own, abs=1)
     values = dict(lines_of(page.locator(".values")))
     assert (values["slope"], values["side"]) == ("\N{MINUS SIGN}1", "rest")
     [[_, prediction]] = lines_of(page.locator(".predictions"))
@@ -96,6 +99,7 @@ def test_a_finding_leads_to_its_rows(show, fan):
     page.get_by_role("button", name="Show rows").first.click()
     expect(page.locator(".large h3")).to_have_text("x")
     expect(page.locator(".large")).to_be_in_viewport()
+    expect(page.locator(".pinned h3")).to_have_text(f"Row {fan[1]['slope'].idxmin()}")
     assert set(selected(page)) == set(
         find_reversals(individual_conditional_expectation(*fan), "x").index
     )

@@ -25,10 +25,9 @@ def payload(report):
 
 
 def curves(data, feature, model=0, output=0):
-    baseline = data["rows"]["baselines"][model][output]
     stored = named(data, feature)["series"][model][output]["curves"]
-    steps = stored["deltas"].reshape(len(baseline), -1).cumsum(axis=1, dtype=np.int16)
-    return np.where(steps == -(2**15), np.nan, steps * stored["step"] + baseline[:, None])
+    steps = stored["deltas"].reshape(len(stored["starts"]), -1).cumsum(axis=1, dtype=np.int16)
+    return np.where(steps == -(2**15), np.nan, steps * stored["step"] + stored["starts"][:, None])
 
 
 def named(data, feature):

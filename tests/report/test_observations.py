@@ -51,7 +51,7 @@ def test_extrapolation_is_that_of_estimate_support(X):
     result = ice(additive, X.assign(noise=X["dose"] + X["noise"] / 50, site=X["dose"] > 0.5))
     support = estimate_support(result, "dose")
     found = finding(ICEReport(result), "extrapolation", feature="dose")
-    assert found["rows"] == (support.mean(axis=1) < 0.5).sum() > 0
+    assert found["rows"] == (support.mean(axis=1) < 0.75).sum() > 0
     assert f"at {1 - support.mean():.0%} of their points" in found["message"]
 
 

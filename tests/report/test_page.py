@@ -59,12 +59,20 @@ def test_quantised_curves_are_within_half_a_step(seed):
     rng = np.random.default_rng(seed)
     values = 10.0 ** rng.integers(-9, 9) * rng.standard_cauchy((20, 30))
     values[rng.random(values.shape) < 0.1] = np.inf
-    baseline = rng.choice(values[np.isfinite(values)], 20)
-    stored = quantised(values, baseline, rng.random(30) < 0.3)
+    stored = quantised(values, rng.random(30) < 0.3)
     steps = stored["deltas"].cumsum(axis=1, dtype=np.int16)
     assert ((steps == -(2**15)) == np.isinf(values)).all()
-    errors = abs(steps * stored["step"] + baseline[:, None] - values)
+    errors = abs(steps * stored["step"] + stored["starts"][:, None] - values)
     assert errors[np.isfinite(values)].max() <= 0.501 * stored["step"]
+
+
+def test_an_outlier_does_not_coarsen_the_curves():
+    X = np.random.default_rng(0).random((200, 2))
+    X[0, 0] = 1e9
+    result = ice(lambda X: X.sum(axis=1), X)
+    data = payload(ICEReport(result))
+    for name in result:
+        np.testing.assert_allclose(curves(data, name), result[name].individual[0], 0, 1e-3)
 
 
 def test_every_way_to_a_page_gives_the_same_one(loans, tmp_path):

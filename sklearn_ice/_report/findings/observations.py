@@ -118,16 +118,14 @@ class Observer:
         note = partial(self.note, check="extrapolation", covers=covers)
         for name, one in support.items():
             if one.share < _SUPPORTED_ENOUGH and self.effect[name] > self.least:
-                rows = self._worst(1 - one.of_rows, 0.5)
+                rows = self._worst(1 - one.of_rows, 1 - _SUPPORTED_ENOUGH)
                 headline = (
                     f"The curves of {name} leave the data at {1 - one.share:.0%} of their points."
                 )
                 detail = (
                     f"There, no similar row has such a value of {name}, so the model extrapolates."
                 )
-                detail += (
-                    f" For {self._share(rows)} that is most of the curve." if len(rows) else ""
-                )
+                detail += f" For {self._share(rows)} that is over a quarter of the curve."
                 findings.append(note(feature=name, rows=rows, headline=headline, detail=detail))
         return findings or [
             note(

@@ -15,6 +15,7 @@ from sklearn_ice._analysis.view import CurveView, ResultView
 from sklearn_ice._report.sources import Results
 
 _MAX_SUBGROUP_SEARCHES = 12
+_NEGLIGIBLE = 0.03  # heterogeneity, as a share of the largest effect
 # Support takes a forest for each feature, whose cost grows with the cells of the reference data.
 _SUPPORT_CELLS, _MIN_SUPPORTED, _MAX_SUPPORTED = 1_000_000, 6, 24
 
@@ -80,7 +81,9 @@ class Survey:
         keys = [
             key for key in self.lines if key.model == model and key.feature in parent.result.curves
         ]
+        least = _NEGLIGIBLE * max(self.largest("effect", "feature").values())
         keys = [key for key in keys if self.lines[key]["interacts_with"] is not None]
+        keys = [key for key in keys if self.lines[key]["heterogeneity"] > least]
         keys.sort(key=lambda key: -self.lines[key]["heterogeneity"])
         firsts = {key.feature: key for key in reversed(keys)}
         keys.sort(key=lambda key: firsts[key.feature] != key)

@@ -48,9 +48,15 @@ def _target(finding: Finding, review: Review, features: list, include_rows: bool
         "model": review.models.index(model),
         "output": review.outputs.index(output),
         "rows": np.flatnonzero(is_affected).tolist(),
+        "pinned": _clearest(finding, review) if include_rows else None,
         "total": len(finding.rows),
         "tails": include_rows and _is_in_a_tail(finding, review, output),
     }
+
+
+def _clearest(finding: Finding, review: Review) -> int | None:
+    places = np.flatnonzero(np.isin(review.first.row_indices, finding.rows[:1]))
+    return int(places[0]) if len(places) and finding.status == "failed" else None
 
 
 def _is_in_a_tail(finding: Finding, review: Review, output: int) -> bool:

@@ -13,7 +13,6 @@ from sklearn_ice._messages import level_text
 from sklearn_ice._report import words
 from sklearn_ice._report.findings.survey import Key
 from sklearn_ice._report.payload.packing import quantised
-from sklearn_ice._report.payload.rows import baseline
 from sklearn_ice._report.payload.rulers import describe_ruler, reference_of, ruler_for, trimmed_span
 from sklearn_ice._report.review import Review
 from sklearn_ice._scene import Choices, Ruler, Stage
@@ -77,7 +76,7 @@ def _series(
     if review.threshold is not None:
         flips = _flips(CurveView(parent, *key[1:]), review.threshold, ruler, high - low)
     return statistics_of(review, key) | {
-        "curves": quantised(tracks.individual, baseline(tracks.own), in_view),
+        "curves": quantised(tracks.individual, in_view),
         "average": tracks.average,
         "ownAverage": np.array([tracks.own_average]),
         "ale": None if tracks.ale is None else {"x": tracks.ale[:, 0], "y": tracks.ale[:, 1]},

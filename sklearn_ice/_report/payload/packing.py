@@ -29,14 +29,16 @@ def pack(data: Any) -> str:
     ).decode()
 
 
-def quantised(curves: np.ndarray, baseline: np.ndarray, in_view: np.ndarray) -> dict[str, Any]:
-    """Curves as whole steps away from each row's baseline, finer than a pixel where `in_view`.
+def quantised(curves: np.ndarray, in_view: np.ndarray) -> dict[str, Any]:
+    """Curves as whole steps away from where each starts, finer than a pixel where `in_view`.
 
     Each point is stored as its difference from the one before, which is mostly 0 or small.
     """
-    is_gap = ~np.isfinite(curves)
-    heights = np.where(is_gap, 0, curves - baseline[:, None])
+    is_known = np.isfinite(curves)
+    first = (is_known * (1 + in_view)).argmax(axis=1)
+    starts = np.where(is_known, curves, 0)[np.arange(len(curves)), first]
+    heights = np.where(is_known, curves - starts[:, None], 0)
     reach = abs(heights).max(axis=0)
     step = max(reach[in_view].max(initial=0) / _STEPS, reach.max() / _MAX_STEPS) or 1.0
-    steps = np.where(is_gap, _GAP, np.rint(heights / step)).astype(np.int16)
-    return {"step": float(step), "deltas": np.diff(steps, prepend=np.int16(0))}
+    steps = np.where(is_known, np.rint(heights / step), _GAP).astype(np.int16)
+    return {"starts": starts, "step": float(step), "deltas": np.diff(steps, prepend=np.int16(0))}

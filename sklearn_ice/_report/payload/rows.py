@@ -25,15 +25,8 @@ def rows_of(review: Review) -> dict[str, Any]:
         "labels": [words.label(label) for label in index],
         "labelsAreText": index.dtype.kind not in "iufM",
         "predictions": [list(one) for one in predictions],
-        "baselines": [list(map(baseline, one)) for one in predictions],
         "columns": [_column(view, one, one in informative) for one in review.columns],
     }
-
-
-def baseline(own: np.ndarray) -> np.ndarray:
-    """What curves are stored as distances from: the row's prediction, wherever it has one."""
-    is_known = np.isfinite(own)
-    return np.where(is_known, own, np.median(own[is_known]) if is_known.any() else 0)
 
 
 def _column(view: ResultView, feature: Feature, has_classes: bool) -> dict[str, Any]:

@@ -6,8 +6,8 @@ const MISSING_END = 0.17;
 /**
  * One feature's curves as the state has them: cut to a window, and centred.
  *
- * A track is `{ values, shift }`, whose height at a grid point is `values[point] + shift`. All
- * tracks follow the same `segments`, whether they are lines, steps or levels.
+ * A track's height at a grid point is `values[point] + shift`, and at the row's own value `own`.
+ * All tracks follow the same `segments`, whether they are lines, steps or levels.
  */
 export class Bundle {
   /** The bundle for the present state. The last is kept, since shared axes ask for every one. */
@@ -35,9 +35,9 @@ export class Bundle {
     const known = this.segments.find(({ p0 }) => Number.isFinite(this.series.average[p0]));
     const { x0: start } = known ?? this.segments[0];
     const centred = (values, shift, own) => {
-      if (centring === "start")
-        return { values, shift: -this.heightAt({ values, shift: 0 }, start) };
-      return { values, shift: centring === "own" ? shift - own : shift };
+      const first = this.heightAt({ values, shift }, start);
+      const origin = { none: 0, own, start: first }[centring];
+      return { values, shift: shift - origin, own: own - origin };
     };
     this.averages = feature.series.map((byOutput) =>
       centred(byOutput[output].average, 0, byOutput[output].ownAverage?.[0]),
@@ -46,13 +46,10 @@ export class Bundle {
     this.bands = (this.series.bands?.[centring] ?? []).map((ends) =>
       ends.map((values) => ({ values, shift: 0 })),
     );
-    this.tracks = [];
-    if (this.series.curves) {
-      const baselines = store.data.rows.baselines[model][output];
-      this.tracks = unpackCurves(this.series.curves, this.series.average.length).map(
-        (values, row) => centred(values, baselines[row], store.predictions[row]),
-      );
-    }
+    const { curves, average } = this.series;
+    this.tracks = (curves ? unpackCurves(curves, average.length) : []).map((values, row) =>
+      centred(values, curves.starts[row], store.predictions[row]),
+    );
     this.extent = this.#extentOf([...this.tracks, ...this.averages, ...this.bands.flat()]);
   }
 

@@ -23,13 +23,11 @@ export function bindControls(explorer, store) {
 /** Let each finding lead to its panel, with its rows selected. */
 export function bindFindings(findings, store, reveal) {
   for (const link of findings.querySelectorAll("[data-finding]")) {
-    const { check, feature, model, output, rows, total, tails } =
-      store.data.findings[link.dataset.finding];
+    const { check, rows, total, ...view } = store.data.findings[link.dataset.finding];
     const headline = link.parentElement.querySelector(".headline").textContent.trim();
     link.hidden = false;
     link.addEventListener("click", () => {
-      store.set({ ...PLAIN_VIEW, ...FINDING_VIEWS[check], feature, model, output, tails });
-      store.set({ pinned: null });
+      store.set({ ...PLAIN_VIEW, ...FINDING_VIEWS[check], ...view });
       store.select(rows, headline, total);
       reveal();
     });

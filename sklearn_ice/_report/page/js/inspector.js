@@ -102,6 +102,7 @@ export class Inspector {
     if (!store.state.selection) return null;
     const { rows, source, total } = store.state.selection;
     const traits = traitsOf(this.rows.columns, rows).filter(({ distance }) => distance > 0);
+    const others = this.rows.labels.length - rows.length;
     const part =
       total > rows.length ? ` These are the drawn ones among ${counted(total, "row")}.` : "";
     return [
@@ -113,7 +114,8 @@ export class Inspector {
         button("Clear", () => store.set({ selection: null })),
       ),
       html("p", { class: "aside" }, source + part),
-      traits.length && html("h4", {}, "What sets them apart"),
+      traits.length &&
+        html("h4", {}, `What sets them apart from the other ${others.toLocaleString("en-US")}`),
       html("ul", { class: "traits" }, traits.slice(0, N_TRAITS).map(traitItem)),
     ];
   }

@@ -83,7 +83,7 @@ export class Plot {
   #paint(canvas, groups) {
     const layers = groups.map(({ rows, pen }) => ({
       rows,
-      rgb: resolveColour(canvas, pen.colour),
+      rgb: resolveColour(canvas, this.store.state.theme, pen.colour),
     }));
     const support = this.store.state.fade ? this.bundle.ruler.support : null;
     paintCurves(canvas, this.frame, this.bundle, layers, support);
@@ -138,13 +138,12 @@ export class Plot {
   #row(row, pen, className) {
     const { bundle, frame } = this;
     const track = bundle.tracks[row];
-    const own = bundle.ruler.observed[row];
-    const isMissing = own === Number.POSITIVE_INFINITY && bundle.ruler.missingPoint !== null;
-    const x = isMissing ? (bundle.segments.at(-1).x0 + bundle.high) / 2 : own;
+    const observed = bundle.ruler.observed[row];
+    const isMissing = observed === Number.POSITIVE_INFINITY && bundle.ruler.missingPoint !== null;
+    const x = isMissing ? (bundle.segments.at(-1).x0 + bundle.high) / 2 : observed;
     const hasDot =
-      (isMissing || (bundle.low <= x && x <= bundle.window.high)) && !Number.isNaN(track.shift);
-    // The baseline is the row's own prediction, so its height is the track's shift.
-    const centre = { cx: frame.x(x), cy: frame.y(track.shift), r: this.isLarge ? 4.5 : 3 };
+      (isMissing || (bundle.low <= x && x <= bundle.window.high)) && Number.isFinite(track.own);
+    const centre = { cx: frame.x(x), cy: frame.y(track.own), r: this.isLarge ? 4.5 : 3 };
     const dot =
       hasDot && svg("circle", { class: "dot", style: `stroke: ${pen.colour}`, ...centre });
     return svg("g", { class: className }, this.#line(track, pen), dot);

@@ -1,4 +1,8 @@
-const FADED = 0.06; // the weight of a stretch that the data do not support
+// Density is counted in whole numbers, so that what is added and taken away cancels exactly.
+const PARTS = 16; // of a pixel's height
+const FULL = 32; // the weight of an ordinary stretch
+const RISER = 12; // steps that all rows share would otherwise turn into solid bars
+const FADED = 2; // where the data do not support the curve
 
 /**
  * Paint curves as a density, one column of pixels at a time.
@@ -18,23 +22,22 @@ export function paintCurves(canvas, frame, bundle, layers, support) {
   const columns = columnsOf(frame, bundle, ratio);
   const grid = {
     height,
-    top: frame.top * ratio,
-    bottom: frame.bottom * ratio,
-    halfWidth: (nRows < 30 ? 0.7 : 0.5) * ratio,
-    toY: (y) => frame.y(y) * ratio,
+    halfWidth: Math.round((nRows < 30 ? 0.7 : 0.5) * ratio * PARTS),
+    scale: ((frame.top - frame.bottom) / (frame.high - frame.low)) * ratio * PARTS,
+    toY: (y) => frame.y(y) * ratio * PARTS,
   };
   // Few curves, or much room, need more ink for each.
   const opacity = Math.min(1.5, (0.017 * (frame.bottom - frame.top)) / Math.sqrt(nRows) + 0.04);
   const image = new ImageData(width, height);
   const total = new Float32Array(width * height);
   for (const { rows, rgb } of layers) {
-    const density = new Float32Array(width * height);
+    const changes = new Int32Array(width * height);
     for (const row of rows) {
       const { length } = bundle.tracks[row].values;
       const supported = support?.subarray(row * length, (row + 1) * length);
-      addTrack(density, grid, columns, bundle.tracks[row], supported);
+      addTrack(changes, grid, columns, bundle.tracks[row], supported);
     }
-    blend(image, total, density, rgb, opacity);
+    blend(image, total, changes, rgb, opacity);
   }
   context.putImageData(image, 0, 0);
 }
@@ -56,42 +59,56 @@ function columnsOf(frame, bundle, ratio) {
   return { first, p0, p1, shares };
 }
 
-/** `density` is stored column by column. */
-function addTrack(density, grid, { first, p0, p1, shares }, { values, shift }, supported) {
-  const { height, top, bottom, halfWidth, toY } = grid;
+/**
+ * `changes` holds, column by column, how the density differs from that of the pixel above. So a
+ * stretch costs the same however steep it is. The frame's margin keeps every one inside.
+ */
+function addTrack(changes, grid, { first, p0, p1, shares }, { values, shift }, supported) {
+  const { height, halfWidth, scale, toY } = grid;
   const origin = toY(shift);
-  const scale = toY(shift + 1) - origin;
-  let previous = Number.NaN;
-  for (let i = 0; i < shares.length; i++) {
-    const y = origin + scale * (values[p0[i]] + shares[i] * (values[p1[i]] - values[p0[i]]));
-    const from = Math.max(Math.min(y, previous) - halfWidth, top);
-    const to = Math.min(Math.max(y, previous) + halfWidth, bottom);
-    // Risers get less ink, or steps that all rows share would turn into solid bars.
-    let weight = to - from > 6 * halfWidth ? 0.4 : 1;
-    if (supported && !supported[shares[i] > 0.5 ? p1[i] : p0[i]]) weight *= FADED;
-    const column = (first + i - 1) * height;
-    for (let pixel = from | 0; pixel < to; pixel++) {
-      density[column + pixel] += weight * (Math.min(to, pixel + 1) - Math.max(from, pixel));
+  let previous = 0; // which stands for a gap, as NaN | 0 does
+  for (let i = 0, column = (first - 1) * height; i < shares.length; i++, column += height) {
+    const left = values[p0[i]];
+    const y = (origin + scale * (left + shares[i] * (values[p1[i]] - left))) | 0;
+    if (y && previous) {
+      const from = Math.min(y, previous) - halfWidth;
+      const to = Math.max(y, previous) + halfWidth;
+      let weight = to - from > 6 * halfWidth ? RISER : FULL;
+      if (supported && !supported[shares[i] > 0.5 ? p1[i] : p0[i]]) weight = FADED;
+      addEdge(changes, column, from, weight);
+      addEdge(changes, column, to, -weight);
     }
     previous = y;
   }
 }
 
+/** Change the density from `y` down, sharing that between the two pixels around it. */
+function addEdge(changes, column, y, weight) {
+  const pixel = column + ((y / PARTS) | 0);
+  const late = weight * (y & (PARTS - 1));
+  changes[pixel] += weight * PARTS - late;
+  changes[pixel + 1] += late;
+}
+
 /** Each pixel takes the mean colour of the curves in it, and is more opaque the more there are. */
-function blend({ data, width, height }, total, density, rgb, opacity) {
+function blend({ data, width, height }, total, changes, rgb, opacity) {
+  const [red, green, blue] = rgb;
   for (let x = 0; x < width; x++) {
-    for (let y = 0, from = x * height; y < height; y++, from++) {
-      if (!density[from]) continue;
-      total[from] += density[from];
-      const share = density[from] / total[from];
+    for (let y = 0, from = x * height, density = 0; y < height; y++, from++) {
+      density += changes[from];
+      if (!density) continue;
+      total[from] += density;
+      const share = density / total[from];
       const to = 4 * (y * width + x);
-      for (let c = 0; c < 3; c++) data[to + c] += share * (rgb[c] - data[to + c]);
-      data[to + 3] = 240 - 240 / (1 + opacity * ink(total[from]));
+      data[to] += share * (red - data[to]);
+      data[to + 1] += share * (green - data[to + 1]);
+      data[to + 2] += share * (blue - data[to + 2]);
+      data[to + 3] = 240 - 240 / (1 + opacity * ink(total[from] / (FULL * PARTS)));
     }
   }
 }
 
 /** Beyond the first, each curve in a pixel counts for less, so that a lone one still shows. */
-function ink(density) {
-  return density > 1 ? 2 * Math.sqrt(density) - 1 : density;
+function ink(curves) {
+  return curves > 1 ? 2 * Math.sqrt(curves) - 1 : curves;
 }

@@ -19,12 +19,16 @@ export function followTheme(host, report, store) {
   update();
 }
 
-/** Red, green and blue of any CSS colour, as it resolves inside `element`. */
-export function resolveColour(element, colour) {
-  element.style.outlineColor = colour;
-  const resolved = getComputedStyle(element).outlineColor;
-  element.style.outlineColor = "";
-  return rgbOf(resolved);
+const resolved = new Map(); // since asking makes the browser work out every style anew
+
+/** Red, green and blue of any CSS colour, as it resolves inside `element` under this theme. */
+export function resolveColour(element, theme, colour) {
+  const key = `${theme} ${colour}`;
+  if (!resolved.has(key)) {
+    element.style.color = colour;
+    resolved.set(key, rgbOf(getComputedStyle(element).color));
+  }
+  return resolved.get(key);
 }
 
 const swatchContext = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });

@@ -18,8 +18,10 @@ export class Tooltip {
     const from = owner.getBoundingClientRect();
     const within = element.parentElement.getBoundingClientRect();
     const left = from.left - within.left + x;
-    const fits = left + OFFSET + element.offsetWidth < within.width;
-    element.style.left = `${fits ? left + OFFSET : Math.max(0, left - OFFSET - element.offsetWidth)}px`;
+    const before = left - OFFSET - element.offsetWidth;
+    const overhang = x + OFFSET + element.offsetWidth - from.width;
+    const place = overhang > 0 && before >= 0 ? before : left + OFFSET;
+    element.style.left = `${Math.min(place, within.width - element.offsetWidth)}px`;
     element.style.top = `${from.top - within.top + y + OFFSET}px`;
   }
 

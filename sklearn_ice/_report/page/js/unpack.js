@@ -24,7 +24,7 @@ export async function unpack(base64) {
   );
 }
 
-/** One array for each row, of its curve's distance from the row's baseline. */
+/** One array for each row, of its curve's distance from where it starts. */
 export function unpackCurves({ deltas, step }, nPoints) {
   const heights = new Float32Array(deltas.length);
   const curves = [];
