@@ -94,7 +94,7 @@ class Problem:
 
     @cached_property
     def outputs(self) -> Outputs:
-        return self.request.outputs(self.predictor, self.table, self.probe.prediction)
+        return self.request.outputs(self.predictor, self.table, self.probe.heads)
 
     def rows_at(self, positions: np.ndarray) -> tuple[Table, np.ndarray | None]:
         """Some rows and their weights."""

@@ -19,7 +19,7 @@ from sklearn_ice._engines import (
     build,
 )
 from sklearn_ice._messages import warn
-from sklearn_ice._model import Outputs, Predictor
+from sklearn_ice._model import Head, Outputs, Predictor
 
 _PROBE_ROWS = 8
 _CHECKED_SWEEPS = 24
@@ -38,13 +38,13 @@ class Probe:
 
     predictor: Predictor
     rows: Table
-    prediction: np.ndarray
+    heads: list[Head]
     is_random: bool | None = None  # unknown until an engine needs to call the model
 
     @classmethod
     def of(cls, predictor: Predictor, table: Table) -> "Probe":
         rows = table[spread_out(len(table), _PROBE_ROWS)]
-        return cls(predictor, rows, replace(predictor, reads_index=True).predict(rows.copy()))
+        return cls(predictor, rows, replace(predictor, reads_index=True).heads(rows.copy()))
 
     def examine(self) -> None:
         """Find out, once, whether the model is random and whether it reads the index."""
@@ -67,7 +67,8 @@ class Probe:
             )
 
     def _repeats(self) -> bool:
-        return _agree(self.predictor.predict(self.rows.copy()), self.prediction, 0)
+        first = self.predictor.joined(self.heads)
+        return _agree(self.predictor.predict(self.rows.copy()), first, 0)
 
 
 def select(jobs: Sequence[Job], probe: Probe, outputs: Outputs) -> list[Assignment]:

@@ -54,6 +54,8 @@ class PandasTable(_Frame):
         return replace(self, frame=frame)
 
     def column(self, position: int) -> Column:
+        if self._small_matrix is not None:
+            return Column(self._small_matrix[:, position])
         return Column(unboxed(self.frame.iloc[:, position]))
 
     def narrowed(self, columns: Sequence[int] | np.ndarray) -> Self:
@@ -103,6 +105,12 @@ class PandasTable(_Frame):
         first, *others = set(self.frame.dtypes)
         is_numeric = isinstance(first, np.dtype) and first.kind in "biuf"
         return first if is_numeric and not others and type(self.frame) is pd.DataFrame else None
+
+    @cached_property
+    def _small_matrix(self) -> np.ndarray | None:
+        """It may be a copy, and saves a small call most of the time that it spends in pandas."""
+        is_small = len(self) * self.shape[1] <= 2**18 and self.shape[1] > 0
+        return self.frame.to_numpy() if is_small and self._one_dtype is not None else None
 
     def _holding(self, matrix: np.ndarray) -> Self:
         frame = pd.DataFrame(matrix, self.frame.index, self.frame.columns, copy=False)

@@ -32,8 +32,8 @@ class KeepCurves(Reducer[CurveArrays]):
         kept = slice(None) if is_kept.all() else is_kept
         is_multiclass = self.outputs.is_multiclass
         mean_log = self.outputs.mean_log_probability(block[:, kept]) if is_multiclass else None
-        is_view = len(curves) < len(block)  # which would keep the other outputs alive
-        return curves[:, kept].copy() if is_view else curves[:, kept], sums, mean_log
+        is_sliver = 2 * len(curves) < len(block)  # a view, which would keep all the rest alive
+        return curves[:, kept].copy() if is_sliver else curves[:, kept], sums, mean_log
 
     def combine(self, pieces: Iterable[Piece], n_points: int) -> CurveArrays:
         kept_before = np.append(0, self.is_kept.cumsum())

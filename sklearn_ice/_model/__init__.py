@@ -6,12 +6,13 @@ from sklearn_ice._model.libraries.keras import input_names
 from sklearn_ice._model.libraries.lightgbm import lightgbm_objective
 from sklearn_ice._model.nesting import holds_network
 from sklearn_ice._model.outputs import PROBABILITY_FLOOR, Outputs
-from sklearn_ice._model.predictor import Predictor
+from sklearn_ice._model.predictor import Head, Predictor
 from sklearn_ice._model.request import Request
 from sklearn_ice._model.resources import is_cheap_to_call, own_threads, working_width
 
 __all__ = [
     "PROBABILITY_FLOOR",
+    "Head",
     "Outputs",
     "Predictor",
     "Request",

@@ -69,26 +69,23 @@ class Evidence:
     """What the columns of a prediction are."""
 
     meaning: Meaning | None
-    heads: list[Head]  # empty if the model is known to return one plain array
+    heads: list[Head]  # empty if they have no names to give
     columns: range  # those that the model really computes
     is_exclusive: bool  # whether they stand for classes of which exactly one holds
 
     @classmethod
-    def of(
-        cls, predictor: Predictor, table: Table, sample: np.ndarray, declared: str
-    ) -> "Evidence":
+    def of(cls, predictor: Predictor, table: Table, heads: list[Head], declared: str) -> "Evidence":
         adapter, method = final_adapter(predictor.estimator), predictor.method
         shown = adapter.meaning(method, _spread(table, _FEW_ROWS))
         named: Meaning | None = "probability" if method == "predict_proba" else None
         meaning = shown or named
 
-        heads: list[Head] = []
+        sample = predictor.joined(heads)
         is_trusted = adapter.is_conventional and not predictor.params
-        if not is_trusted:
-            needs_proof = meaning == "probability" and not (shown and adapter.network is not None)
-            heads = _heads(
-                predictor, _spread(table, _ROWS_TO_JUDGE_BY if needs_proof else _FEW_ROWS)
-            )
+        if is_trusted:  # it returns one plain array
+            heads = []
+        elif meaning == "probability" and not (shown and adapter.network is not None):
+            heads = _heads(predictor, _spread(table, _ROWS_TO_JUDGE_BY))
         can_be_shares = all(map(are_probabilities, (sample, *(head.values for head in heads))))
 
         if declared == "logit":

@@ -56,7 +56,10 @@ class Predictor:
 
     def predict(self, table: Table) -> np.ndarray:
         """Floats of shape (n_rows, n_columns). The model may write into `table`: pass a copy."""
-        parts = [head.values for head in self.heads(table)]
+        return self.joined(self.heads(table))
+
+    def joined(self, heads: list[Head]) -> np.ndarray:
+        parts = [head.values for head in heads]
         matrix = parts[0] if len(parts) == 1 else np.hstack(parts)
         if self.method == "predict_proba" and matrix.shape[1] == 1:
             classes = classes_of(self.estimator)

@@ -16,7 +16,7 @@ from sklearn_ice._model.libraries import adapter_for, classes_of, final_adapter
 from sklearn_ice._model.names import name_outputs, per_class, renamed
 from sklearn_ice._model.nesting import with_stand_ins
 from sklearn_ice._model.outputs import Outputs
-from sklearn_ice._model.predictor import Predictor
+from sklearn_ice._model.predictor import Head, Predictor
 
 _OF_PROBABILITIES = ("predict_proba", "log_odds")
 
@@ -63,9 +63,10 @@ class Request:
             members = renamed(per_class(classes), self.target_names, len(classes) == 2)
             matching_targets(self.target, members)
 
-    def outputs(self, predictor: Predictor, table: Table, sample: np.ndarray) -> Outputs:
+    def outputs(self, predictor: Predictor, table: Table, heads: list[Head]) -> Outputs:
         """Every output of the model, given its prediction for a few rows of the table."""
-        evidence = Evidence.of(predictor, table, sample, self.output_scale)
+        evidence = Evidence.of(predictor, table, heads, self.output_scale)
+        sample = predictor.joined(heads)
         source = self._source(predictor, evidence)
         scale = "probability" if source else self._plain_scale(predictor, evidence, sample)
         self._check_response(predictor, scale)
