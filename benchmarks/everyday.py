@@ -209,8 +209,9 @@ def run():
             "vs stacked predict": times(ratio),
             "largest error": f"{error:.0e}" if error else "0",
         }
-    n_fast = sum(ratio >= 5 for ratio in ratios)
-    yield {
-        "model": f"geometric mean ({n_fast} of {len(ratios)} reach 5x; least {times(min(ratios))})",
-        "vs stacked predict": times(geometric_mean(ratios)),
-    }
+    for name, figure in {
+        "geometric mean": times(geometric_mean(ratios)),
+        "least": times(min(ratios)),
+        "models at 5x or more": sum(ratio >= 5 for ratio in ratios),
+    }.items():
+        yield {"model": name, "vs stacked predict": figure}

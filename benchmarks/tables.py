@@ -22,7 +22,7 @@ def combined(runs):
 
 
 def _summary(cells):
-    """The median of a figure, with the range of a ratio; the worst of an error."""
+    """The median of a figure, with the range of a ratio or a count; the worst of an error."""
     if cells.nunique() == 1:
         return cells.iloc[0]
     if not all(map(_FIGURE.fullmatch, cells)):
@@ -31,7 +31,8 @@ def _summary(cells):
     if "error" in cells.name:
         return ordered[-1]
     median = ordered[len(ordered) // 2]
-    return f"{median} ({ordered[0][:-1]} to {ordered[-1][:-1]})" if median[-1] == "x" else median
+    low, high = (ordered[end].removesuffix("x") for end in (0, -1))
+    return median if median.endswith(("s", "B")) else f"{median} ({low} to {high})"
 
 
 def _value(cell):

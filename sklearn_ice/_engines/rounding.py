@@ -1,8 +1,8 @@
 """Keep an engine's rounding from showing.
 
 A fast engine equals the model up to rounding. A cliff after it (a threshold, a bin, a root at zero,
-a log) can turn that into a real error, and so can a huge term in a sum. Wherever that may happen,
-an engine answers NaN and sets `hands_back`. `Settled` then asks the model for those cells.
+a log) can turn that into a real error. Wherever that may happen, an engine answers NaN and sets
+`hands_back`. `Settled` then asks the model for those cells.
 """
 
 from dataclasses import dataclass

@@ -9,7 +9,7 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.impute import KNNImputer, MissingIndicator, SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
-from sklearn.neighbors import RadiusNeighborsRegressor
+from sklearn.neighbors import KNeighborsRegressor, RadiusNeighborsRegressor
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.svm import SVR
@@ -160,3 +160,10 @@ def test_the_steps_run_on_rows_and_grids_not_on_their_product(monkeypatch):
     )
     individual_conditional_expectation(model, pd.DataFrame(X))
     assert sum(seen) < 3 * len(X)
+
+
+def test_a_named_engine_that_cannot_follow_a_step_raises():
+    X, y = numbers()
+    model = make_pipeline(preprocessing.Normalizer(), KNeighborsRegressor()).fit(X, y)
+    with pytest.raises(ValueError, match="same values for every row"):
+        individual_conditional_expectation(model, X, method="neighbors")

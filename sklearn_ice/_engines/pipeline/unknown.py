@@ -95,6 +95,8 @@ class UnknownSteps(Engine):
         try:
             return self.rest.changed(rows, change)
         except StepAside:
+            if self.job.method != "auto":
+                raise
             return self.fallback.changed(rows, change)
 
 
