@@ -17,6 +17,7 @@ from sklearn_ice._engines.trees.sweeps import Sweeps, run_starts
 
 # Gives the sums (outputs, rows, points) of a block of rows; and how many rows it likes at once.
 _Summer = tuple[Callable[[slice], np.ndarray], int]
+_COST_OF_A_CHANGE = 4  # in NumPy, where the cells of a change share far less than a sweep's
 
 
 class Trees(Engine):
@@ -58,7 +59,7 @@ class Trees(Engine):
                 encoded = ensemble.forest.encoding.encode(change.values, positions, columns)
             cells = encoded.reshape(len(rows), n_points, -1).transpose(0, 2, 1)
 
-        kind = self._compiled(attrgetter("Cells"), len(rows), n_points)
+        kind = self._compiled(attrgetter("Cells"), len(rows), n_points, _COST_OF_A_CHANGE)
         if kind is None:
             owners = np.ones(len(ensemble.columns), np.int64)
             owners[places] = 0
@@ -81,9 +82,11 @@ class Trees(Engine):
         with reading(self.model):
             return self.ensemble.forest.encoding.encode(table, columns, columns)
 
-    def _compiled(self, choose: Callable[[ModuleType], Any], n_rows: int, n_points: int) -> Any:
+    def _compiled(
+        self, choose: Callable[[ModuleType], Any], n_rows: int, n_points: int, cost: int = 1
+    ) -> Any:
         n_planned = self.n_rows * max(n_points, len(self.is_run_start))
-        return self.ensemble.compiled(choose, n_rows * n_points, n_planned)
+        return self.ensemble.compiled(choose, cost * n_rows * n_points, cost * n_planned)
 
     def _kernel_for_sweeps(self, kernels: ModuleType) -> Any:
         return kernels.kernel_for(self.ensemble.nodes, self.sweeps, self.is_run_start)
