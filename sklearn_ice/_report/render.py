@@ -13,6 +13,7 @@ from sklearn_ice._report.payload.anonymous import CROWD
 from sklearn_ice._report.review import Review
 
 _PAGE = files(__package__) / "page"
+_STYLES = ("page", "findings", "plot", "inspector", "explorer")  # later ones overrule
 _IMPORT = re.compile(r'^import [^;]* from "\./(.+)";\n', re.MULTILINE)
 _SECTIONS = {
     "monotone": "Monotonicity",
@@ -47,7 +48,7 @@ def render(template: str, review: Review, title: str, include_rows: bool) -> str
         packed=pack(payload),
         provenance=_provenance(review, include_rows),
         left_out=review.left_out if include_rows else _left_out_of_anonymous(review, payload),
-        style="".join(_text(f"css/{name}.css") for name in ("page", "findings", "explorer")),
+        style="".join(_text(f"css/{name}.css") for name in _STYLES),
         script=script,
         # The first definition of an element holds for a whole notebook, so it is named by its code.
         element=f"ice-report-{hashlib.sha256(script.encode()).hexdigest()[:10]}",

@@ -22,7 +22,7 @@ from sklearn_ice._report.sources import Source
 from sklearn_ice._result import ICEResult
 
 _SIGNS = {"increasing": 1, "decreasing": -1, 1: 1, -1: -1, 0: 0}
-_USUAL_THRESHOLDS = {"probability": 0.5, "indicator": 0.5, "log-odds": 0.0}
+_USUAL_THRESHOLDS = {"probability": 0.5, "indicator": 0.5, "log-odds": 0.0, "score": 0.0}
 
 
 @dataclass(frozen=True)
@@ -248,7 +248,7 @@ class _Protected(_Audit):
 
 def _typically(table: pd.DataFrame) -> str:
     typical, most = map(words.number, (table["size"].median(), table["size"].max()))
-    return f"typically by {typical}, and by {most} at most"
+    return f"by {most}" if typical == most else f"typically by {typical}, and by {most} at most"
 
 
 def _clearest(table: pd.DataFrame) -> str:

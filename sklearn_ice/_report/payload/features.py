@@ -26,10 +26,12 @@ def features_of(review: Review) -> dict[Hashable, dict[str, Any]]:
 
 def statistics_of(review: Review, key: Key) -> dict[str, Any]:
     line = review.survey.lines[key]
+    view = CurveView(ResultView(review.results[key.model]), key.feature, key.output)
     partner = line["interacts_with"]
     return {
         "effect": float(np.nan_to_num(line["effect"])),
         "heterogeneity": float(np.nan_to_num(line["heterogeneity"])),
+        "rounding": float(f"{view.rounding:.0e}"),  # in full, it would tell the largest value
         "partner": None if partner is None else str(partner),
     }
 

@@ -117,7 +117,12 @@ export class Bundle {
         if (height > high) high = height;
       }
     }
-    return low <= high ? [low, high] : [0, 0];
+    // Flat curves get an axis that does not magnify their rounding.
+    const { rounding } = this.series;
+    if (high - low > rounding) return [low, high];
+    const level = low <= high && Math.abs(low) > rounding ? low : 0;
+    const half = Math.max(Math.abs(level) / 20 || 1, 2 * rounding);
+    return [level - half, level + half];
   }
 }
 

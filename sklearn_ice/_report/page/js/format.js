@@ -1,4 +1,13 @@
 const DAY_MS = 86_400_000;
+// Of ticks: what they count in, its suffix, and the smallest step that takes it.
+const UNITS = [
+  [1, "", 1e15],
+  [1e12, "T", 1e12],
+  [1e9, "B", 1e9],
+  [1e6, "M", 1e6],
+  [1e3, "k", 5e3],
+  [1, "", 0],
+];
 
 const formats = new Map(); // by digits, since making one is slow
 
@@ -10,8 +19,12 @@ export function formatNumber(value, digits = 3) {
   }
   const size = Math.abs(value);
   const isExtreme = size >= 1e15 || (size > 0 && size < 1e-5);
-  const text = isExtreme ? value.toExponential(1) : formats.get(digits).format(value + 0);
+  const text = isExtreme ? scientific(value, digits) : formats.get(digits).format(value + 0);
   return text.replace(/^-/, "\u2212");
+}
+
+function scientific(value, digits) {
+  return Number(value.toPrecision(digits)).toExponential().replace("+", "");
 }
 
 export function counted(count, noun) {
@@ -51,7 +64,7 @@ export function numberTicks(low, high, count, smallestStep = 0) {
     { length: Math.floor(high / step + 1e-9) - first + 1 },
     (_, i) => (first + i) * step,
   );
-  const [unit, suffix] = step >= 1e6 ? [1e6, "M"] : step >= 5e3 ? [1e3, "k"] : [1, ""];
+  const [unit, suffix] = UNITS.find(([, , least]) => step >= least);
   return values.map((at) => ({ at, text: at ? formatNumber(at / unit, 13) + suffix : "0" }));
 }
 

@@ -6,8 +6,7 @@ const SLANTED_LETTERS = 14;
 /** Where a plot's values lie on the screen, and its axes. */
 export class Frame {
   constructor(width, height, bundle, [low, high], isLarge) {
-    const margin =
-      high - low > 1e-9 * Math.abs(high) ? (high - low) / 30 : Math.abs(high) / 20 || 1;
+    const margin = (high - low) / 30;
     Object.assign(this, { width, height, bundle, low: low - margin, high: high + margin });
     this.letter = isLarge ? 6.8 : 5.6; // the width of one, in the labels
     this.barHeight = isLarge ? 24 : 12;
@@ -73,9 +72,12 @@ export class Frame {
         text,
       ),
     ]);
+    let taken = Number.NEGATIVE_INFINITY; // up to where the labels so far reach
     const xAxis = this.#xTicks().map(({ at, text }) => {
       const half = (text.length * this.letter) / 2;
       const x = Math.min(Math.max(this.x(at), half), this.width - half);
+      if (x - half < taken) return null;
+      taken = x + half;
       return svg("text", { class: "x-tick", x, y: this.height - 5, "text-anchor": "middle" }, text);
     });
     return [yAxis, this.isSlanted ? this.#slantedLevels() : xAxis, this.#histogram()];
