@@ -107,7 +107,7 @@ def test_without_a_threshold_probabilities_use_a_half_and_other_curves_count_mov
         report = ICEReport(result, protected=["home", "age"])
         moved = finding(report, "protected", feature="home")
         assert moved["rows"] == X["record"].sum()
-        assert "by 7 at most" in moved["message"]
+        assert "It does so by 7." in moved["message"]
         assert finding(report, "protected", feature="age")["status"] == "passed"
     by_model = ICEReport(rivals, protected="home").findings.query("check == 'protected'")
     assert dict(zip(by_model["model"], by_model["status"])) == {"new": "failed", "old": "passed"}

@@ -75,7 +75,7 @@ export class Frame {
     let taken = Number.NEGATIVE_INFINITY; // up to where the labels so far reach
     const xAxis = this.#xTicks().map(({ at, text }) => {
       const half = (text.length * this.letter) / 2;
-      const x = Math.min(Math.max(this.x(at), half), this.width - half);
+      const x = Math.min(Math.max(this.x(at), half), this.width - half - 3);
       if (x - half < taken) return null;
       taken = x + half;
       return svg("text", { class: "x-tick", x, y: this.height - 5, "text-anchor": "middle" }, text);
