@@ -35,6 +35,7 @@ def test_the_rows_that_the_average_misleads_are_named_and_selected(X):
     )
     found = finding(report, "subgroups")
     assert found["rows"] == is_west.sum()
+    assert "Looks at 1 of 4 features." in finding(report, "effect")["message"]
     change = f"\N{MINUS SIGN}{np.ptp(X['dose']):.2g}"
     assert f"by {change} for the {is_west.sum()} rows where site is west" in found["message"]
     assert payload(report)["findings"][found.name]["rows"] == np.flatnonzero(is_west).tolist()

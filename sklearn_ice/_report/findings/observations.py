@@ -181,10 +181,12 @@ class Observer:
         return f"{self._covers_rows([name])} {words.grid_covered(self.result[name].axis)}"
 
     def _covers_all(self, features: Collection[Hashable]) -> str:
-        n_features = len(self.effect) + len(self.result.omitted)
+        n_features = len(list(self.result.sample.schema)) - len(self.result.skipped)
         which = words.all_of(n_features, "feature")
         if len(features) < n_features:
-            which = f"the {len(features):,} strongest of {n_features:,} features"
+            is_by_effect = self.result.omitted or len(features) < len(self.effect)
+            which = f"{len(features):,} of {n_features:,} features"
+            which += ", chosen for their large effects" if is_by_effect else ""
         return f"{self._covers_rows(features)} Looks at {which}."
 
     def _covers_rows(self, features: Collection[Hashable]) -> str:

@@ -17,7 +17,8 @@ export class Frame {
     const labelHeight = this.isSlanted ? 14 + 4.5 * Math.min(longest, SLANTED_LETTERS) : 8;
     this.bottom = height - this.barHeight - labelHeight - (isLarge ? 16 : 12);
     this.yTicks = numberTicks(this.low, this.high, isLarge ? 7 : 4);
-    this.left = this.letter * Math.max(3, ...this.yTicks.map(({ text }) => text.length)) + 7;
+    const room = this.isSlanted ? 8 : 3; // the first slanted label hangs out to the left
+    this.left = this.letter * Math.max(room, ...this.yTicks.map(({ text }) => text.length)) + 7;
     this.right = Math.max(width - 6, this.left + 1);
   }
 
