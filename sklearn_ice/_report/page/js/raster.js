@@ -1,5 +1,6 @@
 // Density is counted in whole numbers, so that what is added and taken away cancels exactly.
-const PARTS = 16; // of a pixel's height
+const PART_BITS = 4;
+const PARTS = 1 << PART_BITS; // of a pixel's height
 const FULL = 32; // the weight of an ordinary stretch
 const RISER = 12; // steps that all rows share would otherwise turn into solid bars
 const FADED = 2; // where the data do not support the curve
@@ -21,7 +22,7 @@ export function paintCurves(canvas, frame, bundle, layers, support) {
 
   const columns = columnsOf(frame, bundle, ratio);
   const grid = {
-    height,
+    width,
     halfWidth: Math.round((nRows < 30 ? 0.7 : 0.5) * ratio * PARTS),
     scale: ((frame.top - frame.bottom) / (frame.high - frame.low)) * ratio * PARTS,
     toY: (y) => frame.y(y) * ratio * PARTS,
@@ -60,14 +61,14 @@ function columnsOf(frame, bundle, ratio) {
 }
 
 /**
- * `changes` holds, column by column, how the density differs from that of the pixel above. So a
- * stretch costs the same however steep it is. The frame's margin keeps every one inside.
+ * `changes` holds how each pixel's density differs from that of the pixel above. So a stretch
+ * costs the same however steep it is. The frame's margin keeps every one inside.
  */
 function addTrack(changes, grid, { first, p0, p1, shares }, { values, shift }, supported) {
-  const { height, halfWidth, scale, toY } = grid;
+  const { width, halfWidth, scale, toY } = grid;
   const origin = toY(shift);
   let previous = 0; // which stands for a gap, as NaN | 0 does
-  for (let i = 0, column = (first - 1) * height; i < shares.length; i++, column += height) {
+  for (let i = 0; i < shares.length; i++) {
     const left = values[p0[i]];
     const y = (origin + scale * (left + shares[i] * (values[p1[i]] - left))) | 0;
     if (y && previous) {
@@ -75,36 +76,33 @@ function addTrack(changes, grid, { first, p0, p1, shares }, { values, shift }, s
       const to = Math.max(y, previous) + halfWidth;
       let weight = to - from > 6 * halfWidth ? RISER : FULL;
       if (supported && !supported[shares[i] > 0.5 ? p1[i] : p0[i]]) weight = FADED;
-      addEdge(changes, column, from, weight);
-      addEdge(changes, column, to, -weight);
+      addEdge(changes, width, first + i - 1, from, weight);
+      addEdge(changes, width, first + i - 1, to, -weight);
     }
     previous = y;
   }
 }
 
 /** Change the density from `y` down, sharing that between the two pixels around it. */
-function addEdge(changes, column, y, weight) {
-  const pixel = column + ((y / PARTS) | 0);
+function addEdge(changes, width, x, y, weight) {
+  const pixel = (y >> PART_BITS) * width + x;
   const late = weight * (y & (PARTS - 1));
   changes[pixel] += weight * PARTS - late;
-  changes[pixel + 1] += late;
+  changes[pixel + width] += late;
 }
 
 /** Each pixel takes the mean colour of the curves in it, and is more opaque the more there are. */
-function blend({ data, width, height }, total, changes, rgb, opacity) {
-  const [red, green, blue] = rgb;
-  for (let x = 0; x < width; x++) {
-    for (let y = 0, from = x * height, density = 0; y < height; y++, from++) {
-      density += changes[from];
-      if (!density) continue;
-      total[from] += density;
-      const share = density / total[from];
-      const to = 4 * (y * width + x);
-      data[to] += share * (red - data[to]);
-      data[to + 1] += share * (green - data[to + 1]);
-      data[to + 2] += share * (blue - data[to + 2]);
-      data[to + 3] = 240 - 240 / (1 + opacity * ink(total[from] / (FULL * PARTS)));
-    }
+function blend({ data, width }, total, changes, [red, green, blue], opacity) {
+  for (let pixel = width; pixel < changes.length; pixel++) {
+    changes[pixel] += changes[pixel - width]; // which makes it the density itself
+    if (!changes[pixel]) continue;
+    total[pixel] += changes[pixel];
+    const share = changes[pixel] / total[pixel];
+    const byte = 4 * pixel;
+    data[byte] += share * (red - data[byte]);
+    data[byte + 1] += share * (green - data[byte + 1]);
+    data[byte + 2] += share * (blue - data[byte + 2]);
+    data[byte + 3] = 240 - 240 / (1 + opacity * ink(total[pixel] / (FULL * PARTS)));
   }
 }
 
