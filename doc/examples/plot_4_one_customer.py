@@ -30,6 +30,5 @@ display = ICEDisplay.from_estimator(
     ["Amount", "Income", "Seniority", "Time", "Records", "Job"],
     reference=X,
     percentiles=(0.01, 0.99),
-    kind="individual",
     show_observed=True,
 )
