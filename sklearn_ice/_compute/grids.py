@@ -65,7 +65,7 @@ class GridMaker:
         for feature, distribution in self.distributions(named):
             grids[feature] = distribution.described(self._for_table(feature, distribution))
             check_result_size(n_curves * (n_points := n_points + len(grids[feature])))
-        if self.options.include_missing and not any(grid.has_missing for grid in grids.values()):
+        if self.options.include_missing and not any(x.axis.has_missing for x in grids.values()):
             raise ValueError(
                 f"include_missing=True, but the dtype of {listing(f.name for f in grids)} cannot "
                 "hold a missing value. Convert it to float or to a nullable dtype."

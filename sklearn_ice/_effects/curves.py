@@ -181,7 +181,7 @@ def _screen(
         candidates = candidates[problem.weights[candidates] > 0]
     rows = candidates[spread_out(len(candidates), np.clip(20_000 // len(grids), 24, 100))]
     coarse = {
-        feature: grid.thinned(_SCREENING_POINTS * (4 if grid.is_categorical else 1))
+        feature: grid.thinned(_SCREENING_POINTS * (4 if grid.axis.is_categorical else 1))
         for feature, grid in grids.items()
     }
     trials = [

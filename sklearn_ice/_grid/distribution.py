@@ -1,119 +1,23 @@
-"""The values that a feature is swept over."""
+"""Draw a feature's grid from its values in the reference data."""
 
 import re
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sklearn_ice._data import Column, Values
-from sklearn_ice._result import Axis
+from sklearn_ice._data import Column
+from sklearn_ice._grid.grid import MAX_LEVELS, Grid, check_size
+from sklearn_ice._grid.splits import Splits
 from sklearn_ice._versions import QUANTILE_POSITION
-
-MAX_LEVELS = 1_000
-MAX_POINTS = 100_000
 
 _NUMBER = re.compile(r"\s*[-+]?(\d[\d,]*\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
 _DECILES = np.arange(0.1, 1.0, 0.1)
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid|key|index|idx|row_?names?|row_?(number|no)|unnamed)($|[\W_]))|[a-z]I[dD]$"
 )
-
-
-@dataclass(frozen=True)
-class Grid:
-    """Values in the dtype of their column. See `Axis`, which is what a result keeps of it."""
-
-    values: Values
-    origin: str
-    is_categorical: bool = False
-    is_ordered: bool = True
-    deciles: np.ndarray | None = None
-    counts: np.ndarray | None = None
-    edges: np.ndarray | None = None
-    cuts: np.ndarray | None = None
-
-    def __len__(self) -> int:
-        return len(self.values)
-
-    @cached_property
-    def axis(self) -> Axis:
-        column = Column(self.values)
-        n_points = len(column.present)
-        return Axis(
-            values=column.to_numpy(),
-            positions=np.arange(n_points, dtype=float)
-            if self.is_categorical
-            else column.numbers()[:n_points],
-            kind="level" if self.is_categorical else column.kind,
-            origin=self.origin,
-            is_ordered=self.is_ordered,
-            deciles=self.deciles,
-            counts=self.counts,
-            edges=self.edges,
-            cuts=self.cuts,
-        )
-
-    @property
-    def has_missing(self) -> bool:
-        return bool(pd.isna(self.values[-1:])[0])
-
-    def held_by(self, column: Column) -> "Grid":
-        return replace(self, values=column.hold_with_gaps(Column(self.values)))
-
-    def with_missing(self, column: Column) -> "Grid":
-        if self.has_missing:
-            return self
-        return replace(
-            self, values=column.spread(self.values, np.arange(len(self) + 1) == len(self))
-        )
-
-    def thinned(self, n_points: int) -> "Grid":
-        chosen = np.unique(np.linspace(0, len(self) - 1, n_points).round().astype(int))
-        return Grid(self.values.take(chosen), "custom", self.is_categorical)
-
-
-@dataclass(frozen=True)
-class Splits:
-    """A model's thresholds on a column. A value cast to `precision` is above one or it is not."""
-
-    thresholds: np.ndarray
-    precision: type[np.floating]
-
-    def seen(self, values: np.ndarray) -> np.ndarray:
-        with np.errstate(over="ignore"):
-            return values.astype(self.precision).astype(float)
-
-    def last_below(self, dtype: np.dtype) -> np.ndarray:
-        """For each threshold, the largest value of this dtype that is not above it."""
-        with np.errstate(over="ignore"):
-            near = self.thresholds.astype(self.precision)
-            near = np.where(near > self.thresholds, np.nextafter(near, -np.inf), near)
-            # Values up to halfway to the next number of that precision are rounded down to it.
-            halfway = near.astype(float) / 2 + np.nextafter(near, np.inf).astype(float) / 2
-            if dtype.kind != "f":
-                limits = np.iinfo(dtype)
-                halfway = np.floor(halfway).clip(limits.min, np.nextafter(limits.max, 0))
-                halfway = np.ceil(halfway)
-            last = halfway.astype(dtype)
-        return np.where(self.seen(last) > self.thresholds, neighbours(last, -1), last)
-
-    @classmethod
-    def union(cls, several: Sequence["Splits"], dtype: np.dtype) -> "Splits":
-        if len(several) == 1:
-            return several[0]
-        lasts = np.concatenate([splits.last_below(dtype) for splits in several])
-        return cls(np.unique(lasts.astype(float)), np.float64)
-
-
-def neighbours(values: np.ndarray, side: int) -> np.ndarray:
-    """The next value that the dtype can hold, upwards (1) or downwards (-1)."""
-    if values.dtype.kind == "f":
-        return np.nextafter(values, values.dtype.type(side * np.inf))
-    return values + 1 if side > 0 else values - 1
 
 
 class Distribution:
@@ -185,7 +89,7 @@ class Distribution:
     def level_grid(self) -> Grid:
         self.check_usable()
         check_size(self.name, self.n_distinct, True)
-        return Grid(self.levels, "levels", True, self.column.is_ordered)
+        return Grid.of(self.levels, "levels", True, is_ordered=self.column.is_ordered)
 
     def custom_grid(self, given: Any) -> Grid:
         if isinstance(given, str) or np.ndim(given) != 1 or pd.isna(list(given)).all():
@@ -195,7 +99,7 @@ class Distribution:
         check_size(self.name, len(given), self.is_categorical)
         present = [value for value in given if not pd.isna(value)]
         try:
-            grid = Grid(self.column.hold(present), "custom", self.is_categorical)
+            grid = Grid.of(self.column.hold(present), "custom", self.is_categorical)
         except ValueError as error:
             raise ValueError(
                 f"custom_values do not fit feature {self.name!r}: {error}. "
@@ -247,18 +151,22 @@ class Distribution:
             [[min(low, points[0])], thresholds[intervals[:-1]], [max(high, points[-1])]]
         )
         cuts = splits.last_below(dtype)[intervals[:-1]]
-        return Grid(self.column.from_plain(points), "splits", edges=edges.astype(float), cuts=cuts)
+        return Grid.of(
+            self.column.from_plain(points), "splits", edges=edges.astype(float), cuts=cuts
+        )
 
     def described(self, grid: Grid) -> Grid:
         """The grid, with how this distribution lies along it."""
-        if grid.is_categorical or self.n_distinct == 0:
-            return replace(grid, counts=grid.axis.count(self.column))
+        axis = grid.axis
+        if axis.is_categorical or self.n_distinct == 0:
+            return replace(grid, axis=replace(axis, counts=axis.count(self.column)))
         is_time = self.ordered.dtype.kind in "mM"
-        numbers, axis = Column(self.ordered).numbers() if is_time else self.ordered, grid.axis
+        numbers = Column(self.ordered).numbers() if is_time else self.ordered
         counts = np.full(len(grid), self.column.missing.sum())
         below = np.searchsorted(numbers, axis.borders, side="right")
         counts[axis.ascending] = np.diff(below, prepend=0, append=len(numbers))
-        return replace(grid, deciles=_quantiles(numbers, _DECILES), counts=counts)
+        deciles = _quantiles(numbers, _DECILES)
+        return replace(grid, axis=replace(axis, deciles=deciles, counts=counts))
 
     def check_usable(self) -> None:
         if self.n_distinct == 0:
@@ -280,23 +188,10 @@ class Distribution:
 
     def _grid_of(self, plain: np.ndarray, origin: str) -> Grid:
         if not self.column.is_boxed:
-            return Grid(self.column.from_plain(plain), origin)
+            return Grid.of(self.column.from_plain(plain), origin)
         distinct, examples = np.unique(self.column.plain, return_index=True)
         nearest = np.unique(np.searchsorted(distinct, plain).clip(max=len(distinct) - 1))
-        return Grid(self.column.present.take(examples[nearest]), origin)
-
-
-def check_size(name: Hashable, size: int, is_categorical: bool) -> None:
-    if is_categorical and size > MAX_LEVELS:
-        raise ValueError(
-            f"Feature {name!r} has {size:,} levels; the limit is {MAX_LEVELS:,}. "
-            "Choose some of them with custom_values."
-        )
-    if size > MAX_POINTS:
-        raise ValueError(
-            f"The grid of {name!r} has {size:,} points; the limit is {MAX_POINTS:,}. "
-            "Pass fewer custom_values, or use a grid_resolution with another grid_method."
-        )
+        return Grid.of(self.column.present.take(examples[nearest]), origin)
 
 
 def _quantiles(ordered: np.ndarray, shares: np.ndarray) -> np.ndarray:
