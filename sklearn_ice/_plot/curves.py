@@ -49,7 +49,7 @@ def draw_curve_panel(keeper: Keeper, panel: CurvePanel, style: Style) -> PanelAr
         _LayerPainter(keeper, panel, place, style).draw(artists)
     if panel.threshold is not None:
         label = f"threshold {panel.threshold:.6g}"
-        ax.axhline(panel.threshold, color=ink(), lw=1, ls=(0, (6, 3)), zorder=2.8, label=label)
+        ax.axhline(panel.threshold, color=ink(), lw=1, ls="-.", zorder=2.8, label=label)
     if ruler.axis.is_categorical:
         keeper.show_counts(ruler)
         margin = 0.25 if len(panel.layers) == 1 else 0.4

@@ -69,7 +69,7 @@ def explanations(panels: Sequence[Panel]) -> Entries:
             if panel.support is not None:
                 key["pale: no rows nearby"] = None
             if panel.crosses_threshold:
-                key[f"threshold {panel.threshold:.6g}"] = {"linestyle": "--", "linewidth": 1}
+                key[f"threshold {panel.threshold:.6g}"] = {"linestyle": "-.", "linewidth": 1}
             is_marked = panel.observed is not None
         if is_marked:
             key["row's own value"] = {"linestyle": "", "marker": "o", "markersize": 3.5}

@@ -91,7 +91,7 @@ def _draw_heat_map(ax: Axes, panel: PairPanel, style: Style, length: float) -> P
         placing = {name: look[name] for name in placing}
         ax.imshow(np.where(panel.support, np.nan, 0), **placing, **veil)
     if panel.crosses_threshold:
-        _mark_threshold(ax.add_collection(LineCollection(_borders(cells >= panel.threshold))))
+        _mark_threshold(ax.add_collection(LineCollection(_borders(cells > panel.threshold))))
     for axis, ruler in ((ax.yaxis, panel.first), (ax.xaxis, panel.second)):
         labels, last = dict(enumerate(ruler.texts)), len(ruler.texts) - 1
         if not ruler.axis.is_categorical:
@@ -108,7 +108,7 @@ def _borders(is_above: np.ndarray) -> list[Any]:
 
 def _mark_threshold(lines: Any) -> None:
     rim = withStroke(linewidth=3.5, foreground="white")
-    lines.set(edgecolor="black", linewidth=1.5, linestyle="--", path_effects=[rim], zorder=3.2)
+    lines.set(edgecolor="black", linewidth=1.5, linestyle="-.", path_effects=[rim], zorder=3.2)
 
 
 def _wording(values: np.ndarray, panel: PairPanel) -> Callable[[float], str]:
