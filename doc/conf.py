@@ -16,6 +16,7 @@ sphinx_gallery_conf = {
     "within_subsection_order": "FileNameSortKey",
     "abort_on_example_error": True,
     "download_all_examples": False,
+    "remove_config_comments": True,
     "capture_repr": ("_repr_html_",),
     "image_srcset": ["2x"],
 }
