@@ -49,4 +49,5 @@ inlined: Any = njit(inline="always")
 _BARE: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 bare_kernel: Any = partial(kernel, **_BARE)
 # Called only by kernels, and inlined by LLVM, which is quicker at it than numba.
-helper: Any = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_BARE)
+_UNWRAPPED: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+helper: Any = njit(forceinline=True, **_UNWRAPPED, **_BARE)
