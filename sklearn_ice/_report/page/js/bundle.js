@@ -7,6 +7,7 @@ const MISSING_END = 0.17;
  * One feature's curves as the state has them: cut to a window, and centred.
  *
  * A track's height at a grid point is `values[point] + shift`, and at the row's own value `own`.
+ * `byPoint[point][row]` has the same values, for work on all rows at one place.
  * All tracks follow the same `segments`, whether they are lines, steps or levels.
  */
 export class Bundle {
@@ -50,6 +51,10 @@ export class Bundle {
     this.tracks = (curves ? unpackCurves(curves, average.length) : []).map((values, row) =>
       centred(values, curves.starts[row], store.predictions[row]),
     );
+    this.byPoint = Array.from(average, () => new Float32Array(this.tracks.length));
+    for (const [row, { values }] of this.tracks.entries()) {
+      for (let point = 0; point < values.length; point++) this.byPoint[point][row] = values[point];
+    }
     this.extent = this.#extentOf([...this.tracks, ...this.averages, ...this.bands.flat()]);
   }
 
@@ -93,17 +98,19 @@ export class Bundle {
 
   /** The mean of some drawn rows, for the eye alone: no number is printed from it. */
   meanOf(rows) {
-    const sums = new Float64Array(this.series.average.length);
-    const counts = new Uint32Array(sums.length);
-    for (const row of rows) {
-      const { values, shift } = this.tracks[row];
-      for (let p = 0; p < sums.length; p++) {
-        if (Number.isNaN(values[p] + shift)) continue;
-        sums[p] += values[p] + shift;
-        counts[p]++;
+    const shifts = new Float64Array(rows.map((row) => this.tracks[row].shift));
+    const values = this.byPoint.map((atPoint) => {
+      let sum = 0;
+      let count = 0;
+      for (let i = 0; i < rows.length; i++) {
+        const height = atPoint[rows[i]] + shifts[i];
+        if (Number.isNaN(height)) continue;
+        sum += height;
+        count++;
       }
-    }
-    return { values: sums.map((sum, p) => sum / counts[p]), shift: 0 };
+      return sum / count;
+    });
+    return { values, shift: 0 };
   }
 
   #extentOf(tracks) {

@@ -21,7 +21,8 @@ export class Cards {
       else plot.element.addEventListener("click", open);
       return { feature, title, item: html("li", { class: "card" }, title, plot.element) };
     });
-    store.watch(["model", "output", "sort", "query", "selection", "fade"], () => this.#arrange());
+    store.watch(["model", "output", "sort", "query", "fade"], () => this.#arrange());
+    store.watch(["selection"], () => store.state.sort === "selection" && this.#arrange());
     store.watch(["feature"], () => {
       for (const [place, { title }] of this.cards.entries()) {
         title.ariaPressed = place === store.state.feature;

@@ -6,7 +6,7 @@ const RISER = 12; // steps that all rows share would otherwise turn into solid b
 const FADED = 2; // where the data do not support the curve
 
 /**
- * Paint curves as a density, one column of pixels at a time.
+ * Paint curves as a density, one column of pixels at a time, so that the work stays in the cache.
  *
  * Stroking a thousand translucent paths takes a canvas far longer, and makes the last colour
  * drawn hide the others. `layers` are `{ rows, rgb }`, and `support` has a 0 for each faded point.
@@ -20,89 +20,85 @@ export function paintCurves(canvas, frame, bundle, layers, support) {
   const nRows = layers.reduce((sum, { rows }) => sum + rows.length, 0);
   if (!nRows) return;
 
-  const columns = columnsOf(frame, bundle, ratio);
-  const grid = {
-    width,
-    halfWidth: Math.round((nRows < 30 ? 0.7 : 0.5) * ratio * PARTS),
-    scale: ((frame.top - frame.bottom) / (frame.high - frame.low)) * ratio * PARTS,
-    toY: (y) => frame.y(y) * ratio * PARTS,
-  };
+  const halfWidth = Math.round((nRows < 30 ? 0.7 : 0.5) * ratio * PARTS);
   // Few curves, or much room, need more ink for each.
   const opacity = Math.min(1.5, (0.017 * (frame.bottom - frame.top)) / Math.sqrt(nRows) + 0.04);
+  const tracers = layers.map(({ rows }) => new Tracer(frame, bundle, rows, ratio, support));
   const image = new ImageData(width, height);
-  const total = new Float32Array(width * height);
-  for (const { rows, rgb } of layers) {
-    const changes = new Int32Array(width * height);
-    for (const row of rows) {
-      const { length } = bundle.tracks[row].values;
-      const supported = support?.subarray(row * length, (row + 1) * length);
-      addTrack(changes, grid, columns, bundle.tracks[row], supported);
+  const [changes, total] = [new Int32Array(height), new Int32Array(height)];
+  for (let border = Math.ceil(frame.left * ratio); border <= frame.right * ratio; border++) {
+    const place = placeOf(bundle, frame.xAt(border / ratio));
+    total.fill(0);
+    for (const [layer, { rgb }] of layers.entries()) {
+      tracers[layer].advance(place, halfWidth, changes.fill(0));
+      blend(image, border - 1, total, changes, rgb, opacity);
     }
-    blend(image, total, changes, rgb, opacity);
   }
   context.putImageData(image, 0, 0);
 }
 
-/** For each border between two columns of pixels: the grid points around it, and their mix. */
-function columnsOf(frame, bundle, ratio) {
-  const first = Math.ceil(frame.left * ratio);
-  const n = Math.floor(frame.right * ratio) - first + 1;
-  const [p0, p1, shares] = [new Int32Array(n), new Int32Array(n), new Float32Array(n)];
-  for (let i = 0; i < n; i++) {
-    const x = Math.min(Math.max(frame.xAt((first + i) / ratio), bundle.low), bundle.high);
-    const segment = bundle.segmentAt(x);
-    const isFlat = segment.p0 === segment.p1 || segment.from === segment.to;
-    p0[i] = segment.p0;
-    p1[i] = segment.p1;
-    shares[i] = isFlat ? 0 : (x - segment.from) / (segment.to - segment.from);
-    if (x < segment.x0 || x > segment.x1) shares[i] = Number.NaN;
-  }
-  return { first, p0, p1, shares };
+/** The grid points around `x`, and their mix, which is NaN where no segment is. */
+function placeOf(bundle, x) {
+  const inside = Math.min(Math.max(x, bundle.low), bundle.high);
+  const { p0, p1, from, to, x0, x1 } = bundle.segmentAt(inside);
+  const share = p0 === p1 || from === to ? 0 : (inside - from) / (to - from);
+  return { p0, p1, share: x0 <= inside && inside <= x1 ? share : Number.NaN };
 }
 
-/**
- * `changes` holds how each pixel's density differs from that of the pixel above. So a stretch
- * costs the same however steep it is. The frame's margin keeps every one inside.
- */
-function addTrack(changes, grid, { first, p0, p1, shares }, { values, shift }, supported) {
-  const { width, halfWidth, scale, toY } = grid;
-  const origin = toY(shift);
-  let previous = 0; // which stands for a gap, as NaN | 0 does
-  for (let i = 0; i < shares.length; i++) {
-    const left = values[p0[i]];
-    const y = (origin + scale * (left + shares[i] * (values[p1[i]] - left))) | 0;
-    if (y && previous) {
-      const from = Math.min(y, previous) - halfWidth;
-      const to = Math.max(y, previous) + halfWidth;
-      let weight = to - from > 6 * halfWidth ? RISER : FULL;
-      if (supported && !supported[shares[i] > 0.5 ? p1[i] : p0[i]]) weight = FADED;
-      addEdge(changes, width, first + i - 1, from, weight);
-      addEdge(changes, width, first + i - 1, to, -weight);
+/** Follows some rows' curves from left to right. Heights are in parts of a pixel. */
+class Tracer {
+  constructor(frame, bundle, rows, ratio, support) {
+    Object.assign(this, { byPoint: bundle.byPoint, support, rows: Int32Array.from(rows) });
+    this.scale = ((frame.top - frame.bottom) / (frame.high - frame.low)) * ratio * PARTS;
+    this.origins = new Float64Array(
+      rows.map((row) => frame.y(bundle.tracks[row].shift) * ratio * PARTS),
+    );
+    this.heights = new Int32Array(rows.length); // 0 stands for a gap, as NaN | 0 gives
+  }
+
+  /**
+   * Go on to `place`. `changes` gets how each pixel's density differs from that of the pixel above,
+   * so a stretch costs the same however steep it is. The frame's margin keeps every one inside.
+   */
+  advance({ p0, p1, share }, halfWidth, changes) {
+    const { byPoint, support, rows, scale, origins, heights } = this;
+    const [left, right, nearest] = [byPoint[p0], byPoint[p1], share > 0.5 ? p1 : p0];
+    for (let i = 0; i < rows.length; i++) {
+      const row = rows[i];
+      const previous = heights[i];
+      const y = (origins[i] + scale * (left[row] + share * (right[row] - left[row]))) | 0;
+      heights[i] = y;
+      if (!(y && previous)) continue;
+      const rise = Math.abs(y - previous);
+      const top = ((y + previous - rise) >> 1) - halfWidth;
+      let weight = rise > 4 * halfWidth ? RISER : FULL;
+      if (support && !support[row * byPoint.length + nearest]) weight = FADED;
+      addEdge(changes, top, weight);
+      addEdge(changes, top + rise + 2 * halfWidth, -weight);
     }
-    previous = y;
   }
 }
 
 /** Change the density from `y` down, sharing that between the two pixels around it. */
-function addEdge(changes, width, x, y, weight) {
-  const pixel = (y >> PART_BITS) * width + x;
+function addEdge(changes, y, weight) {
   const late = weight * (y & (PARTS - 1));
-  changes[pixel] += weight * PARTS - late;
-  changes[pixel + width] += late;
+  changes[y >> PART_BITS] += weight * PARTS - late;
+  changes[(y >> PART_BITS) + 1] += late;
 }
 
 /** Each pixel takes the mean colour of the curves in it, and is more opaque the more there are. */
-function blend({ data, width }, total, changes, [red, green, blue], opacity) {
-  for (let pixel = width; pixel < changes.length; pixel++) {
-    changes[pixel] += changes[pixel - width]; // which makes it the density itself
-    if (!changes[pixel]) continue;
-    total[pixel] += changes[pixel];
-    const share = changes[pixel] / total[pixel];
-    const byte = 4 * pixel;
+function blend({ data, width }, x, total, changes, [red, green, blue], opacity) {
+  let density = 0;
+  for (let y = 0; y < changes.length; y++) {
+    density += changes[y];
+    if (!density) continue;
+    total[y] += density;
+    const share = density / total[y];
+    const byte = 4 * (y * width + x);
     data[byte] += share * (red - data[byte]);
     data[byte + 1] += share * (green - data[byte + 1]);
     data[byte + 2] += share * (blue - data[byte + 2]);
-    data[byte + 3] = 240 - 240 / (1 + opacity * ink(total[pixel] / (FULL * PARTS)));
+    data[byte + 3] = 240 - 240 / (1 + opacity * ink(total[y] / (FULL * PARTS)));
   }
 }
 
