@@ -23,15 +23,17 @@ export function paintCurves(canvas, frame, bundle, layers, support) {
   const halfWidth = Math.round((nRows < 30 ? 0.7 : 0.5) * ratio * PARTS);
   // Few curves, or much room, need more ink for each.
   const opacity = Math.min(1.5, (0.017 * (frame.bottom - frame.top)) / Math.sqrt(nRows) + 0.04);
-  const tracers = layers.map(({ rows }) => new Tracer(frame, bundle, rows, ratio, support));
+  const tracers = layers.map(
+    ({ rows }) => new Tracer(frame, bundle, rows, ratio, support, halfWidth),
+  );
   const image = new ImageData(width, height);
-  const [changes, total] = [new Int32Array(height), new Int32Array(height)];
+  const [column, total] = [new Int32Array(height), new Int32Array(height)];
   for (let border = Math.ceil(frame.left * ratio); border <= frame.right * ratio; border++) {
     const place = placeOf(bundle, frame.xAt(border / ratio));
     total.fill(0);
     for (const [layer, { rgb }] of layers.entries()) {
-      tracers[layer].advance(place, halfWidth, changes.fill(0));
-      blend(image, border - 1, total, changes, rgb, opacity);
+      tracers[layer].advance(place, column);
+      blend(image, border - 1, total, column, rgb, opacity);
     }
   }
   context.putImageData(image, 0, 0);
@@ -45,52 +47,65 @@ function placeOf(bundle, x) {
   return { p0, p1, share: x0 <= inside && inside <= x1 ? share : Number.NaN };
 }
 
-/** Follows some rows' curves from left to right. Heights are in parts of a pixel. */
+/**
+ * Follows some rows' curves from left to right. Heights are in parts of a pixel.
+ *
+ * A column holds how each pixel's density differs from that of the pixel above, so a stretch costs
+ * the same however steep it is. The frame's margin keeps every one inside.
+ */
 class Tracer {
-  constructor(frame, bundle, rows, ratio, support) {
-    Object.assign(this, { byPoint: bundle.byPoint, support, rows: Int32Array.from(rows) });
+  constructor(frame, bundle, rows, ratio, support, halfWidth) {
+    Object.assign(this, { byPoint: bundle.byPoint, support, halfWidth });
+    this.rows = Int32Array.from(rows);
     this.scale = ((frame.top - frame.bottom) / (frame.high - frame.low)) * ratio * PARTS;
     this.origins = new Float64Array(
       rows.map((row) => frame.y(bundle.tracks[row].shift) * ratio * PARTS),
     );
     this.heights = new Int32Array(rows.length); // 0 stands for a gap, as NaN | 0 gives
+    // Curves that run flat are carried from column to column, which spares a tree model most work.
+    this.flat = new Int32Array(Math.round(frame.height * ratio));
+    this.flatWeights = new Int32Array(rows.length);
   }
 
-  /**
-   * Go on to `place`. `changes` gets how each pixel's density differs from that of the pixel above,
-   * so a stretch costs the same however steep it is. The frame's margin keeps every one inside.
-   */
-  advance({ p0, p1, share }, halfWidth, changes) {
-    const { byPoint, support, rows, scale, origins, heights } = this;
+  /** Go on to a place, and fill `column` with the stretches that lead there. */
+  advance({ p0, p1, share }, column) {
+    const { byPoint, support, halfWidth, rows, scale, origins, heights, flat, flatWeights } = this;
     const [left, right, nearest] = [byPoint[p0], byPoint[p1], share > 0.5 ? p1 : p0];
+    column.fill(0);
     for (let i = 0; i < rows.length; i++) {
       const row = rows[i];
-      const previous = heights[i];
-      const y = (origins[i] + scale * (left[row] + share * (right[row] - left[row]))) | 0;
-      heights[i] = y;
-      if (!(y && previous)) continue;
-      const rise = Math.abs(y - previous);
-      const top = ((y + previous - rise) >> 1) - halfWidth;
-      let weight = rise > 4 * halfWidth ? RISER : FULL;
+      const from = heights[i];
+      const to = (origins[i] + scale * (left[row] + share * (right[row] - left[row]))) | 0;
+      let weight = Math.abs(to - from) > 4 * halfWidth ? RISER : FULL;
       if (support && !support[row * byPoint.length + nearest]) weight = FADED;
-      addEdge(changes, top, weight);
-      addEdge(changes, top + rise + 2 * halfWidth, -weight);
+      if (to === from && weight === flatWeights[i]) continue;
+
+      if (flatWeights[i]) addStretch(flat, from, from, halfWidth, -flatWeights[i]);
+      flatWeights[i] = to && to === from ? weight : 0;
+      if (to && from) addStretch(to === from ? flat : column, from, to, halfWidth, weight);
+      heights[i] = to;
     }
+    for (let y = 0; y < flat.length; y++) column[y] += flat[y];
   }
+}
+
+function addStretch(column, from, to, halfWidth, weight) {
+  addEdge(column, Math.min(from, to) - halfWidth, weight);
+  addEdge(column, Math.max(from, to) + halfWidth, -weight);
 }
 
 /** Change the density from `y` down, sharing that between the two pixels around it. */
-function addEdge(changes, y, weight) {
+function addEdge(column, y, weight) {
   const late = weight * (y & (PARTS - 1));
-  changes[y >> PART_BITS] += weight * PARTS - late;
-  changes[(y >> PART_BITS) + 1] += late;
+  column[y >> PART_BITS] += weight * PARTS - late;
+  column[(y >> PART_BITS) + 1] += late;
 }
 
 /** Each pixel takes the mean colour of the curves in it, and is more opaque the more there are. */
-function blend({ data, width }, x, total, changes, [red, green, blue], opacity) {
+function blend({ data, width }, x, total, column, [red, green, blue], opacity) {
   let density = 0;
-  for (let y = 0; y < changes.length; y++) {
-    density += changes[y];
+  for (let y = 0; y < column.length; y++) {
+    density += column[y];
     if (!density) continue;
     total[y] += density;
     const share = density / total[y];
