@@ -62,10 +62,10 @@ class ArrayTable(_UniformTable):
     def _stacked(self, others: Sequence[Self]) -> Self:
         return replace(self, data=np.concatenate([table.data for table in (self, *others)]))
 
-    def to_floats(self, columns: Sequence[int] | np.ndarray, absent: float = 0.0) -> np.ndarray:
+    def _floats(self, columns: np.ndarray, absent: float) -> np.ndarray:
         if self.data.dtype.kind not in "biuf":
-            return super().to_floats(columns)
-        return self.data.take(np.asarray(columns, int), axis=1).astype(float, order="C", copy=False)
+            return super()._floats(columns, absent)
+        return self.data.take(columns, axis=1).astype(float, order="C", copy=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,8 +134,8 @@ class SparseTable(_UniformTable):
         parts = [table.data for table in (self, *others)]
         return replace(self, data=sparse.vstack(parts, format="csr"))
 
-    def to_floats(self, columns: Sequence[int] | np.ndarray, absent: float = 0.0) -> np.ndarray:
-        stored = self.data[:, np.asarray(columns, int)].tocoo()
+    def _floats(self, columns: np.ndarray, absent: float) -> np.ndarray:
+        stored = self.data[:, columns].tocoo()
         stored.sum_duplicates()
         floats = np.full(stored.shape, absent)
         floats[stored.row, stored.col] = stored.data

@@ -143,14 +143,14 @@ class PandasTable(_Frame):
                 columns[position] = wide.hold_with_gaps(own)
         return self.copy()._set(columns) if columns else self
 
-    def to_floats(self, columns: Sequence[int] | np.ndarray, absent: float = 0.0) -> np.ndarray:
+    def _floats(self, columns: np.ndarray, absent: float) -> np.ndarray:
         is_all = np.array_equal(columns, np.arange(self.shape[1]))
-        chosen = self.frame if is_all else self.frame.iloc[:, list(columns)]
+        chosen = self.frame if is_all else self.frame.iloc[:, columns]
         if all(
             isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in set(chosen.dtypes)
         ):
             return np.array(chosen.to_numpy(float), order="C")
-        return super().to_floats(columns)
+        return super()._floats(columns, absent)
 
 
 class NarwhalsTable(_Frame):

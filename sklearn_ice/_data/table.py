@@ -151,8 +151,14 @@ class Table(ABC):
         """
         return self
 
-    def to_floats(self, columns: Sequence[int] | np.ndarray, absent: float = 0.0) -> np.ndarray:
-        """A new float64 array of some columns; `absent` fills what a sparse matrix leaves out."""
+    def to_floats(
+        self, columns: Sequence[int] | np.ndarray | None = None, absent: float = 0.0
+    ) -> np.ndarray:
+        """A new float64 array of these columns, or of all. `absent` fills a sparse matrix."""
+        chosen = np.arange(self.shape[1]) if columns is None else np.asarray(columns, int)
+        return self._floats(chosen, absent)
+
+    def _floats(self, columns: np.ndarray, absent: float) -> np.ndarray:
         floats = np.empty((len(self), len(columns)))
         for place, position in enumerate(columns):
             try:
@@ -164,4 +170,4 @@ class Table(ABC):
 
     def to_matrix(self) -> Any:
         """Every column as numbers, to multiply with: sparse if this table is."""
-        return self.to_floats(range(self.shape[1]))
+        return self.to_floats()

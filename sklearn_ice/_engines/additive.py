@@ -17,6 +17,16 @@ from sklearn_ice._engines.blocks import CELLS_IN_CACHE, in_blocks
 from sklearn_ice._engines.links import Link
 
 
+def sums_of_others(terms: np.ndarray) -> np.ndarray:
+    """For each term on the last axis but the final one, the sum of those before and after it.
+
+    Subtracting it from the total would lose the rest beside an outlier.
+    """
+    others = terms[..., :0:-1].cumsum(axis=-1)[..., ::-1]
+    others[..., 1:] += terms[..., :-2].cumsum(axis=-1)
+    return others
+
+
 class Additive(Engine):
     """A curve's score is the terms of the other columns plus the term of the grid."""
 
@@ -45,10 +55,7 @@ class Additive(Engine):
 
     def curves(self, rows: Table) -> np.ndarray:
         terms = self._terms(rows, self.owners, len(self.sizes) + 1)
-        # Add up the terms before and after each sweep's own. Subtracting its own from the total
-        # would lose the rest beside an outlier.
-        others = self.intercept + terms[..., :0:-1].cumsum(axis=2)[..., ::-1]
-        others[..., 1:] += terms[..., :-2].cumsum(axis=2)
+        others = self.intercept + sums_of_others(terms)
 
         def score(block: slice) -> np.ndarray:
             scores = others[:, block].repeat(self.sizes, axis=2)

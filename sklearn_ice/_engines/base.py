@@ -115,7 +115,7 @@ class Job:
         """A table after the folded steps, up to rounding."""
         if not self.is_folded:
             return table
-        values = table.to_floats(range(table.shape[1]))
+        values = table.to_floats()
         if self.powers is not None:
             values = (values[:, None] ** self.powers).prod(axis=2)
         if self.affine is not None:
@@ -223,6 +223,19 @@ def _is_ours(owner: Any) -> bool:
     return owner is not None and module.partition(".")[0] in _OUR_TOOLS
 
 
+def floats_of(table: Table, model: Any) -> np.ndarray:
+    """Every column as numbers, for a model that takes nothing else."""
+    with reading(model):
+        return table.to_floats()
+
+
 def require_finite(values: np.ndarray) -> None:
     if not np.isfinite(values).all():
         raise StepAside("the data has missing or infinite values, which the model may refuse")
+
+
+def can_compile() -> bool:
+    """Asking imports numba, which takes a while. So ask only for a job that would repay it."""
+    from sklearn_ice._engines import compiler
+
+    return compiler.CAN_COMPILE

@@ -52,7 +52,7 @@ class _Gaussian(Additive):
     def sums(
         self, table: Table, columns: np.ndarray, groups: np.ndarray, n_groups: int
     ) -> np.ndarray:
-        values, places = table.to_floats(range(len(columns))), np.arange(len(columns))
+        values, places = table.to_floats(), np.arange(len(columns))
         return np.stack(
             [
                 (values - mean) ** 2

@@ -2,12 +2,20 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from math import prod
 
 import numpy as np
 
 from sklearn_ice._engines.links import Link
 
 CELLS_IN_CACHE = 2**17
+
+
+def aligned(shape: int | tuple[int, ...], dtype: np.dtype | type) -> np.ndarray:
+    """Zeros that start on a cache line, since a vector that straddles two is slow to load."""
+    n_bytes = prod(shape if isinstance(shape, tuple) else [shape]) * np.dtype(dtype).itemsize
+    raw = np.zeros(n_bytes + 64, np.uint8)
+    return raw[-raw.ctypes.data % 64 :][:n_bytes].view(dtype).reshape(shape)
 
 
 def in_blocks(

@@ -43,8 +43,6 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
         return njit(**options)(function)
 
 
-inlined: Any = njit(inline="always")
-
 # Code that makes no arrays needs no reference counts, and compiles far sooner without them.
 _BARE: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 bare_kernel: Any = partial(kernel, **_BARE)

@@ -53,9 +53,24 @@ def modified_huber(scores: np.ndarray) -> np.ndarray:
     return both_classes(shares) if len(shares) == 1 else _normalised(shares)
 
 
-def unit_interval(shares: np.ndarray) -> np.ndarray:
-    """Undo the rounding that takes a mean of probabilities just outside [0, 1]."""
-    return np.clip(shares, 0, 1, out=shares)
+def among_all_classes(
+    seen: np.ndarray, n_classes: int, absent: float, scores: np.ndarray
+) -> np.ndarray:
+    """Spread the scores of the classes that a model has seen over all that are declared."""
+    every = np.full((n_classes, *scores.shape[1:]), absent)
+    every[seen] = scores[: len(seen)]
+    return every
+
+
+def weighted_median(weights: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """AdaBoost's, of one score for each member. A cell like the one before is not sorted anew."""
+    cells = scores.reshape(len(scores), -1)
+    is_new = np.append(True, (cells[:, 1:] != cells[:, :-1]).any(axis=0))
+    distinct = cells.T[is_new]
+    order = distinct.argsort(axis=1)
+    below = weights[order].cumsum(axis=1)
+    middle, each = (below >= below[:, -1:] / 2).argmax(axis=1), np.arange(len(order))
+    return distinct[each, order[each, middle]][is_new.cumsum() - 1].reshape(1, *scores.shape[1:])
 
 
 def signed_square(scores: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from sklearn_ice._engines.base import (
     Engine,
     Job,
     StepAside,
-    reading,
+    floats_of,
     require_finite,
     rows_within_budget,
 )
@@ -41,8 +41,7 @@ class Polynomial(Engine):
         self.max_rows = rows_within_budget(len(powers))
 
     def _columns(self, table: Table) -> np.ndarray:
-        with reading(self.job.estimator):
-            values = table.to_floats(range(table.shape[1]))
+        values = floats_of(table, self.job.estimator)
         require_finite(values)
         return np.vstack([values.T, np.ones(len(table))])
 

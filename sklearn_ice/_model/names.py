@@ -12,7 +12,9 @@ from sklearn_ice._model.libraries import classes_of, final_adapter
 from sklearn_ice._model.predictor import Head, Predictor
 
 
-class Output(NamedTuple):
+class OutputColumn(NamedTuple):
+    """One of the outputs, and where the prediction has it."""
+
     name: str
     key: Any  # what `target` calls it, besides its name
     column: int
@@ -21,7 +23,7 @@ class Output(NamedTuple):
     aliases: tuple[Any, ...] = ()  # what `target` may also call it
 
 
-def name_outputs(predictor: Predictor, evidence: Evidence, scale: str) -> list[Output]:
+def name_outputs(predictor: Predictor, evidence: Evidence, scale: str) -> list[OutputColumn]:
     """`scale` is that of the values before any log is taken."""
     classes, adapter = classes_of(predictor.estimator), final_adapter(predictor.estimator)
     columns, width = evidence.columns, len(evidence.columns)
@@ -57,22 +59,26 @@ def name_outputs(predictor: Predictor, evidence: Evidence, scale: str) -> list[O
     return _labelled(["prediction"] if width == 1 else [f"y{i}" for i in range(width)], columns)
 
 
-def per_class(classes: np.ndarray) -> list[Output]:
-    return [Output(str(label), label, column) for column, label in enumerate(classes.tolist())]
+def per_class(classes: np.ndarray) -> list[OutputColumn]:
+    return [
+        OutputColumn(str(label), label, column) for column, label in enumerate(classes.tolist())
+    ]
 
 
-def _two_sides(members: list[Output], column: int) -> list[Output]:
+def _two_sides(members: list[OutputColumn], column: int) -> list[OutputColumn]:
     first, second = (member._replace(column=column) for member in members)
     return [first._replace(is_opposite=True), second]
 
 
-def _labelled(labels: Sequence[Any], columns: range) -> list[Output]:
+def _labelled(labels: Sequence[Any], columns: range) -> list[OutputColumn]:
     """Outputs that answer to their positions too, unless a label could be taken for one."""
     is_ambiguous = any(isinstance(label, Real) and label in range(len(labels)) for label in labels)
     members = []
     for i, (label, column) in enumerate(zip(labels, columns)):
         aliases = (label, *(alias for alias in (i, f"y{i}") if alias not in labels))
-        members.append(Output(str(label), label if is_ambiguous else i, column, aliases=aliases))
+        members.append(
+            OutputColumn(str(label), label if is_ambiguous else i, column, aliases=aliases)
+        )
     return members
 
 
@@ -91,17 +97,17 @@ def _returned_labels(heads: list[Head]) -> list[Any]:
     return labels
 
 
-def _per_task(classes: list[np.ndarray]) -> list[Output]:
+def _per_task(classes: list[np.ndarray]) -> list[OutputColumn]:
     """A multi-output classifier: each binary task's positive class, and every class of the rest."""
     members, start = [], 0
     for task, labels in enumerate(classes):
         shown = [1] if len(labels) == 2 else range(len(labels))
-        members += [Output(f"y{task} = {labels[i]}", task, start + i) for i in shown]
+        members += [OutputColumn(f"y{task} = {labels[i]}", task, start + i) for i in shown]
         start += len(labels)
     return members
 
 
-def renamed(members: list[Output], target_names: Any, is_binary: bool) -> list[Output]:
+def renamed(members: list[OutputColumn], target_names: Any, is_binary: bool) -> list[OutputColumn]:
     if target_names is None:
         return members
     names = [target_names] if isinstance(target_names, str) else [str(x) for x in target_names]

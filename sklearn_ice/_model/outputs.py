@@ -9,7 +9,7 @@ from scipy.special import expit, log_expit, log_softmax, logit
 
 from sklearn_ice._messages import matching_targets
 from sklearn_ice._model.evidence import are_probabilities
-from sklearn_ice._model.names import Output
+from sklearn_ice._model.names import OutputColumn
 
 # Far enough from 0 that rounding in a sum of leaves cannot show in the log-odds.
 PROBABILITY_FLOOR = 1e-12
@@ -17,7 +17,7 @@ PROBABILITY_FLOOR = 1e-12
 
 @dataclass(frozen=True, kw_only=True)
 class Outputs:
-    members: tuple[Output, ...]
+    members: tuple[OutputColumn, ...]
     response: str  # what `result.response_method` reports
     scale: str
     # What the columns are turned from: "probability", "logit", or None if shown as they are.

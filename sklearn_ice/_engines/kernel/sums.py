@@ -14,7 +14,7 @@ from sklearn_ice._engines.base import (
     Engine,
     Job,
     StepAside,
-    reading,
+    floats_of,
     require_finite,
     rows_within_budget,
 )
@@ -49,8 +49,7 @@ class _KernelSum(Engine):
         self.max_rows = min(_MAX_ROWS, rows_within_budget(widest))
 
     def _scaled(self, table: Table, columns: np.ndarray | slice = slice(None)) -> np.ndarray:
-        with reading(self.model):
-            values = table.to_floats(range(table.shape[1]))
+        values = floats_of(table, self.model)
         require_finite(values)
         return values / self.scale[columns]
 

@@ -12,7 +12,8 @@ from sklearn_ice._engines.base import (
     Engine,
     Job,
     StepAside,
-    reading,
+    can_compile,
+    floats_of,
     require_finite,
     rows_within_budget,
 )
@@ -38,9 +39,7 @@ def build(job: Job) -> Engine:
     if job.method == "auto" and job.n_rows * job.starts[-1] * model.n_samples_fit_ < _SMALL_JOB:
         raise StepAside("the job is too small to be worth loading the compiled search")
 
-    from sklearn_ice._engines.compiler import CAN_COMPILE  # importing numba takes a while
-
-    if not CAN_COMPILE:
+    if not can_compile():
         raise StepAside("numba's compiler is turned off")
     return Neighbors(job, metric)
 
@@ -70,8 +69,7 @@ class Neighbors(Engine):
         self.max_rows = rows_within_budget(max(len(self.stored), longest * self.k), 2**20)
 
     def _floats(self, table: Table) -> np.ndarray:
-        with reading(self.job.estimator):
-            values = table.to_floats(range(table.shape[1]))
+        values = floats_of(table, self.job.estimator)
         require_finite(values**2)
         return values
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from sklearn_ice._data import Table
-from sklearn_ice._engines.base import Change, reading, rows_within_budget
+from sklearn_ice._engines.base import Change, can_compile, floats_of, reading, rows_within_budget
 from sklearn_ice._engines.members import is_patched
 from sklearn_ice._model import exact_type
 
@@ -23,8 +23,8 @@ def prefilled(step: Any, rows: Table, change: Change, cells: Table) -> Table:
     if exact_type(step) != "sklearn.KNNImputer" or is_patched(step):
         return cells
     with reading(step):
-        stored, values = step._fit_X, rows.to_floats(range(rows.shape[1]))
-        moves = change.values.to_floats(range(len(change.columns)))
+        stored = step._fit_X
+    values, moves = floats_of(rows, step), floats_of(change.values, step)
     points, is_gap = moves[: change.n_points], np.isnan(values)
     is_gap[:, change.columns] = False
     n_gapped, gapped = is_gap.any(axis=1).sum(), np.flatnonzero(is_gap.any(axis=0)).tolist()
@@ -35,7 +35,7 @@ def prefilled(step: Any, rows: Table, change: Change, cells: Table) -> Table:
         and max(n_gapped, len(points)) <= rows_within_budget(len(stored), 2**24)
         and np.array_equal(moves, np.tile(points, (len(rows), 1)), equal_nan=True)
         and all(_is_double(cells.column(j).values.dtype) for j in gapped)
-        and _can_compile()
+        and can_compile()
     ):
         return cells
 
@@ -65,12 +65,6 @@ def _is_plain(step: Any, stored: np.ndarray) -> bool:
 
 def _is_double(dtype: Any) -> bool:
     return isinstance(dtype, np.dtype) and dtype == np.float64
-
-
-def _can_compile() -> bool:
-    from sklearn_ice._engines.compiler import CAN_COMPILE  # importing numba takes a while
-
-    return CAN_COMPILE
 
 
 def _means(

@@ -11,6 +11,7 @@ from sklearn_ice._engines.base import (
     Engine,
     Job,
     StepAside,
+    can_compile,
     reading,
     rows_within_budget,
 )
@@ -18,7 +19,7 @@ from sklearn_ice._engines.blocks import CELLS_IN_CACHE, in_blocks
 from sklearn_ice._engines.links import both_classes
 from sklearn_ice._engines.networks.network import Network
 from sklearn_ice._engines.networks.plain import Plain
-from sklearn_ice._engines.networks.sweeps import Evaluator, Sweeps
+from sklearn_ice._engines.networks.sweeps import Runner, Sweeps
 from sklearn_ice._model import network_of
 
 # Predictions times units that are not worth loading numba for, let alone compiling.
@@ -41,21 +42,21 @@ class Networks(Engine):
             matrix, offset = job.affine.matrix[:, self.columns], job.affine.offset[self.columns]
             self.columns = np.arange(len(matrix))
             weights, bias = matrix @ weights, bias + offset @ weights
-        self.evaluator = _evaluator(job, network)(network, weights, bias)
+        self.runner = _runner(job, network)(network, weights, bias)
         self.max_rows = rows_within_budget(len(self.columns))
 
         owners, sizes = job.owners()[self.columns], np.diff(job.starts)
         grid, is_wild = self._features(job.grid)
         values = [grid[:size, owners == i] for i, size in enumerate(sizes)]
         self.sweeps = Sweeps(owners, job.starts, values)
-        self.scores_of = self.evaluator.prepared(self.sweeps)
+        self.scores_of = self.runner.prepared(self.sweeps)
         self.is_wild_point = np.concatenate(
             [is_wild[:size, owners == i].any(axis=1) for i, size in enumerate(sizes)]
         )
 
     def curves(self, rows: Table) -> np.ndarray:
         features, is_wild = self._features(rows)
-        cells, size = (len(rows), len(self.is_wild_point)), self.evaluator.cells_per_block
+        cells, size = (len(rows), len(self.is_wild_point)), self.runner.cells_per_block
         curves = self._in_blocks(lambda block: self.scores_of(features[block]), *cells, size)
         if is_wild.any() or self.is_wild_point.any():
             n_wild = np.zeros((len(self.sweeps.starts), len(rows)), int)
@@ -75,10 +76,10 @@ class Networks(Engine):
 
         def score(block: slice) -> np.ndarray:
             sweeps = Sweeps(owners, starts, [np.concatenate(values[block])])
-            return self.evaluator.prepared(sweeps)(features[block])
+            return self.runner.prepared(sweeps)(features[block])
 
         n_units = self.network.first_weights.shape[1]  # what each cell adds to them is written out
-        size = min(self.evaluator.cells_per_block, 2 * CELLS_IN_CACHE // n_units)
+        size = min(self.runner.cells_per_block, 2 * CELLS_IN_CACHE // n_units)
         curves = self._in_blocks(score, *cells, size)
         is_wild_row = np.any(is_wild[:, is_kept], axis=1)
         self._hand_back(curves, is_wild_row[:, None] | np.any(is_wild_value, axis=1).reshape(cells))
@@ -97,7 +98,7 @@ class Networks(Engine):
             if self.job.affine is None:
                 features = self.network.features(table, columns)
             else:
-                features = table.to_floats(range(table.shape[1]))
+                features = table.to_floats()
         is_wild = ~(abs(features) < float(np.finfo(self.network.dtype).max) ** 0.4)
         features[is_wild] = 0
         return features, is_wild
@@ -114,13 +115,9 @@ class Networks(Engine):
         return both_classes(values) if self.job.predictor.method == "predict_proba" else values
 
 
-def _evaluator(job: Job, network: Network) -> Callable[..., Evaluator]:
+def _runner(job: Job, network: Network) -> Callable[..., Runner]:
     n_units = sum(layer.width for layer in network.layers)
-    if job.n_rows * int(job.starts[-1]) * n_units < _SMALL_JOB:
-        return Plain
-    from sklearn_ice._engines.compiler import CAN_COMPILE  # importing numba takes a while
-
-    if not CAN_COMPILE:
+    if job.n_rows * int(job.starts[-1]) * n_units < _SMALL_JOB or not can_compile():
         return Plain
     from sklearn_ice._engines.networks.kernels import Compiled
 

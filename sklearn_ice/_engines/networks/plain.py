@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
+from sklearn_ice._engines.additive import sums_of_others
 from sklearn_ice._engines.networks.network import Network
 from sklearn_ice._engines.networks.sweeps import Sweeps
 from sklearn_ice._engines.networks.tensor import Layer, Source
@@ -43,10 +44,7 @@ class Plain:
             (len(features) * n_terms, features.shape[1]),
         )
         terms = (apart.tocsr() @ self.weights).reshape(len(features), n_terms, -1)
-        # Subtracting a sweep's own term from the total would lose the rest beside an outlier.
-        others = self.bias + terms[:, :0:-1].cumsum(axis=1)[:, ::-1]
-        others[:, 1:] += terms[:, :-2].cumsum(axis=1)
-        return others
+        return self.bias + sums_of_others(terms.swapaxes(1, 2)).swapaxes(1, 2)
 
 
 def _sums(layer: Layer, units: dict[Source, np.ndarray]) -> np.ndarray:

@@ -23,7 +23,7 @@ class Sweeps(NamedTuple):
         return parts[0] if len(parts) == 1 else np.vstack(parts)
 
 
-class Evaluator(Protocol):
+class Runner(Protocol):
     """Runs a network. It is built from that, and from its first layers' weights and bias."""
 
     cells_per_block: int

@@ -68,5 +68,5 @@ def _affine(steps: Sequence[Any], is_sparse: bool) -> Affine:
     images = transform(steps, as_table(axes), copy=False)
     if images.shape[0] * images.shape[1] > 2**25:
         raise StepAside("the affine steps are too wide to write down")
-    values = images.to_floats(range(images.shape[1]))
+    values = images.to_floats()
     return Affine((values[:-1] - values[-1]) / _HUGE, values[-1])

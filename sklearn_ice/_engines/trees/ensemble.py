@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from sklearn_ice._engines.base import can_compile
 from sklearn_ice._engines.trees.forest import Forest
 from sklearn_ice._engines.trees.whole_numbers import in_whole_numbers
 
@@ -33,9 +34,8 @@ class Ensemble:
         self.nodes = nodes
         self.is_categorical = np.zeros(len(self.columns), bool)
         if len(nodes.sets) or forest.joint_splits:
-            self.is_categorical[nodes.column[(nodes.category_set >= 0) & (nodes.column >= 0)]] = (
-                True
-            )
+            is_by_set = (nodes.category_set >= 0) & (nodes.column >= 0)
+            self.is_categorical[nodes.column[is_by_set]] = True
         self.n_cells_done = 0
         self.cell_kernel: Any = None  # made when first needed, as it serves every change
 
@@ -48,12 +48,12 @@ class Ensemble:
         """The chosen kernel if it is loaded or worth loading, for these cells of those planned."""
         self.n_cells_done += n_cells  # many small jobs make a large one
         is_large = max(n_planned, self.n_cells_done) * self.n_trees > SMALL_JOB
-        if not is_large and f"{__package__}.kernels" not in sys.modules:
+        if not (is_large or f"{__package__}.kernels" in sys.modules) or not can_compile():
             return None
-        from sklearn_ice._engines.trees import kernels  # importing numba takes a while
+        from sklearn_ice._engines.trees import kernels
 
         kernel = choose(kernels)
-        return kernel if kernels.CAN_COMPILE and (is_large or kernel.is_loaded()) else None
+        return kernel if is_large or kernel.is_loaded() else None  # all kernels give the same bits
 
     def scaled(self, totals: np.ndarray) -> np.ndarray:
         """Sums of whole numbers as floats."""

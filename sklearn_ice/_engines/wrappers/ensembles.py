@@ -83,21 +83,12 @@ def bagging(job: Job, build: Builder) -> Engine:
         shares = np.full(len(members), 1 / len(members))
         votes = partial(_tally, np.arange(n_classes), shares)
         return Composed(_engines(job, build, "predict"), votes)
-    return mean(
-        [
-            Composed([engine], only(partial(_among, n_classes, member.model.classes_)))
-            for member, engine in zip(members, _engines(job, build))
-        ]
-    )
-
-
-def _among(n_classes: int, seen: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-    """A member's sample may lack some classes."""
-    if len(seen) == n_classes:
-        return probabilities
-    every = np.zeros((n_classes, *probabilities.shape[1:]))
-    every[seen] = probabilities[: len(seen)]
-    return every
+    engines = _engines(job, build)
+    for i, seen in enumerate(member.model.classes_ for member in members):
+        if len(seen) < n_classes:  # which the member's sample lacked
+            link = partial(links.among_all_classes, seen, n_classes, 0.0)
+            engines[i] = Composed([engines[i]], only(link))
+    return mean(engines)
 
 
 def boosted_votes(job: Job, build: Builder) -> Engine:
@@ -129,11 +120,7 @@ def boosted_median(job: Job, build: Builder) -> Engine:
 
 
 def _weighted_median(weights: np.ndarray, blocks: Iterator[np.ndarray]) -> np.ndarray:
-    values = np.stack(list(blocks), axis=-1)
-    order = values.argsort(axis=-1)
-    reached = weights[order].cumsum(axis=-1)
-    middle = (reached >= reached[..., -1:] / 2).argmax(axis=-1)[..., None]
-    return np.take_along_axis(values, np.take_along_axis(order, middle, -1), -1)[..., 0]
+    return links.weighted_median(weights, _side_by_side(blocks))
 
 
 def one_versus_rest(job: Job, build: Builder) -> Engine:

@@ -1,7 +1,7 @@
 """A stack's members keep their engines, and its final estimator is called on what they give."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from sklearn_ice._engines.base import (
     Engine,
     Job,
     StepAside,
-    reading,
+    floats_of,
     rows_within_budget,
 )
 from sklearn_ice._engines.composed import Composed
@@ -35,20 +35,16 @@ def build(job: Job, build_member: Builder) -> Engine:
     predictor = Predictor.of(model.final_estimator_, job.predictor.method)
     n_scores = model.final_estimator_.n_features_in_ - model.passthrough * job.grid.shape[1]
     is_binary = len(getattr(model, "classes_", ())) == 2
+    is_linear = exact_type(unwrapped(predictor.estimator)) in linear.MODELS
+    is_smooth = is_linear and predictor.label_values is None
     final = _Final(
         predictor,
         [is_binary and method == "predict_proba" for method in model.stack_method_] + [False],
         n_scores,
         max(member.tolerance for member in members),
         job.predictor.label_values,
+        [] if is_smooth else _splits(predictor, n_scores),
     )
-    if (
-        predictor.label_values is None
-        and exact_type(unwrapped(predictor.estimator)) in linear.MODELS
-    ):
-        final = replace(final, splits=[])  # smooth
-    else:
-        final = replace(final, splits=_splits(predictor, n_scores))
     inputs = [_Inputs(job, members[0])] if model.passthrough else []
     engine = Composed([*members, *inputs], final, hands_back=final.splits != [])
     engine.width = max(engine.width, predictor.estimator.n_features_in_)
@@ -75,7 +71,7 @@ class _Final:
     n_scores: int
     tolerance: float
     labels: np.ndarray | None  # the final estimator predicts their ranks
-    splits: Sequence[Splits] | None = None  # None if it may jump anywhere
+    splits: Sequence[Splits] | None  # None if it may jump anywhere
 
     def __call__(self, blocks: Iterator[np.ndarray]) -> np.ndarray:
         scores = np.concatenate([block[drops:] for block, drops in zip(blocks, self.drops_first)])
@@ -106,15 +102,13 @@ class _Inputs(Engine):
         self.grid = self._floats(job.grid)
 
     def _floats(self, table: Table) -> np.ndarray:
-        with reading(self.job.estimator):
-            return table.to_floats(range(table.shape[1])).T
+        return floats_of(table, self.job.estimator).T
 
     def curves(self, rows: Table) -> np.ndarray:
         block = self._floats(rows)[..., None].repeat(self.job.starts[-1], axis=2)
         for (_, columns, n_points), start in zip(self.job.sweeps, self.job.starts):
-            block[list(columns), :, start : start + n_points] = self.grid[
-                list(columns), None, :n_points
-            ]
+            swept = list(columns)
+            block[swept, :, start : start + n_points] = self.grid[swept, None, :n_points]
         return block
 
     def changed(self, rows: Table, change: Change) -> np.ndarray:

@@ -19,7 +19,7 @@ def as_numbers(X: Any) -> np.ndarray:
         if matrix.dtype.kind in "iu":
             return matrix
     try:
-        return table.to_floats(positions)
+        return table.to_floats()
     except NotNumeric as error:
         raise ValueError(
             f"The network reads numbers, but {error}. Pass a function that encodes X and "

@@ -119,7 +119,7 @@ def _has_formula(fit: Any) -> bool:
 def _predict(fit: Any, X: Any, **params: Any) -> Any:
     table = as_table(X)
     if not _has_formula(fit):
-        X = table.to_floats(range(table.shape[1]))  # booleans beside floats would become objects
+        X = table.to_floats()  # booleans beside floats would become objects
     elif isinstance(X, pd.DataFrame):
         X = table.without_index().native  # rows with gaps are put back by their labels
     elif table.labels:

@@ -16,9 +16,8 @@ from xgboost import XGBRegressor
 
 from sklearn_ice import individual_conditional_expectation
 from sklearn_ice._data import as_table
-from sklearn_ice._engines import trees
+from sklearn_ice._engines import compiler, trees
 from sklearn_ice._engines.base import Change, Job, Sweep
-from sklearn_ice._engines.trees import kernels
 from sklearn_ice._model import Predictor
 from tests.oracle import plain_loop
 from tests.samples import numbers, table
@@ -109,7 +108,7 @@ def test_all_kernels_give_the_same_bits(monkeypatch):
     X, y = numbers(gaps=True)
     model = HistGradientBoostingRegressor(max_iter=10, min_samples_leaf=3).fit(X, y)
     found = individual_conditional_expectation(model, X)
-    monkeypatch.setattr(kernels, "CAN_COMPILE", not kernels.CAN_COMPILE)
+    monkeypatch.setattr(compiler, "CAN_COMPILE", not compiler.CAN_COMPILE)
     for name, curves in individual_conditional_expectation(model, X).items():
         np.testing.assert_array_equal(curves.individual, found[name].individual)
 

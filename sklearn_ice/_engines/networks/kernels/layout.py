@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sklearn_ice._engines.blocks import aligned
+
 MAX_POINTS = 128  # in a stretch; each starts afresh, so rounding cannot pile up along a long grid
 TILE = 6  # points that a product works on at once
 DEPTH = -(-MAX_POINTS // TILE) * TILE + 1
@@ -49,13 +51,6 @@ class Memory(NamedTuple):
             reached=np.empty(MAX_POINTS + 2, np.intp),
             states=aligned(2 * (n_first_units + 1) * lanes, dtype),
         )
-
-
-def aligned(shape: int | tuple[int, ...], dtype: np.dtype | type) -> np.ndarray:
-    """Zeros that start on a cache line, since a vector that straddles two is slow to load."""
-    n_bytes = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    raw = np.zeros(n_bytes + 64, np.uint8)
-    return raw[-raw.ctypes.data % 64 :][:n_bytes].view(dtype).reshape(shape)
 
 
 def in_panels(values: np.ndarray, lanes: int) -> np.ndarray:

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sklearn_ice._engines.blocks import aligned
 from sklearn_ice._engines.networks.activations import HIDDEN, kinked, normalised
-from sklearn_ice._engines.networks.kernels.layout import aligned, in_panels, record
+from sklearn_ice._engines.networks.kernels.layout import in_panels, record
 from sklearn_ice._engines.networks.network import Network, diagonal_of, is_followed
 from sklearn_ice._engines.networks.tensor import Layer
 

@@ -3,7 +3,6 @@
 import numpy as np
 
 from sklearn_ice._engines.base import rows_within_budget
-from sklearn_ice._engines.compiler import CAN_COMPILE
 from sklearn_ice._engines.trees.forest import Nodes
 from sklearn_ice._engines.trees.kernels.abreast import Abreast
 from sklearn_ice._engines.trees.kernels.cells import Cells, SweepBySweep
@@ -11,7 +10,7 @@ from sklearn_ice._engines.trees.kernels.lanes import N_LANES
 from sklearn_ice._engines.trees.kernels.walk import Walk
 from sklearn_ice._engines.trees.sweeps import Sweeps
 
-__all__ = ["CAN_COMPILE", "Abreast", "Cells", "Walk", "kernel_for"]
+__all__ = ["Abreast", "Cells", "Walk", "kernel_for"]
 
 MAX_NODES = 5000  # in the average tree, up to which it pays to visit them all if all are swept
 

@@ -13,7 +13,7 @@ from sklearn_ice._engines.blocks import CELLS_IN_CACHE
 from sklearn_ice._engines.compiler import bare_kernel
 from sklearn_ice._engines.trees.forest import Nodes
 from sklearn_ice._engines.trees.kernels import lanes
-from sklearn_ice._engines.trees.kernels.lanes import ALL, N_LANES, empty_lanes
+from sklearn_ice._engines.trees.kernels.lanes import ALL, N_LANES, zero_lanes
 from sklearn_ice._engines.trees.kernels.splits import going_right
 from sklearn_ice._engines.trees.sweeps import Sweeps
 
@@ -91,9 +91,9 @@ class Abreast:
             unit,
             base,
             scores,
-            empty_lanes(scores.shape[2]),
-            empty_lanes(2 * size + 3),
-            empty_lanes(3),
+            zero_lanes(scores.shape[2]),
+            zero_lanes(2 * size + 3),
+            zero_lanes(3),
             np.empty((size, 5), np.uint64),
         )
 

@@ -13,7 +13,7 @@ from sklearn_ice._engines.blocks import CELLS_IN_CACHE
 from sklearn_ice._engines.compiler import bare_kernel
 from sklearn_ice._engines.trees.forest import Nodes
 from sklearn_ice._engines.trees.kernels import lanes
-from sklearn_ice._engines.trees.kernels.lanes import N_LANES, empty_lanes
+from sklearn_ice._engines.trees.kernels.lanes import N_LANES, zero_lanes
 from sklearn_ice._engines.trees.kernels.splits import going_right, is_above, is_outside
 from sklearn_ice._engines.trees.sweeps import Sweeps
 
@@ -63,8 +63,7 @@ class Cells:
         n_words = -(-n_points // N_LANES)
         places = np.full(1 + values.shape[1], _UNCHANGED, np.int64)
         places[0], places[1 + changed] = _LEAF, np.arange(len(changed)) * n_words
-        sums = empty_lanes(n_outputs * n_rows * n_words)
-        sums[...] = 0
+        sums = zero_lanes(n_outputs * n_rows * n_words)
         room = n_rows * min(n_points, self.most_leaves) + 1  # a row's walkers share neither
         every_point = np.packbits(np.arange(n_words * N_LANES) < n_points, bitorder="little")
         is_simple = not (len(nodes.sets) or np.isnan(cells).any() or np.isnan(values).any())

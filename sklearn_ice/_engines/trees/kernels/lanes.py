@@ -14,6 +14,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, register_model
 
+from sklearn_ice._engines.blocks import aligned
+
 N_LANES = 64
 ALL = ~np.uint64(0)
 _MASK = ir.IntType(N_LANES)
@@ -34,20 +36,16 @@ class _LanesModel(models.PrimitiveModel):
 _LANES = _Lanes("Lanes")
 
 
-def empty_lanes(n_rows: int, dtype: type = np.int64) -> np.ndarray:
-    """A matrix whose rows start on a cache line."""
-    memory: np.ndarray = np.empty(n_rows * N_LANES + 8, dtype)
-    skipped = -memory.ctypes.data % 64 // 8
-    return memory[skipped : skipped + n_rows * N_LANES].reshape(n_rows, N_LANES)
+def zero_lanes(n_rows: int, dtype: type = np.int64) -> np.ndarray:
+    return aligned((n_rows, N_LANES), dtype)
 
 
 def in_lanes(numbers: np.ndarray) -> np.ndarray:
     """A matrix of the floats along the last axis, filled up with zeros to whole rows of lanes."""
     *outer, length = numbers.shape
     n_words = -(-length // N_LANES)
-    matrix = empty_lanes(prod(outer) * n_words, np.float64)
-    shaped = matrix.reshape(*outer, n_words * N_LANES)
-    shaped[..., :length], shaped[..., length:] = numbers, 0
+    matrix = zero_lanes(prod(outer) * n_words, np.float64)
+    matrix.reshape(*outer, n_words * N_LANES)[..., :length] = numbers
     return matrix
 
 

@@ -53,21 +53,13 @@ def read_adaboost_regressor(model: Any, method: str, sample: Table) -> Forest:
     leaves = [member.tree_.value for member in members]
     nodes = read_trees(members, leaves, first_output=np.arange(len(members)))
     values, ranks = np.unique(nodes.value.ravel(), return_inverse=True)
-    link = partial(_weighted_median, values, model.estimator_weights_)
+    link = partial(_median_leaf, values, model.estimator_weights_)
     nodes = nodes._replace(value=ranks[:, None].astype(float))
     return Forest(nodes, np.zeros(len(members)), link, _FINITE)
 
 
-def _weighted_median(values: np.ndarray, weights: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-    """Sorts only the cells in which some tree differs from the cell before."""
-    cells = ranks.reshape(len(ranks), -1)
-    is_new = np.append(True, (cells[:, 1:] != cells[:, :-1]).any(axis=0))
-    predictions = values[cells.T[is_new].astype(np.intp)]
-    order = predictions.argsort(axis=1)
-    below = weights[order].cumsum(axis=1)
-    middle, each = (below >= below[:, -1:] / 2).argmax(axis=1), np.arange(len(order))
-    medians = predictions[each, order[each, middle]]
-    return medians[is_new.cumsum() - 1].reshape(1, *ranks.shape[1:])
+def _median_leaf(values: np.ndarray, weights: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    return values[links.weighted_median(weights, ranks).astype(np.intp)]
 
 
 def read_isolation_forest(model: Any, method: str, sample: Table) -> Forest:

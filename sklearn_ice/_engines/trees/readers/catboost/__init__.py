@@ -145,9 +145,7 @@ def _among_all_classes(
     link: links.Link, seen: np.ndarray, n_classes: int, scores: np.ndarray
 ) -> np.ndarray:
     """Classes that were declared but never seen have no trees, and a score of minus infinity."""
-    every = np.full((n_classes, *scores.shape[1:]), -np.inf)
-    every[seen] = scores
-    return link(every)
+    return link(links.among_all_classes(seen, n_classes, -np.inf, scores))
 
 
 READERS = {
