@@ -1,9 +1,10 @@
-"""The wording that errors and warnings share."""
+"""The checks of arguments, and the wording, that all layers share."""
 
 import difflib
 import inspect
 import warnings
 from collections.abc import Collection, Iterable, Sequence
+from math import isfinite
 from numbers import Integral, Real
 from typing import Any
 
@@ -34,6 +35,13 @@ def check_choice(name: str, given: Any, choices: Collection[str]) -> None:
 def check_switch(name: str, given: Any) -> None:
     if not isinstance(given, bool | np.bool_):
         raise ValueError(f"{name} must be True or False; got {given!r}.")
+
+
+def check_threshold(threshold: Any, is_probability: bool = False) -> None:
+    if isinstance(threshold, bool) or not (isinstance(threshold, Real) and isfinite(threshold)):
+        raise ValueError(f"threshold must be a finite number; got {threshold!r}.")
+    if is_probability and not 0 <= float(threshold) <= 1:
+        raise ValueError(f"threshold must be a probability here, from 0 to 1; got {threshold!r}.")
 
 
 def warn(message: str) -> None:

@@ -126,8 +126,7 @@ class Comparison(Part, Mapping[Hashable, ICEResult]):
                 epsilon=max(one.quantity.epsilon, other.quantity.epsilon),
                 magnitude=float(abs(own[np.isfinite(own)]).max(initial=0)),
             ),
-            method="+".join(dict.fromkeys([*one.method.split("+"), *other.method.split("+")])),
-            fallback_reason=one.fallback_reason or other.fallback_reason,
+            **engines_of_both(one, other),
             call={
                 "model": f"{one.call['model']} minus {other.call['model']}",
                 "versions": {**one.call["versions"], **other.call["versions"]},
@@ -143,6 +142,19 @@ class Comparison(Part, Mapping[Hashable, ICEResult]):
     def load(cls, path: str | PathLike[str]) -> Self:
         """Open a file written by :meth:`save`."""
         return storage.load(cls, path)
+
+
+def by_model(source: ICEResult | Comparison) -> dict[Hashable, ICEResult]:
+    """A lone model is called None."""
+    return dict(source) if isinstance(source, Comparison) else {None: source}
+
+
+def engines_of_both(one: ICEResult, other: ICEResult) -> dict[str, Any]:
+    """The fields that say how a result was computed, for one that is made of these two."""
+    return {
+        "method": "+".join(dict.fromkeys([*one.method.split("+"), *other.method.split("+")])),
+        "fallback_reason": one.fallback_reason or other.fallback_reason,
+    }
 
 
 def _minus(one: Curves, other: Curves) -> Curves:

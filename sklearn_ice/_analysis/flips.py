@@ -1,6 +1,5 @@
 """Whose decision flips, and how small a change does it?"""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from sklearn_ice._analysis.coverage import coverage, warn_of_partial_audit
 from sklearn_ice._analysis.view import CurveView, ResultView
 from sklearn_ice._data import Column
 from sklearn_ice._grid import neighbours
-from sklearn_ice._messages import check_choice, unknown, warn
+from sklearn_ice._messages import check_choice, check_threshold, unknown, warn
 from sklearn_ice._result import Axis, ICEResult
 
 _SIGNS = {None: 0, "up": 1, "down": -1}
@@ -72,7 +71,7 @@ def find_flips(
     1         1        15     18       3         0.0             1.0
     """
     view = ResultView(result).select(feature, target)
-    check_threshold(threshold, result)
+    check_threshold(threshold, result.quantity.is_probability)
     if direction is not None:
         check_choice("direction", direction, ("up", "down"))
     table = flips_of(view, threshold, direction, limits)
@@ -85,18 +84,6 @@ def find_flips(
             f"from {finite.min():.4g} to {finite.max():.4g}. Give it on their scale."
         )
     return table
-
-
-def check_threshold(threshold: Any, result: ICEResult) -> None:
-    if isinstance(threshold, bool) or not (
-        isinstance(threshold, Real) and np.isfinite(float(threshold))
-    ):
-        raise ValueError(f"threshold must be a finite number; got {threshold!r}.")
-    is_probability = result.quantity.scale == "probability" and not result.quantity.difference_of
-    if is_probability and not 0 <= float(threshold) <= 1:
-        raise ValueError(
-            f"The curves are probabilities, so threshold must be from 0 to 1; got {threshold!r}."
-        )
 
 
 def flips_of(

@@ -14,14 +14,18 @@ from sklearn_ice._result import ICEResult
 from sklearn_ice._result.selection import name_of, outputs_of
 
 
+def check_result(result: Any) -> None:
+    if not isinstance(result, ICEResult):
+        raise TypeError(
+            f"Expected an ICEResult; got {type(result).__name__}. Pass what "
+            "individual_conditional_expectation returns, display.result, or one model's part of a "
+            "comparison."
+        )
+
+
 class ResultView:
     def __init__(self, result: ICEResult) -> None:
-        if not isinstance(result, ICEResult):
-            raise TypeError(
-                f"Expected an ICEResult; got {type(result).__name__}. Pass what "
-                "individual_conditional_expectation returns, display.result, or one model's part "
-                "of a comparison."
-            )
+        check_result(result)
         self.result, self.schema = result, result.sample.schema
         self.rows, self.reference = result.sample.table, result.sample.reference_table
         self._grid_weights: dict[Hashable, np.ndarray] = {}
@@ -45,12 +49,8 @@ class ResultView:
     @cached_property
     def describers(self) -> list[tuple[Feature, Column]]:
         """The features that can describe a row, with their values in the kept rows."""
-        return [(one, one.read(self.rows)) for one in self.schema if self._is_informative(one)]
-
-    def _is_informative(self, feature: Feature) -> bool:
-        column = feature.read(self.reference)
-        spread = Distribution(feature.name, column, feature.is_categorical(column))
-        return spread.why_not_varied(include_missing=True) is None
+        features = (x for x in self.schema if Distribution.of(x, self.reference).is_informative)
+        return [(feature, feature.read(self.rows)) for feature in features]
 
 
 class CurveView:

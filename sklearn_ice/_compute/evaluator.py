@@ -149,7 +149,7 @@ class Evaluator:
         self.engines, self.fallback_reason = [], None
         for job in jobs_for(problem, paths, len(task.table) * task.n_crossed):
             assignments = (
-                select([job], problem.probe, outputs)
+                select(job, problem.probe, outputs)
                 if refusal is None
                 else by_model_calls(job, problem.probe, refusal)
             )

@@ -41,8 +41,7 @@ class GridMaker:
                 "as reference=X_train, or grids as custom_values."
             )
         for feature in features:
-            column = feature.read(reference)
-            distribution = Distribution(feature.name, column, feature.is_categorical(column))
+            distribution = Distribution.of(feature, reference)
             reason = None
             if feature not in varied:
                 reason = "it is derived from other columns"

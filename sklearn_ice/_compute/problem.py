@@ -53,6 +53,12 @@ class Problem:
         self.workers = Workers.of(estimator, self.options.n_jobs)
         self.readings: dict[Hashable, Any] = {}  # what engines have read from the model
 
+    def replaced(self, **attributes: Any) -> Self:
+        """A copy with other rows or grid options, which keeps all that is known of the model."""
+        other = copy.copy(self)
+        vars(other).update(attributes)
+        return other
+
     def for_model(self, estimator: Any) -> Self:
         """The same rows and options, for another model."""
         other = copy.copy(self)

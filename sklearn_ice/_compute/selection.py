@@ -1,6 +1,5 @@
-"""Pick engines for a set of jobs, and check them against the model."""
+"""Pick engines for a job, and check them against the model."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -71,22 +70,18 @@ class Probe:
         return _agree(self.predictor.predict(self.rows.copy()), first, 0)
 
 
-def select(jobs: Sequence[Job], probe: Probe, outputs: Outputs) -> list[Assignment]:
-    """Engines for `jobs`. This, or an engine later, raises StepAside if it cannot serve."""
-    assignments = []
-    for job in jobs:
-        engine = build(job)
-        if not isinstance(engine, Batched) and (engine.hands_back or outputs.has_cliffs):
-            engine = Settled(job, engine, outputs)
-        if engine.calls_model:
-            probe.examine()
-        if isinstance(engine, Batched):
-            assignments += by_model_calls(job, probe, engine.fallback_reason)
-        elif probe.is_random or probe.predictor.reads_index:
-            assignments += by_model_calls(job, probe, "the model is random, or reads the index")
-        else:
-            assignments.append(Assignment(job, _SpotChecked(job, engine)))
-    return assignments
+def select(job: Job, probe: Probe, outputs: Outputs) -> list[Assignment]:
+    """Engines for the job. This, or an engine later, raises StepAside if it cannot serve."""
+    engine = build(job)
+    if engine.calls_model:
+        probe.examine()
+    if isinstance(engine, Batched):
+        return by_model_calls(job, probe, engine.fallback_reason)
+    if probe.is_random or probe.predictor.reads_index:
+        return by_model_calls(job, probe, "the model is random, or reads the index")
+    if engine.hands_back or outputs.has_cliffs:
+        engine = Settled(job, engine, outputs)
+    return [Assignment(job, _SpotChecked(job, engine))]
 
 
 def by_model_calls(job: Job, probe: Probe, reason: str | None) -> list[Assignment]:

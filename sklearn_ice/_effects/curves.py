@@ -21,7 +21,7 @@ from sklearn_ice._features import Feature
 from sklearn_ice._grid import Grid, check_size
 from sklearn_ice._messages import listing, warn
 from sklearn_ice._model import Outputs, final_step
-from sklearn_ice._result import Curves, ICEResult, Output, Quantity, Scope, Surface, Untrimmed
+from sklearn_ice._result import Curves, ICEResult, Output, Scope, Surface, Untrimmed
 from sklearn_ice._result.selection import trimmed
 
 _SCREENING_POINTS = 8
@@ -101,7 +101,7 @@ def _whole_result(
         ale = local_effects(evaluator, feature, grid.axis, outputs)
         curves[feature.name] = replace(curves[feature.name], ale=ale)
     result = replace(result, curves=curves, pairs=surfaces)
-    warn_of_gaps(gaps)
+    warn_of_nonfinite(gaps)
 
     if positions == wanted and len(rows) == len(problem.kept):
         return result
@@ -142,7 +142,7 @@ def _curves(
     result = ICEResult(
         curves=curves,
         outputs=tuple(Output(one.name, one.key, one.aliases) for one in outputs.members),
-        quantity=Quantity(response=outputs.response, scale=outputs.scale, epsilon=outputs.epsilon),
+        quantity=outputs.quantity,
         sample=sample,
         scope=Scope(
             entries=tuple(zip(curves)), features_were_named=False, outputs_were_named=False
@@ -203,7 +203,7 @@ def _record(problem: Problem) -> dict[str, Any]:
     }
 
 
-def warn_of_gaps(features: Sequence[Any]) -> None:
+def warn_of_nonfinite(features: Sequence[Any]) -> None:
     if features:
         warn(
             f"The model's predictions are not finite (NaN or infinite) for some rows or values of "

@@ -11,7 +11,7 @@ from sklearn_ice._compute import Evaluator, Options, Path, Problem, Progress
 from sklearn_ice._compute.grids import GridMaker
 from sklearn_ice._compute.jobs import OWN_PREDICTION
 from sklearn_ice._data import Column
-from sklearn_ice._effects.curves import warn_of_gaps
+from sklearn_ice._effects.curves import warn_of_nonfinite
 from sklearn_ice._effects.reducers import KeepMargins
 from sklearn_ice._features import Feature
 from sklearn_ice._means import mean_curve
@@ -113,7 +113,7 @@ target_names, feature_groups, derived, sample_weight, n_jobs, verbose
             table = dependence.table(pairs, ["first", "second"], **dependence.pairwise(pairs))
         else:
             table = dependence.table(list(zip(singles)), ["feature"], h2=overall)
-    warn_of_gaps(dependence.gaps)
+    warn_of_nonfinite(dependence.gaps)
     table.attrs["coverage"] = {"rows": len(problem.evaluated), "of_rows": len(problem.table)}
     table.attrs["skipped"] = maker.skipped
     return table.sort_values(table.columns[-1], ascending=False, kind="stable")

@@ -115,9 +115,8 @@ def _other_features(
     for feature in problem.schema:
         if problem.is_derived(feature) or not set(feature.columns).isdisjoint(varied.columns):
             continue
-        column = feature.read(table)
-        is_categorical = feature.is_categorical(column)
-        if Distribution(feature.name, column, is_categorical).why_not_varied(True) is None:
+        if (distribution := Distribution.of(feature, table)).is_informative:
+            column, is_categorical = distribution.column, distribution.is_categorical
             codes = column.factorize()[0] + 1
             if not is_categorical and codes.max() > _MAX_RANKS:
                 codes = codes * _MAX_RANKS // codes.max()

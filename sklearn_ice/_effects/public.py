@@ -1,12 +1,12 @@
 """The public functions that return curves."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 from sklearn_ice._analysis.comparison import Comparison
 from sklearn_ice._compute import Options, Problem
-from sklearn_ice._effects.comparison import compare, rival_problems
 from sklearn_ice._effects.curves import compute
+from sklearn_ice._effects.lineup import Lineup
 from sklearn_ice._result import ICEResult
 
 
@@ -179,5 +179,5 @@ def compare_models(models: Any, X: Any, features: Any = None, **options: Any) ->
     x0                0.0           None
     """
     verbose = options.pop("verbose", None)
-    problems = rival_problems(models, X, Options.given(options, "compare_models"))
-    return compare(models, problems, features, verbose)
+    lineup = Lineup.of_several(models, X, Options.given(options, "compare_models"))
+    return cast(Comparison, lineup.solve(features, verbose))

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from sklearn_ice._data import Column
+from sklearn_ice._data import Column, Table
+from sklearn_ice._features import Feature
 from sklearn_ice._grid.grid import MAX_LEVELS, Grid, check_size
 from sklearn_ice._grid.splits import Splits
 from sklearn_ice._versions import QUANTILE_POSITION
@@ -37,6 +38,16 @@ class Distribution:
             self.ordered = np.sort(plain[np.isfinite(plain)] if plain.dtype.kind == "f" else plain)
             n_changes = np.count_nonzero(self.ordered[1:] != self.ordered[:-1])
             self.n_distinct = int(n_changes) + (len(self.ordered) > 0)
+
+    @classmethod
+    def of(cls, feature: Feature, table: Table) -> Self:
+        column = feature.read(table)
+        return cls(feature.name, column, feature.is_categorical(column))
+
+    @property
+    def is_informative(self) -> bool:
+        """Whether the feature can describe a row: it varies, and is no identifier."""
+        return self.why_not_varied(include_missing=True) is None
 
     def why_not_varied(
         self, include_missing: bool = False, max_levels: float = MAX_LEVELS

@@ -10,6 +10,7 @@ from scipy.special import expit, log_expit, log_softmax, logit
 from sklearn_ice._messages import matching_targets
 from sklearn_ice._model.evidence import are_probabilities
 from sklearn_ice._model.names import OutputColumn
+from sklearn_ice._result import Quantity
 
 # Far enough from 0 that rounding in a sum of leaves cannot show in the log-odds.
 PROBABILITY_FLOOR = 1e-12
@@ -40,6 +41,10 @@ class Outputs:
     def has_cliffs(self) -> bool:
         """Whether `extract` can magnify the rounding of what it is given."""
         return self.scale in ("log-odds", "log") and self.source != "logit"
+
+    @property
+    def quantity(self) -> Quantity:
+        return Quantity(response=self.response, scale=self.scale, epsilon=self.epsilon)
 
     def positions(self, target: Any) -> list[int]:
         if target is None:

@@ -1,28 +1,25 @@
 """The public display."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from matplotlib import dates
-from sklearn.utils import Bunch
 
 from sklearn_ice._analysis.comparison import Comparison
-from sklearn_ice._analysis.view import ResultView
-from sklearn_ice._compute import Options, Problem, rows
-from sklearn_ice._effects.comparison import compare, is_several, rival_problems
-from sklearn_ice._effects.curves import compute
-from sklearn_ice._plot.curves import PanelArtists
+from sklearn_ice._analysis.view import check_result
+from sklearn_ice._compute import Options, rows
+from sklearn_ice._effects.lineup import Lineup
+from sklearn_ice._plot.attributes import DisplayAttributes
 from sklearn_ice._plot.figure import draw_figure
 from sklearn_ice._plot.layout import check_axes
 from sklearn_ice._plot.style import Keywords, Style
 from sklearn_ice._result import Centring, ICEResult
 from sklearn_ice._result.selection import kept_rows
-from sklearn_ice._scene import Contents, Stage, contents_of, kinds_for, results_of
+from sklearn_ice._scene import Stage, contents_of, kinds_for, results_of
 
 
-class ICEDisplay:
+class ICEDisplay(DisplayAttributes):
     """A figure of Individual Conditional Expectation curves and their average.
 
     Make one with :meth:`from_estimator`, or from a stored result. It takes the place of
@@ -79,7 +76,7 @@ class ICEDisplay:
         subsample: float | str | None = "auto",
         random_state: Any = None,
     ) -> None:
-        self._schema = ResultView(results_of(result)[0]).schema
+        check_result(results_of(result)[0])
         self.result = result
         self.kind = kind
         self.subsample = subsample
@@ -174,21 +171,13 @@ class ICEDisplay:
         (4, 3)
         """
         options, style = Options.among(locals()), Style.among(locals())
-        are_several = is_several(estimator)
-        problems = (
-            rival_problems(estimator, X, options)
-            if are_several
-            else [Problem(estimator, X, options)]
-        )
-        first = problems[0]
+        lineup = Lineup.of(estimator, X, options)
+        first, n_models = lineup.first, len(lineup.problems)
         kinds_for(kind, first.entries(features))
         check_axes(ax, None)
-        style.check_against(first.schema, (len(first.table), len(first.kept)), len(problems))
-        result = (
-            compare(estimator, problems, features, verbose, for_figure=True)
-            if are_several
-            else compute(problems, features, verbose, for_figure=True)[0]
-        )
+        style.check_against(first.schema, (len(first.table), len(first.kept)), n_models)
+
+        result = lineup.solve(features, verbose, for_figure=True)
         display = cls(result, kind=kind, subsample=subsample, random_state=random_state)
         # Only what was set, for a subclass whose `plot` knows scikit-learn's arguments alone.
         return display.plot(ax=ax, **style.changed())
@@ -293,36 +282,8 @@ class ICEDisplay:
         stage = Stage(self.result, style, self._choose_rows(highlight), labels, epoch)
         layout, artists = draw_figure(stage, contents, kinds, style, ax)
 
-        if contents != vars(self).get("_contents"):  # the attributes describe the last figure
-            for name in ("features", "is_categorical", "deciles", "pd_results"):
-                vars(self).pop(name, None)
-        self._contents = contents
-        self.figure_, self.axes_, self.bounding_ax_ = layout.figure, layout.axes, layout.bounding_ax
-        panels = iter(artists)
-        self._artists = [PanelArtists() if one is None else next(panels) for one in self.axes_.flat]
-        self._n_curves = None if set(kinds) == {"average"} else len(stage.drawn)
-        self._has_both = "both" in kinds
-        self.contours_, self.bars_ = self._per_panel("contours"), self._per_panel("bars")
-        self.heatmaps_ = self._per_panel("heatmap")
-        self.deciles_vlines_ = self._per_panel("deciles_vlines")
-        self.deciles_hlines_ = self._per_panel("deciles_hlines")
-        vars(self).pop("lines_", None)
+        self._describe(layout, artists, contents, kinds, len(stage.drawn))
         return self
-
-    @property
-    def _first(self) -> ICEResult:
-        return results_of(self.result)[0]
-
-    def _kinds(self, contents: Contents) -> list[str]:
-        """A list of kinds belongs to the result's own entries, whichever of them are drawn."""
-        if isinstance(self.kind, str):
-            return kinds_for(self.kind, contents.entries)
-        entries = contents_of(results_of(self.result)).entries
-        kinds = kinds_for(self.kind, entries)
-        if entries == contents.entries:
-            return kinds
-        by_entry = dict(zip(entries, kinds))
-        return kinds_for([by_entry.get(one, "both") for one in contents.entries], contents.entries)
 
     def _choose_rows(self, highlight: Any) -> np.ndarray:
         result = self._first
@@ -333,81 +294,3 @@ class ICEDisplay:
         n_rows = (is_chosen and sample.n_evaluated) or len(sample)
         size = rows.sample_size("subsample", subsample, n_rows)
         return rows.draw(len(sample), size, rows.random_source(self.random_state), always)
-
-    def _per_panel(self, artist: str) -> np.ndarray:
-        artists = (getattr(panel, artist) for panel in self._artists)
-        return np.fromiter(artists, dtype=object).reshape(self.axes_.shape)
-
-    @cached_property
-    def lines_(self) -> np.ndarray:
-        found = [panel.lines() for panel in self._artists]
-        is_alone, n_slots = isinstance(self.result, ICEResult), max(1, *map(len, found))
-        if is_alone and self._n_curves is not None:
-            n_slots = self._n_curves + self._has_both
-            if n_slots == 2 and self._first.sample.n_evaluated == 1:  # it is its own average
-                found = [
-                    lines * 2 if one.curves else lines for lines, one in zip(found, self._artists)
-                ]
-        lines = np.empty((len(found), n_slots), dtype=object)
-        for slots, own in zip(lines, found):
-            slots[: len(own)] = own
-        is_flat = is_alone and self._n_curves is None
-        return lines.reshape(self.axes_.shape if is_flat else (*self.axes_.shape, -1))
-
-    @cached_property
-    def _contents(self) -> Contents:
-        return contents_of(results_of(self.result))
-
-    def _position(self, name: Hashable) -> int:
-        return self._names.index(name)
-
-    @cached_property
-    def _names(self) -> list[Hashable]:
-        groups = self._first.sample.columns["feature_groups"]
-        return [*self._schema.names, *(name for name in groups if name not in self._schema.names)]
-
-    @cached_property
-    def feature_names(self) -> list[Hashable]:
-        return list(self._names)
-
-    @cached_property
-    def features(self) -> list[tuple[int, ...]]:
-        return [tuple(map(self._position, entry)) for entry in self._contents.entries]
-
-    @cached_property
-    def is_categorical(self) -> list[tuple[bool, ...]]:
-        return [
-            tuple(self._first[name].is_categorical for name in entry)
-            for entry in self._contents.entries
-        ]
-
-    @cached_property
-    def deciles(self) -> dict[int, np.ndarray]:
-        found = (
-            (name, self._first[name].axis.deciles)
-            for entry in self._contents.entries
-            for name in entry
-        )
-        return {self._position(name): deciles for name, deciles in found if deciles is not None}
-
-    @cached_property
-    def target_idx(self) -> int:
-        return self._first.untrimmed.outputs[0] if self._first.untrimmed else 0
-
-    @cached_property
-    def pd_results(self) -> Any:
-        if isinstance(self.result, Comparison):
-            return {model: self._pd_results(result) for model, result in self.result.items()}
-        return self._pd_results(self.result)
-
-    def _pd_results(self, result: ICEResult) -> list[Bunch]:
-        whole, bunches = result.untrimmed or result, []
-        for entry, kind in zip(self._contents.entries, self._kinds(self._contents)):
-            curves = whole.curves[entry[0]]
-            bunch = Bunch(grid_values=[whole.curves[name].grid_values.copy() for name in entry])
-            if kind != "individual":
-                bunch.average = whole.pairs.get(entry, curves).average.copy()
-            if kind != "average":
-                bunch.individual = curves.individual.copy()
-            bunches.append(bunch)
-        return bunches

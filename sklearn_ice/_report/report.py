@@ -27,9 +27,10 @@ class ICEReport:
     ----------
     result_or_comparison : ICEResult or Comparison
         The curves of one model, or of several.
-    monotone : dict, default=None
+    monotone : dict or list, default=None
         The features to check with :func:`find_reversals`, each with its direction:
-        ``"increasing"`` or 1, ``"decreasing"`` or -1. Every output is checked.
+        ``"increasing"`` or 1, ``"decreasing"`` or -1. A list has an entry for each column of `X`,
+        with 0 for no check, as scikit-learn's ``monotonic_cst`` has. Every output is checked.
     protected : list of names or positions, default=None
         The features to check with :func:`find_flips`. Where there is no threshold, the check
         counts the rows whose prediction moves at all.
@@ -84,7 +85,7 @@ class ICEReport:
     ) -> None:
         given: Any = result_or_comparison
         source = given if isinstance(given, Source) else Stored(given)
-        checks = Checks.read(source.schema, monotone, protected, threshold)
+        checks = Checks.read(source.schema, source.quantity, monotone, protected, threshold)
         check_switch("include_rows", include_rows)
         if not include_rows:
             check_crowd(min(len(source.positions), source.n_curves))

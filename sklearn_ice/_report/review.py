@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from sklearn_ice._analysis.comparison import engines_of_both
 from sklearn_ice._compute import rows
 from sklearn_ice._features import Feature
 from sklearn_ice._report import words
@@ -84,7 +85,6 @@ def review(source: Source, checks: Checks) -> Review:
 
     survey, results = Survey(drawn, source.are_refits), Results()
     for batch in source.by_features():
-        threshold = checks.threshold_for(next(iter(batch.values())))
         survey.add(batch)
         for model, result in batch.items():
             few = trimmed(result, range(len(result.outputs)), drawn)
@@ -102,7 +102,7 @@ def review(source: Source, checks: Checks) -> Review:
             for model, one in source.with_pairs().items()
         },
         n_rows=len(source.positions),
-        threshold=threshold,
+        threshold=checks.threshold,
         features=[name for name in ranked if name in chosen],
         outputs=sorted(list(survey.largest("effect", "output"))[:_MAX_OUTPUTS]),
         models=list(results)[:_MAX_MODELS],
@@ -127,9 +127,4 @@ def _choose_rows(source: Source, count: int, audits: Sequence[Finding]) -> np.nd
 
 
 def _joined(one: ICEResult, other: ICEResult) -> ICEResult:
-    return replace(
-        one,
-        curves=one.curves | other.curves,
-        method="+".join(dict.fromkeys([*one.method.split("+"), *other.method.split("+")])),
-        fallback_reason=one.fallback_reason or other.fallback_reason,
-    )
+    return replace(one, curves=one.curves | other.curves, **engines_of_both(one, other))

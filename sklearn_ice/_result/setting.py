@@ -35,6 +35,10 @@ class Quantity(Part):
     difference_of: tuple[str, str] | None = None
     magnitude: float = 0.0
 
+    @property
+    def is_probability(self) -> bool:
+        return self.scale == "probability" and not self.difference_of
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Sample(Part):

@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from math import isfinite
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 
 from sklearn_ice._features import Schema
-from sklearn_ice._messages import check_choice, check_switch, is_quantile_range
+from sklearn_ice._messages import check_choice, check_switch, check_threshold, is_quantile_range
 from sklearn_ice._result import Centring, check_centring
 
 
@@ -45,10 +44,9 @@ class Choices:
         _ = self.band_quantiles
         if not isinstance(self.pdp_lim, Mapping | None):
             raise ValueError(f"pdp_lim must be a dict; got {self.pdp_lim!r}.")
-        if (threshold := self.threshold) is None:
+        if self.threshold is None:
             return
-        if isinstance(threshold, bool) or not (isinstance(threshold, Real) and isfinite(threshold)):
-            raise ValueError(f"threshold must be a number; got {threshold!r}.")
+        check_threshold(self.threshold)
         if self.centring or self.derivative:
             raise ValueError(
                 "threshold is a level of the prediction, which centred curves and slopes do not "

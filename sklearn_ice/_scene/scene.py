@@ -85,13 +85,14 @@ def _shared_limits(stage: Stage, panels: Sequence[Panel], has_outputs: bool) -> 
     ]
     has_curves = any(x.curves is not None for one in panels for x in getattr(one, "layers", ()))
     is_raw = has_curves and not (choices.centring or choices.derivative)
+    are_shares = is_raw and stage.result.quantity.is_probability
     counted = [unit for one, unit in zip(panels, units) if _has_counts_below(one)]
     limits = []
     for unit, pair in zip(units, is_pair):
         low, high = union(
             one.limits for one, u, p in zip(panels, units, is_pair) if u == unit and (p or not pair)
         )
-        is_unit = stage.has_probabilities and is_raw and (has_outputs or high - low > 0.5)
+        is_unit = are_shares and (has_outputs or high - low > 0.5)
         low, high = (-0.02, 1.02) if is_unit and not pair else opened(low, high)
         limits.append(
             (low - _ROOM_FOR_COUNTS * (high - low) * (unit in counted and not pair), high)

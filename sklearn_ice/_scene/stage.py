@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_ice._analysis.comparison import Comparison
+from sklearn_ice._analysis.comparison import Comparison, by_model
 from sklearn_ice._analysis.partition import Partitioner
 from sklearn_ice._analysis.subgroups import subgroups_of
 from sklearn_ice._analysis.support import support_of
 from sklearn_ice._analysis.view import CurveView, ResultView
 from sklearn_ice._data import Column
 from sklearn_ice._means import mean_curve
+from sklearn_ice._messages import check_threshold
 from sklearn_ice._result import Entry, ICEResult
 from sklearn_ice._result.selection import kept_rows
 from sklearn_ice._scene import statistics, wording
@@ -56,10 +57,8 @@ class Stage:
         sample = self.result.sample
         self._is_one_row = (sample.n_evaluated or sample.n_given) == 1
         choices.check_against(self.view.schema, (sample.n_given, len(sample)), len(self.results))
-        quantity = self.result.quantity
-        self.has_probabilities = quantity.scale == "probability" and not quantity.difference_of
-        if self.has_probabilities and not 0 <= (choices.threshold or 0) <= 1:
-            raise ValueError(f"threshold must be a probability here; got {choices.threshold!r}.")
+        if choices.threshold is not None:
+            check_threshold(choices.threshold, self.result.quantity.is_probability)
 
     @np.errstate(invalid="ignore")
     def curve_panel(
@@ -257,7 +256,7 @@ class Stage:
 
 
 def results_of(source: ICEResult | Comparison) -> list[ICEResult]:
-    return list(source.values()) if isinstance(source, Comparison) else [source]
+    return list(by_model(source).values())
 
 
 def _heights(layer: Layer) -> list[Any]:

@@ -44,7 +44,7 @@ def y_label(result: ICEResult, output: int | None, choices: Choices, is_average:
     if choices.derivative:
         quantity = f"slope of {quantity}"
     elif centring == "average":
-        is_probability = scale == "probability" and not models
+        is_probability = result.quantity.is_probability
         quantity = f"centered {quantity}"
         remarks.append("not a probability" if is_probability else "shifted to the average")
     elif centring:

@@ -125,6 +125,26 @@ def test_each_output_is_checked():
         assert finding(report, "protected", output=name)["rows"] == len(flips)
 
 
+@pytest.mark.parametrize("monotone", [[1, 0, -1], np.array([1, 0, -1]), pd.Series([1, 0, -1])])
+def test_directions_may_come_as_a_booster_takes_them(monotone):
+    X = np.random.default_rng(0).random((30, 3))
+    findings = ICEReport.from_estimator(lambda X: X.sum(axis=1), X, monotone=monotone).findings
+    checks = findings.query("check == 'monotone'")
+    assert dict(zip(checks["feature"], checks["status"])) == {"x0": "passed", "x2": "failed"}
+
+
+def test_a_bad_threshold_is_refused_before_the_curves_are_computed():
+    X, sizes = np.random.default_rng(0).random((30, 2)), []
+
+    def model(X):
+        sizes.append(len(X))
+        return X[:, 0]
+
+    with pytest.raises(ValueError, match="from 0 to 1"):
+        ICEReport.from_estimator(model, X, threshold=50, output_scale="probability")
+    assert max(sizes) <= len(X)
+
+
 def test_integer_names_are_not_taken_for_positions():
     X = pd.DataFrame(np.random.default_rng(0).random((30, 2)), columns=[1, 0])
     report = ICEReport.from_estimator(lambda X: X[1] - X[0], X, monotone={"1": 1, "0": 1})
@@ -139,6 +159,9 @@ def test_integer_names_are_not_taken_for_positions():
         ({"monotone": {"income": "up"}}, ValueError, "'increasing'"),
         ({"monotone": {"income": True}}, ValueError, "'increasing'"),
         ({"monotone": ["income"]}, ValueError, "must be a dict"),
+        ({"monotone": ["income", "age", "record", "home"]}, ValueError, "give 'income' the dir"),
+        ({"monotone": [1, -1]}, ValueError, "each of the 4 columns"),
+        ({"monotone": {"income": 1, 0: -1}}, ValueError, "'income' two directions"),
         ({"protected": "hom"}, ValueError, "Did you mean 'home'"),
         ({"threshold": 50}, ValueError, "from 0 to 1"),
         ({"threshold": "high"}, ValueError, "finite number"),

@@ -1,72 +1,23 @@
-"""The checks that the user asked for: monotone features, and protected ones."""
+"""Audits of every row: is a feature monotone, and does a protected one flip decisions?"""
 
+from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator
 from functools import partial
-from numbers import Real
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sklearn_ice._analysis.flips import check_threshold, flips_of
+from sklearn_ice._analysis.flips import flips_of
 from sklearn_ice._analysis.reversals import reversals_of
 from sklearn_ice._analysis.view import CurveView, ResultView
 from sklearn_ice._data import Column
-from sklearn_ice._features import Feature, Schema
 from sklearn_ice._messages import level_text, warn
 from sklearn_ice._report import words
+from sklearn_ice._report.findings.checks import Checks
 from sklearn_ice._report.findings.finding import Finding
 from sklearn_ice._report.sources import Source
-from sklearn_ice._result import ICEResult
-
-_SIGNS = {"increasing": 1, "decreasing": -1, 1: 1, -1: -1, 0: 0}
-_USUAL_THRESHOLDS = {"probability": 0.5, "indicator": 0.5, "log-odds": 0.0, "score": 0.0}
-
-
-@dataclass(frozen=True)
-class Checks:
-    increasing: dict[Feature, bool]
-    protected: list[Feature]
-    threshold: float | None
-
-    @classmethod
-    def read(cls, schema: Schema, monotone: Any, protected: Any, threshold: Any) -> Self:
-        if not isinstance(monotone, Mapping | None):
-            raise ValueError(
-                f"monotone must be a dict such as {{'Income': 'decreasing'}}; got {monotone!r}."
-            )
-        signs = {schema[key]: _sign(key, way) for key, way in (monotone or {}).items()}
-        is_single = protected in schema or isinstance(protected, str) or not np.iterable(protected)
-        keys = [] if protected is None else [protected] if is_single else protected
-        return cls(
-            {feature: sign > 0 for feature, sign in signs.items() if sign},
-            list(dict.fromkeys(schema[key] for key in keys)),
-            threshold,
-        )
-
-    @property
-    def features(self) -> list[Feature]:
-        return list(dict.fromkeys([*self.increasing, *self.protected]))
-
-    def threshold_for(self, result: ICEResult) -> float | None:
-        """Where the decision changes, or None if the curves make no decision."""
-        if self.threshold is not None:
-            check_threshold(self.threshold, result)
-            return float(self.threshold)
-        return (
-            None if result.quantity.difference_of else _USUAL_THRESHOLDS.get(result.quantity.scale)
-        )
-
-
-def _sign(key: Any, way: Any) -> int:
-    if isinstance(way, bool) or not isinstance(way, str | Real) or way not in _SIGNS:
-        raise ValueError(
-            f"monotone must give {key!r} the direction 'increasing' (or 1) or 'decreasing' "
-            f"(or -1); got {way!r}."
-        )
-    return _SIGNS[way]
 
 
 def audit(source: Source, checks: Checks) -> Iterator[Finding]:
@@ -101,20 +52,16 @@ def _not_computed(check: str, name: Hashable) -> Finding:
     )
 
 
-class _Audit:
+class _Audit(ABC):
     """One check of one output of one model, which is given its rows piece by piece."""
 
     check: str
 
     def __init__(self, checks: Checks, model: Hashable, view: CurveView) -> None:
         self.checks, self.model, self.output = checks, model, view.output
-        self.feature, self.axis, self.n_given = (
-            view.feature,
-            view.curves.axis,
-            view.result.sample.n_given,
-        )
+        self.feature, self.axis = view.feature, view.curves.axis
         self.name, self.quantity = view.feature.name, words.quantity(view.result, view.output)
-        self.threshold = checks.threshold_for(view.result)
+        self.threshold, self.n_given = checks.threshold, view.result.sample.n_given
         self.tables: list[pd.DataFrame] = []
         self.n_rows = self.n_with_gaps = self.n_blank = 0
 
@@ -128,15 +75,16 @@ class _Audit:
     def can_judge(self, view: CurveView) -> np.ndarray | bool:
         return True
 
+    @abstractmethod
     def offenders(self, view: CurveView) -> pd.DataFrame:
         """A line for each affected row, with its `position` and the `size` of the matter."""
-        raise NotImplementedError
 
+    @abstractmethod
     def failure(self, table: pd.DataFrame) -> dict[str, Any]:
-        raise NotImplementedError
+        """The wording of a finding about these offenders."""
 
-    def success(self) -> str:
-        raise NotImplementedError
+    @abstractmethod
+    def success(self) -> str: ...
 
     def caveat(self) -> str:
         return ""
@@ -193,11 +141,9 @@ class _Monotone(_Audit):
         return f"The {self.quantity} never {self.wrong_way} as {self.name} grows."
 
     def caveat(self) -> str:
-        return (
-            ""
-            if self.axis.is_ordered
-            else " They declare no order, so they are taken as they sort."
-        )
+        if self.axis.is_ordered:
+            return ""
+        return " They declare no order, so they are taken as they sort."
 
 
 class _Protected(_Audit):
