@@ -72,6 +72,7 @@ def test_a_brush_selects_curves_even_between_grid_points(show, fan):
         zip(expected.index, expected["x"], model(expected))
     )
     expect(page.locator(".traits li").first).to_contain_text("side is topSelected100%Others0%")
+    expect(page.locator(".selected")).to_contain_text("may be chance")
     assert ink(card(page, "slope").locator("canvas").nth(1)) > 0
     page.select_option("[name=sort]", "selection")
     expect(page.locator(".card .name")).to_have_text(["side", "slope", "x"])
@@ -149,6 +150,15 @@ def test_controls(show, fan):
     assert selected(page) == list(X.index[X["side"] == "top"])
     page.fill("[name=query]", "SL")
     expect(page.locator(".card:visible .name")).to_have_text(["slope"])
+
+
+def test_refits_share_one_entry_of_the_legend(show, fan):
+    model, X = fan
+    page = show(ICEReport.from_estimator([lambda X, k=k: k * model(X) for k in (1, 2, 3)], X))
+    page.select_option("[name=model]", label="refit 1")
+    legend = page.locator(".large .legend")
+    expect(legend).to_have_text("20 rowsAverage of refit 1Averages of other refits")
+    expect(page.locator(".large .plot .line")).to_have_count(3)
 
 
 def test_fading_takes_ink_from_what_the_data_do_not_support(show):

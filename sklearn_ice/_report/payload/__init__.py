@@ -18,10 +18,11 @@ __all__ = ["check_crowd", "pack", "payload_of"]
 
 
 def payload_of(review: Review, include_rows: bool) -> dict[str, Any]:
-    first = review.first
+    first, are_refits = review.first, review.survey.are_refits
     features = features_of(review) if include_rows else anonymous_features(review)
     return {
-        "models": [str(model) for model in review.models],
+        "models": [f"refit {model}" if are_refits else str(model) for model in review.models],
+        "areRefits": are_refits,
         "outputs": [
             {"name": wording.output_title(first, i), "quantity": words.quantity(first, i)}
             for i in review.outputs

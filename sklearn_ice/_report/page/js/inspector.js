@@ -5,6 +5,7 @@ import { traitsOf } from "./traits.js";
 
 const N_TRAITS = 4;
 const N_FLIPS = 6;
+const FEW_ROWS = 20;
 
 /** The side bar: find a row, read the pinned one, and see what sets the selected ones apart. */
 export class Inspector {
@@ -52,7 +53,7 @@ export class Inspector {
         html("h3", {}, `Row ${rows.labels[row]}`),
         button("Unpin", () => store.set({ pinned: null })),
       ),
-      html("h4", {}, "Prediction"),
+      html("h4", {}, "As it stands"),
       table("predictions", predictions),
       threshold !== null && this.#flips(row),
       html("h4", {}, "Values"),
@@ -117,6 +118,9 @@ export class Inspector {
       traits.length &&
         html("h4", {}, `What sets them apart from the other ${others.toLocaleString("en-US")}`),
       html("ul", { class: "traits" }, traits.slice(0, N_TRAITS).map(traitItem)),
+      traits.length &&
+        Math.min(rows.length, others) < FEW_ROWS &&
+        html("p", { class: "aside" }, "With so few rows on one side, this may be chance."),
     ];
   }
 }

@@ -61,11 +61,15 @@ export class LargePanel {
         title: "Select these rows",
       });
     });
-    const averageOf = (name) => (data.models.length > 1 ? `Average of ${name}` : "Average");
+    const labelOf = (model) => {
+      if (data.areRefits && model !== state.model) return "Averages of other refits";
+      return data.models.length > 1 ? `Average of ${data.models[model]}` : "Average";
+    };
+    const averages = new Map(averagesOf(store).map(({ model, pen }) => [pen, labelOf(model)]));
     refill(
       this.find(".legend"),
       data.rows && !groups.length && entry(PENS.curves, counted(data.rows.labels.length, "row")),
-      averagesOf(store).map(({ model, pen }) => entry(pen, averageOf(data.models[model]))),
+      [...averages].map(([pen, label]) => entry(pen, label)),
       groups,
       state.selection && entry(PENS.selection, "Average of the selected rows"),
       state.pinned !== null && entry(PENS.pinned, `Row ${data.rows.labels[state.pinned]}`),

@@ -8,6 +8,7 @@ const RAMP = ["#2f6fd6", "#1ba3b5", "#7aa63a", "#e09a1b", "#d1402e"];
 
 export const PENS = {
   average: { colour: "var(--ink)", width: 2.2 },
+  refit: { colour: "var(--ink)", width: 0.7 },
   selection: { colour: "var(--selected)", width: 2.2, dash: "7 3" },
   ale: { colour: "var(--unsure)", width: 2, dash: "12 3 2 3" },
   hovered: { colour: "var(--link)", width: 2 },
@@ -18,12 +19,13 @@ export const PENS = {
 
 /** The models whose averages are drawn, each as `{ model, pen }`. Groups need the rivals' pens. */
 export function averagesOf({ data, state }) {
+  const penOf = (model) =>
+    data.areRefits
+      ? PENS.refit
+      : { colour: data.palette[model + 2], width: 2, dash: DASHES[model + 2] };
   const rivals = [...data.models.keys()]
     .filter((model) => model !== state.model && state.colour === "none")
-    .map((model) => ({
-      model,
-      pen: { colour: data.palette[model + 2], width: 2, dash: DASHES[model + 2] },
-    }));
+    .map((model) => ({ model, pen: penOf(model) }));
   return [{ model: state.model, pen: PENS.average }, ...rivals];
 }
 
@@ -49,15 +51,17 @@ export function groupsOf(store, feature) {
   }));
 }
 
-export function stroke(d, { colour, width, dash = "" }, scale = 1) {
-  return svg(
-    "g",
-    { style: `--width: ${width * scale}px` },
-    svg("path", { class: "halo", d }),
-    svg("path", { class: "line", d, style: `stroke: ${colour}`, "stroke-dasharray": dash }),
-  );
+/** Draw `[path, pen]` pairs. All halos come first, so that none wipes out a line beside it. */
+export function strokes(lines, scale = 1) {
+  const paths = (className) =>
+    lines.map(([d, { colour, width, dash = "" }]) => {
+      const style = `--width: ${width * scale}px; --colour: ${colour}; --dash: ${dash || "none"}`;
+      return svg("path", { class: className, d, style });
+    });
+  return svg("g", {}, paths("halo"), paths("line"));
 }
 
 export function legendKey(pen, label) {
-  return [svg("svg", { width: 26, height: 8 }, stroke("M0,4H26", pen)), html("span", {}, label)];
+  const key = svg("svg", { width: 26, height: 8 }, strokes([["M0,4H26", pen]]));
+  return [key, html("span", {}, label)];
 }

@@ -2,7 +2,7 @@ import { Bundle } from "./bundle.js";
 import { html, refill, svg } from "./dom.js";
 import { Frame, pathThrough } from "./frame.js";
 import { later } from "./later.js";
-import { averagesOf, groupsOf, PENS, stroke } from "./lines.js";
+import { averagesOf, groupsOf, PENS, strokes } from "./lines.js";
 import { paintCurves } from "./raster.js";
 import { resolveColour } from "./theme.js";
 
@@ -101,9 +101,14 @@ export class Plot {
     refill(
       this.#lines,
       centring === "none" && isInView && frame.rule(threshold, "threshold"),
-      bundle.series.ale && this.#localEffects(bundle.series.ale),
-      averagesOf(store).map(({ model, pen }) => this.#line(bundle.averages[model], pen)),
-      groups.map(({ rows, pen }) => this.#line(bundle.meanOf(rows), pen)),
+      this.#strokes([
+        [this.#localEffects(), PENS.ale],
+        ...averagesOf(store).map(({ model, pen }) => [
+          frame.stretches(bundle.averages[model]),
+          pen,
+        ]),
+        ...groups.map(({ rows, pen }) => [frame.stretches(bundle.meanOf(rows)), pen]),
+      ]),
     );
   }
 
@@ -116,8 +121,11 @@ export class Plot {
     );
   }
 
-  #line(track, pen) {
-    return stroke(pathThrough(this.frame.stretches(track)), pen, this.isLarge ? 1 : 0.75);
+  /** Of `[stretches, pen]` pairs. */
+  #strokes(lines) {
+    const drawn = lines.filter(([stretches]) => stretches.length);
+    const paths = drawn.map(([stretches, pen]) => [pathThrough(stretches), pen]);
+    return strokes(paths, this.isLarge ? 1 : 0.75);
   }
 
   #band(ends) {
@@ -126,12 +134,13 @@ export class Plot {
     return svg("path", { class: "band", d: pathThrough(outlines) });
   }
 
-  #localEffects({ x, y }) {
+  #localEffects() {
     const { frame, bundle } = this;
+    const { x, y } = bundle.series.ale ?? { x: [] };
     const vertices = [...x.keys()]
       .filter((i) => bundle.low <= x[i] && x[i] <= bundle.window.high && Number.isFinite(y[i]))
       .map((i) => [frame.x(x[i]), frame.y(y[i] + bundle.average.shift)]);
-    return vertices.length && stroke(pathThrough([vertices]), PENS.ale, this.isLarge ? 1 : 0.75);
+    return vertices.length ? [vertices] : [];
   }
 
   /** A row's curve, with a dot at its own value. */
@@ -146,6 +155,6 @@ export class Plot {
     const centre = { cx: frame.x(x), cy: frame.y(track.own), r: this.isLarge ? 4.5 : 3 };
     const dot =
       hasDot && svg("circle", { class: "dot", style: `stroke: ${pen.colour}`, ...centre });
-    return svg("g", { class: className }, this.#line(track, pen), dot);
+    return svg("g", { class: className }, this.#strokes([[frame.stretches(track), pen]]), dot);
   }
 }
