@@ -36,7 +36,8 @@ class ICEReport:
         counts the rows whose prediction moves at all.
     threshold : float, default=None
         Where the decision changes, on the scale of the curves. By default 0.5 for probabilities
-        and 0 for log-odds and scores; other curves have none.
+        and 0 for log-odds and scores; other curves have none. Among the probabilities of three or
+        more classes, `protected` by default counts the rows whose likeliest class changes.
     title : str, default=None
         The heading of the page.
     include_rows : bool, default=True

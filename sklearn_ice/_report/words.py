@@ -70,6 +70,10 @@ def rows_covered(n_rows: int, n_given: int, n_with_gaps: int = 0) -> str:
     return f"{text}."
 
 
+def outputs_omitted(count: int) -> str:
+    return f" The result lacks {counted(count, 'more output')}." if count else ""
+
+
 def grid_covered(axis: Axis) -> str:
     if axis.origin == "splits":
         return "Exact for every value of the feature."

@@ -1,11 +1,16 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from sklearn.datasets import load_iris
-from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
+from sklearn.ensemble import (
+    HistGradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from sklearn.linear_model import LogisticRegression
 
-from sklearn_ice import ICEReport, compare_models, find_flips, find_reversals
+from sklearn_ice import ICEDisplay, ICEReport, compare_models, find_flips, find_reversals
 from sklearn_ice import individual_conditional_expectation as ice
 from sklearn_ice._report import sources
 from tests.report.reading import finding, payload
@@ -72,6 +77,14 @@ def test_a_pass_says_so_and_says_when_it_saw_only_a_sample():
         assert report.findings["message"].str.contains("only 30 of the 200 rows").all()
 
 
+def test_a_pass_is_partial_if_a_figure_had_no_room_for_some_outputs():
+    X, ax = np.random.default_rng(0).random((30, 2)), Figure().add_subplot()
+    display = ICEDisplay.from_estimator(lambda X: np.outer(X[:, 0], range(5, -3, -1)), X, ax=ax)
+    findings = ICEReport(display.result, monotone={"x0": 1}).findings
+    assert set(findings["status"]) == {"partial", "note"}
+    assert findings["message"].str.contains("lacks 2 more outputs").all()
+
+
 def test_what_could_not_be_checked_does_not_pass(loans):
     with pytest.warns(UserWarning, match="protected check of 'home' was not made"):
         lacking = ICEReport(ice(*loans, ["age"]), protected="home")
@@ -116,13 +129,30 @@ def test_without_a_threshold_probabilities_use_a_half_and_other_curves_count_mov
 def test_each_output_is_checked():
     X, y = load_iris(return_X_y=True)
     result = ice(LogisticRegression(max_iter=500).fit(X, y), X)
-    report = ICEReport(result, monotone={"x2": 1}, protected="x3")
+    report = ICEReport(result, monotone={"x2": 1}, protected="x3", threshold=0.5)
     for name in result.output_names:
         reversals, flips = (
             find(result, x, target=name) for find, x in [(find_reversals, "x2"), (find_flips, "x3")]
         )
         assert finding(report, "monotone", output=name)["rows"] == len(reversals)
         assert finding(report, "protected", output=name)["rows"] == len(flips)
+
+
+@pytest.mark.parametrize("response", ["auto", "log_odds"])
+@pytest.mark.parametrize(
+    "model", [LogisticRegression(C=0.01), RandomForestClassifier(6, random_state=0)]
+)
+def test_among_several_classes_the_likeliest_is_the_decision(model, response):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a": rng.normal(size=200), "b": rng.integers(0, 3, 200), "c": 1})
+    model.fit(X, (X["b"] + rng.integers(0, 4, 200)) % 5)
+    changes = [model.predict(X.assign(b=value)) != model.predict(X) for value in range(3)]
+    options = {"protected": "b", "response_method": response}
+    found = finding(ICEReport.from_estimator(model, X, **options), "protected")
+    assert (found["status"], found["output"]) == ("failed", None)
+    assert found["rows"] == np.any(changes, axis=0).sum()
+    one_class = finding(ICEReport.from_estimator(model, X, target=2, **options), "protected")
+    assert "is above" in one_class["message"]
 
 
 @pytest.mark.parametrize("monotone", [[1, 0, -1], np.array([1, 0, -1]), pd.Series([1, 0, -1])])

@@ -1,7 +1,6 @@
 """Audits of every row: is a feature monotone, and does a protected one flip decisions?"""
 
 from abc import ABC, abstractmethod
-from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from functools import partial
 from typing import Any
@@ -18,25 +17,37 @@ from sklearn_ice._report import words
 from sklearn_ice._report.findings.checks import Checks
 from sklearn_ice._report.findings.finding import Finding
 from sklearn_ice._report.sources import Source
+from sklearn_ice._scene import wording
 
 
 def audit(source: Source, checks: Checks) -> Iterator[Finding]:
     for feature in checks.features:
-        kinds: list[type[_Audit]] = [_Monotone] if feature in checks.increasing else []
-        kinds += [_Protected] if feature in checks.protected else []
-        audits: dict[Any, list[_Audit]] = defaultdict(list)
+        audits: dict[Any, _Audit] = {}
         for results in source.by_rows(feature):
             for model, result in results.items():
                 parent = ResultView(result)
                 for output in range(len(result.outputs)):
                     view = CurveView(parent, feature.name, output)
-                    if (model, output) not in audits:
-                        audits[model, output] = [kind(checks, model, view) for kind in kinds]
-                    for one in audits[model, output]:
-                        one.add(view)
-        yield from (one.finding() for several in audits.values() for one in several)
-        if not audits:
-            yield from (_not_computed(kind.check, feature.name) for kind in kinds)
+                    for kind in _kinds(checks, view):
+                        key = model, output, kind
+                        audits.setdefault(key, kind(checks, model, view)).add(view)
+        yield from (one.finding() for one in audits.values())
+        for check, named in [("monotone", checks.increasing), ("protected", checks.protected)]:
+            if feature in named and not audits:
+                yield _not_computed(check, feature.name)
+
+
+def _kinds(checks: Checks, view: CurveView) -> Iterator[type["_Audit"]]:
+    if view.feature in checks.increasing:
+        yield _Monotone
+    if view.feature in checks.protected:
+        # Among several classes the decision can change while none of them passes a threshold.
+        scope, is_multiclass = view.result.scope, view.curves.mean_log_probability is not None
+        has_all = not (scope.outputs_were_named or scope.n_omitted_outputs)
+        if checks.is_threshold_given or not (is_multiclass and has_all):
+            yield _Protected
+        elif view.output == 0:
+            yield _Reclassified
 
 
 def _not_computed(check: str, name: Hashable) -> Finding:
@@ -56,12 +67,14 @@ class _Audit(ABC):
     """One check of one output of one model, which is given its rows piece by piece."""
 
     check: str
+    output: int | None
 
     def __init__(self, checks: Checks, model: Hashable, view: CurveView) -> None:
         self.checks, self.model, self.output = checks, model, view.output
         self.feature, self.axis = view.feature, view.curves.axis
         self.name, self.quantity = view.feature.name, words.quantity(view.result, view.output)
         self.threshold, self.n_given = checks.threshold, view.result.sample.n_given
+        self.n_omitted_outputs = view.result.scope.n_omitted_outputs
         self.tables: list[pd.DataFrame] = []
         self.n_rows = self.n_with_gaps = self.n_blank = 0
 
@@ -93,6 +106,7 @@ class _Audit(ABC):
         table = pd.concat([one for one in self.tables if len(one)] or self.tables[:1])
         table = table.sort_values("size", ascending=False, kind="stable")
         covers = words.rows_covered(self.n_rows, self.n_given, self.n_with_gaps)
+        covers += words.outputs_omitted(self.n_omitted_outputs)
         finding = partial(
             Finding,
             check=self.check,
@@ -109,7 +123,8 @@ class _Audit(ABC):
             cause = "It has only one value" if len(self.axis) < 2 else "No prediction is finite"
             headline = f"{self.name} could not be checked."
             return finding(status="unchecked", headline=headline, detail=f"{cause}.", covers="")
-        is_complete = self.n_rows == self.n_given and not self.n_with_gaps
+        has_holes = self.n_with_gaps or self.n_omitted_outputs
+        is_complete = self.n_rows == self.n_given and not has_holes
         return finding(status="passed" if is_complete else "partial", headline=self.success())
 
     def among(self, table: pd.DataFrame) -> str:
@@ -190,6 +205,46 @@ class _Protected(_Audit):
         if self.threshold is None:
             return f"{self.name} alone does not move the {self.quantity}."
         return f"{self.name} alone never changes {self.decision}."
+
+
+class _Reclassified(_Protected):
+    """Counts the rows whose likeliest class changes. It reads all outputs at once."""
+
+    def __init__(self, checks: Checks, model: Hashable, view: CurveView) -> None:
+        super().__init__(checks, model, view)
+        self.output, outputs = None, range(len(view.result.outputs))
+        self.classes = [wording.output_title(view.result, output) for output in outputs]
+
+    def offenders(self, view: CurveView) -> pd.DataFrame:
+        # A forest's votes often tie, and then its first class wins, whatever an engine's rounding.
+        handicap = 1e-12 * (view.result.method != "brute") * np.arange(len(self.classes))
+        curves, own = view.curves.individual, view.curves.own
+        before = (own - handicap[:, None]).argmax(axis=0)
+        after = (curves - handicap[:, None, None]).argmax(axis=0)
+        is_known = ~np.isnan(curves).any(axis=0) & ~np.isnan(own).any(axis=0)[:, None]
+        flips = is_known & (after != before[:, None])
+        rows = np.flatnonzero(flips.any(axis=1))
+        leads = curves[:, rows].max(axis=0) - curves[before[rows], rows]
+        points = np.where(flips[rows], leads, -np.inf).argmax(axis=1)
+        columns = {
+            "position": view.result.row_indices[rows],
+            "size": leads[np.arange(len(rows)), points],
+            "before": before[rows],
+            "after": after[rows, points],
+        }
+        return pd.DataFrame(columns, view.result.sample.index[rows])
+
+    def failure(self, table: pd.DataFrame) -> dict[str, Any]:
+        before, after = table.value_counts(["before", "after"]).idxmax()
+        return {
+            "headline": f"{self.name} alone can change the class for {self.among(table)}.",
+            "detail": "A row's class is its likeliest one. The commonest change is from "
+            f"{self.classes[before]} to {self.classes[after]}.",
+            "particulars": f"{_clearest(table)}.",
+        }
+
+    def success(self) -> str:
+        return f"{self.name} alone never changes the likeliest class."
 
 
 def _typically(table: pd.DataFrame) -> str:

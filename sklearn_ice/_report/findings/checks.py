@@ -21,12 +21,13 @@ class Checks:
     increasing: dict[Feature, bool]
     protected: list[Feature]
     threshold: float | None  # None if the curves make no decision
+    is_threshold_given: bool
 
     @classmethod
     def read(
         cls, schema: Schema, quantity: Quantity, monotone: Any, protected: Any, threshold: Any
     ) -> Self:
-        if threshold is not None:
+        if is_given := threshold is not None:
             check_threshold(threshold, quantity.is_probability)
         elif not quantity.difference_of:
             threshold = _USUAL_THRESHOLDS.get(quantity.scale)
@@ -36,6 +37,7 @@ class Checks:
             {feature: sign > 0 for feature, sign in _signs(schema, monotone).items() if sign},
             list(dict.fromkeys(schema[key] for key in keys)),
             None if threshold is None else float(threshold),
+            is_given,
         )
 
     @property

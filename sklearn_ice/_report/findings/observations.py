@@ -191,12 +191,14 @@ class Observer:
 
     def _covers_rows(self, features: Collection[Hashable]) -> str:
         text = words.rows_covered(len(self.positions), self.result.sample.n_given)
+        text += words.outputs_omitted(self.result.scope.n_omitted_outputs)
         if self.survey.with_gaps.isdisjoint(features):
             return text
         return f"{text} Curves with gaps (NaN or infinite values) are partly left out."
 
     def _status_of_pass(self, features: Collection[Hashable]) -> Status:
         has_all = len(self.positions) == self.result.sample.n_given and not self.result.omitted
+        has_all &= not self.result.scope.n_omitted_outputs
         missed = [x for x, size in self.effect.items() if x not in features and size > self.least]
         return "passed" if has_all and not missed and not self.survey.with_gaps else "partial"
 
