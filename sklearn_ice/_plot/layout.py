@@ -161,8 +161,6 @@ def _grid(figure: Any, ax: Any, shape: tuple[int, int], n_panels: int, room: Roo
     for row, column in (divmod(panel, n_cols) for panel in range(n_panels)):
         rows = slice(row * len(heights), (row + 1) * len(heights))
         axes[row, column] = figure.add_subplot(grid[rows, column])
-        # These have no ticks, but a layout would work the ticks out anew for each.
-        axes[row, column].spines[["top", "right"]].set_in_layout(False)
     bar = figure.add_subplot(grid[: len(heights), -1]) if room.has_color_bar else None
     return Layout(axes, bounding_ax, ax is None, bar)
 
