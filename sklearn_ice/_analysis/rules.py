@@ -1,6 +1,7 @@
 """Conditions on a feature, and how to say them in the user's names, units and levels."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import floor, log10
 
@@ -94,6 +95,23 @@ def rule(conditions: Sequence[tuple[Attribute, Condition]]) -> str:
         attribute.describe(condition, stands_alone=len(merged) == 1)
         for attribute, condition in merged.items()
     )
+
+
+def with_sets_as(rule: str, worded: Callable[[list[str]], str]) -> str:
+    """The rule with each " in {a, b}" in other words. Only for show: a level may hold a comma."""
+    return re.sub(r" in \{([^{}]*)\}", lambda found: worded(found[1].split(", ")), rule)
+
+
+def abridged(rule: str, room: int) -> str:
+    """With long sets cut to about `room` characters, so that every condition can be seen."""
+
+    def first_few(levels: list[str]) -> str:
+        n_shown = max(1, int((np.cumsum([len(level) + 2 for level in levels]) <= room).sum()))
+        if len(levels) > n_shown + 1:
+            levels = [*levels[:n_shown], f"+{len(levels) - n_shown} more"]
+        return f" in {{{', '.join(levels)}}}"
+
+    return with_sets_as(rule, first_few)
 
 
 def _shortest_between(low: float, high: float) -> str:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from sklearn_ice._analysis.coverage import coverage, warn_of_gaps
 from sklearn_ice._analysis.partition import Partitioner
-from sklearn_ice._analysis.rules import rule
+from sklearn_ice._analysis.rules import abridged, rule
 from sklearn_ice._analysis.scale import LOG_ODDS, additive_on, share_of_bend
 from sklearn_ice._analysis.view import CurveView, ResultView
 from sklearn_ice._result import ICEResult
@@ -20,7 +20,7 @@ _NOTABLE_BEND = 0.25  # of the difference between the groups
 class Subgroups:
     """Rules that sort one feature's curves by shape, from :func:`find_subgroups`.
 
-    It prints as a table.
+    It prints as a table, in which long sets of levels are cut short.
 
     Attributes
     ----------
@@ -52,7 +52,8 @@ class Subgroups:
         if not self.rules:
             return f"No subgroups: {self.reason}."
         formats = {"share": "{:.0%}".format, "effect": "{:.3g}".format, "change": "{:+.3g}".format}
-        table = self.table.to_string(formatters=formats)
+        brief = self.table.assign(rule=[abridged(one, 50) for one in self.rules])
+        table = brief.to_string(formatters=formats)
         heading = f"{len(self.rules)} subgroups explain {self.explained:.0%} of how curves differ."
         covered = self.table.attrs.get("coverage")
         if covered and covered["rows"] < covered["of_rows"]:

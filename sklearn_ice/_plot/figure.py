@@ -35,6 +35,7 @@ from sklearn_ice._scene import (
 )
 
 _MANY_MARKS = 2  # from so many on, a new figure explains them at its side
+_RULE_LINES = 6  # two for each condition
 _BAR_INCHES = 0.8  # of a colour bar with its labels
 
 
@@ -158,7 +159,7 @@ class _FigurePainter:
         """Above the panel and no wider than it, so that they neither hide nor squeeze curves."""
         title = ": ".join([*[panel.title] * self.has_outputs, panel.coloring.title or ""])
         width = _rule_width(Keeper.of(ax, 0).length)
-        rules = legend.group_entries(panel.coloring, width)
+        rules = legend.group_entries(panel.coloring, width, _RULE_LINES)
         look: Any = {"bbox_to_anchor": (0, 1), "borderaxespad": 0, "frameon": False}
         look |= {
             "alignment": "left",
@@ -188,7 +189,7 @@ class _FigurePainter:
         if ruler.axis.is_categorical:
             height += ticks.fit_levels(ruler.texts, length).height / 72
         if self.style.has_rules and isinstance(panel, CurvePanel):
-            rules = legend.group_entries(panel.coloring, _rule_width(length))
+            rules = legend.group_entries(panel.coloring, _rule_width(length), _RULE_LINES)
             height += 0.8 * line * (2 + sum(1 + text.count("\n") for _, text in rules))
         return height
 

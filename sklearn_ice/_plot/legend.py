@@ -42,9 +42,9 @@ def labelled_artists(ax: Axes) -> Entries:
     ]
 
 
-def group_entries(coloring: Coloring, width: int) -> Entries:
+def group_entries(coloring: Coloring, width: int, max_lines: int = 3) -> Entries:
     return [
-        (Line2D([], [], color=color_at(group.color), lw=2), wrapped(group.label, width, 3))
+        (Line2D([], [], color=color_at(group.color), lw=2), wrapped(group.label, width, max_lines))
         for group in coloring.groups
     ]
 

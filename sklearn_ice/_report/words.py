@@ -1,11 +1,11 @@
 """Numbers, counts and lists, as the report's sentences have them."""
 
-import re
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
+from sklearn_ice._analysis.rules import with_sets_as
 from sklearn_ice._messages import level_text
 from sklearn_ice._result import Axis, ICEResult
 from sklearn_ice._scene import Choices, wording
@@ -48,11 +48,8 @@ def shortened(text: str) -> str:
 
 def rule(text: str) -> str:
     """A rule of `find_subgroups`, for readers who do not program."""
-
-    def choice(match: re.Match) -> str:
-        return f" is {series(match[1].split(', '), 4, 'or')}"
-
-    return re.sub(r" in \{([^{}]*)\}", choice, text).replace(" <= ", " ≤ ")
+    worded = with_sets_as(text, lambda levels: f" is {series(levels, 4, 'or')}")
+    return worded.replace(" <= ", " ≤ ")
 
 
 def quantity(result: ICEResult, output: int | None) -> str:

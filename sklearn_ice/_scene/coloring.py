@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from sklearn_ice._analysis.rules import abridged
 from sklearn_ice._analysis.subgroups import Subgroups
 from sklearn_ice._analysis.view import ResultView
 from sklearn_ice._data import Column
@@ -41,7 +42,8 @@ def by_subgroups(subgroups: Subgroups) -> Coloring:
         return Coloring("no subgroups")
     title = f"rules explain {subgroups.explained:.0%}"
     title += ", partly the scale's bend" if subgroups.caveat else ""
-    return _by_codes(subgroups.labels.to_numpy(), subgroups.rules, title, {})
+    rules = [abridged(rule, 32) for rule in subgroups.rules]
+    return _by_codes(subgroups.labels.to_numpy(), rules, title, {})
 
 
 def by_values(view: ResultView, color_by: Any) -> Coloring:

@@ -2,15 +2,20 @@
 
 import importlib
 
+import numpy as np
 import pytest
 from imblearn.over_sampling import RandomOverSampler
 from imblearn.pipeline import make_pipeline as make_sampling_pipeline
+from numpy.testing import assert_allclose
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.tree import DecisionTreeRegressor
+from skrub import TableVectorizer
 
+from sklearn_ice import individual_conditional_expectation as ice
 from sklearn_ice._engines.pipeline.libraries import STEPS
 from sklearn_ice._engines.pipeline.lineage import known_source
 from tests.oracle import assert_conforms
@@ -54,3 +59,18 @@ def test_a_sampler_does_nothing_at_prediction_time():
     X, y = numbers("multiclass")
     model = make_sampling_pipeline(StandardScaler(), RandomOverSampler(), LogisticRegression())
     assert_conforms(model.fit(X, y), X, "linear")
+
+
+def test_splits_are_exact_through_the_numbers_that_skrub_passes_on():
+    X, y = table("regression", dtype=object, gaps=False)
+    X = X.assign(income=X["income"] * np.pi)  # which single precision rounds
+    vectorizer = TableVectorizer(specific_transformers=[(FunctionTransformer(np.cos), ["age"])])
+    model = make_pipeline(vectorizer, DecisionTreeRegressor(random_state=0)).fit(X, y)
+    result = ice(model, X[:10], ["income"], grid_method="splits", reference=X)
+    curves, cuts = result["income"].individual[0], result["income"].edges[1:-1]
+    assert len(cuts) > 5
+    for point, cut in enumerate(cuts):
+        for value, expected in [(cut, point), (np.nextafter(cut, np.inf), point + 1)]:
+            assert_allclose(model.predict(X[:10].assign(income=value)), curves[:, expected])
+    with pytest.raises(ValueError, match="may not keep order"):
+        ice(model, X, ["age"], grid_method="splits")

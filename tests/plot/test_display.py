@@ -14,7 +14,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from sklearn_ice import ICEDisplay, cluster_curves, individual_conditional_expectation
+from sklearn_ice import (
+    ICEDisplay,
+    cluster_curves,
+    find_subgroups,
+    individual_conditional_expectation,
+)
 from tests.samples import numbers, table
 
 X, _ = table(gaps=False)
@@ -263,3 +268,19 @@ def test_a_bad_option_is_named_before_any_prediction_or_figure(option):
     with pytest.raises(ValueError, match=next(iter(option))):
         ICEDisplay.from_estimator(lambda X: pytest.fail("the model was called"), X, **option)
     assert not plt.get_fignums()
+
+
+def test_a_long_set_of_levels_hides_no_other_condition_of_a_rule():
+    rng = np.random.default_rng(0)
+    agents = [f"agent with number {i:02}" for i in range(40)]
+    X = pd.DataFrame({"x": rng.random(1000), "agent": agents * 25, "z": rng.integers(0, 2, 1000)})
+
+    def model(X):
+        return X["x"] * (X["agent"] < agents[20]) * (2 + X["z"])
+
+    display = ICEDisplay.from_estimator(model, X, ["x"], color_by="auto", kind="individual")
+    groups, first = find_subgroups(display.result, "x"), "agent in {agent with number 00, +19 more}"
+    labels = [text.replace("\n", " ") for text in legend_of(display.axes_[0, 0])]
+    assert {f"{first} and z <= 0", f"{first} and z > 0"} < set(labels)
+    assert max(map(len, repr(groups).splitlines())) < 120
+    assert sum(agents[19] in rule for rule in groups.rules) == 2

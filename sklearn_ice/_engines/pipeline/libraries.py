@@ -13,14 +13,14 @@ _Reworking = tuple[dict[Hashable, Hashable], Any]
 
 
 def columns_of(step: Any) -> tuple[np.ndarray, np.ndarray]:
-    """For each output column: the position of its input, and whether it is that input untouched."""
+    """For each output column: the position of its input, and whether it keeps that one's order."""
     made_from, reworked = STEPS[exact_type(step)](step)
     positions = {name: position for position, name in enumerate(step.feature_names_in_)}
     inputs = [made_from.get(name, name) for name in step.get_feature_names_out()]
     if not set(inputs) <= set(positions):
         raise StepAside(f"the step {type(step).__name__} makes columns of unknown origin")
-    is_untouched = [name not in reworked for name in inputs]
-    return np.array([positions[name] for name in inputs], int), np.array(is_untouched, bool)
+    keeps_order = [name not in reworked for name in inputs]
+    return np.array([positions[name] for name in inputs], int), np.array(keeps_order, bool)
 
 
 def _encoder(step: Any) -> _Reworking:
@@ -37,7 +37,9 @@ def _expanding_encoder(step: Any) -> _Reworking:
 
 
 def _vectorizer(step: Any) -> _Reworking:
-    return step.output_to_input_, step.feature_names_in_
+    """What it passes through is only cast to single precision, which keeps the order."""
+    kinds = {name: exact_type(transformer) for name, transformer in step.transformers_.items()}
+    return step.output_to_input_, [name for name in kinds if kinds[name] != "skrub.PassThrough"]
 
 
 def _of_variables(step: Any) -> _Reworking:
