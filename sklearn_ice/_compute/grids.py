@@ -1,12 +1,11 @@
 """Apply the grid options to the features of a table."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from functools import cache
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import chain
 
 from sklearn_ice._compute.problem import Problem
 from sklearn_ice._data import Column
-from sklearn_ice._engines import StepAside, find_splits
+from sklearn_ice._engines import StepAside
 from sklearn_ice._features import Feature
 from sklearn_ice._grid import MAX_LEVELS, Distribution, Grid, Splits
 from sklearn_ice._messages import listing
@@ -24,9 +23,6 @@ class GridMaker:
         custom = self.options.custom_values or {}
         self.custom = {self.problem.schema[key]: values for key, values in custom.items()}
         self.skipped: dict[Hashable, str] = {}
-        self._splits_in: Callable[[Problem], Callable[[int], Splits | None]] = cache(
-            lambda problem: find_splits(problem.predictor, problem.table[:8])
-        )
 
     def distributions(
         self, named: Entries | None, max_levels: float = MAX_LEVELS
@@ -101,7 +97,7 @@ class GridMaker:
         if not (is_required or most) or feature in self.custom or distribution.is_categorical:
             return None
         try:
-            found = [self._splits_in(problem)(feature.columns[0]) for problem in self.problems]
+            found = [problem.splits_of(feature.columns[0]) for problem in self.problems]
         except StepAside as reason:
             if not is_required:
                 return None

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Hashable
 from dataclasses import fields, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +14,9 @@ from sklearn_ice._compute.options import Options
 from sklearn_ice._compute.selection import Probe
 from sklearn_ice._compute.workers import Workers
 from sklearn_ice._data import Table, check_table
+from sklearn_ice._engines import find_splits
 from sklearn_ice._features import Feature, Schema
+from sklearn_ice._grid import Splits
 from sklearn_ice._messages import check_positions, listing
 from sklearn_ice._model import Outputs, Predictor, Request
 from sklearn_ice._result import Sample
@@ -101,6 +103,12 @@ class Problem:
     @cached_property
     def outputs(self) -> Outputs:
         return self.request.outputs(self.predictor, self.table, self.probe.heads)
+
+    def splits_of(self, column: int) -> Splits | None:
+        """See `find_splits`. Behind a pipeline they take a search, so they are kept."""
+        if Splits not in self.readings:
+            self.readings[Splits] = cache(find_splits(self.predictor, self.table[:8]))
+        return self.readings[Splits](column)
 
     def rows_at(self, positions: np.ndarray) -> tuple[Table, np.ndarray | None]:
         """Some rows and their weights."""

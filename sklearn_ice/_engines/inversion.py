@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from sklearn_ice._engines.base import StepAside
+from sklearn_ice._grid import Splits
 
 Function = Callable[[np.ndarray], np.ndarray]
 
@@ -30,9 +31,15 @@ def last_before_crossing(
         inside = int(_to_ranks(finite[:1] if len(finite) else np.ones(1, dtype))[0])
         at(np.array([inside]))
         ends = np.array([_domain_end(at, inside, end) for end in _extreme_ranks(dtype)])
-        first, last = at(ends)
+        ranks = np.union1d(ends, _likely_ranks(thresholds, dtype).clip(*ends))
+        seen = at(ranks)
+        first, last = seen[[0, -1]]
         thresholds = thresholds[(first > thresholds) != (last > thresholds)]
-        low, high = (np.full(len(thresholds), end) for end in ends)
+        if first < last:
+            n_before = seen.searchsorted(thresholds, "right")
+        else:
+            n_before = (-seen).searchsorted(-thresholds)
+        low, high = ranks[n_before - 1], ranks[n_before]
         n_parts = max(2, _PROBES_PER_CALL // max(1, len(thresholds)))
         while (low + 1 < high).any():
             # Unsigned, since the whole range of a 64-bit dtype does not fit a signed one.
@@ -44,6 +51,12 @@ def last_before_crossing(
             n_before = np.c_[is_past, np.ones(len(low), bool)].argmax(axis=1)
             low, high = (probes[np.arange(len(low)), n_before + side] for side in (0, 1))
     return _from_ranks(low, dtype).astype(float)
+
+
+def _likely_ranks(thresholds: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Around each crossing if the function only casts, as most do. That spares the search."""
+    lasts = [Splits(thresholds, kind).last_below(dtype) for kind in (np.float32, np.float64)]
+    return np.add.outer(_to_ranks(np.concatenate(lasts)), [0, 1]).ravel()
 
 
 def _domain_end(at: Function, inside: int, end: int) -> int:

@@ -13,6 +13,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from sklearn_ice._data import as_table
 from sklearn_ice._engines import StepAside, find_splits
+from sklearn_ice._engines.inversion import last_before_crossing
 from sklearn_ice._model import Predictor
 from tests.samples import numbers
 
@@ -54,6 +55,21 @@ def test_the_model_changes_just_after_each_edge_and_nowhere_else(steps, final, d
     assert (at != beyond).all()
     np.testing.assert_array_equal(beyond[:-1], at[1:])
     assert (at[0], beyond[-1]) == tuple(model.predict(np.array([[X.min()], [X.max()]])))
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int64, np.uint8])
+@pytest.mark.parametrize("precision", [np.float32, np.float64])
+def test_a_step_that_only_casts_takes_no_search(precision, dtype):
+    thresholds, calls = np.sort(np.random.default_rng(0).uniform(1, 250, 50)), []
+
+    def cast(values):
+        calls.append(len(values))
+        return values.astype(precision).astype(float)
+
+    edges = last_before_crossing(cast, thresholds, np.ones(1, dtype)).astype(dtype)
+    assert len(calls) <= 4
+    after = np.nextafter(edges, dtype(np.inf)) if edges.dtype.kind == "f" else edges + 1
+    assert ((cast(edges) <= thresholds) & (thresholds < cast(after))).all()
 
 
 @pytest.mark.parametrize(
