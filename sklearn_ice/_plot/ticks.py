@@ -29,11 +29,15 @@ class LevelLabels(NamedTuple):
     stride: int = 1
 
     @property
+    def longest_line(self) -> int:
+        return max(map(len, "\n".join(self.texts).split("\n")))
+
+    @property
     def height(self) -> float:
         """In points, beyond that of one line."""
         if not self.rotation:
             return 1.2 * self.size * max(text.count("\n") for text in self.texts)
-        longest = max(map(len, "\n".join(self.texts).split("\n"))) * CHARACTER_WIDTH * self.size
+        longest = self.longest_line * CHARACTER_WIDTH * self.size
         return max(0.0, np.sin(np.radians(self.rotation)) * longest - self.size)
 
 
@@ -51,9 +55,10 @@ def fit_levels(labels: Sequence[str], length: float) -> LevelLabels:
         return LevelLabels(texts, 0, min(size, fitting))
     size *= 0.8
     per_line = int(slot / (size * CHARACTER_WIDTH)) - 1
-    longest_word = max(len(word) for label in labels for word in re.split("(?<=_)| ", label))
-    if per_line >= 12 or (longest_word <= per_line and max(map(len, labels)) <= 2 * per_line):
-        return LevelLabels(_in_lines(labels, per_line), 0, size)
+    if per_line >= 12 or max(map(len, labels)) <= 2 * per_line:
+        level = LevelLabels(_in_lines(labels, per_line), 0, size)
+        if level.longest_line <= 1.2 * per_line:
+            return level
     reach = 0.7 * size * CHARACTER_WIDTH  # of one slanted character
     overhang = max(reach * len(text) - (i + 0.3) * slot for i, text in enumerate(texts))
     if slot >= 2 * size and overhang <= _MAX_OVERHANG and max(map(len, texts)) <= 14:
@@ -65,13 +70,15 @@ def fit_levels(labels: Sequence[str], length: float) -> LevelLabels:
 
 
 def _in_lines(labels: Sequence[str], width: int) -> list[str]:
-    """Two lines each, broken after the space or underscore that is nearest to the middle."""
+    """Two lines each, broken near the middle. Only a word that fits no label is cut."""
 
     def broken(text: str) -> str:
-        gaps = [gap.end() for gap in re.finditer("[ _…-]", text)]
-        fitting = [at for at in gaps if max(at, len(text) - at) <= width + 2]
+        gaps = [gap.end() for gap in re.finditer("[ _…-]|$", text)]
+        fitting = [
+            at for at in gaps if max(at, len(text) - at) <= max(width + 2, _MAX_LEVEL_LENGTH)
+        ]
         at = min(fitting, key=lambda at: abs(2 * at - len(text)), default=len(text) // 2)
-        return f"{text[:at].rstrip()}\n{text[at:]}"
+        return f"{text[:at].rstrip()}\n{text[at:]}".removesuffix("\n")
 
     return [broken(x) if len(x) > width else x for x in shortened(labels, 2 * width)]
 

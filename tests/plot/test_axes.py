@@ -173,6 +173,17 @@ def test_long_levels_stay_distinct_and_open_no_gap(n_levels):
     assert middle.height > 2 * display.figure_.dpi > middle.y0
 
 
+@pytest.mark.parametrize("n_levels", [2, 3, 4, 7])
+def test_no_word_of_a_level_is_cut(n_levels):
+    names = ["Telecommunications", "Accommodation and food", "Pharmaceuticals", "Semiconductors"]
+    names = [*names, "Agriculture", "Oil", "IT"][:n_levels]
+    rows = pd.DataFrame({"x": np.arange(2.0 * n_levels), "kind": names * 2})
+    display = ICEDisplay.from_estimator(lambda X: X["x"], rows, ["x", "kind", "x"])
+    shown = labelled(display.axes_[0, 1]).values()
+    assert {" ".join(text.split()) for text in shown} == set(names)
+    assert_nothing_overlaps(display)
+
+
 def test_rules_leave_room_for_the_curves():
     levels = [f"a rather long name of level {i}" for i in range(12)]
     rows = pd.DataFrame({"x": np.arange(240.0) % 7, "y": np.arange(240.0) % 11, "z": levels * 20})
