@@ -3,10 +3,10 @@
 scikit-learn's trees would do, if they split on sets of levels.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh
@@ -46,20 +46,24 @@ class Partitioner:
     def best_features(self, views: Sequence[CurveView]) -> list[Hashable | None]:
         """For each view, the feature whose single split removes most variance, if any does."""
         if len(self.attributes) <= _MAX_EXHAUSTIVE:
-            searches = map(self._search, views)
+            searches: Iterator[_Search] = (
+                self._search(view, _principal_scores(view)) for view in views
+            )
         else:
-            searches = self._shortened_searches(views)  # type: ignore[assignment]
+            searches = self._shortened_searches(views)
         splits = (search.best_split(np.ones(len(search.weights), bool)) for search in searches)
         return [split.attribute.feature.name if split else None for split in splits]
 
     def leaves(self, view: CurveView) -> list[Leaf]:
         least = max(_MIN_GAIN * view.heterogeneity**2, _MIN_GAIN_OF_EFFECT * view.effect**2)
         everyone = Leaf(np.ones(len(view.values), bool), ())
-        return list(self._search(view).grow(everyone, least))
+        # The signs of the axes decide which set of levels comes first, and so the groups' numbers.
+        scores = _principal_scores(view, solve=eigh)
+        return list(self._search(view, scores).grow(everyone, least))
 
-    def _search(self, view: CurveView) -> "_Search":
+    def _search(self, view: CurveView, scores: np.ndarray) -> "_Search":
         others = _other_than(view, self.attributes)
-        return _Search(others, _principal_scores(view, 256), view.row_weights, len(others))
+        return _Search(others, scores, view.row_weights, len(others))
 
     def _shortened_searches(self, views: Sequence[CurveView]) -> Iterator["_Search"]:
         """One matrix product tries a few splits on every column, to find the likeliest ones."""
@@ -103,14 +107,19 @@ def _trial_sides(attribute: Attribute) -> np.ndarray:
     return sides
 
 
-def _principal_scores(view: CurveView, max_points: int) -> np.ndarray:
-    """Each row's deviation from the mean shape, along the leading principal components."""
+def _principal_scores(
+    view: CurveView, max_points: int = 256, solve: Callable[[np.ndarray], Any] = np.linalg.eigh
+) -> np.ndarray:
+    """Each row's deviation from the mean shape, along the leading principal components.
+
+    SciPy's solver makes this three times slower, as its threads compete with those of NumPy.
+    """
     deviations, n_points = view.deviations, len(view.grid_weights)
     if n_points > max_points:  # neighbouring points are alike: add them up in blocks
         starts = np.linspace(0, n_points, max_points, endpoint=False).astype(int)
         deviations = np.add.reduceat(deviations * np.sqrt(view.grid_weights), starts, axis=1)
         deviations /= np.sqrt(np.add.reduceat(view.grid_weights, starts).clip(1e-300))
-    axes = eigh((deviations.T * view.row_weights) @ deviations)[1]
+    axes = solve((deviations.T * view.row_weights) @ deviations)[1]
     return deviations @ axes[:, : -_N_COMPONENTS - 1 : -1]
 
 
@@ -161,7 +170,7 @@ class _Search:
     ) -> _Split | None:
         codes, n_codes = attribute.codes[rows], attribute.missing_code + 1
         sums = np.array([np.bincount(codes, moment, n_codes) for moment in moments])
-        used = np.flatnonzero(sums[0])
+        used = np.flatnonzero(sums[0] > 0)
         if len(used) < 2:
             return None
         if attribute.n_levels:  # the best set is a range of the levels, once ordered by shape
@@ -173,14 +182,12 @@ class _Search:
 
         best = None
         for order in orders:
-            left = sums[:, order].cumsum(axis=1)
-            right = left[:, -1:] - left
-            allowed = np.flatnonzero(np.minimum(left[0], right[0]) >= self._min_size)
-            if len(allowed):
-                gains = (left[2:, allowed] ** 2).sum(axis=0) * (
-                    1 / left[1, allowed] + 1 / right[1, allowed]
-                )
+            left = sums.take(order, axis=1).cumsum(axis=1)
+            first, end = left[0].searchsorted([self._min_size, len(rows) - self._min_size + 1])
+            if first < end:
+                weights, scores = left[1, first:end], left[2:, first:end]
+                gains = (scores**2).sum(axis=0) * (1 / weights + 1 / (left[1, -1] - weights))
                 if best is None or gains.max() > best.gain:
-                    n_left = allowed[gains.argmax()] + 1
+                    n_left = first + gains.argmax() + 1
                     best = _Split(gains.max(), attribute, order[:n_left], order[n_left:])
         return best
