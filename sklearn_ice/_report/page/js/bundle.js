@@ -60,7 +60,13 @@ export class Bundle {
 
   /** The segment that holds `x`, or else the nearest. */
   segmentAt(x) {
-    return this.segments.find(({ x1 }) => x <= x1) ?? this.segments.at(-1);
+    let [first, last] = [0, this.segments.length - 1];
+    while (first < last) {
+      const middle = (first + last) >> 1;
+      if (x <= this.segments[middle].x1) last = middle;
+      else first = middle + 1;
+    }
+    return this.segments[first];
   }
 
   /** The nearest place to `x` at which the curves have a value. */

@@ -27,13 +27,12 @@ export function paintCurves(canvas, frame, bundle, layers, support) {
     ({ rows }) => new Tracer(frame, bundle, rows, ratio, support, halfWidth),
   );
   const image = new ImageData(width, height);
-  const [column, total] = [new Int32Array(height), new Int32Array(height)];
+  const total = new Int32Array(height);
   for (let border = Math.ceil(frame.left * ratio); border <= frame.right * ratio; border++) {
     const place = placeOf(bundle, frame.xAt(border / ratio));
     total.fill(0);
     for (const [layer, { rgb }] of layers.entries()) {
-      tracers[layer].advance(place, column);
-      blend(image, border - 1, total, column, rgb, opacity);
+      blend(image, border - 1, total, tracers[layer].advance(place), rgb, opacity);
     }
   }
   context.putImageData(image, 0, 0);
@@ -61,37 +60,44 @@ class Tracer {
     this.origins = new Float64Array(
       rows.map((row) => frame.y(bundle.tracks[row].shift) * ratio * PARTS),
     );
-    this.heights = new Int32Array(rows.length); // 0 stands for a gap, as NaN | 0 gives
-    // Curves that run flat are carried from column to column, which spares a tree model most work.
-    this.flat = new Int32Array(Math.round(frame.height * ratio));
-    this.flatWeights = new Int32Array(rows.length);
+    // At the last two places. 0 stands for a gap, since that is how NaN is stored.
+    this.heights = [new Int32Array(rows.length), new Int32Array(rows.length)];
+    this.column = new Int32Array(Math.round(frame.height * ratio));
+    this.step = Number.NaN;
+    this.nRepeats = 0;
   }
 
-  /** Go on to a place, and fill `column` with the stretches that lead there. */
-  advance({ p0, p1, share }, column) {
-    const { byPoint, support, halfWidth, rows, scale, origins, heights, flat, flatWeights } = this;
+  /** Go on to a place, and return the column of the stretches that lead there. */
+  advance({ p0, p1, share }) {
+    const { byPoint, support, halfWidth, rows, scale, origins, column } = this;
+    // Along a step, one column of flat stretches serves for all.
+    const step = p0 === p1 && share === 0 ? p0 : Number.NaN;
+    this.nRepeats = step === this.step ? this.nRepeats + 1 : 0;
+    this.step = step;
+    if (this.nRepeats > 1) return column;
+
     const [left, right, nearest] = [byPoint[p0], byPoint[p1], share > 0.5 ? p1 : p0];
-    column.fill(0);
+    const [before, heights] = this.heights.reverse();
     for (let i = 0; i < rows.length; i++) {
       const row = rows[i];
-      const from = heights[i];
-      const to = (origins[i] + scale * (left[row] + share * (right[row] - left[row]))) | 0;
-      let weight = Math.abs(to - from) > 4 * halfWidth ? RISER : FULL;
-      if (support && !support[row * byPoint.length + nearest]) weight = FADED;
-      if (to === from && weight === flatWeights[i]) continue;
-
-      if (flatWeights[i]) addStretch(flat, from, from, halfWidth, -flatWeights[i]);
-      flatWeights[i] = to && to === from ? weight : 0;
-      if (to && from) addStretch(to === from ? flat : column, from, to, halfWidth, weight);
-      heights[i] = to;
+      heights[i] = origins[i] + scale * (left[row] + share * (right[row] - left[row]));
     }
-    for (let y = 0; y < flat.length; y++) column[y] += flat[y];
+    column.fill(0);
+    for (let i = 0; i < rows.length; i++) {
+      const from = before[i];
+      const to = heights[i];
+      if (!(to && from)) continue;
+      // Bit masks, since a branch on which way a curve goes would be mispredicted half the time.
+      const upward = (to - from) & ((to - from) >> 31);
+      const top = from + upward;
+      const bottom = to - upward;
+      let weight = FULL + ((RISER - FULL) & ((4 * halfWidth + top - bottom) >> 31));
+      if (support && !support[rows[i] * byPoint.length + nearest]) weight = FADED;
+      addEdge(column, top - halfWidth, weight);
+      addEdge(column, bottom + halfWidth, -weight);
+    }
+    return column;
   }
-}
-
-function addStretch(column, from, to, halfWidth, weight) {
-  addEdge(column, Math.min(from, to) - halfWidth, weight);
-  addEdge(column, Math.max(from, to) + halfWidth, -weight);
 }
 
 /** Change the density from `y` down, sharing that between the two pixels around it. */
@@ -108,11 +114,17 @@ function blend({ data, width }, x, total, column, [red, green, blue], opacity) {
     density += column[y];
     if (!density) continue;
     total[y] += density;
-    const share = density / total[y];
     const byte = 4 * (y * width + x);
-    data[byte] += share * (red - data[byte]);
-    data[byte + 1] += share * (green - data[byte + 1]);
-    data[byte + 2] += share * (blue - data[byte + 2]);
+    if (total[y] === density) {
+      data[byte] = red;
+      data[byte + 1] = green;
+      data[byte + 2] = blue;
+    } else {
+      const share = density / total[y];
+      data[byte] += share * (red - data[byte]);
+      data[byte + 1] += share * (green - data[byte + 1]);
+      data[byte + 2] += share * (blue - data[byte + 2]);
+    }
     data[byte + 3] = 240 - 240 / (1 + opacity * ink(total[y] / (FULL * PARTS)));
   }
 }
