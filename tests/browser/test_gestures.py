@@ -1,6 +1,7 @@
 """Hover, pin and brush give the rows that Python says they should."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 from sklearn.tree import DecisionTreeRegressor
@@ -150,6 +151,21 @@ def test_controls(show, fan):
     assert selected(page) == list(X.index[X["side"] == "top"])
     page.fill("[name=query]", "SL")
     expect(page.locator(".card:visible .name")).to_have_text(["slope"])
+
+
+def test_a_selection_cannot_be_taken_for_a_group(show):
+    X = pd.DataFrame({"x": np.arange(40.0), "kind": list("abcdefgh") * 5})
+    page = show(ICEReport.from_estimator(lambda X: X["x"] * X["kind"].map(ord), X))
+    page.select_option("[name=colour]", label="kind")
+    key = page.get_by_role("button", name="kind: b").locator("svg")
+    expect(key).to_have_css("opacity", "1")
+    page.get_by_role("button", name="kind: a").click()
+    expect(key).to_have_css("opacity", "0.28")
+    dashes = page.locator(".large .legend .line").evaluate_all(
+        "lines => lines.map(line => getComputedStyle(line).strokeDasharray)"
+    )
+    assert dashes.count(dashes[-1]) == 1
+    assert len(dashes) == 10
 
 
 def test_refits_share_one_entry_of_the_legend(show, fan):

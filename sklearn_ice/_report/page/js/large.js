@@ -59,6 +59,7 @@ export class LargePanel {
       const text = column ? `${column.name}: ${label}` : label;
       return button(legendKey(pen, text), () => store.select(rows, `${text}.`), {
         title: "Select these rows",
+        class: state.selection ? "dimmed" : "", // as their curves are
       });
     });
     const labelOf = (model) => {

@@ -2,8 +2,8 @@
 
 import { html, svg } from "./dom.js";
 
-// Patterns tell lines apart wherever colours do not.
-const DASHES = ["", "7 3", "2 3", "9 3 2 3", "14 4", "4 4", "9 3 2 3 2 3", "1 5", "5 2"];
+// Patterns tell lines apart wherever colours do not. None is that of the selection.
+const DASHES = ["", "3 1.5", "2 3", "9 3 2 3", "14 4", "4 4", "9 3 2 3 2 3", "1 5", "5 2"];
 const RAMP = ["#2f6fd6", "#1ba3b5", "#7aa63a", "#e09a1b", "#d1402e"];
 
 export const PENS = {
