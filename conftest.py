@@ -4,6 +4,8 @@ import matplotlib
 import matplotlib.pyplot as plt
 import pytest
 
+from sklearn_ice._engines import base
+
 matplotlib.use("agg")
 
 
@@ -11,3 +13,9 @@ matplotlib.use("agg")
 def close_figures():
     yield
     plt.close("all")
+
+
+@pytest.fixture
+def no_job_is_small(monkeypatch):
+    """Test data is small, so without this the compiled kernels would seldom run."""
+    monkeypatch.setattr(base, "SMALL_JOB", 0)

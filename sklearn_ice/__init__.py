@@ -1,6 +1,5 @@
 """Fast, exact Individual Conditional Expectation (ICE) curves for any fitted model."""
 
-from sklearn_ice._about import __version__ as __version__
 from sklearn_ice._analysis.clusters import cluster_curves
 from sklearn_ice._analysis.comparison import Comparison
 from sklearn_ice._analysis.flips import find_flips
@@ -13,6 +12,7 @@ from sklearn_ice._effects.public import compare_models, individual_conditional_e
 from sklearn_ice._plot.display import ICEDisplay
 from sklearn_ice._report import ICEReport
 from sklearn_ice._result import Curves, ICEResult, LocalEffects, Surface
+from sklearn_ice._versions import __version__ as __version__
 
 __all__ = [
     "Comparison",

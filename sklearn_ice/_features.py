@@ -23,6 +23,11 @@ class Feature:
     # For a group: the name of each dummy column.
     dummies: tuple[str, ...] = ()
 
+    @property
+    def key(self) -> Hashable:
+        """How to ask a schema for it. A column's name could be mistaken for a position."""
+        return self.name if self.dummies else self.columns[0]
+
     def read(self, table: Table) -> Column:
         """The feature's value in each row. A group reads as one categorical column."""
         if not self.dummies:

@@ -1,6 +1,8 @@
-"""Where releases of scikit-learn differ in something that we must match."""
+"""Our version, and where releases of scikit-learn differ in something that we must match."""
 
 import sklearn
+
+__version__ = "0.3.0"
 
 _IS_1_10_OR_LATER = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 10)
 

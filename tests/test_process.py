@@ -20,9 +20,11 @@ def curves(method="trees"):
     return ice(model, X, method=method)["x0"].individual
 
 def treat_every_job_as_large():
-    sys.modules["sklearn_ice._engines.trees.ensemble"].SMALL_JOB = 0
+    sys.modules["sklearn_ice._engines.base"].SMALL_JOB = 0
 """
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and signals")
+
+pytestmark = pytest.mark.slow
 
 
 def run(code, **settings):
@@ -92,8 +94,8 @@ def test_the_kernels_run_where_no_cache_can_be_written():
         tempfile.TemporaryFile = refuse  # how numba tries each folder
         treat_every_job_as_large()
         print(np.allclose(curves(), curves("brute")))
-        from sklearn_ice._engines.trees.kernels.abreast import _fill
-        print(_fill.stats.cache_path)
+        from sklearn_ice._engines.trees.kernels.bit_parallel import _fill
+        print(_fill.__wrapped__.stats.cache_path)
     """
     assert output_of(code) == "True\nNone"
 
@@ -102,9 +104,9 @@ def test_the_kernels_run_where_no_cache_can_be_written():
 def test_ctrl_c_drops_the_remaining_blocks():
     code = """
         import os, signal, time
-        from sklearn_ice._engines.trees.kernels import Abreast
+        from sklearn_ice._engines.trees.kernels import BitParallel
 
-        calls, fill = [], Abreast.fill
+        calls, fill = [], BitParallel.fill
 
         def interrupting(*arguments):
             calls.append(1)
@@ -113,7 +115,7 @@ def test_ctrl_c_drops_the_remaining_blocks():
             time.sleep(0.2)
             fill(*arguments)
 
-        Abreast.fill = interrupting
+        BitParallel.fill = interrupting
         signal.signal(signal.SIGINT, signal.default_int_handler)
         try:
             ice(model, np.tile(X, (100, 1)), method="trees", n_jobs=2)
@@ -122,3 +124,61 @@ def test_ctrl_c_drops_the_remaining_blocks():
             print(len(calls) < 10)
     """
     assert output_of(code) == "True"
+
+
+PLANTED = """
+    from numba import njit
+    from sklearn_ice._engines import simd
+    from sklearn_ice._engines.networks.kernels import panels
+    from sklearn_ice._engines.trees.kernels import lanes
+
+    room = np.zeros(1024)  # so that an unchecked fault harms nothing
+    floats, integers = room[256:384], room.view(np.int64)[256:384].reshape(2, 64)
+    n_panels = floats.nbytes // panels.PANEL_BYTES
+    for access, array, length in [
+        (lambda array, i: simd.put(array, i, 1.0), floats, 128),
+        (lambda array, i: simd.item(array, i), floats, 128),
+        (lambda array, i: panels.total(panels.load(array, i)), floats, n_panels),
+        (lambda array, i: simd.store(array, i, panels.zeros(array)), floats, n_panels),
+        (lambda array, i: lanes.store(array, i, lanes.repeat(1)), integers, 2),
+        (lambda array, i: lanes.store(array, 0, lanes.load(array, i)), integers, 2),
+    ]:
+        compiled = njit(access)
+        for index in (-1, length - 1, length):
+            try:
+                compiled(array, index)
+                print("ran")
+            except IndexError:
+                print("caught")
+"""
+
+
+def test_the_bounds_check_sees_raw_loads_and_stores():
+    assert output_of(PLANTED, NUMBA_BOUNDSCHECK="1").split() == ["caught", "ran", "caught"] * 6
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        "numba.core.registry.CPUDispatcher.compile = refuse",  # when a kernel is first called
+        "numba.extending.register_model = refuse",  # when the kernels are imported
+    ],
+)
+def test_an_engine_steps_aside_if_numba_cannot_compile(fault):
+    code = f"""
+        import numba.core.registry, numba.extending
+        from sklearn.neural_network import MLPRegressor
+
+        def refuse(*args, **kwargs):
+            raise numba.TypingError("no longer supported")
+
+        {fault}
+        treat_every_job_as_large()
+        print(np.allclose(curves("auto"), curves("brute")))
+        model = MLPRegressor(max_iter=1).fit(X, X[:, 0])
+        print(np.allclose(curves("auto"), curves("brute")), ice(model, X).fallback_reason)
+    """
+    trees, network = output_of(code).splitlines()
+    assert trees == "True"
+    assert network.startswith("True")
+    assert network.endswith("no longer supported")

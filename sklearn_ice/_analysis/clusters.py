@@ -37,6 +37,10 @@ def cluster_curves(
         Each kept row's cluster, on the index of `X`, ready for ``color_by``. The largest cluster
         is 0; a curve that is left out for its gaps gets -1.
 
+    See Also
+    --------
+    find_subgroups : Groups that a rule describes.
+
     Examples
     --------
     >>> from sklearn_ice import cluster_curves, individual_conditional_expectation
@@ -54,7 +58,8 @@ def cluster_curves(
             f"n_clusters must be a whole number from 1 to {is_finite.sum()}, the number of "
             f"curves; got {n_clusters!r}."
         )
-    warn_of_gaps([view.feature.name] * view.has_gaps)
+    if view.has_gaps:
+        warn_of_gaps([view.feature.name])
     labels, shapes = np.where(is_finite, 0, -1), view.shapes[is_finite]
     weights = view.row_weights[is_finite]
     if view.heterogeneity > 0:

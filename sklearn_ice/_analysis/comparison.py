@@ -18,6 +18,8 @@ from sklearn_ice._result import Curves, ICEResult, Part, storage
 # A slope, or a level's distance from the mean, has a direction if it is this share of the steepest.
 _CLEAR = 0.1
 
+Results = dict[Hashable, ICEResult]  # by model. A lone model is called None.
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Comparison(Part, Mapping[Hashable, ICEResult]):
@@ -25,6 +27,18 @@ class Comparison(Part, Mapping[Hashable, ICEResult]):
 
     All the results have the same rows, grids, features and scale. Make one with
     :func:`compare_models`, and draw it with :class:`ICEDisplay`.
+
+    See Also
+    --------
+    compare_models : Makes one.
+
+    Examples
+    --------
+    >>> from sklearn_ice import compare_models
+    >>> X = [[0.0], [1.0], [2.0]]
+    >>> comparison = compare_models({"old": lambda X: X[:, 0], "new": lambda X: 3 * X[:, 0]}, X)
+    >>> comparison.difference("new", "old")["x0"].average
+    array([[0., 2., 4.]])
     """
 
     results: dict[Hashable, ICEResult]
@@ -88,7 +102,8 @@ class Comparison(Part, Mapping[Hashable, ICEResult]):
         for feature in first:
             for output in range(len(first.outputs)):
                 views = {name: CurveView(one, feature, output) for name, one in parents.items()}
-                gaps += [feature] * any(view.has_gaps for view in views.values())
+                if any(view.has_gaps for view in views.values()):
+                    gaps.append(feature)
                 lines.append(compared(views, self.are_refits))
         warn_of_omissions(first)
         warn_of_gaps(gaps)
@@ -124,6 +139,7 @@ class Comparison(Part, Mapping[Hashable, ICEResult]):
                 one.quantity,
                 difference_of=(str(a), str(b)),
                 epsilon=max(one.quantity.epsilon, other.quantity.epsilon),
+                engine_rounding=max(one.quantity.engine_rounding, other.quantity.engine_rounding),
                 magnitude=float(abs(own[np.isfinite(own)]).max(initial=0)),
             ),
             **engines_of_both(one, other),
@@ -144,8 +160,7 @@ class Comparison(Part, Mapping[Hashable, ICEResult]):
         return storage.load(cls, path)
 
 
-def by_model(source: ICEResult | Comparison) -> dict[Hashable, ICEResult]:
-    """A lone model is called None."""
+def by_model(source: ICEResult | Comparison) -> Results:
     return dict(source) if isinstance(source, Comparison) else {None: source}
 
 

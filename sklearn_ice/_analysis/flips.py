@@ -58,6 +58,10 @@ def find_flips(
         the ``change`` to that value (NaN for levels), and the ``new_prediction``.
         ``attrs["coverage"]`` says which rows and which grid were searched.
 
+    See Also
+    --------
+    find_reversals : The rows whose prediction moves the wrong way.
+
     Examples
     --------
     >>> from sklearn.tree import DecisionTreeClassifier
@@ -92,7 +96,7 @@ def flips_of(
     curves, axis = view.curves, view.curves.axis
     own, observed = curves.own[view.output], Column(curves.observed)
     # A forest's vote often equals the threshold, and an engine's sum misses it by rounding.
-    bar = threshold + (view.result.method != "brute") * 1e-12 * max(1, abs(threshold))
+    bar = threshold + view.result.quantity.engine_rounding * max(1, abs(threshold))
     flips = (view.values > bar) != (own > bar)[:, None]
     flips &= ~np.isnan(view.values) & ~np.isnan(own)[:, None]
 

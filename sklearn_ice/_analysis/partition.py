@@ -3,13 +3,12 @@
 scikit-learn's trees would do, if they split on sets of levels.
 """
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import eigh
 
 from sklearn_ice._analysis.rules import Attribute, Condition
 from sklearn_ice._analysis.view import CurveView, ResultView
@@ -57,9 +56,7 @@ class Partitioner:
     def leaves(self, view: CurveView) -> list[Leaf]:
         least = max(_MIN_GAIN * view.heterogeneity**2, _MIN_GAIN_OF_EFFECT * view.effect**2)
         everyone = Leaf(np.ones(len(view.values), bool), ())
-        # The signs of the axes decide which set of levels comes first, and so the groups' numbers.
-        scores = _principal_scores(view, solve=eigh)
-        return list(self._search(view, scores).grow(everyone, least))
+        return list(self._search(view, _principal_scores(view)).grow(everyone, least))
 
     def _search(self, view: CurveView, scores: np.ndarray) -> "_Search":
         others = _other_than(view, self.attributes)
@@ -107,19 +104,14 @@ def _trial_sides(attribute: Attribute) -> np.ndarray:
     return sides
 
 
-def _principal_scores(
-    view: CurveView, max_points: int = 256, solve: Callable[[np.ndarray], Any] = np.linalg.eigh
-) -> np.ndarray:
-    """Each row's deviation from the mean shape, along the leading principal components.
-
-    SciPy's solver makes this three times slower, as its threads compete with those of NumPy.
-    """
+def _principal_scores(view: CurveView, max_points: int = 256) -> np.ndarray:
+    """Each row's deviation from the mean shape, along the leading principal components."""
     deviations, n_points = view.deviations, len(view.grid_weights)
     if n_points > max_points:  # neighbouring points are alike: add them up in blocks
         starts = np.linspace(0, n_points, max_points, endpoint=False).astype(int)
         deviations = np.add.reduceat(deviations * np.sqrt(view.grid_weights), starts, axis=1)
         deviations /= np.sqrt(np.add.reduceat(view.grid_weights, starts).clip(1e-300))
-    axes = solve((deviations.T * view.row_weights) @ deviations)[1]
+    axes = np.linalg.eigh((deviations.T * view.row_weights) @ deviations)[1]
     return deviations @ axes[:, : -_N_COMPONENTS - 1 : -1]
 
 
@@ -175,7 +167,7 @@ class _Search:
             return None
         if attribute.n_levels:  # the best set is a range of the levels, once ordered by shape
             means = sums[2:, used] / sums[1, used]
-            direction = eigh((means * sums[1, used]) @ means.T)[1][:, -1]
+            direction = np.linalg.eigh((means * sums[1, used]) @ means.T)[1][:, -1]
             orders = [used[np.argsort(direction @ means)]]
         else:  # missing values join the right side, or else the left
             orders = [used, np.roll(used, 1)] if used[-1] == attribute.missing_code else [used]
@@ -190,4 +182,7 @@ class _Search:
                 if best is None or gains.max() > best.gain:
                     n_left = first + gains.argmax() + 1
                     best = _Split(gains.max(), attribute, order[:n_left], order[n_left:])
+        if best and attribute.n_levels and best.right.min() < best.left.min():
+            # An eigenvector's sign is arbitrary, and must not decide the groups' numbers.
+            return best._replace(left=best.right, right=best.left)
         return best

@@ -47,6 +47,10 @@ def find_reversals(
         ``start`` to ``end``. ``position`` is the row's position in `X`, as ``highlight`` takes it.
         ``attrs["coverage"]`` says which rows and which grid were searched.
 
+    See Also
+    --------
+    find_flips : The rows whose decision one feature changes.
+
     Examples
     --------
     >>> from sklearn_ice import find_reversals, individual_conditional_expectation

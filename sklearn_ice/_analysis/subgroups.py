@@ -39,6 +39,20 @@ class Subgroups:
         Per group: its ``rule``, its number and ``share`` of ``rows``, the ``effect`` of the
         feature on its average, and that average's ``change`` from the first grid point to the
         last. ``attrs["coverage"]`` says which rows and which grid it is from.
+
+    See Also
+    --------
+    find_subgroups : Makes one.
+
+    Examples
+    --------
+    >>> from sklearn_ice import find_subgroups, individual_conditional_expectation
+    >>> X = [[dose, sign] for dose in range(10) for sign in (-1, 1)] * 5
+    >>> result = individual_conditional_expectation(lambda X: X[:, 0] * X[:, 1], X)
+    >>> find_subgroups(result, "x0").table[["rule", "rows", "change"]]
+           rule  rows  change
+    0  x1 <= -1    50    -9.0
+    1   x1 > -1    50     9.0
     """
 
     rules: list[str]
@@ -82,6 +96,11 @@ def find_subgroups(result: ICEResult, feature: Any, *, target: Any = None) -> Su
     -------
     Subgroups
 
+    See Also
+    --------
+    summarize_features : Which features act differently on different rows.
+    cluster_curves : Groups that need no rule.
+
     Examples
     --------
     >>> import pandas as pd
@@ -93,7 +112,8 @@ def find_subgroups(result: ICEResult, feature: Any, *, target: Any = None) -> Su
     (['site in {a, c}', 'site in {b}'], 1.0)
     """
     view = ResultView(result).select(feature, target)
-    warn_of_gaps([view.feature.name] * view.has_gaps)
+    if view.has_gaps:
+        warn_of_gaps([view.feature.name])
     return subgroups_of(view, Partitioner(view.parent))
 
 

@@ -50,6 +50,11 @@ def summarize_features(result: ICEResult, *, support: bool = False) -> pd.DataFr
 
         ``attrs["coverage"]`` counts the rows that these are estimated from.
 
+    See Also
+    --------
+    find_subgroups : For whom a feature acts differently.
+    h_statistic : How much of a model is interaction.
+
     Examples
     --------
     >>> import numpy as np

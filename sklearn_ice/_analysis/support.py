@@ -9,8 +9,8 @@ from sklearn_ice._analysis.view import ResultView
 from sklearn_ice._data import Column
 from sklearn_ice._features import Feature
 from sklearn_ice._means import mean_curve
-from sklearn_ice._result import Curves, ICEResult
-from sklearn_ice._result.selection import name_of, outputs_of
+from sklearn_ice._result import Axis, ICEResult
+from sklearn_ice._result.selection import name_of
 
 _N_TREES = 30
 _NEIGHBOURS = 40  # the fewest reference rows in a leaf
@@ -22,7 +22,7 @@ _TAIL = 0.05
 _RARER = 10
 
 
-def estimate_support(result: ICEResult, feature: Any, *, target: Any = None) -> np.ndarray:
+def estimate_support(result: ICEResult, feature: Any) -> np.ndarray:
     """Estimate which points of the curves are plausible, given the rest of their row.
 
     A forest finds, for each row, the reference rows that resemble it in whatever predicts the
@@ -38,13 +38,16 @@ def estimate_support(result: ICEResult, feature: Any, *, target: Any = None) -> 
         The curves, which carry a sample of the reference data.
     feature : name or position
         The feature that was varied.
-    target : class label or output, default=None
-        Has no effect, since support depends on the data alone.
 
     Returns
     -------
     ndarray of bool, shape (n_rows, n_grid)
         True where the grid value is plausible for that row.
+
+    See Also
+    --------
+    summarize_features : With ``support=True``, each feature's plausible share.
+    LocalEffects : Effects that stay where the data is.
 
     Examples
     --------
@@ -59,21 +62,21 @@ def estimate_support(result: ICEResult, feature: Any, *, target: Any = None) -> 
     >>> estimate_support(result, "x0")
     array([[ True, False]])
     """
-    parent = ResultView(result)
-    outputs_of(result, target)
-    return support_of(parent, name_of(result, feature))
+    return support_of(ResultView(result), name_of(result, feature))
 
 
-def support_of(parent: ResultView, name: Any) -> np.ndarray:
-    curves, feature = parent.result[name], parent.schema.named(name)
+def support_of(parent: ResultView, name: Any, axis: Axis | None = None) -> np.ndarray:
+    """Given its `axis`, the feature need not have curves in the result."""
+    axis, feature = parent.result[name].axis if axis is None else axis, parent.schema.named(name)
     column, predictors = feature.read(parent.reference), _Predictors(parent, feature)
-    n_points, n_grid = len(curves.axis.positions), len(curves.grid_values)
-    if curves.is_categorical:  # values that are not on the grid count as one more level
-        codes = curves.axis.nearest(column) % (n_grid + 1)
+    n_points, n_grid = len(axis.positions), len(axis)
+    if axis.is_categorical:  # values that are not on the grid count as one more level
+        codes = axis.nearest(column) % (n_grid + 1)
         return _plausible_levels(predictors, codes, n_grid + 1)[:, :n_grid]
-    supported = np.empty(curves.individual.shape[1:], bool)
-    supported[:, :n_points] = _plausible_numbers(predictors, column.numbers(), curves)
-    if curves.axis.has_missing:
+    supported = np.empty((len(parent.rows), n_grid), bool)
+    own = feature.read(parent.rows).numbers()[:, None]
+    supported[:, :n_points] = _plausible_numbers(predictors, column.numbers(), axis.positions, own)
+    if axis.has_missing:
         supported[:, -1] = _plausible_levels(predictors, column.missing.astype(int), 2)[:, 1]
     return supported
 
@@ -130,7 +133,9 @@ def _usable(is_known: np.ndarray) -> np.ndarray:
     return known[:: -(-len(known) // _MAX_FITTED_ROWS) or 1]
 
 
-def _plausible_numbers(predictors: _Predictors, numbers: np.ndarray, curves: Curves) -> Any:
+def _plausible_numbers(
+    predictors: _Predictors, numbers: np.ndarray, grid: np.ndarray, own: np.ndarray
+) -> Any:
     known = _usable(np.isfinite(numbers))
     if not len(known):
         return False
@@ -142,7 +147,6 @@ def _plausible_numbers(predictors: _Predictors, numbers: np.ndarray, curves: Cur
     np.fmax.at(highest, reference_leaves, values[:, None])
     low, high = (np.median(end[kept_leaves], axis=1, keepdims=True) for end in (lowest, highest))
 
-    grid, own = curves.axis.positions, Column(curves.observed).numbers()[:, None]
     inner_low, inner_high = np.quantile(values, [_TAIL, 1 - _TAIL], method="nearest")
     is_near = (np.maximum(grid, inner_low) >= np.fmin(low, own)) & (
         np.minimum(grid, inner_high) <= np.fmax(high, own)

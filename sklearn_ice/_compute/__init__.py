@@ -1,9 +1,21 @@
-"""A checked problem, and the evaluator that runs engines on it."""
+"""Checked options, data and models, and the evaluator that runs engines on them."""
 
+from sklearn_ice._compute.dataset import Dataset
 from sklearn_ice._compute.evaluator import Evaluator, Piece, Reducer
-from sklearn_ice._compute.jobs import Path
+from sklearn_ice._compute.grids import Grids
+from sklearn_ice._compute.jobs import SweepValues
+from sklearn_ice._compute.model import CheckedModel
 from sklearn_ice._compute.options import Options
-from sklearn_ice._compute.problem import Problem
 from sklearn_ice._compute.progress import Progress
 
-__all__ = ["Evaluator", "Options", "Path", "Piece", "Problem", "Progress", "Reducer"]
+__all__ = [
+    "CheckedModel",
+    "Dataset",
+    "Evaluator",
+    "Grids",
+    "Options",
+    "Piece",
+    "Progress",
+    "Reducer",
+    "SweepValues",
+]

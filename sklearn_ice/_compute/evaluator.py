@@ -14,12 +14,12 @@ import numpy as np
 from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
-from sklearn_ice._compute.jobs import Path, job_for, jobs_for
-from sklearn_ice._compute.problem import Problem
+from sklearn_ice._compute.jobs import SweepValues, job_for, jobs_for
+from sklearn_ice._compute.model import CheckedModel
 from sklearn_ice._compute.progress import Progress
 from sklearn_ice._compute.selection import Assignment, by_model_calls, select
 from sklearn_ice._data import Table
-from sklearn_ice._engines import Engine, StepAside, batch_size, rows_within_budget
+from sklearn_ice._engines import Engine, UnsupportedModel, batch_size, rows_within_budget
 from sklearn_ice._model import Outputs
 
 _TASKS_PER_WORKER = 4  # enough to even out the load; each task carries a copy of the model
@@ -57,11 +57,11 @@ class _Chunk(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class _Task:
-    """Workers get it as one object, which Dask can resend if a worker dies."""
+    """Some chunks and all that they need, as one object that Dask can resend to a worker."""
 
     table: Table
     reducer: Reducer
-    crossed: Path | None
+    crossed: SweepValues | None
     chunks: Sequence[_Chunk] = ()
     first_row: int = 0
 
@@ -100,10 +100,10 @@ def _run(task: _Task) -> list[Piece]:
 
 
 class Evaluator:
-    """Asks one problem's model, by the fastest engine that is sure of it."""
+    """Asks one model, by the fastest engine that is sure of it."""
 
-    def __init__(self, problem: Problem, progress: Progress) -> None:
-        self.problem, self.progress = problem, progress
+    def __init__(self, model: CheckedModel, progress: Progress) -> None:
+        self.model, self.progress = model, progress
         # Of the last evaluation: the engines that ran, and why one had to call the model.
         self.engines: list[str] = []
         self.fallback_reason: str | None = None
@@ -111,47 +111,56 @@ class Evaluator:
     def evaluate(
         self,
         table: Table,
-        paths: Sequence[Path],
+        sweeps: Sequence[SweepValues],
         reducer: Reducer[Reduced],
-        crossed: Path | None = None,
+        crossed: SweepValues | None = None,
     ) -> Reduced:
-        """Take each row along each path. If `crossed`, each point becomes all of that path's."""
+        """Take each row along each sweep. If `crossed`, each point becomes all of that sweep's."""
         task = _Task(table, reducer, crossed)
-        n_points = sum(path.n_points for path in paths) * task.n_crossed
+        n_points = sum(sweep.n_points for sweep in sweeps) * task.n_crossed
         self.progress.expect(len(table) * n_points)
         try:
-            return reducer.combine(self._pieces(task, paths, None), n_points)
-        except StepAside as reason:  # from a named method, or on meeting rows that it cannot read
-            if (method := self.problem.options.method) != "auto":
+            return reducer.combine(self._pieces(task, sweeps, None), n_points)
+        except (
+            UnsupportedModel
+        ) as reason:  # from a named method, or on meeting rows that it cannot read
+            if (method := self.model.method) != "auto":
                 raise ValueError(
                     f"method={method!r} cannot serve here: {reason}. Use method='auto'."
                 ) from None
             why = str(reason)
-        return reducer.combine(self._pieces(task, paths, why), n_points)
+        return reducer.combine(self._pieces(task, sweeps, why), n_points)
 
     def predict(
-        self, table: Table, rows: np.ndarray, path: Path, points: np.ndarray, outputs: Outputs
+        self,
+        table: Table,
+        rows: np.ndarray,
+        sweep: SweepValues,
+        points: np.ndarray,
+        outputs: Outputs,
     ) -> np.ndarray:
-        """Shape (outputs, cells): the model's own answer for each row at one point of a path."""
+        """Shape (outputs, cells): the model's own answer for each row at one point of a sweep."""
         self.progress.expect(len(rows))
-        self.problem.probe.examine()
-        job = job_for(self.problem, [path], len(rows))
+        self.model.probe.examine()
+        job = job_for(self.model, [sweep], len(rows))
         found, size = np.empty((len(outputs), len(rows))), batch_size(job)
         for cells in (slice(start, start + size) for start in range(0, len(rows), size)):
-            batch = table.mix(rows[cells], job.grid, points[cells], list(path.columns))
-            block = self.problem.probe.predictor.predict(batch).T.astype(float)
+            batch = table.mix(rows[cells], job.grid, points[cells], list(sweep.columns))
+            block = self.model.probe.predictor.predict(batch).T.astype(float)
             found[:, cells] = outputs.extract(block[..., None])[..., 0]
             self.progress.advance(len(batch))
         return found
 
-    def _pieces(self, task: _Task, paths: Sequence[Path], refusal: str | None) -> Iterator[Piece]:
-        problem, outputs, start = self.problem, task.reducer.outputs, 0
+    def _pieces(
+        self, task: _Task, sweeps: Sequence[SweepValues], refusal: str | None
+    ) -> Iterator[Piece]:
+        model, outputs, start = self.model, task.reducer.outputs, 0
         self.engines, self.fallback_reason = [], None
-        for job in jobs_for(problem, paths, len(task.table) * task.n_crossed):
+        for job in jobs_for(model, sweeps, len(task.table) * task.n_crossed):
             assignments = (
-                select(job, problem.probe, outputs)
+                select(job, model.probe, outputs)
                 if refusal is None
-                else by_model_calls(job, problem.probe, refusal)
+                else by_model_calls(job, model.probe, refusal)
             )
             for _, engine in assignments:
                 self.engines += [x for x in engine.name.split("+") if x not in self.engines]
@@ -164,7 +173,7 @@ class Evaluator:
             start += int(job.starts[-1]) * task.n_crossed
 
     def _spread(self, task: _Task, chunks: Sequence[_Chunk]) -> Iterable[Piece]:
-        workers = self.problem.workers
+        workers = self.model.workers
         calls_model = any(chunk.engine.calls_model for chunk in chunks)
         n_workers = workers.for_model_calls if calls_model else workers.for_fast_engines
         if n_workers == 1:
@@ -180,7 +189,8 @@ class Evaluator:
 def _chunks(task: _Task, assignments: Sequence[Assignment], start: int) -> Iterator[_Chunk]:
     n_rows = len(task.table)
     for job, engine in assignments:
-        points = slice(start, start := start + int(job.starts[-1]) * task.n_crossed)
+        points = slice(start, start + int(job.starts[-1]) * task.n_crossed)
+        start = points.stop
         size = min(
             max(1, engine.max_rows // task.n_crossed),
             rows_within_budget(task.reducer.outputs.width * (points.stop - points.start)),

@@ -1,36 +1,72 @@
 """Apply the grid options to the features of a table."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from itertools import chain
+from math import prod
+from typing import Self
 
-from sklearn_ice._compute.problem import Problem
+from sklearn_ice._compute.dataset import Dataset, Entries
+from sklearn_ice._compute.model import CheckedModel
+from sklearn_ice._compute.options import Options
 from sklearn_ice._data import Column
-from sklearn_ice._engines import StepAside
+from sklearn_ice._engines import UnsupportedModel
 from sklearn_ice._features import Feature
-from sklearn_ice._grid import MAX_LEVELS, Distribution, Grid, Splits
+from sklearn_ice._grid import MAX_LEVELS, Distribution, Grid, Splits, check_size
 from sklearn_ice._messages import listing
 from sklearn_ice._result import MAX_BYTES
 
-Entries = Sequence[tuple[Feature, ...]]
+
+@dataclass(frozen=True, eq=False)
+class Grids:
+    by_feature: dict[Feature, Grid]
+    named: Entries | None = None  # by the user
+    skipped: dict[Hashable, str] = field(default_factory=dict)  # each with the reason
+
+    @property
+    def pairs(self) -> Entries:
+        return [entry for entry in dict.fromkeys(self.named or ()) if len(entry) == 2]
+
+    @property
+    def n_points(self) -> int:
+        return sum(map(len, self.by_feature.values()))
+
+    def check_pairs(self) -> None:
+        for pair in self.pairs:
+            size = prod(len(self.by_feature[one]) for one in pair)
+            check_size(tuple(one.name for one in pair), size, False)
+
+    def only(self, features: Iterable[Feature]) -> Self:
+        """Some of the features, in this order, and no pairs."""
+        return replace(self, by_feature={one: self.by_feature[one] for one in features}, named=None)
 
 
 class GridMaker:
-    """One set of grids for the problems of one or more models."""
+    """Makes grids that one or more models share.
 
-    def __init__(self, problems: Sequence[Problem]) -> None:
-        self.problems, self.problem = problems, problems[0]
-        self.table, self.options = self.problem.table, self.problem.options
-        custom = self.options.custom_values or {}
-        self.custom = {self.problem.schema[key]: values for key, values in custom.items()}
+    A tree model's splits grid is preferred if it has fewer than `max_splits` points.
+    """
+
+    def __init__(
+        self,
+        data: Dataset,
+        options: Options,
+        models: Collection[CheckedModel],
+        max_splits: int = 0,
+    ) -> None:
+        self.data, self.table, self.options = data, data.table, options
+        self.models, self.max_splits = models, max_splits
+        custom = options.custom_values or {}
+        self.custom = {data.schema[key]: values for key, values in custom.items()}
         self.skipped: dict[Hashable, str] = {}
 
     def distributions(
         self, named: Entries | None, max_levels: float = MAX_LEVELS
     ) -> Iterator[tuple[Feature, Distribution]]:
         """Each named feature, or else each that is worth varying, in the reference data."""
-        reference, schema = self.problem.reference, self.problem.schema
+        reference, schema = self.data.reference, self.data.schema
         features = dict.fromkeys(schema if named is None else chain.from_iterable(named))
-        varied = {feature for feature in features if not self.problem.is_derived(feature)}
+        varied = {feature for feature in features if not self.data.is_derived(feature)}
         if len(reference) == 1 and not varied <= set(self.custom):
             raise ValueError(
                 "A single row gives no range to vary its features over. Pass the training data "
@@ -47,25 +83,30 @@ class GridMaker:
                 yield feature, distribution
             else:
                 self.skipped[feature.name] = reason
-        if len(self.skipped) == len(features):
+        if all(feature.name in self.skipped for feature in features):
             name, reason = next(iter(self.skipped.items()))
             raise ValueError(
                 f"No column of X can be varied ({name!r}, for one: {reason}). "
                 "Pass reference data with more variety, or custom_values."
             )
 
-    def grids(self, named: Entries | None, n_curves: int) -> dict[Feature, Grid]:
-        """Raises as soon as so many curves on the grids would be too large a result."""
+    def grids(self, named: Entries | None, n_curves: int) -> Grids:
+        """Raises as soon as `n_curves` for each feature would be too large a result."""
         grids, n_points = {}, 0
         for feature, distribution in self.distributions(named):
             grids[feature] = distribution.described(self._for_table(feature, distribution))
-            check_result_size(n_curves * (n_points := n_points + len(grids[feature])))
+            n_points += len(grids[feature])
+            check_result_size(n_curves * n_points)
         if self.options.include_missing and not any(x.axis.has_missing for x in grids.values()):
             raise ValueError(
                 f"include_missing=True, but the dtype of {listing(f.name for f in grids)} cannot "
                 "hold a missing value. Convert it to float or to a nullable dtype."
             )
-        return grids
+        return Grids(grids, named, self.skipped)
+
+    def grid(self, feature: Feature) -> Grid:
+        [(_, distribution)] = self.distributions([(feature,)])
+        return distribution.described(self._for_table(feature, distribution))
 
     def _for_table(self, feature: Feature, distribution: Distribution) -> Grid:
         """The grid in the dtype of X, which may differ from that of the reference."""
@@ -93,12 +134,12 @@ class GridMaker:
         return distribution.grid(options.grid_method, options.grid_resolution, options.percentiles)
 
     def _by_splits(self, feature: Feature, distribution: Distribution, own: Column) -> Grid | None:
-        is_required, most = self.options.grid_method == "splits", self.options.splits_up_to
+        is_required, most = self.options.grid_method == "splits", self.max_splits
         if not (is_required or most) or feature in self.custom or distribution.is_categorical:
             return None
         try:
-            found = [problem.splits_of(feature.columns[0]) for problem in self.problems]
-        except StepAside as reason:
+            found = [model.splits_of(feature.columns[0]) for model in self.models]
+        except UnsupportedModel as reason:
             if not is_required:
                 return None
             raise ValueError(

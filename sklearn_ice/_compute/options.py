@@ -13,7 +13,6 @@ from sklearn_ice._grid import MAX_POINTS
 from sklearn_ice._messages import check_choice, check_switch, is_count, is_quantile_range, unknown
 
 _RESPONSES = ("auto", "predict", "predict_proba", "decision_function", "log_odds", "log")
-_NOT_PUBLIC = ("highlight", "splits_up_to")
 _HOLD_DATA = ("predict_params", "reference", "sample_weight")
 
 
@@ -40,12 +39,10 @@ class Options:
     sample_weight: Any = None
     subsample: float | None = None
     max_samples: float | None = None
-    highlight: Any = None
     random_state: Any = None
     method: str = "auto"
     n_jobs: int | None = None
-    # Not public: prefer the splits grid wherever the model has one of at most so many points.
-    splits_up_to: int = 0
+    verbose: int | None = None
 
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> Self:
@@ -55,14 +52,14 @@ class Options:
     @classmethod
     def given(cls, keywords: Mapping[str, Any], function: str) -> Self:
         """The options that a function took as `**keywords`."""
-        known = [f.name for f in fields(cls) if f.name not in _NOT_PUBLIC]
+        known = [f.name for f in fields(cls)]
         for name in keywords.keys() - known:
             raise TypeError(f"{function}(): {unknown('keyword argument', name, known)}")
         return cls(**keywords)
 
     def record(self) -> dict[str, Any]:
         """The options as JSON would hold them. Data is described, not copied."""
-        options = {name: one for name, one in vars(self).items() if name not in _NOT_PUBLIC}
+        options = {name: one for name, one in vars(self).items() if name != "verbose"}
         return {name: _plain(one, name in _HOLD_DATA) for name, one in options.items()}
 
     def __post_init__(self) -> None:
@@ -93,6 +90,8 @@ class Options:
                 f"ale must be True, False or a number of bins up to {MAX_POINTS:,}; "
                 f"got {self.ale!r}."
             )
+        if not isinstance(self.verbose, Integral | np.bool_ | None):
+            raise ValueError(f"verbose must be None, True or False; got {self.verbose!r}.")
         if not (self.n_jobs is None or (isinstance(self.n_jobs, Integral) and self.n_jobs != 0)):
             raise ValueError(
                 f"n_jobs must be None, a number of workers or -1; got {self.n_jobs!r}."

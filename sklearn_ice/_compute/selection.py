@@ -11,9 +11,9 @@ from sklearn_ice._engines import (
     TOLERANCE,
     Batched,
     Engine,
+    ExactFallback,
     Job,
-    Settled,
-    StepAside,
+    UnsupportedModel,
     batch_size,
     build,
 )
@@ -71,7 +71,7 @@ class Probe:
 
 
 def select(job: Job, probe: Probe, outputs: Outputs) -> list[Assignment]:
-    """Engines for the job. This, or an engine later, raises StepAside if it cannot serve."""
+    """Engines for the job. This, or an engine later, raises UnsupportedModel if it cannot serve."""
     engine = build(job)
     if engine.calls_model:
         probe.examine()
@@ -80,7 +80,7 @@ def select(job: Job, probe: Probe, outputs: Outputs) -> list[Assignment]:
     if probe.is_random or probe.predictor.reads_index:
         return by_model_calls(job, probe, "the model is random, or reads the index")
     if engine.hands_back or outputs.has_cliffs:
-        engine = Settled(job, engine, outputs)
+        engine = ExactFallback(job, engine, outputs)
     return [Assignment(job, _SpotChecked(job, engine))]
 
 
@@ -104,7 +104,7 @@ class _SpotChecked(Engine):
             reason = f"the {self.name} engine disagreed with the model's own prediction"
             if self.job.method == "auto":
                 warn(f"In a spot check, {reason}. The curves come from calling the model instead.")
-            raise StepAside(reason)
+            raise UnsupportedModel(reason)
         self.is_checked = True
         return block
 

@@ -1,1 +1,1 @@
-"""Whatever needs the model: curves, pairs, screening, local effects, H² and comparisons."""
+"""Whatever needs the model: curves, pairs, local effects, H² and comparisons."""

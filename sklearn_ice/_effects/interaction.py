@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sklearn_ice._compute import Evaluator, Options, Path, Problem, Progress
+from sklearn_ice._compute import Options, SweepValues
 from sklearn_ice._compute.grids import GridMaker
 from sklearn_ice._compute.jobs import OWN_PREDICTION
 from sklearn_ice._data import Column
 from sklearn_ice._effects.curves import warn_of_nonfinite
-from sklearn_ice._effects.reducers import KeepMargins
+from sklearn_ice._effects.explainer import Explainer, check_single
+from sklearn_ice._docstrings import inherit_parameters
+from sklearn_ice._effects.public import individual_conditional_expectation
+from sklearn_ice._effects.reducers import KeepMarginalMeans
 from sklearn_ice._features import Feature
 from sklearn_ice._means import mean_curve
 from sklearn_ice._messages import check_switch
@@ -23,6 +26,7 @@ _MAX_CELLS = 2**30  # for one feature
 Entry = tuple[Feature, ...]
 
 
+@inherit_parameters(individual_conditional_expectation)
 def h_statistic(
     estimator: Any,
     X: Any,
@@ -48,13 +52,10 @@ def h_statistic(
     Overall H² is the share of the prediction's variance that is left once the partial dependence
     on the feature and that on all the others are taken away: 0 if it interacts with nothing.
     Pairwise H² is the share of a pair's joint dependence that its two features alone do not give.
+    The bend of a probability counts as interaction, so consider ``response_method="log_odds"``.
 
     Parameters
     ----------
-    estimator, X, features, target, response_method, output_scale, predict_params, feature_names, \
-target_names, feature_groups, derived, sample_weight, n_jobs, verbose
-        As in :func:`individual_conditional_expectation`. For a classifier, consider
-        ``response_method="log_odds"``: the bend of the probability scale counts as interaction.
     max_samples : int or float, default=500
         The number or share of rows to use. The work grows with its square.
     random_state : int, RandomState, Generator or None, default=0
@@ -71,6 +72,15 @@ target_names, feature_groups, derived, sample_weight, n_jobs, verbose
         ``strength``: the interaction's root mean square, in the output's units. Rank by that,
         since two weak features can have a large ``h2``. ``attrs["coverage"]`` counts the rows.
 
+    See Also
+    --------
+    summarize_features : Heterogeneity and its likeliest cause, from curves alone.
+
+    References
+    ----------
+    J. H. Friedman and B. E. Popescu (2008). Predictive learning via rule ensembles. *The Annals of
+    Applied Statistics*, 2(3), 916-954.
+
     Examples
     --------
     >>> import numpy as np
@@ -85,15 +95,18 @@ target_names, feature_groups, derived, sample_weight, n_jobs, verbose
     >>> h_statistic(lambda X: X[:, 0] + X[:, 1] * X[:, 2], X, pairwise=True).index[0]
     ('x1', 'x2')
     """
-    problem = Problem(estimator, X, Options.among(locals()))
+    options = Options.among(locals())
+    check_single(estimator)
+    explainer = Explainer.of(estimator, X, options)
+    data = explainer.data
     check_switch("pairwise", pairwise)
-    entries, maker = problem.entries(features), GridMaker([problem])
+    entries, maker = data.entries(features), GridMaker(data, options, [])
     given_pairs = [entry for entry in entries or () if len(entry) == 2]
     if given_pairs and not pairwise:
         raise ValueError("features holds a pair. Pass pairwise=True for the H² of pairs.")
-    if len(problem.evaluated) ** 2 > _MAX_CELLS:
+    if len(data.evaluated) ** 2 > _MAX_CELLS:
         raise ValueError(
-            f"{len(problem.evaluated):,} rows by as many are over 8 GiB of predictions for each "
+            f"{len(data.evaluated):,} rows by as many are over 8 GiB of predictions for each "
             "feature. Lower max_samples."
         )
     singles = []
@@ -101,8 +114,8 @@ target_names, feature_groups, derived, sample_weight, n_jobs, verbose
         distribution.check_usable()
         singles.append(feature)
 
-    with Progress(verbose) as progress:
-        dependence = _Dependence(Evaluator(problem, progress))
+    with explainer.progress:
+        dependence = _Dependence(explainer)
         overall = dependence.overall([(feature,) for feature in singles])
         if pairwise:
             strongest = np.argsort(-np.nansum(overall, axis=1), kind="stable")[:_PAIRED_FEATURES]
@@ -114,7 +127,7 @@ target_names, feature_groups, derived, sample_weight, n_jobs, verbose
         else:
             table = dependence.table(list(zip(singles)), ["feature"], h2=overall)
     warn_of_nonfinite(dependence.gaps)
-    table.attrs["coverage"] = {"rows": len(problem.evaluated), "of_rows": len(problem.table)}
+    table.attrs["coverage"] = {"rows": len(data.evaluated), "of_rows": len(data.table)}
     table.attrs["skipped"] = maker.skipped
     return table.sort_values(table.columns[-1], ascending=False, kind="stable")
 
@@ -129,11 +142,12 @@ def _pairs(given: Sequence[Entry], features: list[Feature]) -> list[Entry]:
 class _Dependence:
     """Partial dependences at the evaluated rows' own values, each of shape (outputs, rows)."""
 
-    def __init__(self, evaluator: Evaluator) -> None:
-        problem = evaluator.problem
-        self.evaluator, (self.rows, weights) = evaluator, problem.rows_at(problem.evaluated)
+    def __init__(self, explainer: Explainer) -> None:
+        self.evaluator, data = explainer.evaluator(None), explainer.data
+        self.rows = self.evaluator.model.rows_at(data.evaluated)
+        weights = data.weights_at(data.evaluated)
         self.weights = np.ones(len(self.rows)) if weights is None else weights
-        self.outputs = problem.outputs.only(problem.outputs.positions(problem.options.target))
+        self.outputs = explainer.first_outputs.only(explainer.targets)
         self.on: dict[Entry, np.ndarray] = {}
         self.gaps: list[Hashable] = []
 
@@ -159,13 +173,16 @@ class _Dependence:
         return pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index)
 
     def _evaluate(self, entries: list[Entry]) -> np.ndarray:
-        """Record the dependence on each entry. Return that on the rest, and then the prediction."""
-        paths, points = zip(*map(self._path, entries))
-        sizes = [*(path.n_points for path in paths), 1]
+        """Store the partial dependence on each entry in `self.on`.
+
+        Returns that on all other features, for each entry, and lastly the rows' own predictions.
+        """
+        sweeps, points = zip(*map(self._sweep, entries))
+        sizes = [*(sweep.n_points for sweep in sweeps), 1]
         point_weights = np.concatenate([*(np.bincount(one, self.weights) for one in points), [1]])
-        path_of_point = np.repeat(np.arange(len(sizes)), sizes)
-        reducer = KeepMargins(self.outputs, self.weights, point_weights, path_of_point)
-        by_point, by_row = self.evaluator.evaluate(self.rows, [*paths, OWN_PREDICTION], reducer)
+        sweep_of_point = np.repeat(np.arange(len(sizes)), sizes)
+        reducer = KeepMarginalMeans(self.outputs, self.weights, point_weights, sweep_of_point)
+        by_point, by_row = self.evaluator.evaluate(self.rows, [*sweeps, OWN_PREDICTION], reducer)
         for i, (entry, start) in enumerate(zip(entries, np.cumsum([0, *sizes]))):
             self.on[entry] = by_point[:, start + points[i]]
             if np.isnan(self.on[entry] + by_row[..., i] + by_row[..., -1])[
@@ -174,7 +191,7 @@ class _Dependence:
                 self.gaps += [feature.name for feature in entry]
         return np.moveaxis(by_row, -1, 0)
 
-    def _path(self, entry: Entry) -> tuple[Path, np.ndarray]:
+    def _sweep(self, entry: Entry) -> tuple[SweepValues, np.ndarray]:
         """The distinct values that the rows have, in order, and each row's point among them."""
         columns = {j: self.rows.column(j) for feature in entry for j in feature.columns}
         codes = np.column_stack([_codes(column) for column in columns.values()])
@@ -185,7 +202,7 @@ class _Dependence:
         _, examples, points = np.unique(codes, axis=0, return_index=True, return_inverse=True)
         name = entry[0].name if len(entry) == 1 else tuple(one.name for one in entry)
         values = {j: column.values.take(examples) for j, column in columns.items()}
-        return Path(name, values), points.ravel()
+        return SweepValues(name, values), points.ravel()
 
     def _variance(self, values: np.ndarray) -> np.ndarray:
         values = np.where(np.isnan(self.own), np.nan, values)[..., None]

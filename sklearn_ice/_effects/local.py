@@ -6,25 +6,24 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.spatial.distance import pdist, squareform
 
-from sklearn_ice._compute import Evaluator, Path, Problem
+from sklearn_ice._compute import Dataset, Evaluator, SweepValues
 from sklearn_ice._data import Column, Table
 from sklearn_ice._features import Feature
-from sklearn_ice._grid import Distribution
+from sklearn_ice._grid import Distribution, Grid
 from sklearn_ice._model import Outputs
-from sklearn_ice._result import Axis, LocalEffects
+from sklearn_ice._result import LocalEffects
 
 _BINS = 40
 _MAX_RANKS = 2_000  # at which two levels' distributions of a number are compared
 
 
 def local_effects(
-    evaluator: Evaluator, feature: Feature, axis: Axis, outputs: Outputs
+    evaluator: Evaluator, data: Dataset, feature: Feature, grid: Grid, outputs: Outputs, bins: int
 ) -> LocalEffects | None:
     """Rows that have no value of the feature, or no weight, are left out; None if all are."""
-    problem = evaluator.problem
-    table, weights = problem.rows_at(problem.evaluated)
+    table, weights = evaluator.model.rows_at(data.evaluated), data.weights_at(data.evaluated)
     weights = np.ones(len(table)) if weights is None else weights
-    column = feature.read(table)
+    column, axis = feature.read(table), grid.axis
     places = axis.nearest(column) if axis.is_categorical else column.numbers()
     is_known = (places >= 0) & ~column.missing if axis.is_categorical else np.isfinite(places)
     if not len(rows := np.flatnonzero(is_known & (weights > 0))):
@@ -35,11 +34,11 @@ def local_effects(
     if axis.is_categorical:
         _, examples, points = np.unique(places, return_index=True, return_inverse=True)
         if not axis.is_ordered:
-            order = _similar_order(problem, feature, table, points, weights)
+            order = _similar_order(data, feature, table, points, weights)
             examples, points = examples[order], np.argsort(order)[points]
         moved, steps = np.tile(np.arange(len(rows)), 2), np.append(points - 1, points)
     else:
-        n_bins = _BINS if isinstance(problem.options.ale, bool | np.bool_) else problem.options.ale
+        n_bins = _BINS if isinstance(bins, bool | np.bool_) else bins
         examples = _edges(places, weights, n_bins)
         points = np.searchsorted(places[examples], places).clip(min(1, len(examples) - 1))
         moved, steps = np.arange(len(rows)), points - 1
@@ -47,8 +46,8 @@ def local_effects(
     moved, steps = moved[is_inside], steps[is_inside]
 
     values = column.values.take(rows[examples])
-    path = Path(feature.name, feature.write(values, problem.table))
-    low, high = (evaluator.predict(table, moved, path, steps + end, outputs) for end in (0, 1))
+    sweep = SweepValues(feature.name, feature.write(values, data.table))
+    low, high = (evaluator.predict(table, moved, sweep, steps + end, outputs) for end in (0, 1))
     with np.errstate(invalid="ignore"):
         effects = np.array(
             [_accumulated(x, steps, weights[moved], len(values)) for x in high - low]
@@ -88,12 +87,12 @@ def _accumulated(
 
 
 def _similar_order(
-    problem: Problem, feature: Feature, table: Table, levels: np.ndarray, weights: np.ndarray
+    data: Dataset, feature: Feature, table: Table, levels: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     """The levels along the first classical scaling coordinate of how unlike their rows are."""
     n_levels = levels.max() + 1
     distances = np.zeros((n_levels, n_levels))
-    for codes, is_categorical in _other_features(problem, feature, table):
+    for codes, is_categorical in _other_features(data, feature, table):
         n_codes = codes.max() + 1
         totals = np.bincount(levels * n_codes + codes, weights, n_levels * n_codes)
         shares = totals.reshape(n_levels, n_codes) / np.bincount(levels, weights)[:, None]
@@ -109,11 +108,11 @@ def _similar_order(
 
 
 def _other_features(
-    problem: Problem, varied: Feature, table: Table
+    data: Dataset, varied: Feature, table: Table
 ) -> Iterator[tuple[np.ndarray, bool]]:
     """Each as codes that keep the order of numbers, and whether they stand for levels."""
-    for feature in problem.schema:
-        if problem.is_derived(feature) or not set(feature.columns).isdisjoint(varied.columns):
+    for feature in data.schema:
+        if data.is_derived(feature) or not set(feature.columns).isdisjoint(varied.columns):
             continue
         if (distribution := Distribution.of(feature, table)).is_informative:
             column, is_categorical = distribution.column, distribution.is_categorical

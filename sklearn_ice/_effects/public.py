@@ -4,9 +4,9 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, cast
 
 from sklearn_ice._analysis.comparison import Comparison
-from sklearn_ice._compute import Options, Problem
-from sklearn_ice._effects.curves import compute
-from sklearn_ice._effects.lineup import Lineup
+from sklearn_ice._compute import Options
+from sklearn_ice._docstrings import inherit_parameters
+from sklearn_ice._effects.explainer import Explainer, check_several, check_single
 from sklearn_ice._result import ICEResult
 
 
@@ -126,6 +126,17 @@ def individual_conditional_expectation(
     See Also
     --------
     ICEDisplay.from_estimator : Compute and draw in one call.
+    ICEReport.from_estimator : Compute, check and write a page in one call.
+    compare_models : The same for several models.
+
+    References
+    ----------
+    A. Goldstein, A. Kapelner, J. Bleich and E. Pitkin (2015). Peeking inside the black box:
+    visualizing statistical learning with plots of individual conditional expectation. *Journal of
+    Computational and Graphical Statistics*, 24(1), 44-65.
+
+    D. W. Apley and J. Zhu (2020). Visualizing the effects of predictor variables in black box
+    supervised learning models. *Journal of the Royal Statistical Society B*, 82(4), 1059-1086.
 
     Examples
     --------
@@ -140,32 +151,33 @@ def individual_conditional_expectation(
     >>> curves.average[0, [0, -1]].round(1)  # short petals mean setosa
     array([1., 0.])
     """
-    problem = Problem(estimator, X, Options.among(locals()))
-    return compute([problem], features, verbose)[0]
+    options = Options.among(locals())
+    check_single(estimator)
+    return cast(ICEResult, _explain(estimator, X, features, options))
 
 
+@inherit_parameters(individual_conditional_expectation)
 def compare_models(models: Any, X: Any, features: Any = None, **options: Any) -> Comparison:
     """Compute the curves of several models on the same rows, grids, features and scale.
 
-    Each model runs on its own engine. With ``grid_method="splits"`` the grid has a point between
-    each two thresholds of any of them.
+    Each model runs on its own engine, and every option holds for all of them. With
+    ``grid_method="splits"`` the grid has a point between each two thresholds of any model.
 
     Parameters
     ----------
     models : dict or list
         Rival models by name, such as a champion and a challenger; or a list of refits of one
         model, on other seeds or folds. They must have the same classes or outputs.
-    X : table of shape (n_rows, n_columns)
-        The rows to explain, as all of the models take them.
-    features : list of names, positions or pairs of them, default=None
-        The features to vary.
-    **options
-        Any option of :func:`individual_conditional_expectation`. It holds for every model.
 
     Returns
     -------
     Comparison
         A mapping from each model's name, or position, to its :class:`ICEResult`.
+
+    See Also
+    --------
+    Comparison.summary : Rank the features by how much the models differ.
+    Comparison.difference : One model's curves minus another's.
 
     Examples
     --------
@@ -178,6 +190,12 @@ def compare_models(models: Any, X: Any, features: Any = None, **options: Any) ->
     x1                1.6         0 to 2
     x0                0.0           None
     """
-    verbose = options.pop("verbose", None)
-    lineup = Lineup.of_several(models, X, Options.given(options, "compare_models"))
-    return cast(Comparison, lineup.solve(features, verbose))
+    check_several(models)
+    return cast(Comparison, _explain(models, X, features, Options.given(options, "compare_models")))
+
+
+def _explain(models: Any, X: Any, features: Any, options: Options) -> ICEResult | Comparison:
+    explainer = Explainer.of(models, X, options)
+    grids = explainer.grids(features, n_curves=len(explainer.data.kept))
+    with explainer.progress:
+        return explainer.for_user(explainer.explain(grids))

@@ -12,7 +12,7 @@ from sklearn_ice._model import Outputs
 
 
 class CurveArrays(NamedTuple):
-    """Arrays over the points of every path in turn."""
+    """Arrays over the points of every sweep in turn."""
 
     individual: np.ndarray  # (outputs, kept rows, points)
     average: np.ndarray  # (outputs, points), over all rows
@@ -54,21 +54,21 @@ class KeepCurves(Reducer[CurveArrays]):
         return CurveArrays(individual, mean_of(sums), has_gaps, mean_log)
 
 
-class Margins(NamedTuple):
+class MarginalMeans(NamedTuple):
     by_point: np.ndarray  # (outputs, points): the mean over rows
-    by_row: np.ndarray  # (outputs, rows, paths): the mean over each path's points
+    by_row: np.ndarray  # (outputs, rows, sweeps): the mean over each sweep's points
 
 
 @dataclass(eq=False)
-class KeepMargins(Reducer[Margins]):
+class KeepMarginalMeans(Reducer[MarginalMeans]):
     outputs: Outputs
     weights: np.ndarray
     point_weights: np.ndarray
-    path_of_point: np.ndarray
+    sweep_of_point: np.ndarray
 
     def reduce(self, block: np.ndarray, rows: slice, points: slice) -> Any:
-        values, paths = self.outputs.extract(block), self.path_of_point[points]
-        starts = np.flatnonzero(np.diff(paths, prepend=-1))[1:]
+        values, sweeps = self.outputs.extract(block), self.sweep_of_point[points]
+        starts = np.flatnonzero(np.diff(sweeps, prepend=-1))[1:]
         by_row = [
             totals(part.swapaxes(1, 2), weights)
             for part, weights in zip(
@@ -77,11 +77,11 @@ class KeepMargins(Reducer[Margins]):
         ]
         return totals(values, self.weights[rows]), np.stack(by_row, axis=-1)
 
-    def combine(self, pieces: Iterable[Piece], n_points: int) -> Margins:
-        paths = self.path_of_point
+    def combine(self, pieces: Iterable[Piece], n_points: int) -> MarginalMeans:
+        sweeps = self.sweep_of_point
         by_point = np.zeros((2, len(self.outputs), n_points))
-        by_row = np.zeros((2, len(self.outputs), len(self.weights), paths[-1] + 1))
+        by_row = np.zeros((2, len(self.outputs), len(self.weights), sweeps[-1] + 1))
         for rows, points, (over_rows, over_points) in pieces:
             by_point[..., points] += over_rows
-            by_row[..., rows, paths[points.start] : paths[points.stop - 1] + 1] += over_points
-        return Margins(mean_of(by_point), mean_of(by_row))
+            by_row[..., rows, sweeps[points.start] : sweeps[points.stop - 1] + 1] += over_points
+        return MarginalMeans(mean_of(by_point), mean_of(by_row))

@@ -1,9 +1,16 @@
 """Engines turn rows into curves. The last resort, which serves any model, is to call it."""
 
-from sklearn_ice._engines.base import TOLERANCE, Engine, Job, StepAside, Sweep, rows_within_budget
+from sklearn_ice._engines.base import (
+    TOLERANCE,
+    Engine,
+    Job,
+    Sweep,
+    UnsupportedModel,
+    rows_within_budget,
+)
 from sklearn_ice._engines.batched import Batched, batch_size
 from sklearn_ice._engines.registry import METHODS, build
-from sklearn_ice._engines.rounding import Settled
+from sklearn_ice._engines.rounding import ExactFallback
 from sklearn_ice._engines.splits import find_splits
 
 __all__ = [
@@ -11,10 +18,10 @@ __all__ = [
     "TOLERANCE",
     "Batched",
     "Engine",
+    "ExactFallback",
     "Job",
-    "Settled",
-    "StepAside",
     "Sweep",
+    "UnsupportedModel",
     "batch_size",
     "build",
     "find_splits",

@@ -6,9 +6,9 @@ import numpy as np
 
 from sklearn_ice._data import Table
 from sklearn_ice._engines.base import (
-    Change,
     Engine,
     Job,
+    RowSweep,
     reading,
     require_finite,
     rows_within_budget,
@@ -17,7 +17,7 @@ from sklearn_ice._engines.blocks import CELLS_IN_CACHE, in_blocks
 from sklearn_ice._engines.links import Link
 
 
-def sums_of_others(terms: np.ndarray) -> np.ndarray:
+def _sums_of_others(terms: np.ndarray) -> np.ndarray:
     """For each term on the last axis but the final one, the sum of those before and after it.
 
     Subtracting it from the total would lose the rest beside an outlier.
@@ -55,7 +55,7 @@ class Additive(Engine):
 
     def curves(self, rows: Table) -> np.ndarray:
         terms = self._terms(rows, self.owners, len(self.sizes) + 1)
-        others = self.intercept + sums_of_others(terms)
+        others = self.intercept + _sums_of_others(terms)
 
         def score(block: slice) -> np.ndarray:
             scores = others[:, block].repeat(self.sizes, axis=2)
@@ -66,9 +66,9 @@ class Additive(Engine):
         size = max(1, CELLS_IN_CACHE // self.grid_terms.size)
         return in_blocks(score, self.link, shape, size, self.n_threads)
 
-    def changed(self, rows: Table, change: Change) -> np.ndarray:
-        columns, values, n_points = change
+    def row_sweep_curves(self, rows: Table, row_sweep: RowSweep) -> np.ndarray:
+        columns, values, n_points = row_sweep
         is_changed = np.isin(np.arange(rows.shape[1]), columns)
-        others = self.intercept + self._terms(rows, is_changed * 1, 2)[..., :1]
+        others = self.intercept + self._terms(rows, is_changed.astype(int), 2)[..., :1]
         terms = self._terms(values, 0 * columns, 1, columns)
         return self.link(others + terms.reshape(-1, len(rows), n_points))

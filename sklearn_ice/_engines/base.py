@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from importlib import import_module
 from itertools import takewhile
 from traceback import walk_tb
 from types import ModuleType
@@ -16,14 +17,17 @@ from sklearn import get_config
 
 from sklearn_ice._data import NotNumeric, Table, as_table
 from sklearn_ice._model import Predictor
+from sklearn_ice._model.parts import is_patched, look_through
 
 # How far a curve may stray from the model's own prediction, relative to the predictions' size.
 TOLERANCE = {np.dtype(np.float64): 1e-7, np.dtype(np.float32): 1e-4, np.dtype(np.float16): 1e-2}
+# Plain NumPy, or the model itself, does so much work in the time that it takes to load numba.
+SMALL_JOB = 3e7
 # An error from one of these is a fault of ours, not of the model's library.
 _OUR_TOOLS = {"sklearn_ice", "numba", "numpy", "scipy", *sys.stdlib_module_names}
 
 
-class StepAside(Exception):
+class UnsupportedModel(Exception):
     """An engine does not fully understand this model or data. The message says why."""
 
 
@@ -35,8 +39,8 @@ class Sweep(NamedTuple):
     n_points: int
 
 
-class Change(NamedTuple):
-    """A sweep whose values differ from row to row, as they may behind a step that is not known."""
+class RowSweep(NamedTuple):
+    """A sweep in which each row has values of its own, as it may have behind an unknown step."""
 
     columns: np.ndarray  # ascending, at least one; every other column keeps its row's own value
     values: Table  # only those columns, for rows x points cells, a row's points side by side
@@ -80,10 +84,10 @@ class Job:
     # How far the rounding of those steps may take the model from any engine.
     tolerance: float = 0.0
     # What was read from models, kept for all the jobs of one call.
-    readings: dict[Hashable, Any] = field(default_factory=dict)
+    cache: dict[Hashable, Any] = field(default_factory=dict)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"readings": {}}  # their keys mean nothing in another process
+        return vars(self) | {"cache": {}}  # their keys mean nothing in another process
 
     @property
     def estimator(self) -> Any:
@@ -103,6 +107,10 @@ class Job:
     def starts(self) -> np.ndarray:
         """Where each sweep starts on the points axis of an engine's output, then where all end."""
         return np.cumsum([0, *(sweep.n_points for sweep in self.sweeps)])
+
+    def is_small(self, cost_per_cell: float) -> bool:
+        """Whether it is not worth setting up for. The cost is in trees, units or stored rows."""
+        return self.n_rows * int(self.starts[-1]) * cost_per_cell < SMALL_JOB
 
     def owners(self) -> np.ndarray:
         """For each column, the sweep that varies it; one past the last sweep if none does."""
@@ -153,7 +161,7 @@ class Engine(ABC):
     name: str
     # The most rows to pass at once, for the sake of the engine's own working arrays.
     max_rows: int
-    width: int = 1  # the most numbers per cell that `changed` makes on the way
+    width: int = 1  # the most numbers per cell that `row_sweep_curves` makes on the way
     tolerance: float = TOLERANCE[np.dtype(float)]
     # Why some or all of the work is left to the model's own predict.
     fallback_reason: str | None = None
@@ -162,7 +170,7 @@ class Engine(ABC):
     hands_back: bool = False
 
     def inherit(self, parts: Sequence["Engine"]) -> None:
-        """Describe this engine as the sum of those that it hands its work to."""
+        """Take the name, limits and tolerance from the engines that this one delegates to."""
         self.name = "+".join(sorted({name for part in parts for name in part.name.split("+")}))
         self.max_rows = min(part.max_rows for part in parts)
         self.width = max(part.width for part in parts)
@@ -176,9 +184,9 @@ class Engine(ABC):
     def curves(self, rows: Table) -> np.ndarray:
         """A new float64 array (prediction columns, rows, the points of every sweep in turn)."""
 
-    def changed(self, rows: Table, change: Change) -> np.ndarray:
-        """Like `curves`, for one sweep that is given cell by cell instead of by the job's grid."""
-        raise StepAside(f"the {self.name} engine needs the same values for every row")
+    def row_sweep_curves(self, rows: Table, row_sweep: RowSweep) -> np.ndarray:
+        """The curves along a row sweep, shaped like `curves`. The job's grid plays no part."""
+        raise UnsupportedModel(f"the {self.name} engine needs the same values for every row")
 
 
 # Given to engines that hand work on to the engine of an inner model.
@@ -197,17 +205,19 @@ def reading(model: Any) -> Iterator[None]:
     try:
         yield
     except NotNumeric as error:
-        raise StepAside(str(error)) from error
-    except (StepAside, MemoryError, Warning):
+        raise UnsupportedModel(str(error)) from error
+    except (UnsupportedModel, MemoryError, Warning):
         raise
     except Exception as error:
         name = type(model).__name__
         if isinstance(error, AttributeError) and _is_ours(error.obj):
             raise
         if isinstance(error, AttributeError | KeyError):
-            raise StepAside(f"this version of {name} is not known: {error}") from error
+            raise UnsupportedModel(f"this version of {name} is not known: {error}") from error
         if _was_raised_by_a_library(error):
-            raise StepAside(f"reading {name} raised {type(error).__name__}: {error}") from error
+            raise UnsupportedModel(
+                f"reading {name} raised {type(error).__name__}: {error}"
+            ) from error
         raise
 
 
@@ -223,6 +233,14 @@ def _is_ours(owner: Any) -> bool:
     return owner is not None and module.partition(".")[0] in _OUR_TOOLS
 
 
+def unwrapped(model: Any) -> Any:
+    """The model inside any searches and frozen estimators, if its type says how it predicts."""
+    model = look_through(model)
+    if is_patched(model):
+        raise UnsupportedModel(f"this {type(model).__name__} has had a prediction method replaced")
+    return model
+
+
 def floats_of(table: Table, model: Any) -> np.ndarray:
     """Every column as numbers, for a model that takes nothing else."""
     with reading(model):
@@ -231,11 +249,14 @@ def floats_of(table: Table, model: Any) -> np.ndarray:
 
 def require_finite(values: np.ndarray) -> None:
     if not np.isfinite(values).all():
-        raise StepAside("the data has missing or infinite values, which the model may refuse")
+        raise UnsupportedModel(
+            "the data has missing or infinite values, which the model may refuse"
+        )
 
 
-def can_compile() -> bool:
-    """Asking imports numba, which takes a while. So ask only for a job that would repay it."""
-    from sklearn_ice._engines import compiler
-
-    return compiler.CAN_COMPILE
+def load_kernels(module: str) -> Any:
+    """Import a module of compiled kernels. That loads numba, so check `Job.is_small` first."""
+    try:
+        return import_module(f"sklearn_ice._engines.{module}")
+    except Exception as error:  # the kernels use parts of numba that a release may change
+        raise UnsupportedModel(f"the compiled kernels cannot be loaded: {error}") from error

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sklearn_ice._data import Table
-from sklearn_ice._engines.base import Change, Engine, Job, Sweep, rows_within_budget
+from sklearn_ice._engines.base import Engine, Job, RowSweep, Sweep, rows_within_budget
 from sklearn_ice._model import is_cheap_to_call, working_width
 
 # Measured: a model is fastest while its working arrays fit in cache, unless each call costs much
@@ -32,9 +32,9 @@ class Batched(Engine):
         blocks = [self._sweep(rows, sweep) for sweep in self.job.sweeps]
         return np.concatenate(blocks, axis=2, dtype=float)
 
-    def changed(self, rows: Table, change: Change) -> np.ndarray:
-        predicted = self.job.predictor.predict(change.cells(rows))
-        return np.array(predicted.T, float, order="C").reshape(-1, len(rows), change.n_points)
+    def row_sweep_curves(self, rows: Table, row_sweep: RowSweep) -> np.ndarray:
+        predicted = self.job.predictor.predict(row_sweep.cells(rows))
+        return np.array(predicted.T, float, order="C").reshape(-1, len(rows), row_sweep.n_points)
 
     def _sweep(self, rows: Table, sweep: Sweep) -> np.ndarray:
         blocks = []

@@ -2,14 +2,16 @@
 
 import sys
 from collections.abc import Callable
-from functools import partial
+from functools import partial, wraps
 from typing import Any
 
 from numba import config, njit
 from numba.core import event
 
-# With NUMBA_DISABLE_JIT, kernels would run as plain Python: very slowly, or not at all.
-CAN_COMPILE: bool = not config.DISABLE_JIT  # type: ignore[attr-defined]
+from sklearn_ice._engines.base import UnsupportedModel
+
+if config.DISABLE_JIT:  # type: ignore[attr-defined]
+    raise ImportError("numba's compiler is turned off")  # and as Python, they would not run
 
 
 class _Notice(event.Listener):
@@ -38,9 +40,21 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile without the GIL. No fastmath, which would send NaN down the wrong branch."""
     options |= {"nogil": True, "no_cfunc_wrapper": True}
     try:
-        return njit(cache=True, **options)(function)
+        compiled = njit(cache=True, **options)(function)
     except RuntimeError:  # no cache folder is writable
-        return njit(**options)(function)
+        compiled = njit(**options)(function)
+
+    @wraps(compiled, updated=())
+    def call(*arguments: Any) -> Any:
+        try:
+            return compiled(*arguments)
+        except (IndexError, MemoryError):  # all that a kernel raises once it runs
+            raise
+        except Exception as error:
+            cause = str(error).strip().partition("\n")[0]
+            raise UnsupportedModel(f"numba cannot compile a kernel: {cause}") from error
+
+    return call
 
 
 # Code that makes no arrays needs no reference counts, and compiles far sooner without them.

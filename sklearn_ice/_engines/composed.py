@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sklearn_ice._data import Table
-from sklearn_ice._engines.base import Change, Engine
+from sklearn_ice._engines.base import Engine, RowSweep
 from sklearn_ice._engines.links import Link
 from sklearn_ice._engines.rounding import has_gaps
 
@@ -37,8 +37,8 @@ class Composed(Engine):
     def curves(self, rows: Table) -> np.ndarray:
         return self._combined(methodcaller("curves", rows))
 
-    def changed(self, rows: Table, change: Change) -> np.ndarray:
-        return self._combined(methodcaller("changed", rows, change))
+    def row_sweep_curves(self, rows: Table, row_sweep: RowSweep) -> np.ndarray:
+        return self._combined(methodcaller("row_sweep_curves", rows, row_sweep))
 
     def _combined(self, ask: Callable[[Engine], np.ndarray]) -> np.ndarray:
         is_open: Any = False

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sklearn_ice._engines.base import StepAside
+from sklearn_ice._engines.base import UnsupportedModel
 from sklearn_ice._grid import Splits
 
 Function = Callable[[np.ndarray], np.ndarray]
@@ -18,7 +18,7 @@ def last_before_crossing(
 ) -> np.ndarray:
     """For each threshold that is crossed, the last value before `function(value) > it` changes.
 
-    The function raises StepAside outside its domain, an interval that holds the samples.
+    The function raises UnsupportedModel outside its domain, an interval that holds the samples.
     """
     dtype = samples.dtype
 
@@ -64,7 +64,7 @@ def _domain_end(at: Function, inside: int, end: int) -> int:
     while probe != inside:
         try:
             is_inside = not np.isnan(at(np.array([probe]))[0])
-        except StepAside:
+        except UnsupportedModel:
             is_inside = False
         inside, outside = (probe, outside) if is_inside else (inside, probe)
         probe = inside if abs(outside - inside) <= 1 else (inside + outside) // 2

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn_ice._data import Table
 from sklearn_ice._engines import links
 from sklearn_ice._engines.additive import Additive
-from sklearn_ice._engines.base import TOLERANCE, Engine, Job, StepAside
+from sklearn_ice._engines.base import TOLERANCE, Engine, Job, UnsupportedModel
 from sklearn_ice._engines.polynomial import Polynomial
 
 FOLDS_AFFINE = FOLDS_POWERS = True
@@ -50,7 +50,7 @@ def _link(model: Any, method: str) -> links.Link:
         # Before scikit-learn 1.8, logistic regression could also be one-versus-rest.
         scheme = getattr(model, "multi_class", "auto")
         if scheme == "multinomial" and len(model.classes_) == 2:
-            raise StepAside("binary multinomial logistic regression is not read")
+            raise UnsupportedModel("binary multinomial logistic regression is not read")
         is_ovr = scheme == "ovr" or model.solver == "liblinear"
         return links.one_versus_rest if is_ovr else links.softmax
     if name == "TweedieRegressor":

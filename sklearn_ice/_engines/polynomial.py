@@ -8,10 +8,10 @@ import numpy as np
 
 from sklearn_ice._data import Table
 from sklearn_ice._engines.base import (
-    Change,
     Engine,
     Job,
-    StepAside,
+    RowSweep,
+    UnsupportedModel,
     floats_of,
     require_finite,
     rows_within_budget,
@@ -26,7 +26,7 @@ class Polynomial(Engine):
         self, job: Job, powers: np.ndarray, coef: np.ndarray, intercept: np.ndarray, link: Link
     ) -> None:
         if job.grid.is_sparse:
-            raise StepAside("polynomial terms of a sparse matrix are not folded")
+            raise UnsupportedModel("polynomial terms of a sparse matrix are not folded")
         self.job, self.coef, self.link = job, coef, link
         self.intercept = np.reshape(intercept, (-1, 1, 1))
         # The columns that each term multiplies, padded with -1, which is a column of ones.
@@ -55,12 +55,12 @@ class Polynomial(Engine):
             scores[..., start : start + n_points] = weights @ on_grid
         return self._respond(scores)
 
-    def changed(self, rows: Table, change: Change) -> np.ndarray:
+    def row_sweep_curves(self, rows: Table, row_sweep: RowSweep) -> np.ndarray:
         values = self._columns(rows)
-        swept, weights = self._split(values, _products(values, self.factors), change.columns)
-        places = np.where(swept < 0, -1, change.columns.searchsorted(swept))
-        cells = self._columns(change.values).reshape(-1, len(rows), change.n_points)
-        scores = np.zeros((len(self.coef), len(rows), change.n_points))
+        swept, weights = self._split(values, _products(values, self.factors), row_sweep.columns)
+        places = np.where(swept < 0, -1, row_sweep.columns.searchsorted(swept))
+        cells = self._columns(row_sweep.values).reshape(-1, len(rows), row_sweep.n_points)
+        scores = np.zeros((len(self.coef), len(rows), row_sweep.n_points))
         for factors, weight in zip(places, weights.transpose(2, 0, 1)):
             scores += weight[..., None] * cells[factors].prod(axis=0)
         return self._respond(scores)

@@ -17,10 +17,10 @@ from sklearn_ice._engines import (
     trees,
     wrappers,
 )
-from sklearn_ice._engines.base import Engine, Job, StepAside, reading
+from sklearn_ice._engines.base import Engine, Job, UnsupportedModel, reading, unwrapped
 from sklearn_ice._engines.batched import Batched
-from sklearn_ice._engines.members import PIPELINES, unwrapped
 from sklearn_ice._model import exact_type
+from sklearn_ice._model.parts import PIPELINES
 
 FAMILIES: dict[str, ModuleType] = {
     "trees": trees,
@@ -40,7 +40,7 @@ def build(job: Job) -> Engine:
     try:
         with reading(job.estimator):
             return _build_fast(job)
-    except StepAside as reason:
+    except UnsupportedModel as reason:
         if job.method != "auto" or job.is_folded:
             raise
         return Batched(job, str(reason))
@@ -58,7 +58,7 @@ def _build_fast(job: Job) -> Engine:
             try:
                 with reading(model):
                     return _build_in(family, job)
-            except StepAside:
+            except UnsupportedModel:
                 if kind not in wrappers.BUILDERS:  # or else its members may still have engines
                     raise
     if kind in wrappers.BUILDERS:
@@ -67,14 +67,16 @@ def _build_fast(job: Job) -> Engine:
     engine = (
         "no fast engine reads" if job.method == "auto" else f"the {job.method} engine cannot read"
     )
-    raise StepAside(f"{engine} {name}")
+    raise UnsupportedModel(f"{engine} {name}")
 
 
 def _build_in(family: ModuleType, job: Job) -> Engine:
     _require_known(job.keywords - getattr(family, "KEYWORDS", set()))
     for steps, ability in ((job.affine, "FOLDS_AFFINE"), (job.powers, "FOLDS_POWERS")):
         if steps is not None and not getattr(family, ability, False):
-            raise StepAside(f"the steps before {type(job.estimator).__name__} do not fold into it")
+            raise UnsupportedModel(
+                f"the steps before {type(job.estimator).__name__} do not fold into it"
+            )
 
     def build_scores(job: Job) -> Engine:
         engine: Engine = family.build(job)
@@ -88,4 +90,4 @@ def _build_in(family: ModuleType, job: Job) -> Engine:
 
 def _require_known(keywords: set[str]) -> None:
     if keywords:
-        raise StepAside(f"no fast engine knows what the keyword {min(keywords)!r} does")
+        raise UnsupportedModel(f"no fast engine knows what the keyword {min(keywords)!r} does")

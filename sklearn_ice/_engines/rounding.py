@@ -2,7 +2,7 @@
 
 A fast engine equals the model up to rounding. A cliff after it (a threshold, a bin, a root at zero,
 a log) can turn that into a real error. Wherever that may happen, an engine answers NaN and sets
-`hands_back`. `Settled` then asks the model for those cells.
+`hands_back`. `ExactFallback` then asks the model for those cells.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from itertools import product
 import numpy as np
 
 from sklearn_ice._data import Table
-from sklearn_ice._engines.base import TOLERANCE, Engine, Job, StepAside
+from sklearn_ice._engines.base import TOLERANCE, Engine, Job, UnsupportedModel
 from sklearn_ice._engines.batched import batch_size
 from sklearn_ice._engines.links import Link
 from sklearn_ice._model import Outputs
@@ -54,7 +54,7 @@ class Steep:
         try:
             return self._where_flat(scores)
         except (ArithmeticError, IndexError, KeyError, ValueError) as error:
-            raise StepAside(
+            raise UnsupportedModel(
                 f"the model refuses a score that differs by rounding: {error}"
             ) from error
 
@@ -76,7 +76,7 @@ class Steep:
         return mapped
 
 
-class Settled(Engine):
+class ExactFallback(Engine):
     """Asks the model for the cells that an engine hands back, or that `outputs` would magnify."""
 
     def __init__(self, job: Job, engine: Engine, outputs: Outputs) -> None:

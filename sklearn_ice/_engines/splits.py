@@ -8,14 +8,14 @@ import numpy as np
 
 from sklearn_ice._data import Table
 from sklearn_ice._engines import trees
-from sklearn_ice._engines.base import StepAside, reading
+from sklearn_ice._engines.base import UnsupportedModel, reading, unwrapped
 from sklearn_ice._engines.inversion import last_before_crossing
-from sklearn_ice._engines.members import members_of, unwrapped
 from sklearn_ice._engines.pipeline.lineage import Lineage, trace
 from sklearn_ice._engines.pipeline.steps import transform
 from sklearn_ice._engines.trees.forest import Forest
 from sklearn_ice._grid import Splits
 from sklearn_ice._model import Predictor, exact_type
+from sklearn_ice._model.parts import members_of
 
 
 class _Reached(NamedTuple):
@@ -29,10 +29,10 @@ class _Reached(NamedTuple):
 def find_splits(predictor: Predictor, sample: Table) -> Callable[[int], Splits | None]:
     """A function from a column to its splits, or to None if they are by category.
 
-    Either this or that function raises StepAside if the splits cannot be known.
+    Either this or that function raises UnsupportedModel if the splits cannot be known.
     """
     if predictor.derive is not None:
-        raise StepAside("a derived column may be split on too, at other values for each row")
+        raise UnsupportedModel("a derived column may be split on too, at other values for each row")
     with reading(predictor.estimator):
         reached = list(_forests(predictor.estimator, [], sample, sample.shape[1]))
     is_bare = not members_of(unwrapped(predictor.estimator))
@@ -46,16 +46,16 @@ def _forests(model: Any, steps: list[Any], inputs: Table, width: int) -> Iterato
         try:
             with reading(model):
                 forest = read(model, Predictor.of(model, "auto").method, inputs)
-        except StepAside:
+        except UnsupportedModel:
             if not members:
                 raise
         else:
             yield _Reached(forest, steps, lineage)
             return
     if not members:
-        raise StepAside(f"{type(model).__name__} is not a tree model that can be read")
+        raise UnsupportedModel(f"{type(model).__name__} is not a tree model that can be read")
     if getattr(model, "passthrough", False):
-        raise StepAside("the stack's final estimator reads the column too")
+        raise UnsupportedModel("the stack's final estimator reads the column too")
     for member in members:
         given = transform(member.steps, inputs) if member.steps else inputs
         yield from _forests(member.model, steps + member.steps, given, width)
@@ -75,12 +75,14 @@ def _splits_of(
         for output in seen_as:
             thresholds = forest.thresholds_on(np.array([output]))
             if len(thresholds) and not is_monotone[output]:
-                raise StepAside("the pipeline changes the column in a way that may not keep order")
+                raise UnsupportedModel(
+                    "the pipeline changes the column in a way that may not keep order"
+                )
             found.append((steps, output, precision, thresholds))
 
     own = sample.column(column)
     if own.kind not in ("float", "integer") or own.plain.dtype.kind not in "iuf":
-        raise StepAside("the column does not hold plain numbers")
+        raise UnsupportedModel("the column does not hold plain numbers")
     edges = [
         last_before_crossing(partial(_as_seen, sample, column, *route), thresholds, own.plain)
         for *route, thresholds in _merged(found)
@@ -104,7 +106,7 @@ def _merged(found: Sequence[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
 def _as_seen(
     sample: Table, column: int, steps: list[Any], output: int, precision: Any, values: np.ndarray
 ) -> np.ndarray:
-    """What the trees compare with their thresholds. Raises StepAside outside a step's domain."""
+    """What the trees compare with their thresholds. It raises outside a step's domain."""
     table = sample.filled_with({column: sample.column(column).from_plain(values)})
     with np.errstate(invalid="raise", divide="raise"):  # before an imputer can hide it
         seen = transform(steps, table, copy=False).to_floats([output])[:, 0]

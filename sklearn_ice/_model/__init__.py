@@ -1,14 +1,15 @@
 """What a model is, and how to ask it."""
 
-from sklearn_ice._model.identity import exact_type, final_step, look_through
+from sklearn_ice._model.identity import exact_type
 from sklearn_ice._model.libraries import classes_of, network_of
 from sklearn_ice._model.libraries.keras import input_names
 from sklearn_ice._model.libraries.lightgbm import lightgbm_objective
-from sklearn_ice._model.nesting import holds_network
 from sklearn_ice._model.outputs import PROBABILITY_FLOOR, Outputs
+from sklearn_ice._model.parts import final_step
 from sklearn_ice._model.predictor import Head, Predictor
 from sklearn_ice._model.request import Request
 from sklearn_ice._model.resources import is_cheap_to_call, own_threads, working_width
+from sklearn_ice._model.stand_ins import holds_network
 
 __all__ = [
     "PROBABILITY_FLOOR",
@@ -23,7 +24,6 @@ __all__ = [
     "input_names",
     "is_cheap_to_call",
     "lightgbm_objective",
-    "look_through",
     "network_of",
     "own_threads",
     "working_width",

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, ClassVar, Literal
 
 import numpy as np
+from joblib import cpu_count, effective_n_jobs
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
@@ -30,6 +31,7 @@ _CONVENTIONAL = ("sklearn", "xgboost", "lightgbm", "catboost")
 class Adapter:
     # Keywords of the model that take one entry per row. A single number is repeated.
     offsets: ClassVar[tuple[str, ...]] = ()
+    uses_all_cores: ClassVar[bool] = False  # to predict, unless `n_jobs` is set
 
     def __init__(self, model: Any) -> None:
         self.model = model
@@ -61,6 +63,14 @@ class Adapter:
         for name in ("X_fit_", "X_train_"):  # a kernel against every training row
             widths += getattr(getattr(self.model, name, None), "shape", ())[:1]
         return widths
+
+    def threads(self) -> int:
+        """How many threads a prediction starts, whatever limits joblib sets in its workers."""
+        n_jobs = getattr(self.model, "n_jobs", None)
+        if not (isinstance(n_jobs, int) and n_jobs):
+            return cpu_count() if self.uses_all_cores else 1
+        is_for_fitting = library_of(type(self.model)) == "sklearn" and hasattr(self.model, "coef_")
+        return 1 if is_for_fitting else effective_n_jobs(n_jobs)
 
     # What it returns
 

@@ -5,13 +5,6 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
-_SEARCHES = {
-    "sklearn.GridSearchCV",
-    "sklearn.RandomizedSearchCV",
-    "sklearn.HalvingGridSearchCV",
-    "sklearn.HalvingRandomSearchCV",
-}
-
 
 def library_of(thing: Any) -> str:
     """The top-level package that defines a class or a function."""
@@ -25,22 +18,6 @@ def exact_type(model: Any) -> str:
 
 def is_instance(model: Any, module: str, *names: str) -> bool:
     return any(isinstance(model, getattr(sys.modules.get(module), name, ())) for name in names)
-
-
-def look_through(model: Any) -> Any:
-    """The model that a fitted search or a frozen estimator merely forwards to."""
-    if exact_type(model) in _SEARCHES and hasattr(model, "best_estimator_"):
-        return look_through(model.best_estimator_)
-    if exact_type(model) == "sklearn.FrozenEstimator":
-        return look_through(model.estimator)
-    return model
-
-
-def final_step(model: Any) -> Any:
-    model = look_through(model)
-    if is_instance(model, "sklearn.pipeline", "Pipeline") and model.steps:
-        return final_step(model.steps[-1][1])
-    return model
 
 
 def estimator_type(model: Any) -> str | None:

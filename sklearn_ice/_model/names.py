@@ -71,11 +71,11 @@ def _two_sides(members: list[OutputColumn], column: int) -> list[OutputColumn]:
 
 
 def _labelled(labels: Sequence[Any], columns: range) -> list[OutputColumn]:
-    """Outputs that answer to their positions too, unless a label could be taken for one."""
+    """`target` may name an output by its position too, unless a label looks like a position."""
     is_ambiguous = any(isinstance(label, Real) and label in range(len(labels)) for label in labels)
     members = []
     for i, (label, column) in enumerate(zip(labels, columns)):
-        aliases = (label, *(alias for alias in (i, f"y{i}") if alias not in labels))
+        aliases = (label,) if i in labels else (label, i)
         members.append(
             OutputColumn(str(label), label if is_ambiguous else i, column, aliases=aliases)
         )

@@ -14,6 +14,7 @@ from sklearn_ice._result import Quantity
 
 # Far enough from 0 that rounding in a sum of leaves cannot show in the log-odds.
 PROBABILITY_FLOOR = 1e-12
+_PLAIN_SCALES = ("prediction", "output")  # a number in the target's units, as far as we know
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +54,28 @@ class Outputs:
 
     def only(self, positions: Sequence[int]) -> "Outputs":
         return replace(self, members=tuple(self.members[i] for i in positions), is_binary=False)
+
+    def matched_to(self, like: "Outputs") -> "Outputs | None":
+        """These in the order and under the names of `like`, if they are the same ones."""
+        are_plain = self.scale in _PLAIN_SCALES and like.scale in _PLAIN_SCALES
+        if len(self) != len(like) or not (are_plain or self.scale == like.scale):
+            return None
+        names, wanted = ([one.name for one in x.members] for x in (self, like))
+        keys, wanted_keys = ([one.key for one in x.members] for x in (self, like))
+        is_unnamed = [f"y{i}" for i in range(len(like))] in (names, wanted)
+        if set(names) == set(wanted):
+            order = [names.index(name) for name in wanted]
+        elif (
+            len(like) == 1 or is_unnamed or (keys == wanted_keys and names == list(map(str, keys)))
+        ):
+            order = list(range(len(like)))  # such as True for 1
+        else:
+            return None
+        members = tuple(
+            self.members[i]._replace(name=one.name, key=one.key, aliases=one.aliases)
+            for i, one in zip(order, like.members)
+        )
+        return replace(self, members=members)
 
     def extract(self, block: np.ndarray) -> np.ndarray:
         """These outputs, from a prediction that has its columns on the first axis."""

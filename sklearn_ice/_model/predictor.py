@@ -12,7 +12,7 @@ from sklearn_ice._messages import listing
 from sklearn_ice._model.adapter import Responses
 from sklearn_ice._model.identity import is_instance
 from sklearn_ice._model.libraries import classes_of
-from sklearn_ice._model.nesting import responses
+from sklearn_ice._model.responses import responses
 
 
 class Head(NamedTuple):

@@ -10,13 +10,13 @@ from sklearn.exceptions import NotFittedError
 from sklearn_ice._data import Table
 from sklearn_ice._messages import check_choice, matching_targets
 from sklearn_ice._model.evidence import Evidence, choose_method
-from sklearn_ice._model.identity import look_through
 from sklearn_ice._model.keywords import split_keywords
 from sklearn_ice._model.libraries import adapter_for, classes_of, final_adapter
 from sklearn_ice._model.names import name_outputs, per_class, renamed
-from sklearn_ice._model.nesting import with_stand_ins
 from sklearn_ice._model.outputs import Outputs
+from sklearn_ice._model.parts import look_through
 from sklearn_ice._model.predictor import Head, Predictor
+from sklearn_ice._model.stand_ins import with_stand_ins
 
 _OF_PROBABILITIES = ("predict_proba", "log_odds")
 

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from joblib import cpu_count, effective_n_jobs
-
-from sklearn_ice._model.identity import exact_type, final_step, is_instance
-from sklearn_ice._model.libraries import adapter_for
+from sklearn_ice._model.identity import exact_type
+from sklearn_ice._model.libraries import adapter_for, final_adapter
+from sklearn_ice._model.parts import final_step
 
 
 def working_width(model: Any) -> int:
@@ -24,13 +23,4 @@ def is_cheap_to_call(model: Any) -> bool:
 
 
 def own_threads(model: Any) -> int:
-    """Threads that the model starts whatever limits joblib sets in its workers."""
-    last = final_step(model)
-    n_jobs = getattr(last, "n_jobs", None)
-    if not (isinstance(n_jobs, int) and n_jobs):
-        takes_all = is_instance(last, "lightgbm", "LGBMModel") or is_instance(
-            last, "catboost", "CatBoost"
-        )
-        return cpu_count() if takes_all else 1
-    is_for_fitting_only = exact_type(last).startswith("sklearn.") and hasattr(last, "coef_")
-    return 1 if is_for_fitting_only else effective_n_jobs(n_jobs)
+    return final_adapter(model).threads()

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils import Bunch
 
 from sklearn_ice._analysis.comparison import Comparison
+from sklearn_ice._plot.compute import Undrawn
 from sklearn_ice._plot.curves import PanelArtists
 from sklearn_ice._plot.layout import Layout
 from sklearn_ice._result import ICEResult
@@ -19,6 +20,7 @@ class DisplayAttributes:
 
     result: ICEResult | Comparison
     kind: str | Sequence[str]
+    _undrawn: Undrawn | None = None
 
     def _describe(
         self,
@@ -117,16 +119,21 @@ class DisplayAttributes:
 
     @cached_property
     def target_idx(self) -> int:
+        if self._undrawn:
+            return self._undrawn.target_idx
         return self._first.untrimmed.outputs[0] if self._first.untrimmed else 0
 
     @cached_property
     def pd_results(self) -> Any:
         if isinstance(self.result, Comparison):
             return {model: self._pd_results(result) for model, result in self.result.items()}
-        return self._pd_results(self.result)
+        if self._undrawn is None:
+            return self._pd_results(self.result.untrimmed or self.result)
+        whole = self._undrawn.result
+        return self._pd_results(whole() if callable(whole) else whole)
 
-    def _pd_results(self, result: ICEResult) -> list[Bunch]:
-        whole, bunches = result.untrimmed or result, []
+    def _pd_results(self, whole: Any) -> list[Bunch]:
+        bunches = []
         for entry, kind in zip(self._contents.entries, self._kinds(self._contents)):
             curves = whole.curves[entry[0]]
             bunch = Bunch(grid_values=[whole.curves[name].grid_values.copy() for name in entry])

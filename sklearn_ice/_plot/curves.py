@@ -10,12 +10,12 @@ from matplotlib.patches import Rectangle
 from matplotlib.patheffects import withStroke
 from matplotlib.transforms import offset_copy
 
+from sklearn_ice._plot.axes_state import AxesState, Bars
 from sklearn_ice._plot.colors import color_at, ink, row_colors
-from sklearn_ice._plot.keeper import Bars, Keeper
 from sklearn_ice._plot.lines import ManyLines
 from sklearn_ice._plot.rug import draw_deciles
 from sklearn_ice._plot.style import Keywords, Look, Style, overruled
-from sklearn_ice._scene import FEW_ROWS, Band, CurvePanel, Layer
+from sklearn_ice._scene import FEW_ROWS, Band, CurvePanel, ModelCurves
 
 FADED = 0.2  # opacity of what the data does not support, relative to the rest
 ALE_COLOR = "#D81B60"  # in no palette, so never a class's or a group's
@@ -43,19 +43,19 @@ class PanelArtists:
         return [*(line for many in self.curves for line in many.lines()), *self.averages]
 
 
-def draw_curve_panel(keeper: Keeper, panel: CurvePanel, style: Style) -> PanelArtists:
-    ax, ruler, artists = keeper.axes, panel.ruler, PanelArtists()
+def draw_curve_panel(state: AxesState, panel: CurvePanel, style: Style) -> PanelArtists:
+    ax, scale, artists = state.axes, panel.scale, PanelArtists()
     for place in range(len(panel.layers)):
-        _LayerPainter(keeper, panel, place, style).draw(artists)
+        _LayerPainter(state, panel, place, style).draw(artists)
     if panel.threshold is not None:
         label = f"threshold {panel.threshold:.6g}"
         ax.axhline(panel.threshold, color=ink(), lw=1, ls="-.", zorder=2.8, label=label)
-    if ruler.axis.is_categorical:
-        keeper.show_counts(ruler)
+    if scale.axis.is_categorical:
+        state.show_counts(scale)
         margin = 0.25 if len(panel.layers) == 1 else 0.4
-        ends = [(ruler.places.min() - margin, 0), (ruler.places.max() + margin, 0)]
+        ends = [(scale.places.min() - margin, 0), (scale.places.max() + margin, 0)]
         ax.update_datalim(ends, updatey=False)
-    artists.deciles_vlines = draw_deciles(ax, ruler)
+    artists.deciles_vlines = draw_deciles(ax, scale)
     ax.autoscale_view(scaley=False)
     return artists
 
@@ -65,21 +65,21 @@ def _unlabelled(look: Look) -> Look:
 
 
 class _LayerPainter:
-    def __init__(self, keeper: Keeper, panel: CurvePanel, place: int, style: Style) -> None:
-        self.keeper, self.panel, self.place, self.style = keeper, panel, place, style
-        self.ax = keeper.axes
-        self.layer: Layer = panel.layers[place]
-        self.ruler = ruler = panel.ruler
+    def __init__(self, state: AxesState, panel: CurvePanel, place: int, style: Style) -> None:
+        self.state, self.panel, self.place, self.style = state, panel, place, style
+        self.ax = state.axes
+        self.layer: ModelCurves = panel.layers[place]
+        self.scale = scale = panel.scale
         self.is_rival = self.layer.model is not None
         self.color = color_at(place if self.is_rival else panel.output)
         self.row_colors = row_colors(panel.coloring)
         # Rivals stand side by side at a level, and at the missing point.
         self.side = (place - (len(panel.layers) - 1) / 2) / len(panel.layers)
-        self.shift = 0.6 * self.side * ruler.axis.is_categorical
+        self.shift = 0.6 * self.side if scale.axis.is_categorical else 0.0
         # A stepped curve is drawn from edge to edge, so its last value is needed twice.
-        self.x = (ruler.x if ruler.edges is None else ruler.edges) + self.shift
-        self.points = np.arange(len(self.x)).clip(max=len(ruler.x) - 1)
-        self.shape: Look = {} if ruler.edges is None else {"drawstyle": "steps-post"}
+        self.x = (scale.x if scale.edges is None else scale.edges) + self.shift
+        self.points = np.arange(len(self.x)).clip(max=len(scale.x) - 1)
+        self.shape: Look = {} if scale.edges is None else {"drawstyle": "steps-post"}
         self.shape |= {} if np.ptp(self.x) else _DOTS
 
     def draw(self, artists: PanelArtists) -> None:
@@ -115,7 +115,7 @@ class _LayerPainter:
     def _bold(self, **look: Any) -> Look:
         """A line with a rim in the background's colour, which lifts it off the curves."""
         rim = withStroke(linewidth=look["linewidth"] + 1.6, foreground=self.ax.get_facecolor())
-        dots = _DOTS if self.ruler.axis.is_categorical and len(self.x) <= _MAX_DOTS else {}
+        dots = _DOTS if self.scale.axis.is_categorical and len(self.x) <= _MAX_DOTS else {}
         return {"path_effects": [rim], **self.shape, **dots, **look}
 
     def _average_look(self) -> Look:
@@ -125,8 +125,8 @@ class _LayerPainter:
             # A marker at the end of the line puts it in the legend, for the levels' sake.
             look |= {"color": self.color, "marker": self._marker, "markersize": 5.5}
             look |= {"linestyle": _DASHES[self.place % len(_DASHES)], "markevery": [-1]}
-            if self.ruler.axis.is_categorical:
-                size = np.clip(0.7 * self.keeper.length / len(self.x) / len(panel.layers), 3, 5.5)
+            if self.scale.axis.is_categorical:
+                size = np.clip(0.7 * self.state.length / len(self.x) / len(panel.layers), 3, 5.5)
                 look |= {"linestyle": "", "markersize": size, "markevery": None}
             look = self._users(look, own) | {"label": layer.model}
             return look if layer.curves is None else self._bold(**look)
@@ -149,7 +149,7 @@ class _LayerPainter:
             alpha = min(0.9, 1.5 * alpha)
         look = {"color": self.color, "alpha": alpha, "linewidth": 0.5 if n_curves > 20 else 1.2}
         if self.panel.is_one_row:
-            look |= {"linewidth": 2, **(_DOTS if self.ruler.axis.is_categorical else {})}
+            look |= {"linewidth": 2, **(_DOTS if self.scale.axis.is_categorical else {})}
         look = self._users(look, self.style.ice_lines_kw)
         if self.panel.is_one_row and self.layer.average is None:  # it is its own average
             look = overruled(look, self.style.pd_line_kw, Line2D)
@@ -158,7 +158,7 @@ class _LayerPainter:
         colors = None if self.row_colors is None else self.row_colors[self.panel.rows]
         alpha = look["alpha"] or 1
 
-        if self.ruler.axis.has_missing:
+        if self.scale.axis.has_missing:
             dashes = np.empty((n_curves, 4))
             dashes[:] = to_rgba(look["color"]) if colors is None else colors
             dashes[:, 3] = np.where(True if support is None else support[:, -1], 1, FADED) * alpha
@@ -176,7 +176,7 @@ class _LayerPainter:
         x, curves, support = self.x, curves[..., self.points], support[..., self.points]
         halves = np.arange(2 * len(x) - 1)
         below, above = halves // 2, (halves + 1) // 2
-        if self.ruler.edges is None:
+        if self.scale.edges is None:
             heights, neighbour = (curves[..., below] + curves[..., above]) / 2, above
         else:
             heights, neighbour = curves[..., below], np.maximum(halves - 1, 0) // 2
@@ -195,7 +195,7 @@ class _LayerPainter:
             self.ax.plot(x, solid, **look | on_top)
             look = _unlabelled(look) | {"alpha": 0.3, "path_effects": []}
         [line] = self.ax.plot(self.x, curve[self.points], **look)
-        if self.ruler.axis.has_missing:
+        if self.scale.axis.has_missing:
             mark: Look = {"color": line.get_color(), "edgecolors": self.ax.get_facecolor()}
             if self.is_rival:
                 mark, dot = {"color": line.get_color(), "linewidths": 1}, line.get_markersize() ** 2
@@ -204,43 +204,43 @@ class _LayerPainter:
         return line
 
     def _mark_missing(self, heights: np.ndarray, **look: Any) -> None:
-        x = np.full(len(heights), self.ruler.missing_x + self.shift)
+        x = np.full(len(heights), self.scale.missing_x + self.shift)
         marks = self.ax.scatter(x, heights, **look)
         if self.side and not self.shift:
             beside = offset_copy(self.ax.transData, self.ax.figure, 14 * self.side, units="points")
             marks.set_offset_transform(beside)
-        self.keeper.follow_missing(marks)
+        self.state.follow_missing(marks)
 
     def _draw_bars(self, average: np.ndarray) -> Rectangle:
-        """Those of earlier overlays move aside."""
-        everyone = self.keeper.bars
+        """The bars of earlier overlays get narrower, to stand beside these."""
+        everyone = self.state.bars
         look = overruled({"color": f"C{len(everyone)}"}, self.style.bar_kw, Rectangle)
-        bars = self.ax.bar(self.ruler.places, average, **look)
-        everyone.append(Bars(self.ruler.places, bars[0].get_width(), list(bars)))
+        bars = self.ax.bar(self.scale.places, average, **look)
+        everyone.append(Bars(self.scale.places, bars[0].get_width(), list(bars)))
         for i, (places, width, patches) in enumerate(everyone if len(everyone) > 1 else ()):
             for x, patch in zip(places, patches):
                 patch.set(x=x + width * (i / len(everyone) - 0.5), width=width / len(everyone))
         return bars[0]
 
     def _draw_band(self, band: Band, color: Any, edge: float = 0.7) -> None:
-        shade, step = to_rgba(color, 0.2), None if self.ruler.edges is None else "post"
+        shade, step = to_rgba(color, 0.2), None if self.scale.edges is None else "post"
         look: Look = {"label": None if self.place else band.label, "zorder": 2}
-        if self.is_rival and self.ruler.axis.is_categorical:
-            x = self.ruler.places + self.shift
+        if self.is_rival and self.scale.axis.is_categorical:
+            x = self.scale.places + self.shift
             self.ax.vlines(x, band.low, band.high, to_rgba(color, 0.4), linewidth=3, **look)
             return
         look |= {"facecolor": shade, "edgecolor": to_rgba(color, 0.8), "linewidth": edge}
         self.ax.fill_between(
             self.x, band.low[self.points], band.high[self.points], step=step, **look
         )
-        if self.ruler.axis.has_missing:
+        if self.scale.axis.has_missing:
             ends = band.low[-1], band.high[-1]
-            bar = self.ax.vlines(self.ruler.missing_x, *ends, colors=[shade], lw=8, zorder=2)
-            self.keeper.follow_missing(bar)
+            bar = self.ax.vlines(self.scale.missing_x, *ends, colors=[shade], lw=8, zorder=2)
+            self.state.follow_missing(bar)
 
     def _draw_ale(self, x: np.ndarray, y: np.ndarray) -> None:
-        if self.ruler.axis.is_categorical or len(x) == 1:
-            size = min(ALE_MARKS["markersize"], 0.6 * self.keeper.length / len(x))
+        if self.scale.axis.is_categorical or len(x) == 1:
+            size = min(ALE_MARKS["markersize"], 0.6 * self.state.length / len(x))
             look = ALE_MARKS | {"linestyle": "", "markersize": size}
         else:
             rim = withStroke(linewidth=3.4, foreground=self.ax.get_facecolor())
@@ -253,7 +253,7 @@ class _LayerPainter:
         others = [color_at(i) for i in range(FEW_ROWS + 1) if color_at(i) != self.color]
         is_named = len(highlights) <= FEW_ROWS and not self.is_rival
         for i, (label, row, curve, own, support) in enumerate(highlights):
-            color = self.color if self.is_rival else others[i * is_named]
+            color = self.color if self.is_rival else others[i if is_named else 0]
             color = color if self.row_colors is None else self.row_colors[row]
             width, name = 1 if self.is_rival else 2.2, label if is_named else None
             look = self._bold(color=color, linewidth=width, zorder=4, label=name)
@@ -267,18 +267,18 @@ class _LayerPainter:
 
     def _mark_own(self, points: np.ndarray, **look: Any) -> None:
         (x, y), limits = points.T, self.ax.dataLim.frozen()
-        is_missing = x == self.ruler.missing_x
-        self.keeper.follow_missing(self.ax.scatter(x + self.shift, y, **look), is_missing)
+        is_missing = x == self.scale.missing_x
+        self.state.follow_missing(self.ax.scatter(x + self.shift, y, **look), is_missing)
         if len(points) > FEW_ROWS:  # an outlier among many must not stretch the axis
             self.ax.dataLim.set(limits)
         else:
-            self.keeper.marked += list(x[~is_missing & np.isfinite(x)])
+            self.state.marked += list(x[~is_missing & np.isfinite(x)])
 
     def _draw_deviation(self, deviation: np.ndarray) -> None:
-        strip, heights = self.keeper.strip, deviation[self.points]
+        strip, heights = self.state.strip, deviation[self.points]
         assert strip is not None
         color = self.color if self.row_colors is None else ink()
-        top = max(self.panel.deviation_limit, strip.get_ylim()[1] * strip.has_data())
+        top = max(self.panel.deviation_limit, strip.get_ylim()[1] if strip.has_data() else 0)
         strip.fill_between(self.x, heights, color=color, alpha=0.3, linewidth=0)
         strip.plot(self.x, heights, color=color, lw=1, ls=_DASHES[self.place % len(_DASHES)])
         strip.set_ylim(0, top)

@@ -9,14 +9,17 @@ from matplotlib import dates
 from sklearn_ice._analysis.comparison import Comparison
 from sklearn_ice._analysis.view import check_result
 from sklearn_ice._compute import Options, rows
-from sklearn_ice._effects.lineup import Lineup
+from sklearn_ice._effects.explainer import Explainer
+from sklearn_ice._docstrings import inherit_parameters
+from sklearn_ice._effects.public import individual_conditional_expectation
 from sklearn_ice._plot.attributes import DisplayAttributes
+from sklearn_ice._plot.compute import compute_for_figure
 from sklearn_ice._plot.figure import draw_figure
 from sklearn_ice._plot.layout import check_axes
 from sklearn_ice._plot.style import Keywords, Style
 from sklearn_ice._result import Centring, ICEResult
 from sklearn_ice._result.selection import kept_rows
-from sklearn_ice._scene import Stage, contents_of, kinds_for, results_of
+from sklearn_ice._scene import PanelBuilder, contents_of, kinds_for, results_of
 
 
 class ICEDisplay(DisplayAttributes):
@@ -57,6 +60,17 @@ class ICEDisplay(DisplayAttributes):
     pd_results, features, feature_names, deciles, is_categorical, target_idx
         As in ``PartialDependenceDisplay``. For a comparison, `pd_results` is a dict by model.
 
+    See Also
+    --------
+    individual_conditional_expectation : Compute the curves without drawing them.
+    ICEReport : Findings and interactive curves in one page.
+
+    References
+    ----------
+    A. Goldstein, A. Kapelner, J. Bleich and E. Pitkin (2015). Peeking inside the black box:
+    visualizing statistical learning with plots of individual conditional expectation. *Journal of
+    Computational and Graphical Statistics*, 24(1), 44-65.
+
     Examples
     --------
     >>> from sklearn.datasets import load_diabetes
@@ -81,106 +95,6 @@ class ICEDisplay(DisplayAttributes):
         self.kind = kind
         self.subsample = subsample
         self.random_state = random_state
-
-    @classmethod
-    def from_estimator(
-        cls,
-        estimator: Any,
-        X: Any,
-        features: Any = None,
-        *,
-        target: Any = None,
-        response_method: str = "auto",
-        output_scale: str = "auto",
-        predict_params: Mapping[str, Any] | None = None,
-        feature_names: Iterable[Hashable] | None = None,
-        target_names: Sequence[Any] | None = None,
-        categorical_features: Iterable[Any] | None = None,
-        feature_groups: Mapping[Hashable, Sequence[Any]] | None = None,
-        grid_resolution: int = 100,
-        percentiles: tuple[float, float] = (0.05, 0.95),
-        custom_values: Mapping[Any, Any] | None = None,
-        grid_method: str = "auto",
-        include_missing: bool = False,
-        derived: Mapping[Any, Callable[[Any], Any]] | None = None,
-        ale: bool | int = False,
-        reference: Any = None,
-        sample_weight: Any = None,
-        subsample: float | None = 1000,
-        max_samples: float | None = None,
-        random_state: Any = None,
-        method: str = "auto",
-        n_jobs: int | None = None,
-        verbose: int | None = None,
-        kind: str | Sequence[str] = "both",
-        ax: Any = None,
-        n_cols: int = 3,
-        line_kw: Keywords = None,
-        ice_lines_kw: Keywords = None,
-        pd_line_kw: Keywords = None,
-        contour_kw: Keywords = None,
-        bar_kw: Keywords = None,
-        heatmap_kw: Keywords = None,
-        pdp_lim: Mapping[int, tuple[float, float]] | None = None,
-        centered: Centring = False,
-        anchor: float | Mapping[Any, Any] = 0,
-        color_by: Any = None,
-        highlight: Any = None,
-        derivative: bool = False,
-        band: Any = None,
-        threshold: float | None = None,
-        sort_levels: bool = False,
-        show_observed: bool = False,
-        show_support: bool = False,
-    ) -> Self:
-        """Compute the curves of a fitted model and draw them.
-
-        Takes every argument of :func:`individual_conditional_expectation` and of :meth:`plot`.
-        Those below behave differently here.
-
-        Parameters
-        ----------
-        estimator : object
-            A fitted model, or a function of `X`. A dict of rivals or a list of refits is drawn as
-            the result of :func:`compare_models`.
-        X : table of shape (n_rows, n_columns)
-            The rows to explain, as the model takes them.
-        features : list of names, positions or pairs of them, default=None
-            A pair draws the average as contours or a heat map. ``None`` draws every feature up
-            to 12, and beyond that the 12 with the largest effect on individual curves.
-        target : class label, output or list of them, default=None
-            ``None`` draws every output up to 6. Features and outputs that were not named are
-            cut further to stay within 36 panels; the figure says so.
-        subsample : int, float or None, default=1000
-            The number or share of curves to keep and draw, among them all of `highlight`.
-        kind : str or list of str, default="both"
-            ``"individual"``, ``"average"`` or ``"both"``; a list gives one for each feature.
-
-        Returns
-        -------
-        ICEDisplay
-
-        Examples
-        --------
-        >>> from sklearn.datasets import load_iris
-        >>> from sklearn.ensemble import RandomForestClassifier
-        >>> from sklearn_ice import ICEDisplay
-        >>> X, y = load_iris(return_X_y=True, as_frame=True)
-        >>> display = ICEDisplay.from_estimator(RandomForestClassifier(10).fit(X, y), X)
-        >>> display.axes_.shape  # features, classes
-        (4, 3)
-        """
-        options, style = Options.among(locals()), Style.among(locals())
-        lineup = Lineup.of(estimator, X, options)
-        first, n_models = lineup.first, len(lineup.problems)
-        kinds_for(kind, first.entries(features))
-        check_axes(ax, None)
-        style.check_against(first.schema, (len(first.table), len(first.kept)), n_models)
-
-        result = lineup.solve(features, verbose, for_figure=True)
-        display = cls(result, kind=kind, subsample=subsample, random_state=random_state)
-        # Only what was set, for a subclass whose `plot` knows scikit-learn's arguments alone.
-        return display.plot(ax=ax, **style.changed())
 
     def plot(
         self,
@@ -279,16 +193,124 @@ class ICEDisplay(DisplayAttributes):
         names = {name for entry in contents.entries for name in entry}
         labels = {name: self.feature_names[self._position(name)] for name in names}
         epoch = float(dates.date2num(np.datetime64("1970-01-01")))
-        stage = Stage(self.result, style, self._choose_rows(highlight), labels, epoch)
-        layout, artists = draw_figure(stage, contents, kinds, style, ax)
+        builder = PanelBuilder(self.result, style, self._choose_rows(highlight), labels, epoch)
+        layout, artists = draw_figure(builder, contents, kinds, style, ax)
 
-        self._describe(layout, artists, contents, kinds, len(stage.drawn))
+        self._describe(layout, artists, contents, kinds, len(builder.drawn))
         return self
+
+    @classmethod
+    @inherit_parameters(individual_conditional_expectation, plot)
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        features: Any = None,
+        *,
+        target: Any = None,
+        response_method: str = "auto",
+        output_scale: str = "auto",
+        predict_params: Mapping[str, Any] | None = None,
+        feature_names: Iterable[Hashable] | None = None,
+        target_names: Sequence[Any] | None = None,
+        categorical_features: Iterable[Any] | None = None,
+        feature_groups: Mapping[Hashable, Sequence[Any]] | None = None,
+        grid_resolution: int = 100,
+        percentiles: tuple[float, float] = (0.05, 0.95),
+        custom_values: Mapping[Any, Any] | None = None,
+        grid_method: str = "auto",
+        include_missing: bool = False,
+        derived: Mapping[Any, Callable[[Any], Any]] | None = None,
+        ale: bool | int = False,
+        reference: Any = None,
+        sample_weight: Any = None,
+        subsample: float | None = 1000,
+        max_samples: float | None = None,
+        random_state: Any = None,
+        method: str = "auto",
+        n_jobs: int | None = None,
+        verbose: int | None = None,
+        kind: str | Sequence[str] = "both",
+        ax: Any = None,
+        n_cols: int = 3,
+        line_kw: Keywords = None,
+        ice_lines_kw: Keywords = None,
+        pd_line_kw: Keywords = None,
+        contour_kw: Keywords = None,
+        bar_kw: Keywords = None,
+        heatmap_kw: Keywords = None,
+        pdp_lim: Mapping[int, tuple[float, float]] | None = None,
+        centered: Centring = False,
+        anchor: float | Mapping[Any, Any] = 0,
+        color_by: Any = None,
+        highlight: Any = None,
+        derivative: bool = False,
+        band: Any = None,
+        threshold: float | None = None,
+        sort_levels: bool = False,
+        show_observed: bool = False,
+        show_support: bool = False,
+    ) -> Self:
+        """Compute the curves of a fitted model and draw them.
+
+        Parameters
+        ----------
+        estimator : object
+            A fitted model, or a function of `X`. A dict of rivals or a list of refits is drawn as
+            the result of :func:`compare_models`.
+        features : list of names, positions or pairs of them, default=None
+            A pair draws the average as contours or a heat map. ``None`` draws every feature up
+            to 12, and beyond that the 12 with the largest effect on individual curves.
+        target : class label, output or list of them, default=None
+            ``None`` draws every output up to 6. Features and outputs that were not named are
+            cut further to stay within 36 panels; the figure says so.
+        subsample : int, float or None, default=1000
+            The number or share of curves to keep and draw, among them all of `highlight`.
+        kind : str or list of str, default="both"
+            ``"individual"``, ``"average"`` or ``"both"``; a list gives one for each feature.
+
+        Returns
+        -------
+        ICEDisplay
+
+        See Also
+        --------
+        individual_conditional_expectation : Compute the curves without drawing them.
+        ICEDisplay.plot : Draw them again in another way.
+
+        References
+        ----------
+        A. Goldstein, A. Kapelner, J. Bleich and E. Pitkin (2015). Peeking inside the black box:
+        visualizing statistical learning with plots of individual conditional expectation. *Journal
+        of Computational and Graphical Statistics*, 24(1), 44-65.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn.ensemble import RandomForestClassifier
+        >>> from sklearn_ice import ICEDisplay
+        >>> X, y = load_iris(return_X_y=True, as_frame=True)
+        >>> display = ICEDisplay.from_estimator(RandomForestClassifier(10).fit(X, y), X)
+        >>> display.axes_.shape  # features, classes
+        (4, 3)
+        """
+        options, style = Options.among(locals()), Style.among(locals())
+        explainer = Explainer.of(estimator, X, options, highlight)
+        data = explainer.data
+        kinds_for(kind, data.entries(features))
+        check_axes(ax, None)
+        style.check_against(data.schema, (len(data.table), len(data.kept)), len(explainer.models))
+        results, undrawn = compute_for_figure(explainer, features)
+        result = explainer.for_user(results)
+        display = cls(result, kind=kind, subsample=subsample, random_state=random_state)
+        display._undrawn = undrawn
+        # Only what was set, for a subclass whose `plot` knows scikit-learn's arguments alone.
+        return display.plot(ax=ax, **style.changed())
 
     def _choose_rows(self, highlight: Any) -> np.ndarray:
         result = self._first
         always, sample = kept_rows(result, "highlight", highlight), result.sample
-        is_chosen, subsample = result.scope.is_for_figure, self.subsample
+        is_chosen, subsample = result.scope.rows_were_chosen, self.subsample
         if isinstance(subsample, str) and subsample == "auto":
             subsample = None if is_chosen else 1000
         n_rows = (is_chosen and sample.n_evaluated) or len(sample)

@@ -7,11 +7,11 @@ import matplotlib as mpl
 from matplotlib.axes import Axes
 
 from sklearn_ice._plot import legend, rug, ticks
+from sklearn_ice._plot.axes_state import AxesState
 from sklearn_ice._plot.curves import PanelArtists, draw_curve_panel
-from sklearn_ice._plot.keeper import Keeper
 from sklearn_ice._plot.layout import (
     Layout,
-    Room,
+    Margins,
     add_strip,
     check_axes,
     given_axes,
@@ -26,10 +26,10 @@ from sklearn_ice._scene import (
     CurvePanel,
     PairPanel,
     Panel,
+    PanelBuilder,
     Scene,
-    Stage,
+    axis_spec,
     check_overlay,
-    claim_of,
     scene_of,
     union,
 )
@@ -40,31 +40,33 @@ _BAR_INCHES = 0.8  # of a colour bar with its labels
 
 
 def draw_figure(
-    stage: Stage, contents: Contents, kinds: Sequence[str], style: Style, ax: Any
+    builder: PanelBuilder, contents: Contents, kinds: Sequence[str], style: Style, ax: Any
 ) -> tuple[Layout, list[PanelArtists]]:
-    """Whatever is refused, is refused before the first stroke."""
+    """All checks come before any drawing, so an error leaves the axes as they were."""
     check_axes(ax, None)
-    keepers = [] if isinstance(ax, Axes) else map(Keeper.found_on, given_axes(ax))
-    earlier = [keeper.claims if keeper else [] for keeper in keepers]
-    scene = scene_of(stage, contents, kinds, [one[0].ruler if one else None for one in earlier])
+    states = [] if isinstance(ax, Axes) else map(AxesState.found_on, given_axes(ax))
+    earlier = [state.specs if state else [] for state in states]
+    scene = scene_of(builder, contents, kinds, [one[0].scale if one else None for one in earlier])
     check_axes(ax, len(scene.panels))
-    for claims, panel in zip(earlier, scene.panels):
-        for claim in claims:
-            check_overlay(claim, claim_of(panel, stage))
-    painter = _FigurePainter(stage, scene, style, is_new=ax is None)
-    with laid_out(ax, len(scene.panels), painter.n_cols, painter.room()) as layout:
+    for specs, panel in zip(earlier, scene.panels):
+        for spec in specs:
+            check_overlay(spec, axis_spec(panel, builder))
+    painter = _FigurePainter(builder, scene, style, is_new=ax is None)
+    with laid_out(ax, len(scene.panels), painter.n_cols, painter.margins()) as layout:
         return layout, painter.draw(layout)
 
 
 class _FigurePainter:
-    def __init__(self, stage: Stage, scene: Scene, style: Style, is_new: bool) -> None:
-        self.stage, self.scene, self.style, self.panels = stage, scene, style, scene.panels
+    def __init__(self, builder: PanelBuilder, scene: Scene, style: Style, is_new: bool) -> None:
+        self.builder, self.scene, self.style, self.panels = builder, scene, style, scene.panels
         self.has_outputs = scene.n_outputs > 1
         self.n_cols = scene.n_outputs if self.has_outputs else min(style.n_cols, len(self.panels))
         self.explanations = legend.explanations(self.panels)
         is_long = len(self.explanations) + (style.threshold is not None) >= _MANY_MARKS
         is_long |= bool(self.explanations) and isinstance(self.panels[0], PairPanel)
-        has_rivals = len(stage.results) > 1 and any(isinstance(x, CurvePanel) for x in self.panels)
+        has_rivals = len(builder.results) > 1 and any(
+            isinstance(x, CurvePanel) for x in self.panels
+        )
         has_color_bar = scene.coloring.numbers is not None
         is_wanted = bool(scene.coloring.groups) or has_rivals or is_long
         self.has_side_legend = is_new and is_wanted and not has_color_bar
@@ -72,23 +74,23 @@ class _FigurePainter:
     def draw(self, layout: Layout) -> list[PanelArtists]:
         artists = []
         for i, (ax, panel) in enumerate(zip(layout.panels, self.panels)):
-            keeper = Keeper.of(ax, layout.axis_length(ax))
-            keeper.claims.append(claim_of(panel, self.stage))
+            state = AxesState.of(ax, layout.axis_length(ax))
+            state.specs.append(axis_spec(panel, self.builder))
             self._add_title(ax, panel)
             if isinstance(panel, PairPanel):
-                artists.append(draw_pair_panel(ax, panel, self.style, keeper.length))
+                artists.append(draw_pair_panel(ax, panel, self.style, state.length))
                 continue
             window = panel.limits
             if ax.has_data() and self.style.pdp_lim is None:  # an overlay must not crop
                 window = union([window, ax.get_ylim()])
-            if self.style.derivative and keeper.strip is None:
-                keeper.strip = add_strip(ax)
-            artists.append(draw_curve_panel(keeper, panel, self.style))
-            keeper.set_limits(window, panel.least_positive)
-            keeper.fit_x_axis()
+            if self.style.derivative and state.strip is None:
+                state.strip = add_strip(ax)
+            artists.append(draw_curve_panel(state, panel, self.style))
+            state.set_limits(window, panel.least_positive)
+            state.fit_x_axis()
             is_leftmost = layout.is_leftmost(ax) or isinstance(self.panels[i - 1], PairPanel)
             has_own_scale = is_leftmost or _y_axis(ax) != _y_axis(layout.panels[i - 1])
-            self._label(keeper, panel, is_leftmost, has_own_scale)
+            self._label(state, panel, is_leftmost, has_own_scale)
         self._add_legends(layout)
         if note := self.scene.note:
             earlier = layout.figure.get_supxlabel().replace(note, "")
@@ -98,27 +100,28 @@ class _FigurePainter:
     def _add_title(self, ax: Axes, panel: Panel) -> None:
         is_pair = isinstance(panel, PairPanel)
         is_titled = self.has_outputs and (is_pair or not self.style.has_rules)
-        parts = [panel.title] * is_titled + [getattr(panel, "subject", None)]
+        parts = [panel.title if is_titled else None, getattr(panel, "subject", None)]
         if any(parts) and not ax.get_title():
             as_typed(ax.set_title(wrapped(": ".join(filter(None, parts)), 30)))
 
     def _label(
-        self, keeper: Keeper, panel: CurvePanel, is_leftmost: bool, has_own_scale: bool
+        self, state: AxesState, panel: CurvePanel, is_leftmost: bool, has_own_scale: bool
     ) -> None:
-        ax, label = keeper.axes, wrapped(panel.ruler.label, 36)
+        ax, label = state.axes, wrapped(panel.scale.label, 36)
         if is_leftmost and not ax.get_ylabel():
-            as_typed(ax.set_ylabel(wrapped(panel.y_label, 22 if keeper.strip else 32)))
+            as_typed(ax.set_ylabel(wrapped(panel.y_label, 22 if state.strip else 32)))
         if panel.is_ratio:
             ticks.set_percent_ticks(ax.yaxis)
         if not has_own_scale:
             ax.tick_params(labelleft=False)
-        if keeper.strip:
+        if state.strip:
             label = ax.get_xlabel() or label
-            label += "\n(change from the previous level)" * panel.ruler.axis.is_categorical
-            keeper.strip.set_ylabel("SD" if is_leftmost else "")
+            if panel.scale.axis.is_categorical:
+                label += "\n(change from the previous level)"
+            state.strip.set_ylabel("SD" if is_leftmost else "")
             ax.tick_params(labelbottom=False)
             ax.xaxis.offsetText.set_visible(False)
-            ax = keeper.strip
+            ax = state.strip
         if not ax.get_xlabel():
             as_typed(ax.set_xlabel(label))
 
@@ -137,9 +140,9 @@ class _FigurePainter:
             )
             has_bar = any(ax is not None and ax.images for ax in layout.axes[:, -1])
             width = side.get_window_extent().width / layout.figure.dpi
-            layout.keep_right_free(width + 0.1 + _BAR_INCHES * has_bar)
+            layout.keep_right_free(width + 0.1 + (_BAR_INCHES if has_bar else 0))
         # Code written for scikit-learn, which names its features, finds a legend in every panel.
-        is_repeated = self.stage.result.scope.features_were_named and not self.has_outputs
+        is_repeated = self.builder.result.scope.features_were_named and not self.has_outputs
         is_repeated &= not (self.has_side_legend or coloring.groups)
         for ax, panel in pairs:
             entries = legend.labelled_artists(ax) if is_repeated else []
@@ -157,8 +160,10 @@ class _FigurePainter:
 
     def _add_rules(self, ax: Axes, panel: CurvePanel, others: legend.Entries) -> None:
         """Above the panel and no wider than it, so that they neither hide nor squeeze curves."""
-        title = ": ".join([*[panel.title] * self.has_outputs, panel.coloring.title or ""])
-        width = _rule_width(Keeper.of(ax, 0).length)
+        title = panel.coloring.title or ""
+        if self.has_outputs:
+            title = f"{panel.title}: {title}"
+        width = _rule_width(AxesState.of(ax, 0).length)
         rules = legend.group_entries(panel.coloring, width, _RULE_LINES)
         look: Any = {"bbox_to_anchor": (0, 1), "borderaxespad": 0, "frameon": False}
         look |= {
@@ -169,25 +174,26 @@ class _FigurePainter:
         }
         legend.add_legend(ax, rules + others, wrapped(title, width), loc="lower left", **look)
 
-    def room(self) -> Room:
+    def margins(self) -> Margins:
         line = 1.3 * mpl.rcParams["font.size"] / 72
         heights = [self._extra_height(panel, line) for panel in self.panels]
         rows = [max(heights[i : i + self.n_cols]) for i in range(0, len(heights), self.n_cols)]
         has_color_bar = self.scene.coloring.numbers is not None
         has_own_ticks = len({panel.limits for panel in self.panels[: self.n_cols]}) > 1
-        return Room(
-            0.3 * (self.n_cols - 1) * has_own_ticks + _BAR_INCHES * has_color_bar,
+        for_ticks = 0.3 * (self.n_cols - 1) if has_own_ticks else 0
+        return Margins(
+            for_ticks + (_BAR_INCHES if has_color_bar else 0),
             sum(rows) + line * len(self.scene.note.splitlines()),
             has_color_bar,
             self.style.derivative,
         )
 
     def _extra_height(self, panel: Panel, line: float) -> float:
-        ruler = panel.second if isinstance(panel, PairPanel) else panel.ruler
+        scale = panel.second if isinstance(panel, PairPanel) else panel.scale
         length = new_axis_length(len(self.panels))
-        height = line * wrapped(ruler.label, 36).count("\n") + 0.6 * self.style.derivative
-        if ruler.axis.is_categorical:
-            height += ticks.fit_levels(ruler.texts, length).height / 72
+        height = line * wrapped(scale.label, 36).count("\n") + (0.6 if self.style.derivative else 0)
+        if scale.axis.is_categorical:
+            height += ticks.fit_levels(scale.texts, length).height / 72
         if self.style.has_rules and isinstance(panel, CurvePanel):
             rules = legend.group_entries(panel.coloring, _rule_width(length), _RULE_LINES)
             height += 0.8 * line * (2 + sum(1 + text.count("\n") for _, text in rules))
@@ -201,7 +207,7 @@ def _y_axis(ax: Axes) -> tuple[Any, ...]:
 def _rank(panel: Panel, prefers_numbers: bool) -> tuple[bool, bool]:
     if isinstance(panel, PairPanel):
         return True, True
-    return False, prefers_numbers and panel.ruler.axis.is_categorical
+    return False, prefers_numbers and panel.scale.axis.is_categorical
 
 
 def _rule_width(length: float) -> int:

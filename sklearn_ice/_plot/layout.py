@@ -17,7 +17,7 @@ _BAR_WIDTH = 0.06  # of a small panel's
 
 
 @dataclass(frozen=True)
-class Room:
+class Margins:
     """What the grid needs besides its panels."""
 
     extra_width: float  # in inches
@@ -122,14 +122,14 @@ def check_axes(ax: Any, n_panels: int | None) -> None:
 
 
 @contextmanager
-def laid_out(ax: Any, n_panels: int, n_cols: int, room: Room) -> Iterator[Layout]:
+def laid_out(ax: Any, n_panels: int, n_cols: int, margins: Margins) -> Iterator[Layout]:
     """If drawing fails, no figure stays open, and given axes can be used again."""
     shape, given = (-(-n_panels // n_cols), n_cols), given_axes(ax)
-    figure = given[0].figure if given else _new_figure(shape, room)
+    figure = given[0].figure if given else _new_figure(shape, margins)
     before = {parent: set(parent.get_children()) for parent in (figure, *given)}
     try:
         if ax is None or isinstance(ax, Axes):
-            yield _grid(figure, ax, shape, n_panels, room)
+            yield _grid(figure, ax, shape, n_panels, margins)
         else:
             yield Layout(np.asarray(ax, dtype=object))
     except BaseException:
@@ -143,10 +143,12 @@ def laid_out(ax: Any, n_panels: int, n_cols: int, room: Room) -> Iterator[Layout
         raise
 
 
-def _grid(figure: Any, ax: Any, shape: tuple[int, int], n_panels: int, room: Room) -> Layout:
+def _grid(figure: Any, ax: Any, shape: tuple[int, int], n_panels: int, margins: Margins) -> Layout:
     # Strips have rows in this same grid, so that they line up whatever labels they carry.
-    heights, (n_rows, n_cols) = _PANEL_AND_STRIP if room.has_strips else [1], shape
-    widths = [1.0] * n_cols + [_BAR_WIDTH / (1 + (shape == (1, 1)))] * room.has_color_bar
+    heights, (n_rows, n_cols) = _PANEL_AND_STRIP if margins.has_strips else [1], shape
+    widths = [1.0] * n_cols
+    if margins.has_color_bar:
+        widths.append(_BAR_WIDTH / 2 if shape == (1, 1) else _BAR_WIDTH)
     options: dict[str, Any] = {"height_ratios": heights * n_rows, "width_ratios": widths}
     options |= {"nrows": n_rows * len(heights), "ncols": len(widths)}
     if ax is not None and (cell := ax.get_subplotspec()) is not None:
@@ -161,7 +163,7 @@ def _grid(figure: Any, ax: Any, shape: tuple[int, int], n_panels: int, room: Roo
     for row, column in (divmod(panel, n_cols) for panel in range(n_panels)):
         rows = slice(row * len(heights), (row + 1) * len(heights))
         axes[row, column] = figure.add_subplot(grid[rows, column])
-    bar = figure.add_subplot(grid[: len(heights), -1]) if room.has_color_bar else None
+    bar = figure.add_subplot(grid[: len(heights), -1]) if margins.has_color_bar else None
     return Layout(axes, bounding_ax, ax is None, bar)
 
 
@@ -171,13 +173,13 @@ def _pyplot() -> Any:
     return plt
 
 
-def _new_figure(shape: tuple[int, int], room: Room) -> Any:
+def _new_figure(shape: tuple[int, int], margins: Margins) -> Any:
     width, height = mpl.rcParams["figure.figsize"]
     if shape != (1, 1):
         width = (shape[1] * _PANEL_WIDTH + _MARGIN) * font_scale()
         height = (shape[0] * _PANEL_HEIGHT + _MARGIN) * font_scale()
-    width, height = width + room.extra_width, height + room.extra_height
-    engine, per_row = _YieldingLayout(), room.extra_height / shape[0]
+    width, height = width + margins.extra_width, height + margins.extra_height
+    engine, per_row = _YieldingLayout(), margins.extra_height / shape[0]
     figure = _pyplot().figure(figsize=(width, height), layout=engine)
     sides = {"left": min(0.3, 0.9 / width), "right": 1 - min(0.2, 0.6 / width)}
     ends = {"bottom": min(0.4, (0.6 + per_row) / height), "top": 1 - min(0.2, 0.4 / height)}

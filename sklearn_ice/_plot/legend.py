@@ -56,7 +56,7 @@ def explanations(panels: Sequence[Panel]) -> Entries:
         if isinstance(panel, CurvePanel):
             layer = panel.layers[0]
             if layer.ale is not None:
-                look = ALE_MARKS if panel.ruler.axis.is_categorical else ALE_LINE
+                look = ALE_MARKS if panel.scale.axis.is_categorical else ALE_LINE
                 unset = {"linestyle": "", "color": ALE_COLOR if layer.model is None else ink()}
                 key["ALE"] = key.get("ALE", unset) | look
             if panel.support is not None or panel.average_support is not None:
@@ -85,7 +85,7 @@ def emptiest_corner(ax: Axes, panel: Panel) -> str:
         return "upper left"
     parts = [line.get_xydata() for line in ax.lines if line.get_transform() == ax.transData]
     for curves in (layer.curves for layer in panel.layers if layer.curves is not None):
-        parts.append(np.stack(np.broadcast_arrays(panel.ruler.places, curves[:300]), axis=-1))
+        parts.append(np.stack(np.broadcast_arrays(panel.scale.places, curves[:300]), axis=-1))
     points = np.vstack([np.empty((0, 2)), *(np.reshape(part, (-1, 2)) for part in parts)])
     across, up = (ax.transScale + ax.transLimits).transform(points).T
     heights = {"upper": (up - 0.65).clip(0), "lower": (0.4 - up).clip(0)}  # how far into each

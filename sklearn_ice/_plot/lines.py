@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
-from sklearn_ice._plot.wash import Wash
 
 _SHARED_PROPERTIES = {
     "alpha",
@@ -53,7 +52,7 @@ class ManyLines:
         if self._colors is not None:
             properties["color"] = self._colors
         is_thin = (properties.get("linewidth") or 0) <= 0.5  # round joins cost time, unseen
-        collection = Wash(
+        collection = LineCollection(
             np.stack(np.broadcast_arrays(x, curves), axis=-1),  # type: ignore[arg-type]
             capstyle=mpl.rcParams["lines.solid_capstyle"],
             joinstyle="bevel" if is_thin else mpl.rcParams["lines.solid_joinstyle"],

@@ -33,7 +33,7 @@ def draw_pair_panel(ax: Axes, panel: PairPanel, style: Style, length: float) -> 
         ax.scatter(x, y, s=size, zorder=2.7, **look)
     is_named = len(panel.highlights) <= FEW_ROWS
     for i, (label, point) in enumerate(panel.highlights.items()):
-        look = {"color": color_at(1 + i * is_named), "label": label if is_named else None}
+        look = {"color": color_at(1 + i if is_named else 1), "label": label if is_named else None}
         x, y = point[sides]
         ax.scatter(x, y, s=60, edgecolors="black", zorder=5, **look)
     ax.set(**window)
@@ -92,9 +92,9 @@ def _draw_heat_map(ax: Axes, panel: PairPanel, style: Style, length: float) -> P
         ax.imshow(np.where(panel.support, np.nan, 0), **placing, **veil)
     if panel.crosses_threshold:
         _mark_threshold(ax.add_collection(LineCollection(_borders(cells > panel.threshold))))
-    for axis, ruler in ((ax.yaxis, panel.first), (ax.xaxis, panel.second)):
-        labels, last = dict(enumerate(ruler.texts)), len(ruler.texts) - 1
-        if not ruler.axis.is_categorical:
+    for axis, scale in ((ax.yaxis, panel.first), (ax.xaxis, panel.second)):
+        labels, last = dict(enumerate(scale.texts)), len(scale.texts) - 1
+        if not scale.axis.is_categorical:
             labels = {i: labels[i] for i in np.linspace(0, last, 5).round().astype(int)}
         ticks.set_level_ticks(axis, labels, 0.7 * length)  # type: ignore[arg-type]
     return PanelArtists(heatmap=image)

@@ -11,39 +11,39 @@ from matplotlib.patheffects import withStroke
 from sklearn_ice._plot.colors import ink
 from sklearn_ice._plot.text import CHARACTER_WIDTH
 from sklearn_ice._plot.ticks import tick_font_size
-from sklearn_ice._scene import Ruler
+from sklearn_ice._scene import Scale
 
 HEIGHT = 0.05  # as a share of the panel
 
 
-def draw_deciles(ax: Axes, ruler: Ruler, vertical: bool = True) -> Any:
-    if ruler.deciles is None:
+def draw_deciles(ax: Axes, scale: Scale, vertical: bool = True) -> Any:
+    if scale.deciles is None:
         return None
     lines = ax.vlines if vertical else ax.hlines
     transform = ax.get_xaxis_transform() if vertical else ax.get_yaxis_transform()
-    return lines(ruler.deciles, 0, HEIGHT, transform=transform, color=ink())
+    return lines(scale.deciles, 0, HEIGHT, transform=transform, color=ink())
 
 
-def draw_counts(ax: Axes, ruler: Ruler, length: float) -> list[Any]:
+def draw_counts(ax: Axes, scale: Scale, length: float) -> list[Any]:
     """A bar for each level, and its number of rows if there is room. Returns the artists."""
-    if (counts := ruler.counts) is None or not counts.any():
+    if (counts := scale.counts) is None or not counts.any():
         return []
     look: Any = {"transform": ax.get_xaxis_transform(), "zorder": 2.6}
     corners = [
         [(x - 0.25, 0), (x - 0.25, top), (x + 0.25, top), (x + 0.25, 0)]
-        for x, top in zip(ruler.places, 1.4 * HEIGHT * counts / counts.max())
+        for x, top in zip(scale.places, 1.4 * HEIGHT * counts / counts.max())
     ]
     bars = PolyCollection(corners, facecolor=to_rgba(ink(), 0.25), linewidth=0, **look)
     artists: list[Any] = [ax.add_collection(bars, autolim=False)]
 
-    size, slot = 0.7 * tick_font_size(), length / (np.ptp(ruler.places) + 1)
+    size, slot = 0.7 * tick_font_size(), length / (np.ptp(scale.places) + 1)
     if slot < 0.9 * size:
         return artists
     spare = slot / (size * CHARACTER_WIDTH) - len(f"{counts.max():,}") - 1  # characters
-    look |= {"size": size, "rotation": 90 * (spare < -0.5), "in_layout": False}
+    look |= {"size": size, "rotation": 90 if spare < -0.5 else 0, "in_layout": False}
     if look["rotation"] or ax.patches:  # it may lie on curves or on bars
         look["path_effects"] = [withStroke(linewidth=1.5, foreground=ax.get_facecolor())]
-    for x, count in zip(ruler.places, counts):
-        text = f"{'n=' * bool(spare >= 3.5)}{count:,}"
+    for x, count in zip(scale.places, counts):
+        text = f"n={count:,}" if spare >= 3.5 else f"{count:,}"
         artists.append(ax.text(x, 0.008, text, ha="center", va="bottom", clip_on=True, **look))
     return artists

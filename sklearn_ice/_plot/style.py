@@ -8,7 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.cbook import normalize_kwargs
 
 from sklearn_ice._messages import is_count
-from sklearn_ice._scene import Choices
+from sklearn_ice._scene import PlotOptions
 
 Keywords = Mapping[str, Any] | None
 Look = dict[str, Any]  # the properties of an artist
@@ -20,7 +20,7 @@ def overruled(defaults: Look, given: Keywords, artist: type[Artist]) -> Look:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Style(Choices):
+class Style(PlotOptions):
     """See `ICEDisplay.plot`."""
 
     n_cols: int = 3

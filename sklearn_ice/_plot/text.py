@@ -1,31 +1,24 @@
 """Words on the figure. A user's names and levels are drawn as typed, never as markup."""
 
+import re
 import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
 from os.path import commonprefix
 from typing import Any
 
+from matplotlib.cbook import is_math_text
 from matplotlib.text import Text
 
 CHARACTER_WIDTH = 0.6  # of the font size, on average
 
 
-class _Typed(Text):
-    """Literal while it says what we wrote. What the user sets later is read as on any axes."""
-
-    written: str
-
-    def get_parse_math(self) -> bool:
-        return super().get_parse_math() and self.get_text() != self.written
-
-    def get_usetex(self) -> bool:
-        return super().get_usetex() and self.get_text() != self.written
-
-
-def as_typed(text: Any) -> None:
-    # Axes make their own labels, so the class can only be changed afterwards.
-    text.__class__, text.written = _Typed, text.get_text()
+def as_typed(text: Text) -> None:
+    """Turn markup off only where it would bite, since the user may later set other text here."""
+    if is_math_text(text.get_text()) or r"\$" in text.get_text():
+        text.set_parse_math(False)
+    if not re.fullmatch(r"[A-Za-z0-9 .,:()\n-]*", text.get_text()):
+        text.set_usetex(False)
 
 
 def wrapped(text: str, width: int, max_lines: int = 4) -> str:
@@ -44,7 +37,8 @@ def shortened(labels: Sequence[str], length: int) -> list[str]:
         start = len(commonprefix([labels[i] for i in alike]))  # noqa: RUF071 (no paths)
         for i in alike:
             rest = labels[i][start - length // 6 :]
-            short[i] = f"{labels[i][:4]}…{rest[: length - 6]}{'…' * (len(rest) > length - 6)}"
+            end = "…" if len(rest) > length - 6 else ""
+            short[i] = f"{labels[i][:4]}…{rest[: length - 6]}{end}"
     for alike in _alike(short, labels):
         for number, i in enumerate(alike, 1):
             short[i] += f"({number})"

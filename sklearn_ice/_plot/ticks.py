@@ -15,7 +15,7 @@ from matplotlib.ticker import Formatter, Locator, MaxNLocator
 
 from sklearn_ice._data import Column
 from sklearn_ice._plot.text import CHARACTER_WIDTH, as_typed, shortened
-from sklearn_ice._scene import Ruler, percent_text, percent_ticks
+from sklearn_ice._scene import Scale, percent_text, percent_ticks
 
 _MAX_LEVEL_LENGTH = 20
 _MIN_FONT_SIZE = 6
@@ -96,17 +96,17 @@ def set_level_ticks(axis: Axis, levels: Mapping[float, str], length: float) -> N
         as_typed(label)
 
 
-def set_number_ticks(axis: Axis, ruler: Ruler, span: tuple[float, float], length: float) -> None:
+def set_number_ticks(axis: Axis, scale: Scale, span: tuple[float, float], length: float) -> None:
     """Where matplotlib's own would not do. Those of a scale that the user chose are left alone."""
-    (low, high), kind = span, ruler.axis.kind
+    (low, high), kind = span, scale.axis.kind
     if kind == "datetime":
-        zone = Column(ruler.axis.values).timezone
+        zone = Column(scale.axis.values).timezone
         axis.axis_date(zone)
         set_date_ticks(axis, span, zone)
     elif axis.get_scale() != "linear":
         return
     elif low == high:
-        axis.set_ticks([low], [ruler.texts[0] if ruler.unit is None else f"{low:g}"])
+        axis.set_ticks([low], [scale.texts[0] if scale.unit is None else f"{low:g}"])
     elif kind == "integer" or not 0.1 < max(abs(low), abs(high)) < 1e4:  # wide labels
         n_characters = len(f"{high:.0f}") if abs(high) > 1 else 6
         width = (n_characters + 2) * CHARACTER_WIDTH * tick_font_size()
@@ -130,7 +130,7 @@ class _AnyDay(Formatter):
         return str(np.datetime64(dates.get_epoch(), "D") + int(np.floor(x)))
 
 
-def add_missing_tick(axis: Axis, ruler: Ruler, span: tuple[float, float], x: float) -> None:
+def add_missing_tick(axis: Axis, scale: Scale, span: tuple[float, float], x: float) -> None:
     """Keep the ticks that lie among the numbers, and label `x`."""
     scaled = axis.get_transform().transform
     start, end = scaled(np.array(span))
@@ -140,14 +140,14 @@ def add_missing_tick(axis: Axis, ruler: Ruler, span: tuple[float, float], x: flo
         return ticks[(start <= along) & (along <= end - 0.06 * (end - start))]
 
     ticks, (low, high) = inside(axis.get_majorticklocs()), span
-    if ruler.axis.kind == "datetime":
+    if scale.axis.kind == "datetime":
         ticks, formatter = np.unique([low, low + 0.55 * (high - low)]), axis.get_major_formatter()
         if not isinstance(formatter, _AnyDay):
             form = "%Y-%m-%d" if high - low > 2 else "%H:%M"
-            formatter = dates.DateFormatter(form, Column(ruler.axis.values).timezone)
+            formatter = dates.DateFormatter(form, Column(scale.axis.values).timezone)
         labels = formatter.format_ticks(list(ticks))
     elif axis.get_scale() == "linear":
-        ticks = inside(MaxNLocator(4, integer=ruler.axis.kind == "integer").tick_values(low, high))
+        ticks = inside(MaxNLocator(4, integer=scale.axis.kind == "integer").tick_values(low, high))
         labels = [f"{tick:.12g}" for tick in ticks]
     else:
         labels = axis.get_major_formatter().format_ticks(list(ticks))

@@ -1,6 +1,6 @@
 """One offline page for a model review.
 
-sources -> review (findings, and what is drawn) -> payload -> page/
+data (findings, and what is drawn) -> summary, with its payload -> the templates in page/
 """
 
 from sklearn_ice._report.report import ICEReport

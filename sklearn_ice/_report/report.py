@@ -6,15 +6,21 @@ from typing import Any, Self
 
 import pandas as pd
 
-from sklearn_ice._analysis.comparison import Comparison
+from sklearn_ice._analysis.comparison import Comparison, by_model
+from sklearn_ice._audit import Checks, as_table, words
+from sklearn_ice._compute import Options
+from sklearn_ice._compute.rows import sample_size
+from sklearn_ice._effects.explainer import Explainer
+from sklearn_ice._docstrings import inherit_parameters
+from sklearn_ice._effects.public import individual_conditional_expectation
 from sklearn_ice._messages import check_switch
-from sklearn_ice._report import words
-from sklearn_ice._report.findings import Checks, as_table
+from sklearn_ice._report.data import N_CURVES, ReportData, of_models, of_results
 from sklearn_ice._report.payload import check_crowd
 from sklearn_ice._report.render import render
-from sklearn_ice._report.review import review
-from sklearn_ice._report.sources import Live, Source, Stored
+from sklearn_ice._report.summary import summarize
 from sklearn_ice._result import ICEResult
+
+_MAX_SPLITS = 300  # in a panel. Every histogram booster stays below this, as it is usually set up.
 
 
 class ICEReport:
@@ -62,6 +68,11 @@ class ICEReport:
         ``message``
             The finding in words, with what it covers.
 
+    See Also
+    --------
+    ICEDisplay : A static figure of the same curves.
+    find_reversals, find_flips : The rows behind a failed check.
+
     Examples
     --------
     >>> from sklearn_ice import ICEReport, individual_conditional_expectation
@@ -84,17 +95,19 @@ class ICEReport:
         title: str | None = None,
         include_rows: bool = True,
     ) -> None:
-        given: Any = result_or_comparison
-        source = given if isinstance(given, Source) else Stored(given)
-        checks = Checks.read(source.schema, source.quantity, monotone, protected, threshold)
-        check_switch("include_rows", include_rows)
-        if not include_rows:
-            check_crowd(min(len(source.positions), source.n_curves))
-        self._title = "Model review" if title is None else str(title)
-        self._include_rows = bool(include_rows)
-        self._review = review(source, checks)
+        if not isinstance(result_or_comparison, ICEResult | Comparison):
+            raise TypeError(
+                "Expected an ICEResult or a Comparison; got "
+                f"{type(result_or_comparison).__name__}. For a model, use "
+                "ICEReport.from_estimator(model, X)."
+            )
+        first = next(iter(by_model(result_or_comparison).values()))
+        checks = Checks.read(first.sample.schema, first.quantity, monotone, protected, threshold)
+        _check_include_rows(include_rows, min(len(first.sample), N_CURVES))
+        self._keep(of_results(result_or_comparison, checks), title, include_rows)
 
     @classmethod
+    @inherit_parameters(__doc__, individual_conditional_expectation)
     def from_estimator(
         cls,
         model_or_models: Any,
@@ -116,33 +129,49 @@ class ICEReport:
         ----------
         model_or_models : object, dict or list
             A fitted model, or several as :func:`compare_models` takes them.
-        X : table of shape (n_rows, n_columns)
-            The rows to explain.
         features : list of names, positions or pairs of them, default=None
             The features to vary, besides those in `monotone` and `protected`. By default all.
-        monotone, protected, threshold, title, include_rows
-            See :class:`ICEReport`.
-        **options
-            Any option of :func:`individual_conditional_expectation`. Here ``subsample`` (1,000 by
-            default) only sets how many curves are drawn, and ``random_state`` is 0 by default.
+        subsample : int, float or None, default=1000
+            The number or share of curves to draw. The findings cover all evaluated rows.
+        random_state : int, RandomState or Generator, default=0
+            Seeds the choice of rows.
 
         Returns
         -------
         ICEReport
+
+        See Also
+        --------
+        ICEDisplay.from_estimator : A static figure of the same curves.
+
+        Examples
+        --------
+        >>> from sklearn_ice import ICEReport
+        >>> X = [[0.0, 1.0], [1.0, -2.0], [2.0, 3.0]]
+        >>> ICEReport.from_estimator(lambda X: X[:, 0] * X[:, 1], X, monotone={"x0": "increasing"})
+        <ICEReport 'Model review': 5 findings, 1 failed>
         """
-        source: Any = Live(model_or_models, X, features, options)
-        return cls(
-            source,
-            monotone=monotone,
-            protected=protected,
-            threshold=threshold,
-            title=title,
-            include_rows=include_rows,
-        )
+        subsample = options.pop("subsample", N_CURVES)
+        given = Options.given({"random_state": 0} | options, "ICEReport.from_estimator")
+        explainer = Explainer.of(model_or_models, X, given)
+        schema, quantity = explainer.data.schema, explainer.first_outputs.quantity
+        checks = Checks.read(schema, quantity, monotone, protected, threshold)
+        n_curves = sample_size("subsample", subsample, len(explainer.data.kept))
+        _check_include_rows(include_rows, n_curves)
+        has_own_grid = options.keys() & {"grid_method", "grid_resolution", "percentiles"}
+        data = of_models(explainer, features, checks, n_curves, 0 if has_own_grid else _MAX_SPLITS)
+        report = cls.__new__(cls)
+        report._keep(data, title, include_rows)
+        return report
+
+    def _keep(self, data: ReportData, title: str | None, include_rows: bool) -> None:
+        title = "Model review" if title is None else str(title)
+        self._summary = summarize(data, title, bool(include_rows))
+        self._findings = as_table(data.findings, data.first.output_names)
 
     @property
     def findings(self) -> pd.DataFrame:
-        return as_table(self._review.findings, self._review.first.output_names)
+        return self._findings.copy()
 
     def html(self) -> str:
         """The whole page.
@@ -151,7 +180,7 @@ class ICEReport:
         -------
         str
         """
-        return render("page.html.j2", self._review, self._title, self._include_rows)
+        return render("page.html.j2", self._summary)
 
     def write_html(self, path: str | PathLike[str]) -> None:
         """Write the page to a file.
@@ -164,9 +193,15 @@ class ICEReport:
         Path(path).write_bytes(self.html().encode(errors="replace"))
 
     def _repr_html_(self) -> str:
-        return render("report.html.j2", self._review, self._title, self._include_rows)
+        return render("report.html.j2", self._summary)
 
     def __repr__(self) -> str:
-        statuses = [one.status for one in self._review.findings]
-        findings = words.counted(len(statuses), "finding")
-        return f"<ICEReport {self._title!r}: {findings}, {statuses.count('failed')} failed>"
+        findings = words.counted(len(self._findings), "finding")
+        n_failed = (self._findings["status"] == "failed").sum()
+        return f"<ICEReport {self._summary['title']!r}: {findings}, {n_failed} failed>"
+
+
+def _check_include_rows(include_rows: Any, n_curves: int) -> None:
+    check_switch("include_rows", include_rows)
+    if not include_rows:
+        check_crowd(n_curves)

@@ -4,14 +4,24 @@ Pickles name `restore`, and those of release 0.1 name `Curves` and `ICEResult`, 
 """
 
 from sklearn_ice._result.axis import Axis
-from sklearn_ice._result.curves import Centring, Curves, LocalEffects, Surface, check_centring
+from sklearn_ice._result.centring import Centring, check_centring
+from sklearn_ice._result.curves import Curves, LocalEffects, Surface
 from sklearn_ice._result.part import Part, restore
 from sklearn_ice._result.result import ICEResult
-from sklearn_ice._result.setting import Entry, Output, Quantity, Sample, Scope
+from sklearn_ice._result.setting import (
+    CLASS_SCALES,
+    ENGINE_ROUNDING,
+    Entry,
+    Output,
+    Quantity,
+    Sample,
+    Scope,
+)
 from sklearn_ice._result.storage import MAX_BYTES
-from sklearn_ice._result.untrimmed import Untrimmed
 
 __all__ = [
+    "CLASS_SCALES",
+    "ENGINE_ROUNDING",
     "MAX_BYTES",
     "Axis",
     "Centring",
@@ -25,7 +35,6 @@ __all__ = [
     "Sample",
     "Scope",
     "Surface",
-    "Untrimmed",
     "check_centring",
     "restore",
 ]

@@ -205,10 +205,11 @@ class Encoder:
         if kind is list:
             return [self.encode(item) for item in value]
         if isinstance(value, Part):
-            fields = {name: self.encode(one) for name, one in value._stored().items()}
+            fields = {name: self.encode(one) for name, one in value._fields().items()}
             return {"part": [kind.__name__, fields]}
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-            self.arrays[name := f"arrays/{len(self.arrays)}.npy"] = value
+            name = f"arrays/{len(self.arrays)}.npy"
+            self.arrays[name] = value
             return {"array": [name]}
         for name, known in _TYPES.items():
             if known.matches(value):

@@ -2,27 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from numbers import Real
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from sklearn_ice._means import mean_curve
-from sklearn_ice._result import legacy
+from sklearn_ice._result import migrations
 from sklearn_ice._result.axis import Axis
+from sklearn_ice._result.centring import Anchor, Centring, Heights, centred, check_centring
 from sklearn_ice._result.part import Part
-
-Centring = bool | Literal["average", "observed"]
-
-
-def check_centring(how: Any, anchor: Any) -> None:
-    is_named = isinstance(how, str) and how in ("average", "observed")
-    if not (is_named or isinstance(how, bool | np.bool_)):
-        raise ValueError(f"centered must be False, True, 'average' or 'observed'; got {how!r}.")
-    if not (isinstance(anchor, Real) and 0 <= float(anchor) <= 1):
-        raise ValueError(
-            f"anchor is a place along the grid, from 0 (first point) to 1 (last); got {anchor!r}."
-        )
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -37,6 +25,23 @@ class LocalEffects(Part):
         The effect at each of them, centred so that its mean over the rows is 0.
     counts : ndarray of shape (n_points,)
         The rows at each level, or in the bin that ends at each edge (so 0 at the first).
+
+    See Also
+    --------
+    individual_conditional_expectation : Computes them with ``ale=True``.
+
+    References
+    ----------
+    D. W. Apley and J. Zhu (2020). Visualizing the effects of predictor variables in black box
+    supervised learning models. *Journal of the Royal Statistical Society B*, 82(4), 1059-1086.
+
+    Examples
+    --------
+    >>> from sklearn_ice import individual_conditional_expectation
+    >>> X = [[0.0], [1.0], [2.0]]
+    >>> ale = individual_conditional_expectation(lambda X: 3 * X[:, 0], X, ale=True)["x0"].ale
+    >>> ale.values - ale.values[0, 0]
+    array([[0., 3., 6.]])
     """
 
     grid_values: np.ndarray
@@ -59,6 +64,19 @@ class Surface(Part):
         The grids of the first and of the second feature.
     average : ndarray of shape (n_outputs, n_first, n_second)
         The partial dependence on both.
+
+    See Also
+    --------
+    h_statistic : With ``pairwise=True``, which pairs are worth a look.
+
+    Examples
+    --------
+    >>> from sklearn_ice import individual_conditional_expectation
+    >>> X = [[0.0, 1.0], [2.0, 3.0]]
+    >>> result = individual_conditional_expectation(lambda X: X[:, 0] * X[:, 1], X, [(0, 1)])
+    >>> result.pairs["x0", "x1"].average[0]
+    array([[0., 0.],
+           [2., 6.]])
     """
 
     grid_values: tuple[np.ndarray, np.ndarray]
@@ -95,6 +113,16 @@ class Curves(Part):
     ale : LocalEffects or None
         The accumulated local effects, if they were asked for.
 
+    See Also
+    --------
+    ICEResult : Holds one for each feature.
+
+    References
+    ----------
+    A. Goldstein, A. Kapelner, J. Bleich and E. Pitkin (2015). Peeking inside the black box:
+    visualizing statistical learning with plots of individual conditional expectation. *Journal of
+    Computational and Graphical Statistics*, 24(1), 44-65.
+
     Examples
     --------
     >>> from sklearn_ice import individual_conditional_expectation
@@ -130,7 +158,7 @@ class Curves(Part):
             raise ValueError(f"The curves' arrays do not fit each other: {shapes}.")
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__init__(**legacy.curves_fields(state))  # type: ignore[misc]
+        self.__init__(**migrations.curves_fields(state))  # type: ignore[misc]
 
     def __repr__(self) -> str:
         n_outputs, n_rows, n_grid = self.individual.shape
@@ -180,22 +208,9 @@ class Curves(Part):
         check_centring(how, anchor)
         if not how:
             return replace(self)
-        if how == "observed":
-            shift, average_shift = self.own, self.own_average
-        else:
-            points = np.arange(len(self.axis.positions))
-            is_gap = ~np.isfinite(self.average[:, points]).all(axis=0)
-            pinned = np.lexsort([abs(points - round(anchor * points[-1])), is_gap])[0]
-            shift, average_shift = self.individual[..., pinned], self.average[:, pinned]
-        level = average_shift if how == "average" else np.zeros_like(average_shift)
-        with np.errstate(invalid="ignore"):
-            return replace(
-                self,
-                individual=self.individual - shift[..., None] + level[:, None, None],
-                average=self.average - (average_shift - level)[:, None],
-                own=self.own - shift + level[:, None],
-                own_average=self.own_average - (average_shift - level),
-            )
+        pinned = Anchor.along(anchor, np.arange(len(self.axis.positions)), self.average)
+        heights = Heights(self.individual, self.average, self.own, self.own_average)
+        return replace(self, **centred(heights, how, pinned)._asdict())
 
     def derivative(self) -> "Curves":
         """Smoothed slope of each curve, per unit of the feature (per day for time).

@@ -1,14 +1,17 @@
 """What the parts of a result share: they are read-only, and are stored as a name and fields."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any, NoReturn
 
 import numpy as np
 
-# Raise this when a part or a field is added, renamed or redefined, and migrate in `restore`.
-FORMAT = 1
+# Raise this when a part or a field is added, renamed or redefined, and add to `migrations.py`.
+FORMAT = 2
 
 _PARTS: dict[str, type["Part"]] = {}
+# By format and part: a function from its fields to those of the next format.
+MIGRATIONS: dict[tuple[int, str], Callable[[dict[str, Any]], dict[str, Any]]] = {}
 
 
 class FrozenDict(dict):
@@ -35,11 +38,11 @@ class Part:
                 if isinstance(one, np.ndarray):
                     one.flags.writeable = False
 
-    def _stored(self) -> dict[str, Any]:
+    def _fields(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return restore, (FORMAT, type(self).__name__, self._stored())
+        return restore, (FORMAT, type(self).__name__, self._fields())
 
 
 def check_format(version: int) -> None:
@@ -52,6 +55,8 @@ def check_format(version: int) -> None:
 
 def restore(version: int, name: str, values: dict[str, Any]) -> Part:
     check_format(version)
+    for older in range(version, FORMAT):
+        values = MIGRATIONS.get((older, name), dict)(values)
     return _PARTS[name](**values)
 
 

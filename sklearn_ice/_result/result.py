@@ -10,12 +10,11 @@ import numpy as np
 import pandas as pd
 
 from sklearn_ice._messages import check_switch, listing, unknown
-from sklearn_ice._result import legacy, selection, storage
+from sklearn_ice._result import migrations, selection, storage
 from sklearn_ice._result.curves import Curves, Surface
 from sklearn_ice._result.long_table import long_table
 from sklearn_ice._result.part import Part
 from sklearn_ice._result.setting import Entry, Output, Quantity, Sample, Scope
-from sklearn_ice._result.untrimmed import Untrimmed
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -51,6 +50,11 @@ class ICEResult(Part, Mapping[Hashable, Curves]):
         The ``"model"``'s class, the ``"versions"`` of the libraries, the ``"options"``, and the
         number of ``"rows"`` that were ``"given"``, ``"evaluated"`` and ``"kept"``.
 
+    See Also
+    --------
+    individual_conditional_expectation : Makes one.
+    ICEDisplay, ICEReport : Show one.
+
     Examples
     --------
     >>> from sklearn.datasets import load_diabetes
@@ -76,7 +80,7 @@ class ICEResult(Part, Mapping[Hashable, Curves]):
     omitted: dict[Hashable, str] = field(default_factory=dict)
     # The model's class, the versions and the options, as JSON would hold them.
     call: dict[str, Any]
-    untrimmed: Untrimmed | None = None
+    untrimmed: migrations.Untrimmed | None = None  # only in a result that release 0.2 stored
 
     # Mapping compares values, which is ambiguous for arrays.
     __eq__ = object.__eq__
@@ -89,7 +93,7 @@ class ICEResult(Part, Mapping[Hashable, Curves]):
             raise ValueError(f"The curves do not fit the result's outputs and rows: {shapes}.")
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__init__(**legacy.result_fields(state))  # type: ignore[misc]
+        self.__init__(**migrations.result_fields(state))  # type: ignore[misc]
 
     def __getitem__(self, feature: Hashable) -> Curves:
         if feature in self.curves:

@@ -13,6 +13,15 @@ from sklearn_ice._features import Schema
 from sklearn_ice._result.part import Part
 
 Entry = tuple[Hashable, ...]  # one feature's name, or a pair's
+ENGINE_ROUNDING = 1e-12
+CLASS_SCALES = ("probability", "log-odds", "score", "indicator")
+_NOUNS = {
+    "log": "log of prediction",
+    "score": "decision function",
+    "label": "predicted class",
+    "indicator": "prediction",
+    "output": "model output",
+}
 
 
 @dataclass(frozen=True)
@@ -31,6 +40,8 @@ class Quantity(Part):
     scale: str
     # Machine epsilon of the model's own arithmetic.
     epsilon: float
+    # How far a fast engine may have missed a value that the model gives exactly, such as a tie.
+    engine_rounding: float = 0.0
     # For one model minus another: their names, and the size of their values, which sets rounding.
     difference_of: tuple[str, str] | None = None
     magnitude: float = 0.0
@@ -38,6 +49,19 @@ class Quantity(Part):
     @property
     def is_probability(self) -> bool:
         return self.scale == "probability" and not self.difference_of
+
+    def title(self, output: str) -> str:
+        """An output's name as a heading, such as "class 1"."""
+        is_bare = output in ("True", "False") or output.lstrip("-").replace(".", "", 1).isdigit()
+        return f"class {output}" if self.scale in CLASS_SCALES and is_bare else output
+
+    def noun(self, output: str | None, base: str | None = None) -> str:
+        """What one model's numbers are, such as "probability of good"."""
+        noun = base or _NOUNS.get(self.scale, self.scale)
+        if output in (None, "prediction"):
+            return noun
+        word = "for" if self.scale in ("score", "output", "log") else "of"
+        return f"{noun} {word} {self.title(str(output))}"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -80,12 +104,10 @@ class Sample(Part):
 
 @dataclass(frozen=True, kw_only=True)
 class Scope(Part):
-    """What was asked for, from which a figure knows its panels."""
+    """What was asked for. Whatever shows a result leaves out nothing that the user picked."""
 
     entries: tuple[Entry, ...]
-    # Of what the user named, a figure leaves nothing out.
     features_were_named: bool
     outputs_were_named: bool
-    # Whether the kept rows were chosen to be drawn, and how many outputs had no room.
-    is_for_figure: bool = False
-    n_omitted_outputs: int = 0
+    rows_were_chosen: bool = False
+    n_omitted_outputs: int = 0  # that the model has, and that were not computed

@@ -1,39 +1,40 @@
 """What a figure says, as plain data. Every statistic of a figure is computed here.
 
-A `Stage` makes single panels of a result or a comparison. `scene_of` puts those of one figure
-together. Renderers choose the ink and compute nothing.
+A `PanelBuilder` makes single panels of a result or a comparison. `scene_of` puts those of one
+figure together. The display chooses the ink and computes nothing.
 """
 
-from sklearn_ice._scene.choices import Choices, kinds_for
+from sklearn_ice._scene.builder import FEW_ROWS, PanelBuilder, results_of
 from sklearn_ice._scene.coloring import SAFE_COLORS, Coloring, Group
+from sklearn_ice._scene.contents import Contents, contents_of
 from sklearn_ice._scene.limits import Limits, percent_text, percent_ticks, union
-from sklearn_ice._scene.overlay import Claim, check_overlay, claim_of
-from sklearn_ice._scene.panels import Band, CurvePanel, Highlight, Layer, PairPanel, Panel
-from sklearn_ice._scene.ruler import MISSING_GAP, Ruler
-from sklearn_ice._scene.scene import Contents, Scene, contents_of, scene_of
-from sklearn_ice._scene.stage import FEW_ROWS, Stage, results_of
+from sklearn_ice._scene.options import PlotOptions, kinds_for
+from sklearn_ice._scene.overlay import AxisSpec, axis_spec, check_overlay
+from sklearn_ice._scene.panels import Band, CurvePanel, Highlight, ModelCurves, PairPanel, Panel
+from sklearn_ice._scene.scale import MISSING_GAP, Scale
+from sklearn_ice._scene.scene import Scene, scene_of
 
 __all__ = [
     "FEW_ROWS",
     "MISSING_GAP",
     "SAFE_COLORS",
+    "AxisSpec",
     "Band",
-    "Choices",
-    "Claim",
     "Coloring",
     "Contents",
     "CurvePanel",
     "Group",
     "Highlight",
-    "Layer",
     "Limits",
+    "ModelCurves",
     "PairPanel",
     "Panel",
-    "Ruler",
+    "PanelBuilder",
+    "PlotOptions",
+    "Scale",
     "Scene",
-    "Stage",
+    "axis_spec",
     "check_overlay",
-    "claim_of",
     "contents_of",
     "kinds_for",
     "percent_text",

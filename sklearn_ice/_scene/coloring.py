@@ -14,7 +14,7 @@ from sklearn_ice._analysis.view import ResultView
 from sklearn_ice._data import Column
 from sklearn_ice._data.column import unboxed
 from sklearn_ice._messages import level_text
-from sklearn_ice._scene.wording import CLASS_SCALES
+from sklearn_ice._result import CLASS_SCALES
 
 # Okabe and Ito's colours without the pale yellow, then two of Paul Tol's.
 SAFE_COLORS = "#0072B2 #D55E00 #009E73 #CC79A7 #E69F00 #56B4E9 #882255 #999933".split()  # noqa: SIM905

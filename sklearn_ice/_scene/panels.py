@@ -1,4 +1,4 @@
-"""The parts of a scene. Curves have their points last, in the order of the panel's ruler."""
+"""The parts of a scene. Curves have their points last, in the order of the panel's scale."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sklearn_ice._scene.coloring import Coloring
-from sklearn_ice._scene.ruler import Ruler
+from sklearn_ice._scene.scale import Scale
 
 
 class Band(NamedTuple):
@@ -25,7 +25,7 @@ class Highlight(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Layer:
+class ModelCurves:
     """What a panel shows of one model, or of the mean of refits."""
 
     model: str | None  # its name, if there are rivals
@@ -47,10 +47,10 @@ class CurvePanel:
     output: int
     title: str  # names the output
     y_label: str
-    ruler: Ruler
+    scale: Scale
     rows: np.ndarray  # the kept rows that are drawn
     is_one_row: bool  # there is only one, so it has no average
-    layers: list[Layer]
+    layers: list[ModelCurves]
     has_bars: bool  # in place of the average's line
     coloring: Coloring
     support: np.ndarray | None  # (drawn rows, points): whether the point is plausible
@@ -72,10 +72,10 @@ class PairPanel:
     output: int
     title: str
     subject: str | None  # the model, or the models, that it is of
-    first: Ruler
-    second: Ruler
+    first: Scale
+    second: Scale
     values: np.ndarray  # (first's points, second's points)
-    # Contours lie on the rulers. Otherwise each point is a cell, and coordinates count cells.
+    # Contours lie on the scales. Otherwise each point is a cell, and coordinates count cells.
     has_contours: bool
     support: np.ndarray | None  # like `values`: whether any reference row lies near
     observed: np.ndarray | None  # (drawn rows, 2): along the first and along the second

@@ -4,7 +4,7 @@ import numpy as np
 
 from sklearn_ice._data import Column
 from sklearn_ice._means import mean_curve
-from sklearn_ice._scene.ruler import Ruler
+from sklearn_ice._scene.scale import Scale
 
 _NEAR = 0.05  # of a feature's range: how close a row must be to support a point of a pair
 
@@ -41,18 +41,18 @@ def height_at(x: float, places: np.ndarray, curve: np.ndarray) -> float:
     return float(np.interp(x, places[order], curve[order], np.nan, np.nan))
 
 
-def pair_support(rulers: list[Ruler], columns: list[Column]) -> np.ndarray:
+def pair_support(scales: list[Scale], columns: list[Column]) -> np.ndarray:
     """For each pair of points, whether some row lies near both."""
-    first, second = map(_is_near, rulers, columns)
+    first, second = map(_is_near, scales, columns)
     return first.T.astype(np.float32) @ second.astype(np.float32) > 0
 
 
-def _is_near(ruler: Ruler, column: Column) -> np.ndarray:
-    is_nearest = ruler.nearest(column)[:, None] == np.arange(len(ruler.order))
-    if ruler.axis.is_categorical:
+def _is_near(scale: Scale, column: Column) -> np.ndarray:
+    is_nearest = scale.nearest(column)[:, None] == np.arange(len(scale.order))
+    if scale.axis.is_categorical:
         return is_nearest
-    (low, high), x = ruler.span, ruler.locate(column)[:, None]
+    (low, high), x = scale.span, scale.locate(column)[:, None]
     is_inside = ((low <= x) & (x <= high)) | column.missing[:, None]
-    is_close = abs(x - ruler.x) <= _NEAR * (high - low)
-    is_close = np.pad(is_close, [(0, 0), (0, ruler.axis.has_missing * 1)])
+    is_close = abs(x - scale.x) <= _NEAR * (high - low)
+    is_close = np.pad(is_close, [(0, 0), (0, int(scale.axis.has_missing))])
     return (is_nearest & is_inside) | (is_close & ~column.missing[:, None])

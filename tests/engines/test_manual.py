@@ -29,8 +29,7 @@ def test_every_row_is_read_and_every_engine_has_one():
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(("example", "engine", "reason"), ROWS)
-def test_the_example_runs_on_that_engine(example, engine, reason, monkeypatch):
-    monkeypatch.setattr(neighbors, "_SMALL_JOB", 0)
+def test_the_example_runs_on_that_engine(example, engine, reason, no_job_is_small):
     model = eval(example, dict(NAMES))
     X, y = numbers("binary" if is_classifier(model) else "regression")
     result = individual_conditional_expectation(model.fit(X, y), X[:10], grid_resolution=3)

@@ -6,7 +6,6 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 
 from sklearn_ice import individual_conditional_expectation
-from sklearn_ice._engines.neighbors import imputation
 from tests.oracle import assert_conforms, assert_steps_aside
 from tests.samples import numbers
 
@@ -40,26 +39,7 @@ def test_what_is_left_to_the_model(settings, reason):
     assert_steps_aside(KNeighborsRegressor(**settings).fit(X, y), X, reason)
 
 
-@pytest.mark.parametrize("scale", [3, 100], ids=["many ties", "few ties"])
-@pytest.mark.parametrize("seed", range(3))
-def test_an_imputer_is_left_only_the_gaps_that_are_in_doubt(seed, scale, monkeypatch):
-    X, y = numbers(gaps=True, n_rows=200, seed=seed)
-    X = (scale * X).round()
-    X[::9, 3] = np.nan
-    X[:, 3] /= 3  # and so its sums have rounding
+def test_a_model_behind_an_imputer_of_neighbours_keeps_its_engine():
+    X, y = numbers(gaps=True)
     model = make_pipeline(KNNImputer(), Ridge()).fit(X, y)
-    seen, transform = [], KNNImputer.transform
-
-    def count_gaps(self, X):
-        seen.append(np.isnan(X).any(axis=1).sum())
-        return transform(self, X)
-
-    monkeypatch.setattr(KNNImputer, "transform", count_gaps)
-    n_searched = []
-    for small_job in (np.inf, 0):
-        monkeypatch.setattr(imputation, "_SMALL_JOB", small_job)
-        seen.clear()
-        individual_conditional_expectation(model, X[:60], grid_resolution=20)
-        n_searched.append(sum(seen))
-    assert n_searched[1] < 0.8 * n_searched[0]
-    assert_conforms(model, X[:60], "linear", include_missing=True)
+    assert_conforms(model, X[:30], "linear", include_missing=True)

@@ -26,8 +26,7 @@ def working_problem(seed):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("ICE_RANDOM_MODELS", "30"))))
-def test_every_cell_equals_the_plain_loop(seed, record_property, monkeypatch):
-    monkeypatch.setattr(neighbors, "_SMALL_JOB", 0)
+def test_every_cell_equals_the_plain_loop(seed, record_property, no_job_is_small):
     model, X = working_problem(seed)
     for response in ("predict_proba", "decision_function", "predict"):
         if not hasattr(model, response):
@@ -35,7 +34,7 @@ def test_every_cell_equals_the_plain_loop(seed, record_property, monkeypatch):
         result = individual_conditional_expectation(
             model, X, response_method=response, grid_resolution=4
         )
-        assert "disagreed" not in str(result.fallback_reason), model
+        assert "brute" not in result.method, (model, result.fallback_reason)
         names = list(getattr(X, "columns", (f"x{j}" for j in range(X.shape[1]))))
         for name, curves in result.items():
             truth = plain_loop(getattr(model, response), X, names.index(name), curves.grid_values)

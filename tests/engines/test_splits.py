@@ -12,7 +12,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
 from sklearn_ice._data import as_table
-from sklearn_ice._engines import StepAside, find_splits
+from sklearn_ice._engines import UnsupportedModel, find_splits
 from sklearn_ice._engines.inversion import last_before_crossing
 from sklearn_ice._model import Predictor
 from tests.samples import numbers
@@ -105,5 +105,5 @@ def test_a_wrapper_is_flat_between_its_members_edges(model, task):
 )
 def test_splits_that_cannot_be_known_are_refused(model, reason):
     X, y = numbers()
-    with pytest.raises(StepAside, match=reason):
+    with pytest.raises(UnsupportedModel, match=reason):
         edges_of(clone(model).fit(X, y), X, 0)

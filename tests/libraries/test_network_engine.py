@@ -12,9 +12,10 @@ from torch import nn
 
 from sklearn_ice import individual_conditional_expectation as ice
 from tests.engines.networks.builders import assert_read, stack, tangle
-from tests.engines.networks.conftest import either_path  # noqa: F401
 from tests.oracle import assert_conforms, assert_steps_aside
 from tests.samples import numbers
+
+pytestmark = pytest.mark.usefixtures("no_job_is_small")
 
 X = numbers(n_rows=30)[0].astype(np.float32)
 
@@ -37,7 +38,6 @@ def forward(module):
     return predict
 
 
-@pytest.mark.usefixtures("either_path")
 @pytest.mark.parametrize(
     "middle",
     [
@@ -100,7 +100,11 @@ def test_the_other_backends_of_keras(backend):
     code = """if True:
         import keras
         from tests.engines.networks.builders import assert_read, stack, tangle
+
+pytestmark = pytest.mark.usefixtures("no_job_is_small")
         from tests.samples import numbers
+
+pytestmark = pytest.mark.usefixtures("no_job_is_small")
 
         X, layers = abs(numbers(n_rows=30)[0]), keras.layers
         assert_read(tangle(keras), X)

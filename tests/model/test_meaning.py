@@ -145,8 +145,10 @@ def test_outputs_keep_their_names_and_positions(pack):
         return pack(score(X), share(X))
 
     assert ice(model, X, [0]).output_names == ["low", "high"]
-    for target in ("high", 1, "y1"):
+    for target in ("high", 1):
         check(model, X, share, target=target)
+    with pytest.raises(ValueError, match="Unknown target 'y1'"):
+        ice(model, X, target="y1")
 
 
 @pytest.mark.parametrize(

@@ -135,10 +135,10 @@ def test_the_layout_makes_room_until_the_user_adjusts_it():
 
 
 def test_our_labels_are_literal_and_the_users_are_mathtext():
-    rows = pd.DataFrame({"$a_^$": [1.0, 2]})
+    rows = pd.DataFrame({"$a_^$": [1.0, 2], "price_in ($)": [1.0, 2]})
     display = ICEDisplay.from_estimator(lambda X: X.sum(axis=1), rows)
     assert "$a_^$" in texts(display)
-    label = display.axes_[0, 0].set_xlabel(r"$\alpha$")
+    label = display.axes_[0, 1].set_xlabel(r"$\alpha$")
     assert label.get_window_extent().width < 15
 
 

@@ -10,15 +10,15 @@ from sklearn.linear_model import LogisticRegression
 
 from sklearn_ice import ICEDisplay, compare_models
 from sklearn_ice import individual_conditional_expectation as ice
-from sklearn_ice._scene import Choices, Stage
+from sklearn_ice._scene import PanelBuilder, PlotOptions
 from tests.plot.test_display import X, draw, legend_of, model, texts
 from tests.samples import numbers
 
 RIVALS = {"champion": model, "_challenger": lambda X: 2 * model(X)}
 
 
-def panel_of(display, name, kind="both", **choices):
-    return Stage(display.result, Choices(**choices)).curve_panel(name, 0, kind)
+def panel_of(display, name, kind="both", **options):
+    return PanelBuilder(display.result, PlotOptions(**options)).curve_panel(name, 0, kind)
 
 
 def has_line(ax, *points):
@@ -34,10 +34,10 @@ def pixels(display):
 
 @pytest.mark.parametrize("name", ["income", "home"])
 def test_every_line_of_a_panel(name):
-    choices = {"color_by": "job", "highlight": [3], "sort_levels": True, "anchor": {"income": 20}}
-    display = draw([name], ale=True, sample_weight=X["age"], **choices)
-    ax, panel = display.axes_[0, 0], panel_of(display, name, **choices)
-    [layer], x = panel.layers, panel.ruler.x
+    options = {"color_by": "job", "highlight": [3], "sort_levels": True, "anchor": {"income": 20}}
+    display = draw([name], ale=True, sample_weight=X["age"], **options)
+    ax, panel = display.axes_[0, 0], panel_of(display, name, **options)
+    [layer], x = panel.layers, panel.scale.x
     assert_allclose([line[:, 1] for line in ax.collections[0].get_segments()], layer.curves)
     for curve in (layer.average, *layer.group_averages, layer.highlights[0].curve):
         assert has_line(ax, x, curve)
@@ -124,7 +124,7 @@ def test_a_pair_shows_its_threshold_support_and_rows():
     assert_array_equal(
         cells.findobj(PathCollection)[0].get_offsets()[:, 1].round(), X["job"].cat.codes
     )
-    [panel] = Stage(display.result, Choices(**options)).pair_panels(("job", "age"), 0)
+    [panel] = PanelBuilder(display.result, PlotOptions(**options)).pair_panels(("job", "age"), 0)
     assert_array_equal(cells.images[1].get_array().mask, panel.support)
     assert legend_of(display.figure_) == ["pale: no rows nearby", "threshold 40", "row's own value"]
 

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 
 from sklearn_ice import ICEDisplay, ICEReport, compare_models, find_flips, find_reversals
 from sklearn_ice import individual_conditional_expectation as ice
-from sklearn_ice._report import sources
+from sklearn_ice._audit import audits, stats
 from tests.report.reading import finding, payload
 
 
@@ -44,10 +44,23 @@ def test_counts_are_those_of_all_rows_at_every_value(loans, options):
 def test_working_in_pieces_changes_nothing(loans, monkeypatch):
     options = {"monotone": {"income": 1}, "protected": "home", "subsample": 50}
     whole = ICEReport.from_estimator(*loans, **options)
-    monkeypatch.setattr(sources, "_CELLS_AT_ONCE", 15_000)
+    monkeypatch.setattr(audits, "_CELLS_AT_ONCE", 4_000)
+    monkeypatch.setattr(stats, "_CELLS_AT_ONCE", 15_000)
     pieces = ICEReport.from_estimator(*loans, **options)
     pd.testing.assert_frame_equal(pieces.findings, whole.findings)
     assert payload(pieces)["findings"] == payload(whole)["findings"]
+
+
+def test_the_caps_hold_for_all_batches_together(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(200, 30))
+
+    def model(X):  # every feature acts differently by the sign of the next, the later ones more
+        return (X * np.sign(np.roll(X, -1, axis=1))) @ np.linspace(1, 2, 30)
+
+    whole = ICEReport.from_estimator(model, X, grid_resolution=8)
+    assert whole.findings["message"].str.contains("misleads").sum() == 12
+    monkeypatch.setattr(stats, "_CELLS_AT_ONCE", 8_000)
+    assert ICEReport.from_estimator(model, X, grid_resolution=8).html() == whole.html()
 
 
 def test_a_forest_is_audited_on_a_finer_grid_than_it_is_drawn_on():

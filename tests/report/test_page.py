@@ -28,11 +28,11 @@ def test_the_page_holds_the_result(loans):
     )
 
     order = np.argsort(result["home"].average[0])
-    assert named(data, "home")["rulers"][0]["levels"] == result["home"].grid_values[order].tolist()
+    assert named(data, "home")["scales"][0]["levels"] == result["home"].grid_values[order].tolist()
     np.testing.assert_allclose(
         curves(data, "home"), result["home"].individual[0][rows][:, order], atol=1e-3
     )
-    trimmed, whole = named(data, "income")["rulers"][0]["windows"]
+    trimmed, whole = named(data, "income")["scales"][0]["windows"]
     assert trimmed["high"] < whole["high"] == X["income"].max()
 
 
@@ -131,8 +131,8 @@ def test_without_rows_nothing_gives_one_away():
     assert not any("curves" in one["series"][0][0] for one in data["features"])
     assert "salary is not monotone" in report.html()
 
-    [ruler], [[series]] = (named(data, "salary")[part] for part in ("rulers", "series"))
-    expected = [model(X.assign(salary=x)).mean() for x in ruler["x"]]
+    [scale], [[series]] = (named(data, "salary")[part] for part in ("scales", "series"))
+    expected = [model(X.assign(salary=x)).mean() for x in scale["x"]]
     np.testing.assert_allclose(series["average"], expected)
     with pytest.raises(ValueError, match="at least 50 rows"):
         ICEReport.from_estimator(model, X[:20], include_rows=False)

@@ -146,7 +146,7 @@ def test_select_names_mistakes(arguments, message):
         RESULT.select(**arguments)
 
 
-@pytest.mark.parametrize(("target", "name"), [("high", "high"), ("y0", "1"), (1, "1"), (2, "7")])
+@pytest.mark.parametrize(("target", "name"), [("high", "high"), (0, "1"), (1, "1"), (2, "7")])
 def test_a_result_knows_its_outputs_by_the_names_that_computing_does(target, name):
     def model(X):
         return pd.DataFrame({1: X["a"], "high": X["b"], 7: -X["a"]})

@@ -144,14 +144,15 @@ def test_other_frames_come_back_as_pandas(library, path):
     assert loaded.to_frame().equals(result.to_frame())
 
 
-def test_a_displays_result_is_stored_without_the_rows_it_did_not_keep(path):
-    X, y = numbers("multiclass")
-    model = DecisionTreeClassifier().fit(X, y)
-    first = ICEDisplay.from_estimator(model, X, [0], target=2, subsample=10)
-    second = ICEDisplay(reloaded(first.result, path))
-    assert second.target_idx == first.target_idx == 2
-    kept = first.pd_results[0].individual[:, first.result.row_indices]
-    np.testing.assert_array_equal(second.pd_results[0].individual, kept)
+def test_a_displays_result_of_format_1_keeps_its_other_outputs(path):
+    """It is of x0 * x1 * (1, 2, 3), with target=2 and subsample=5."""
+    stored = ICEResult.load(STORED / "display-result-0.2.zip")
+    for result in (stored, reloaded(stored, path)):
+        display = ICEDisplay(result)
+        truth = np.multiply.outer([1, 2, 3], np.outer(result.rows[:, 1], range(3)))
+        assert (display.target_idx, result.scope.rows_were_chosen) == (2, True)
+        np.testing.assert_array_equal(display.pd_results[0].individual, truth)
+        assert display.pd_results[1].average.shape == (3, 3, 12)
 
 
 def test_what_cannot_be_kept_is_refused_and_the_old_file_stays(path):

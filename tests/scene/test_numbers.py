@@ -8,7 +8,14 @@ from sklearn.tree import DecisionTreeRegressor
 
 from sklearn_ice import compare_models, estimate_support
 from sklearn_ice import individual_conditional_expectation as ice
-from sklearn_ice._scene import Choices, Stage, contents_of, kinds_for, percent_ticks, scene_of
+from sklearn_ice._scene import (
+    PanelBuilder,
+    PlotOptions,
+    contents_of,
+    kinds_for,
+    percent_ticks,
+    scene_of,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore:The model's predictions are not finite")
 
@@ -41,19 +48,19 @@ def computed(model=model, features=("a", "site"), compute=ice, X=X, **options):
     return compute(model, X, list(features), custom_values={"a": GRID}, **options)
 
 
-def panel(source, name="a", kind="both", drawn=None, **choices):
-    return Stage(source, Choices(**choices), drawn).curve_panel(name, 0, kind)
+def panel(source, name="a", kind="both", drawn=None, **options):
+    return PanelBuilder(source, PlotOptions(**options), drawn).curve_panel(name, 0, kind)
 
 
-def layer(*arguments, **choices):
-    [only] = panel(*arguments, **choices).layers
+def layer(*arguments, **options):
+    [only] = panel(*arguments, **options).layers
     return only
 
 
-def scene(source, kind="both", **choices):
-    stage = Stage(source, Choices(**choices))
-    contents = contents_of(stage.results)
-    return scene_of(stage, contents, kinds_for(kind, contents.entries))
+def scene(source, kind="both", **options):
+    builder = PanelBuilder(source, PlotOptions(**options))
+    contents = contents_of(builder.results)
+    return scene_of(builder, contents, kinds_for(kind, contents.entries))
 
 
 @pytest.fixture(scope="module")
@@ -103,8 +110,8 @@ def test_centring(centered, anchor, shares):
     curves = truth(model).data
     shift = curves @ shares
     shift = shift - np.average(shift, weights=WEIGHTS) * (centered == "average")
-    choices = {"centered": centered, "anchor": anchor, "show_observed": True}
-    found = layer(computed(sample_weight=WEIGHTS), **choices)
+    options = {"centered": centered, "anchor": anchor, "show_observed": True}
+    found = layer(computed(sample_weight=WEIGHTS), **options)
     assert_allclose(found.curves, curves - shift[:, None], atol=1e-12)
     assert_allclose(found.average, np.average(curves - shift[:, None], 0, WEIGHTS), atol=1e-12)
     assert_allclose(found.observed, np.column_stack([X["a"], model(X) - shift]), atol=1e-12)
@@ -131,8 +138,8 @@ def test_sorted_levels_take_everything_along():
     result = computed()
     found = panel(result, "site", sort_levels=True, show_observed=True, show_support=True)
     order = ["north", "west", "east"]
-    assert found.ruler.texts == order
-    assert found.ruler.counts.tolist() == X["site"].value_counts()[order].tolist()
+    assert found.scale.texts == order
+    assert found.scale.counts.tolist() == X["site"].value_counts()[order].tolist()
     assert_allclose(found.layers[0].curves, truth(model, "site", order))
     assert found.layers[0].observed[:, 0].tolist() == [order.index(site) for site in X["site"]]
     assert_allclose(layer(result, "site", sort_levels=True, centered=True).average, [0, 3, 7])
@@ -142,7 +149,7 @@ def test_sorted_levels_take_everything_along():
 def test_levels_with_an_order_keep_it():
     ranked = X.astype({"site": pd.CategoricalDtype(sorted(WORTH), ordered=True)})
     result = computed(lambda X: model(X.astype({"site": str})), X=ranked)
-    assert panel(result, "site", sort_levels=True).ruler.texts == sorted(WORTH)
+    assert panel(result, "site", sort_levels=True).scale.texts == sorted(WORTH)
 
 
 def test_support_follows_the_order_of_the_points():
@@ -155,7 +162,7 @@ def test_support_follows_the_order_of_the_points():
 
 @pytest.mark.parametrize("name", ["a", "site"])
 @pytest.mark.parametrize(
-    "choices",
+    "options",
     [
         {},
         {"centered": True, "sort_levels": True},
@@ -165,12 +172,12 @@ def test_support_follows_the_order_of_the_points():
     ],
     ids=str,
 )
-def test_ale_lies_on_the_average_of_an_additive_model(name, choices):
+def test_ale_lies_on_the_average_of_an_additive_model(name, options):
     result = ice(lambda X: 3 * X["a"] + X["b"] + X["site"].map(WORTH), X, [name], ale=True)
-    found = panel(result, name, **choices)
+    found = panel(result, name, **options)
     x, y = found.layers[0].ale.T
-    assert (x.min(), x.max()) == found.ruler.span
-    assert_allclose(y, np.interp(x, found.ruler.x, found.layers[0].average), atol=1e-9)
+    assert (x.min(), x.max()) == found.scale.span
+    assert_allclose(y, np.interp(x, found.scale.x, found.layers[0].average), atol=1e-9)
 
 
 def test_ale_keeps_its_shape_and_has_the_averages_mean_over_the_data():
@@ -219,8 +226,10 @@ def test_refits_have_a_spread_around_their_mean(centered):
 def test_a_pair_is_centred_along_its_first_feature(centered):
     surface = (GRID**2 * X["b"].mean())[:, None] + [-2, 1, 5]
     shift = {False: 0, True: surface[2], "average": surface[2] - surface[2].mean()}
-    choices = Choices(centered=centered, anchor={"a": 3} if centered else 0, sort_levels=True)
-    [found] = Stage(computed(features=[("a", "site")]), choices).pair_panels(("a", "site"), 0)
+    options = PlotOptions(centered=centered, anchor={"a": 3} if centered else 0, sort_levels=True)
+    [found] = PanelBuilder(computed(features=[("a", "site")]), options).pair_panels(
+        ("a", "site"), 0
+    )
     assert_allclose(found.values, surface - shift.get(centered, model(X).mean()), atol=1e-12)
 
 
@@ -240,8 +249,8 @@ def test_a_pair_has_a_panel_per_rival_and_one_for_refits():
 def test_a_pair_is_supported_only_near_rows():
     rows = pd.DataFrame({"a": [0.0, 1.1, 3.9, 9], "b": [4.0, 0.0, 3.0, 1]})
     result = ice(lambda X: X["a"], rows, [("a", "b")], custom_values={"a": GRID, "b": GRID})
-    choices = Choices(show_support=True, show_observed=True)
-    [found] = Stage(result, choices).pair_panels(("a", "b"), 0)
+    options = PlotOptions(show_support=True, show_observed=True)
+    [found] = PanelBuilder(result, options).pair_panels(("a", "b"), 0)
     assert np.argwhere(found.support).tolist() == [[0, 3], [1, 0], [3, 2]]
     assert_array_equal(found.observed, rows)
 
@@ -275,8 +284,8 @@ def test_a_difference_says_so_and_is_no_probability():
 
 def test_logs_say_so_and_read_as_percentages_once_centred():
     result = computed(lambda X: np.exp(X["a"] / 4 + X["b"]), response_method="log")
-    for choices in ({}, {"kind": "average"}, {"centered": "average"}, {"derivative": True}):
-        found = panel(result, **choices)
+    for options in ({}, {"kind": "average"}, {"centered": "average"}, {"derivative": True}):
+        found = panel(result, **options)
         assert "log" in found.y_label.lower()
         assert not found.is_ratio
     found = panel(result, centered=True)
@@ -327,7 +336,7 @@ def test_an_anchor_on_steps_takes_the_step_that_holds_it():
 def test_rivals_share_the_order_of_their_mean():
     models = {"one": model, "other": lambda X: -3 * model(X)}
     found = panel(computed(models, compute=compare_models), "site", sort_levels=True)
-    assert found.ruler.texts == ["east", "west", "north"]
+    assert found.scale.texts == ["east", "west", "north"]
 
 
 def test_outputs_in_different_units_have_their_own_limits():

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from sklearn_ice._engines.base import TOLERANCE, Engine, Job, StepAside
+from sklearn_ice._engines.base import TOLERANCE, Engine, Job, UnsupportedModel
 from sklearn_ice._engines.composed import Composed, only
 from sklearn_ice._engines.kernel import svm
 from sklearn_ice._engines.kernel.readers import READERS as MODELS
@@ -22,7 +22,7 @@ def build(job: Job) -> Engine:
     model, method = job.estimator, job.predictor.method
     kind = exact_type(model)
     if kind == "sklearn.OneClassSVM" and method == "predict":
-        raise StepAside("of OneClassSVM, only the decision_function is a sum of kernels")
+        raise UnsupportedModel("of OneClassSVM, only the decision_function is a sum of kernels")
     expansion = MODELS[kind](model)
     engine = (RadialSum if expansion.degree is None else DotSum)(job, expansion)
     engine.tolerance = max(_tolerance(expansion), job.tolerance)
@@ -39,5 +39,5 @@ def _tolerance(expansion: Expansion) -> float:
     dtype = expansion.weights.dtype
     cancellation = 40 * float(np.finfo(dtype).eps) * terms / size if size else 0.0
     if cancellation > _MAX_TOLERANCE:
-        raise StepAside("the model's weights cancel so nearly that its own rounding shows")
+        raise UnsupportedModel("the model's weights cancel so nearly that its own rounding shows")
     return max(TOLERANCE[dtype], cancellation)

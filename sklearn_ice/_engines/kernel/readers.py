@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from sklearn_ice._engines.base import StepAside
+from sklearn_ice._engines.base import UnsupportedModel
 from sklearn_ice._model import exact_type
 
 
@@ -39,7 +39,7 @@ def _dense(matrix: Any) -> np.ndarray:
     if not sparse.issparse(matrix):
         return np.asarray(matrix, dtype=float)
     if matrix.shape[0] * matrix.shape[1] > 2**24:
-        raise StepAside("the model's sparse training rows are too large to hold dense")
+        raise UnsupportedModel("the model's sparse training rows are too large to hold dense")
     return matrix.toarray().astype(float)
 
 
@@ -53,7 +53,9 @@ def _expansion(model: Any, centres: np.ndarray, weights: np.ndarray, gamma: floa
     if model.kernel in ("poly", "polynomial") and model.degree in range(1, 9):
         degree = int(model.degree)
         return Expansion(centres, weights, gamma=gamma, degree=degree, constant=model.coef0)
-    raise StepAside(f"only RBF and polynomial kernels factor by column, not {model.kernel!r}")
+    raise UnsupportedModel(
+        f"only RBF and polynomial kernels factor by column, not {model.kernel!r}"
+    )
 
 
 def _read_svm(model: Any) -> Expansion:
@@ -80,7 +82,7 @@ def _read_gaussian_process(model: Any) -> Expansion:
     amplitude, length_scale, constant = _read_kernel(model.kernel_)
     alpha = model.alpha_.reshape(len(model.alpha_), -1) * model._y_train_std
     if length_scale is None:
-        raise StepAside(f"the kernel {model.kernel_} has no RBF term")
+        raise UnsupportedModel(f"the kernel {model.kernel_} has no RBF term")
     intercept = model._y_train_mean + constant * alpha.sum(axis=0)
     centres = _dense(model.X_train_) / length_scale
     return Expansion(centres, amplitude * alpha, intercept, 0.5, length_scale)
@@ -100,7 +102,7 @@ def _read_kernel(kernel: Any) -> tuple[float, Any, float]:
             if kind == "sklearn.Sum":
                 return a1 + a2, scale, c1 + c2
             return a1 * c2 + a2 * c1, scale, c1 * c2
-    raise StepAside(f"the kernel {kernel} is not one RBF with constants and white noise")
+    raise UnsupportedModel(f"the kernel {kernel} is not one RBF with constants and white noise")
 
 
 READERS = {

@@ -10,10 +10,10 @@ from scipy.spatial.distance import cdist
 from sklearn_ice._data import Table
 from sklearn_ice._engines.base import (
     Affine,
-    Change,
     Engine,
     Job,
-    StepAside,
+    RowSweep,
+    UnsupportedModel,
     floats_of,
     require_finite,
     rows_within_budget,
@@ -85,9 +85,9 @@ class _KernelSum(Engine):
     def _kernel(self, separation: np.ndarray) -> np.ndarray:
         """May overwrite its argument."""
 
-    def changed(self, rows: Table, change: Change) -> np.ndarray:
-        values, columns = self._scaled(rows), change.columns
-        cells = self._scaled(change.values, columns).reshape(len(rows), change.n_points, -1)
+    def row_sweep_curves(self, rows: Table, row_sweep: RowSweep) -> np.ndarray:
+        values, columns = self._scaled(rows), row_sweep.columns
+        cells = self._scaled(row_sweep.values, columns).reshape(len(rows), row_sweep.n_points, -1)
         if self.affine is not None:
             values[:, columns] = 0
             cells = cells @ self.affine.matrix[columns] + self._mapped(values)[:, None]
@@ -201,5 +201,5 @@ class DotSum(_KernelSum):
                     scores[..., points] += own_power @ weighted
                     own_power *= own
         if not np.isfinite(scores).all():
-            raise StepAside("the kernel overflows")
+            raise UnsupportedModel("the kernel overflows")
         return scores

@@ -11,9 +11,9 @@ from sklearn_ice._engines.base import (
     TOLERANCE,
     Engine,
     Job,
-    StepAside,
-    can_compile,
+    UnsupportedModel,
     floats_of,
+    load_kernels,
     require_finite,
     rows_within_budget,
 )
@@ -23,24 +23,20 @@ MODELS = {"sklearn.KNeighborsClassifier", "sklearn.KNeighborsRegressor"}
 _METRICS = {"euclidean": "sqeuclidean", "l2": "sqeuclidean"} | dict.fromkeys(
     ("cityblock", "l1", "manhattan"), "cityblock"
 )
-# Distances that the model gets through in less time than it takes to load numba.
-_SMALL_JOB = 5e7
 
 
 def build(job: Job) -> Engine:
     model = job.estimator
     metric = _METRICS.get(model.effective_metric_)
     if metric is None or model.effective_metric_params_ not in ({}, {"w": None}):
-        raise StepAside("only Euclidean and Manhattan distances are split by column")
+        raise UnsupportedModel("only Euclidean and Manhattan distances are split by column")
     if callable(model.weights) or getattr(model, "outputs_2d_", False):
-        raise StepAside("custom weights and several sets of classes are not read")
+        raise UnsupportedModel("custom weights and several sets of classes are not read")
     if sparse.issparse(model._fit_X) or model.n_neighbors >= model.n_samples_fit_:
-        raise StepAside("the stored rows are sparse, or too few")
-    if job.method == "auto" and job.n_rows * job.starts[-1] * model.n_samples_fit_ < _SMALL_JOB:
-        raise StepAside("the job is too small to be worth loading the compiled search")
+        raise UnsupportedModel("the stored rows are sparse, or too few")
+    if job.method == "auto" and job.is_small(model.n_samples_fit_):
+        raise UnsupportedModel("the job is too small to be worth loading the compiled search")
 
-    if not can_compile():
-        raise StepAside("numba's compiler is turned off")
     return Neighbors(job, metric)
 
 
@@ -65,7 +61,9 @@ class Neighbors(Engine):
         self.epsilon = float(np.finfo(np.float32 if is_single else float).eps)
         longest = max(sweep.n_points for sweep in job.sweeps)
         if longest > rows_within_budget(len(self.stored), 2**24):
-            raise StepAside("the distances from the grid to the stored rows take too much memory")
+            raise UnsupportedModel(
+                "the distances from the grid to the stored rows take too much memory"
+            )
         self.max_rows = rows_within_budget(max(len(self.stored), longest * self.k), 2**20)
 
     def _floats(self, table: Table) -> np.ndarray:
@@ -77,8 +75,7 @@ class Neighbors(Engine):
         return cdist(values, np.zeros((1, values.shape[1])), self.metric)
 
     def curves(self, rows: Table) -> np.ndarray:
-        from sklearn_ice._engines.neighbors.search import find_nearest
-
+        find_nearest = load_kernels("neighbors.search").find_nearest
         values, blocks = self._floats(rows), []
         whole, rest = (
             cdist(values, self.stored, self.metric),

@@ -13,6 +13,6 @@ FOLDS_AFFINE = True
 def build(job: Job) -> Engine:
     model, method, inputs = job.estimator, job.predictor.method, job.as_read(job.grid[:1])
     key = (__name__, id(model), method, inputs.array_dtype, tuple(inputs.labels or ()))
-    if key not in job.readings:
-        job.readings[key] = MODELS[exact_type(model)](model, method, inputs)
-    return Networks(job, job.readings[key])
+    if key not in job.cache:
+        job.cache[key] = MODELS[exact_type(model)](model, method, inputs)
+    return Networks(job, job.cache[key])

@@ -9,18 +9,18 @@ from scipy.special import ndtr
 
 class Activation(NamedTuple):
     function: Callable[..., Any]
-    # For `kinked`, the slope below zero, perhaps one for each unit.
+    # For `leaky`, the slope below zero, perhaps one for each unit.
     setting: float | np.ndarray = 0.0
 
     def __call__(self, sums: np.ndarray) -> np.ndarray:
         """Units lie along the last axis."""
-        if self.function is kinked and not np.any(self.setting):
+        if self.function is leaky and not np.any(self.setting):
             return np.maximum(sums, 0)
         with np.errstate(over="ignore", invalid="ignore"):
             return self.function(sums, np.asarray(self.setting, sums.dtype))
 
 
-def kinked(x: Any, slope: Any) -> Any:
+def leaky(x: Any, slope: Any) -> Any:
     """ReLU, its leaky and parametric kinds, and with a slope of 1 the identity."""
     return np.maximum(x, 0) + slope * np.minimum(x, 0)
 
@@ -91,9 +91,9 @@ def log_softmax(x: np.ndarray, _: Any) -> np.ndarray:
 
 
 UNIT_BY_UNIT = (
-    *(kinked, capped, elu, tanh, sigmoid, softplus, softsign),
+    *(leaky, capped, elu, tanh, sigmoid, softplus, softsign),
     *(silu, hard_silu, gelu, tanh_gelu, mish),
 )
 # What a hidden layer may do. The rest can only end a network.
 HIDDEN = (*UNIT_BY_UNIT, normalised)
-IDENTITY = Activation(kinked, 1.0)
+IDENTITY = Activation(leaky, 1.0)

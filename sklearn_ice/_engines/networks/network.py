@@ -9,20 +9,20 @@ from typing import NamedTuple
 import numpy as np
 
 from sklearn_ice._data import Table
-from sklearn_ice._engines.base import StepAside
+from sklearn_ice._engines.base import UnsupportedModel
 from sklearn_ice._engines.networks.activations import (
     HIDDEN,
     IDENTITY,
     Activation,
     exp,
-    kinked,
+    leaky,
     normalised,
 )
-from sklearn_ice._engines.networks.feeds import Columns, Feed
+from sklearn_ice._engines.networks.encoders import CastColumns, InputEncoder
 from sklearn_ice._engines.networks.tensor import Layer, Source, Tensor, concatenated
 
 
-class Head(NamedTuple):
+class OutputActivation(NamedTuple):
     """Some scores become `activation(scores) * scale + offset`."""
 
     scores: slice
@@ -33,10 +33,10 @@ class Head(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    feeds: tuple[Feed, ...]
+    encoders: tuple[InputEncoder, ...]
     layers: tuple[Layer, ...]  # each after those that it reads
     scores: Layer  # linear, and reads only layers
-    heads: tuple[Head, ...]
+    heads: tuple[OutputActivation, ...]
     dtype: np.dtype
 
     @classmethod
@@ -48,7 +48,7 @@ class Network:
             heads += [head] if head else []
             start += output.offset.size
         scores = concatenated(parts).as_layer(IDENTITY)
-        # The kernels follow a kinked first layer only into another layer, so give it one.
+        # The kernels follow a leaky first layer only into another layer, so give it one.
         while scores.is_first or any(map(is_followed, scores.weights)):
             scores = Tensor.of(scores).as_layer(IDENTITY)
 
@@ -56,11 +56,13 @@ class Network:
         layers = tuple(source for source in sources if isinstance(source, Layer))
         for layer in layers:
             if not all(np.isfinite(one).all() for one in (layer.bias, *layer.weights.values())):
-                raise StepAside("the network's weights are not finite")
+                raise UnsupportedModel("the network's weights are not finite")
             if layer.activation.function not in HIDDEN:
-                raise StepAside(f"{layer.activation.function.__name__} is read only as an output")
-        feeds = tuple(source for source in sources if not isinstance(source, Layer))
-        return cls(feeds, layers[:-1], scores, tuple(heads), np.dtype(dtype))
+                raise UnsupportedModel(
+                    f"{layer.activation.function.__name__} is read only as an output"
+                )
+        encoders = tuple(source for source in sources if not isinstance(source, Layer))
+        return cls(encoders, layers[:-1], scores, tuple(heads), np.dtype(dtype))
 
     @cached_property
     def first_layers(self) -> list[Layer]:
@@ -68,12 +70,15 @@ class Network:
 
     @cached_property
     def first_weights(self) -> np.ndarray:
-        """From the features, which are the feeds side by side, to the first layers' units."""
+        """From the features, which are the encoders side by side, to the first layers' units."""
         layers = self.first_layers
         return np.block(
             [
-                [layer.weights.get(feed, np.zeros((feed.width, layer.width))) for layer in layers]
-                for feed in self.feeds
+                [
+                    layer.weights.get(encoder, np.zeros((encoder.width, layer.width)))
+                    for layer in layers
+                ]
+                for encoder in self.encoders
             ]
         )
 
@@ -85,19 +90,22 @@ class Network:
     @cached_property
     def columns(self) -> np.ndarray:
         """The table's column behind each feature."""
-        return np.concatenate([feed.columns for feed in self.feeds])
+        return np.concatenate([encoder.columns for encoder in self.encoders])
 
     @property
     def reads_plain_numbers(self) -> bool:
-        return all(isinstance(feed, Columns) and feed.dtype.kind == "f" for feed in self.feeds)
+        return all(
+            isinstance(encoder, CastColumns) and encoder.dtype.kind == "f"
+            for encoder in self.encoders
+        )
 
     def features(self, table: Table, columns: np.ndarray | None = None) -> np.ndarray:
         """Every feature; or, from a table of only these `columns`, the features behind them."""
-        positions, feeds = np.arange(table.shape[1]), self.feeds
+        positions, encoders = np.arange(table.shape[1]), self.encoders
         if columns is not None:
             positions = columns.searchsorted(np.arange(self.columns.max() + 1))
-            feeds = tuple(one for feed in feeds for one in feed.narrowed(columns))
-        parts = [feed.encode(table, positions) for feed in feeds]
+            encoders = tuple(one for encoder in encoders for one in encoder.narrowed(columns))
+        parts = [encoder.encode(table, positions) for encoder in encoders]
         with np.errstate(over="ignore"):
             return np.hstack([np.empty((len(table), 0)), *parts], dtype=self.dtype).astype(float)
 
@@ -113,9 +121,28 @@ class Network:
         return scores
 
 
+class NetworkSweeps(NamedTuple):
+    """Sweeps in terms of the features that a network's first layers multiply."""
+
+    owners: np.ndarray  # each feature's sweep; one past the last sweep if it has none
+    starts: np.ndarray  # each sweep's first point, then the end
+    # For each sweep, its own features: (points, features), or (rows x points, features) for a
+    # lone sweep whose values differ from row to row.
+    values: list[np.ndarray]
+
+    @property
+    def is_per_row(self) -> bool:
+        return len(self.values[0]) > self.starts[1]
+
+    def added(self, weights: np.ndarray) -> np.ndarray:
+        """What each point adds to the sums that have these weights: (points, units)."""
+        parts = [values @ weights[self.owners == i] for i, values in enumerate(self.values)]
+        return parts[0] if len(parts) == 1 else np.vstack(parts)
+
+
 def is_followed(source: Source) -> bool:
-    """Whether its output is piecewise linear in each feature, with kinks in known places."""
-    return isinstance(source, Layer) and source.is_first and source.activation.function is kinked
+    """Whether it is a first layer with a leaky ReLU, which the kernels follow along a line."""
+    return isinstance(source, Layer) and source.is_first and source.activation.function is leaky
 
 
 def diagonal_of(weights: np.ndarray) -> np.ndarray | None:
@@ -124,14 +151,16 @@ def diagonal_of(weights: np.ndarray) -> np.ndarray | None:
     return diagonal if is_diagonal else None
 
 
-def _without_head(output: Tensor, start: int) -> tuple[Tensor, Head | None]:
+def _without_head(output: Tensor, start: int) -> tuple[Tensor, OutputActivation | None]:
     """Split off a last activation. It has few units, so it is best applied to whole curves."""
     last, *others = output.terms
-    if others or not isinstance(last, Layer) or last.activation.function in (kinked, normalised):
+    if others or not isinstance(last, Layer) or last.activation.function in (leaky, normalised):
         return output, None
     if (scale := diagonal_of(output.term(last))) is None:
         return output, None
-    head = Head(slice(start, start + last.width), last.activation, scale, output.offset[0])
+    head = OutputActivation(
+        slice(start, start + last.width), last.activation, scale, output.offset[0]
+    )
     return Tensor(dict(last.weights), last.bias[None]), head
 
 

@@ -1,4 +1,4 @@
-"""The values inside a network, as affine functions of its feeds and of its activations.
+"""The values inside a network, as affine functions of its encoders and of its activations.
 
 A reader passes a Tensor through the model's layers. Whatever is affine (products, batch
 normalisation, concatenation, skip connections) folds into the weights on the way, so that only
@@ -11,16 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_ice._engines.base import StepAside
+from sklearn_ice._engines.base import UnsupportedModel
 from sklearn_ice._engines.networks.activations import IDENTITY, Activation
-from sklearn_ice._engines.networks.feeds import Coding, Columns, Feed, Lookup
+from sklearn_ice._engines.networks.encoders import CastColumns, Coding, InputEncoder, Lookup
 
 _WIDEST_IDENTITY = 2**11
 
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """`activation(bias + the sum of source @ weights)`. It reads only feeds, or only layers."""
+    """`activation(bias + the sum of source @ weights)`. It reads only encoders, or only layers."""
 
     weights: "dict[Source, np.ndarray]"
     bias: np.ndarray
@@ -35,7 +35,7 @@ class Layer:
         return not any(isinstance(source, Layer) for source in self.weights)
 
 
-Source = Feed | Layer
+Source = InputEncoder | Layer
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +71,9 @@ class Tensor:
         if (term := self.terms[source]) is not None:
             return term
         if source.width > _WIDEST_IDENTITY:
-            raise StepAside(f"a layer of {source.width:,} units is too wide to fold into the next")
+            raise UnsupportedModel(
+                f"a layer of {source.width:,} units is too wide to fold into the next"
+            )
         return np.eye(source.width)
 
     def mapped(self, linear: Callable[[np.ndarray], np.ndarray]) -> "Tensor":
@@ -91,14 +93,14 @@ class Tensor:
     def __add__(self, other: Any) -> "Tensor":
         if isinstance(other, Tensor):
             if len(other.shape) != len(self.shape):
-                raise StepAside("tensors of different ranks are added")
+                raise UnsupportedModel("tensors of different ranks are added")
             return Tensor.joined(sum, [self, other])
         return Tensor(self.terms, self.offset + self._per_row(other))
 
     def _per_row(self, constant: Any) -> np.ndarray:
         constant = np.asarray(constant, float)
         if np.broadcast_shapes(constant.shape, self.offset.shape) != self.offset.shape:
-            raise StepAside("a constant changes the shape of a tensor")
+            raise UnsupportedModel("a constant changes the shape of a tensor")
         return constant
 
     def as_layer(self, activation: Activation) -> Layer:
@@ -116,18 +118,18 @@ class Tensor:
         return Tensor.of(self.as_layer(Activation(function, setting))).reshaped(self.shape)
 
     def looked_up(self, coding: Coding, shape: Sequence[int]) -> "Tensor":
-        """Code each entry by itself. It must be an input as it came, for a lookup has cliffs."""
+        """Apply a lookup to each entry. It must be a raw input, or rounding could pick the code."""
         flat, entries = self.reshaped([self.offset.size]), []
         width = int(np.prod(shape)) // self.offset.size
         for entry in range(self.offset.size):
             source, unit = flat._unchanged(entry)
-            if isinstance(source, Columns):
-                feed = Lookup(source.columns[unit], source.dtype, (coding,), width)
+            if isinstance(source, CastColumns):
+                encoder = Lookup(source.columns[unit], source.dtype, (coding,), width)
             elif isinstance(source, Lookup) and source.width == 1:
-                feed = Lookup(source.column, source.dtype, (*source.codings, coding), width)
+                encoder = Lookup(source.column, source.dtype, (*source.codings, coding), width)
             else:
-                raise StepAside("a lookup or an embedding reads computed values")
-            entries.append(Tensor.of(feed))
+                raise UnsupportedModel("a lookup or an embedding reads computed values")
+            entries.append(Tensor.of(encoder))
         return concatenated(entries).reshaped(shape)
 
     def _unchanged(self, entry: int) -> tuple[Source | None, int]:
@@ -140,5 +142,5 @@ class Tensor:
 
 def concatenated(parts: Sequence[Tensor], axis: int = -1) -> Tensor:
     if axis % parts[0].offset.ndim == 0:
-        raise StepAside("a layer joins rows to each other")
+        raise UnsupportedModel("a layer joins rows to each other")
     return parts[0] if len(parts) == 1 else Tensor.joined(lambda x: np.concatenate(x, axis), parts)

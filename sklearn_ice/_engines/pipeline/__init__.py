@@ -8,22 +8,22 @@ from typing import Any
 
 from sklearn import get_config
 
-from sklearn_ice._engines.base import Builder, Engine, Job, StepAside
+from sklearn_ice._engines.base import Builder, Engine, Job, UnsupportedModel, unwrapped
 from sklearn_ice._engines.batched import Batched
-from sklearn_ice._engines.members import PIPELINES, members_of, unwrapped
 from sklearn_ice._engines.pipeline import folding
+from sklearn_ice._engines.pipeline.incremental import has_branches
 from sklearn_ice._engines.pipeline.known import KnownSteps
 from sklearn_ice._engines.pipeline.lineage import known_source
-from sklearn_ice._engines.pipeline.passage import has_branches
 from sklearn_ice._engines.pipeline.steps import Deriving, run
 from sklearn_ice._engines.pipeline.unknown import UnknownSteps
 from sklearn_ice._model import exact_type
+from sklearn_ice._model.parts import PIPELINES, members_of
 
 
 def build(job: Job, build_model: Builder) -> Engine:
     """For a pipeline, or for any model whose derived columns are recomputed."""
     if job.keywords and get_config()["enable_metadata_routing"]:
-        raise StepAside("with metadata routing, a keyword may reach any step")
+        raise UnsupportedModel("with metadata routing, a keyword may reach any step")
     steps: list[Any] = []
     if (derive := job.predictor.derive) is not None:
         steps.append(Deriving(derive))
@@ -39,11 +39,11 @@ def behind(steps: Sequence[Any], build_model: Builder, job: Job) -> Engine:
     if not steps:
         return build_model(job)
     if job.is_folded:
-        raise StepAside("folded steps must come last")
+        raise UnsupportedModel("folded steps must come last")
     if n_known := _count_known(steps, job.grid.shape[1]):
         return KnownSteps(steps[:n_known], job, partial(behind, steps[n_known:], build_model))
     if folding.can_fold(steps):
-        with suppress(StepAside):
+        with suppress(UnsupportedModel):
             return folding.build(steps, job, build_model)
     rest = steps[_count_unknown(steps) :]
     first = steps[: len(steps) - len(rest)]

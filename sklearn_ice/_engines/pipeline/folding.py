@@ -9,11 +9,11 @@ import pandas as pd
 from scipy import sparse
 
 from sklearn_ice._data import as_table
-from sklearn_ice._engines.base import TOLERANCE, Affine, Builder, Engine, Job, StepAside
-from sklearn_ice._engines.members import is_patched
+from sklearn_ice._engines.base import TOLERANCE, Affine, Builder, Engine, Job, UnsupportedModel
 from sklearn_ice._engines.pipeline.lineage import SELECTORS
 from sklearn_ice._engines.pipeline.steps import transform
 from sklearn_ice._model import exact_type
+from sklearn_ice._model.parts import is_patched
 
 _AFFINE = {
     f"sklearn.{name}"
@@ -37,15 +37,15 @@ def can_fold(steps: Sequence[Any]) -> bool:
 
 
 def build(steps: Sequence[Any], job: Job, build_model: Builder) -> Engine:
-    """Raises StepAside if the model's engine cannot take the steps over."""
+    """Raises UnsupportedModel if the model's engine cannot take the steps over."""
     sample = transform(steps, job.grid[:2])
     if _is_polynomial(steps[0]):
         job, steps = replace(job, powers=steps[0].powers_), steps[1:]
     if steps:
         key = (Affine, *map(id, steps))
-        if key not in job.readings:
-            job.readings[key] = _affine(steps, job.grid.is_sparse)
-        job = replace(job, affine=job.readings[key])
+        if key not in job.cache:
+            job.cache[key] = _affine(steps, job.grid.is_sparse)
+        job = replace(job, affine=job.cache[key])
     if sample.column(0).values.dtype == np.float32:
         job = replace(job, tolerance=TOLERANCE[np.dtype(np.float32)])
     return build_model(job)
@@ -61,12 +61,12 @@ def _affine(steps: Sequence[Any], is_sparse: bool) -> Affine:
     axes = sparse.csr_matrix(_HUGE * sparse.eye(width + 1, width))
     if not is_sparse:
         if width > _MAX_DENSE_WIDTH:
-            raise StepAside("the affine steps are too wide to write down")
+            raise UnsupportedModel("the affine steps are too wide to write down")
         axes = axes.toarray()
         if hasattr(steps[0], "feature_names_in_"):
             axes = pd.DataFrame(axes, columns=steps[0].feature_names_in_)
     images = transform(steps, as_table(axes), copy=False)
     if images.shape[0] * images.shape[1] > 2**25:
-        raise StepAside("the affine steps are too wide to write down")
+        raise UnsupportedModel("the affine steps are too wide to write down")
     values = images.to_floats()
     return Affine((values[:-1] - values[-1]) / _HUGE, values[-1])

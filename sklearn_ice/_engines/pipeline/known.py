@@ -6,9 +6,16 @@ from typing import Any
 import numpy as np
 
 from sklearn_ice._data import Table
-from sklearn_ice._engines.base import Builder, Change, Engine, Job, StepAside, rows_within_budget
+from sklearn_ice._engines.base import (
+    Builder,
+    Engine,
+    Job,
+    RowSweep,
+    UnsupportedModel,
+    rows_within_budget,
+)
+from sklearn_ice._engines.pipeline.incremental import IncrementalTransform
 from sklearn_ice._engines.pipeline.lineage import trace
-from sklearn_ice._engines.pipeline.passage import Passage
 from sklearn_ice._engines.pipeline.steps import transform
 
 
@@ -16,7 +23,7 @@ class KnownSteps(Engine):
     def __init__(self, steps: Sequence[Any], job: Job, build_rest: Builder) -> None:
         source, grid = trace(steps, job.grid.shape[1]).source, transform(steps, job.grid)
         if grid.shape[1] != len(source):
-            raise StepAside("the pipeline's output is not as wide as its steps say")
+            raise UnsupportedModel("the pipeline's output is not as wide as its steps say")
         self.steps, self.rest = steps, build_rest(job.on(grid, source))
         self.inherit([self.rest])
         self.max_rows = min(self.max_rows, rows_within_budget(grid.cells_per_row))
@@ -25,6 +32,8 @@ class KnownSteps(Engine):
     def curves(self, rows: Table) -> np.ndarray:
         return self.rest.curves(transform(self.steps, rows))
 
-    def changed(self, rows: Table, change: Change) -> np.ndarray:
-        passage = Passage.of(self.steps, rows)
-        return self.rest.changed(passage.output, passage.follow(change))
+    def row_sweep_curves(self, rows: Table, row_sweep: RowSweep) -> np.ndarray:
+        incremental = IncrementalTransform.of(self.steps, rows)
+        return self.rest.row_sweep_curves(
+            incremental.output, incremental.propagate_always(row_sweep)
+        )

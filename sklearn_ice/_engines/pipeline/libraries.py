@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_ice._engines.base import StepAside
+from sklearn_ice._engines.base import UnsupportedModel
 from sklearn_ice._model import exact_type
 
 # The input column behind each output whose name is new, and the inputs whose values are reworked.
@@ -18,7 +18,7 @@ def columns_of(step: Any) -> tuple[np.ndarray, np.ndarray]:
     positions = {name: position for position, name in enumerate(step.feature_names_in_)}
     inputs = [made_from.get(name, name) for name in step.get_feature_names_out()]
     if not set(inputs) <= set(positions):
-        raise StepAside(f"the step {type(step).__name__} makes columns of unknown origin")
+        raise UnsupportedModel(f"the step {type(step).__name__} makes columns of unknown origin")
     keeps_order = [name not in reworked for name in inputs]
     return np.array([positions[name] for name in inputs], int), np.array(keeps_order, bool)
 
@@ -27,7 +27,7 @@ def _encoder(step: Any) -> _Reworking:
     # A function for unknown levels is shown whole columns, and a composite joins several.
     takes_function = callable(step.handle_unknown) or callable(step.handle_missing)
     if takes_function or getattr(step, "composite_cols", None):
-        raise StepAside(f"this {type(step).__name__} may mix columns")
+        raise UnsupportedModel(f"this {type(step).__name__} may mix columns")
     return {}, step.cols
 
 

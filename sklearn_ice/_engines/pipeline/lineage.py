@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from sklearn_ice._engines.base import StepAside, reading
-from sklearn_ice._engines.members import is_patched, steps_of
+from sklearn_ice._engines.base import UnsupportedModel, reading
 from sklearn_ice._engines.pipeline import libraries
 from sklearn_ice._model import exact_type
+from sklearn_ice._model.parts import is_patched, steps_of
 
 _MONOTONE_FUNCTIONS = {
     *(np.arcsinh, np.arctan, np.cbrt, np.ceil, np.exp, np.exp2, np.expm1, np.floor, np.log),
@@ -39,12 +39,14 @@ class Branch(NamedTuple):
 
 
 def trace(steps: Sequence[Any], n_inputs: int) -> Lineage:
-    """Raises StepAside unless every step is known to act column by column."""
+    """Raises UnsupportedModel unless every step is known to act column by column."""
     source, is_monotone = _monotone(np.arange(n_inputs))
     for step in steps:
         tracer = _TRACERS.get(exact_type(step))
         if tracer is None or is_patched(step):
-            raise StepAside(f"the step {type(step).__name__} is not known to act column by column")
+            raise UnsupportedModel(
+                f"the step {type(step).__name__} is not known to act column by column"
+            )
         with reading(step):
             following = tracer(step, len(source))
         source = source[following.source]
@@ -56,7 +58,7 @@ def known_source(steps: Sequence[Any], n_inputs: int) -> np.ndarray | None:
     """The input behind each output column, or None if that is not known."""
     try:
         return trace(steps, n_inputs).source
-    except StepAside:
+    except UnsupportedModel:
         return None
 
 
@@ -98,7 +100,7 @@ def _function(step: Any, n_inputs: int) -> Lineage:
         and not step.kw_args
     ):
         return _one_to_one(n_inputs, step.func in _MONOTONE_FUNCTIONS)
-    raise StepAside("the function of a FunctionTransformer may mix columns")
+    raise UnsupportedModel("the function of a FunctionTransformer may mix columns")
 
 
 def _one_hot(step: Any, n_inputs: int) -> Lineage:
@@ -165,5 +167,5 @@ _TRACERS: dict[str, Callable[[Any, int], Lineage]] = {
     }.items()
     for name in names.split()
 }
-_TRACERS["sklearn_ice.Columns"] = lambda step, n: _monotone(step.positions)
+_TRACERS["sklearn_ice.ColumnSubset"] = lambda step, n: _monotone(step.positions)
 _TRACERS |= dict.fromkeys(libraries.STEPS, _of_library)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from sklearn_ice._data import Table, Values, as_table
 from sklearn_ice._data.column import unboxed
-from sklearn_ice._engines.base import StepAside
+from sklearn_ice._engines.base import UnsupportedModel
 
 
 class Deriving(NamedTuple):
@@ -27,18 +27,20 @@ def run(steps: Sequence[Any], table: Table) -> Table:
         data = step.transform(data)
     shape: tuple[int, ...] = getattr(data, "shape", ())
     if len(shape) != 2 or shape[0] != len(table) or hasattr(data, "numpy"):  # as a tensor has
-        raise StepAside(f"{type(steps[-1]).__name__} does not return a table of the same rows")
+        raise UnsupportedModel(
+            f"{type(steps[-1]).__name__} does not return a table of the same rows"
+        )
     return as_table(data).with_row_params(table.row_params)
 
 
 def transform(steps: Sequence[Any], table: Table, *, copy: bool = True) -> Table:
     try:
         return run(steps, table.copy() if copy else table)
-    except (StepAside, MemoryError):
+    except (UnsupportedModel, MemoryError):
         raise
     except Exception as error:
         # The batched engine meets the same error, and can say which feature caused it.
-        raise StepAside(f"a step before the model raised: {error}") from error
+        raise UnsupportedModel(f"a step before the model raised: {error}") from error
 
 
 def require_alike(one: Table, other: Table) -> None:
@@ -46,7 +48,9 @@ def require_alike(one: Table, other: Table) -> None:
     if len({(type(x), x.shape[1], x.array_dtype, str(x.labels)) for x in (one, other)}) > 1 or (
         one.labels and not one.has_index and one.native.schema != other.native.schema
     ):
-        raise StepAside("the columns that a step returns depend on the rows that it is given")
+        raise UnsupportedModel(
+            "the columns that a step returns depend on the rows that it is given"
+        )
 
 
 def differing(cells: Table, expected: Table, layout: tuple[int, int]) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Steps that may mix columns run on every cell, so that nothing about them is guessed.
 
 What they do to a sweep is then plain to see. If every row gets the same values, the rest of the
-pipeline is given an ordinary sweep, and otherwise a change.
+pipeline is given an ordinary sweep, and otherwise a row sweep.
 """
 
 from collections.abc import Sequence
@@ -13,18 +13,18 @@ import numpy as np
 from sklearn_ice._data import Table
 from sklearn_ice._engines.base import (
     Builder,
-    Change,
     Engine,
     Job,
-    StepAside,
+    RowSweep,
     Sweep,
+    UnsupportedModel,
     reading,
     rows_within_budget,
 )
-from sklearn_ice._engines.members import steps_of
+from sklearn_ice._engines.pipeline.incremental import IncrementalTransform, has_branches
 from sklearn_ice._engines.pipeline.lineage import branches_of, known_source
-from sklearn_ice._engines.pipeline.passage import Passage, has_branches
 from sklearn_ice._engines.pipeline.steps import differing, require_alike, transform
+from sklearn_ice._model.parts import steps_of
 
 
 class UnknownSteps(Engine):
@@ -50,54 +50,58 @@ class UnknownSteps(Engine):
         self.max_rows = min(self.max_rows, rows_within_budget(longest * self.width))
 
     def curves(self, rows: Table) -> np.ndarray:
-        passage = Passage.of(self.steps, rows)
-        require_alike(passage.output, self.rest_job.grid)
+        incremental = IncrementalTransform.of(self.steps, rows)
+        require_alike(incremental.output, self.rest_job.grid)
         grid, sweeps = self.rest_job.grid, list(self.rest_job.sweeps)
         taken, blocks = {column for sweep in sweeps for column in sweep.columns}, {}
         for position in self.followed:
-            change = passage.carry(_as_change(self.job.sweeps[position], self.job.grid, len(rows)))
-            if change is None:
+            row_sweep = incremental.propagate(
+                _as_row_sweep(self.job.sweeps[position], self.job.grid, len(rows))
+            )
+            if row_sweep is None:
                 continue
-            columns, values, n_points = change
+            columns, values, n_points = row_sweep
             is_same_for_all = not len(differing(values, values[:n_points], (1, n_points)))
             if taken.intersection(columns) or not is_same_for_all:
-                blocks[position] = self._rest_changed(passage.output, change)
+                blocks[position] = self._rest_row_sweep(incremental.output, row_sweep)
             else:
                 padded = values[np.arange(len(grid)).clip(max=n_points - 1)]
-                grid = Change(columns, padded, 1).cells(grid)
+                grid = RowSweep(columns, padded, 1).cells(grid)
                 sweeps[position] = sweeps[position]._replace(columns=tuple(columns.tolist()))
                 taken.update(columns)
 
         if ordinary := [position for position in range(len(sweeps)) if position not in blocks]:
             job = replace(self.rest_job, grid=grid, sweeps=tuple(sweeps[i] for i in ordinary))
-            block = self._rest_curves(job, passage.output)
+            block = self._rest_curves(job, incremental.output)
             if not blocks:
                 return block
             blocks.update(zip(ordinary, np.split(block, job.starts[1:-1], axis=2)))
         return np.concatenate([blocks[position] for position in range(len(sweeps))], axis=2)
 
-    def changed(self, rows: Table, change: Change) -> np.ndarray:
-        passage = Passage.of(self.steps, rows)
-        return self._rest_changed(passage.output, passage.follow(change))
+    def row_sweep_curves(self, rows: Table, row_sweep: RowSweep) -> np.ndarray:
+        incremental = IncrementalTransform.of(self.steps, rows)
+        return self._rest_row_sweep(incremental.output, incremental.propagate_always(row_sweep))
 
     def _rest_curves(self, job: Job, rows: Table) -> np.ndarray:
         with reading(job.estimator):
             engine = self.build_rest(job)
         if engine.hands_back > self.hands_back or engine.tolerance > self.tolerance:
-            raise StepAside("the model needs another engine for the values that a step returned")
+            raise UnsupportedModel(
+                "the model needs another engine for the values that a step returned"
+            )
         parts = [
             engine.curves(rows[first : first + engine.max_rows])
             for first in range(0, len(rows), engine.max_rows)
         ]
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
-    def _rest_changed(self, rows: Table, change: Change) -> np.ndarray:
+    def _rest_row_sweep(self, rows: Table, row_sweep: RowSweep) -> np.ndarray:
         try:
-            return self.rest.changed(rows, change)
-        except StepAside:
+            return self.rest.row_sweep_curves(rows, row_sweep)
+        except UnsupportedModel:
             if self.job.method != "auto":
                 raise
-            return self.fallback.changed(rows, change)
+            return self.fallback.row_sweep_curves(rows, row_sweep)
 
 
 def _known_part(
@@ -117,7 +121,7 @@ def _known_part(
     return source, is_mixed
 
 
-def _as_change(sweep: Sweep, grid: Table, n_rows: int) -> Change:
+def _as_row_sweep(sweep: Sweep, grid: Table, n_rows: int) -> RowSweep:
     columns = np.sort(sweep.columns)
     points = np.tile(np.arange(sweep.n_points), n_rows)
-    return Change(columns, grid.narrowed(columns)[points], sweep.n_points)
+    return RowSweep(columns, grid.narrowed(columns)[points], sweep.n_points)

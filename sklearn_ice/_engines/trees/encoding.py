@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sklearn_ice._data import Column, Table
-from sklearn_ice._engines.base import StepAside, require_finite
+from sklearn_ice._engines.base import UnsupportedModel, require_finite
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Encoding:
         if not self.accepts_missing:
             require_finite(values)
         elif not self.accepts_infinite and np.isinf(values).any():
-            raise StepAside("the data has infinite values, which the model may refuse")
+            raise UnsupportedModel("the data has infinite values, which the model may refuse")
         return values
 
     def _codes(self, column: Column, fitted: Sequence[Any]) -> np.ndarray:
@@ -52,5 +52,5 @@ class Encoding:
         rows, levels = column.factorize()
         codes = np.array([known.get(level, np.nan) for level in levels], dtype=float)
         if not self.accepts_unknown_level and np.isnan(codes).any():
-            raise StepAside("the data has a level that the model was not fitted on")
+            raise UnsupportedModel("the data has a level that the model was not fitted on")
         return np.append(codes, np.nan)[rows]

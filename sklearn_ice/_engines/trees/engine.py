@@ -2,32 +2,38 @@
 
 from collections.abc import Callable
 from functools import partial
-from operator import attrgetter
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from sklearn_ice._data import Table
-from sklearn_ice._engines.base import Change, Engine, Job, reading, rows_within_budget
+from sklearn_ice._engines.base import (
+    Engine,
+    Job,
+    RowSweep,
+    UnsupportedModel,
+    load_kernels,
+    reading,
+    rows_within_budget,
+)
 from sklearn_ice._engines.blocks import in_blocks
 from sklearn_ice._engines.trees import plain
 from sklearn_ice._engines.trees.ensemble import Ensemble
-from sklearn_ice._engines.trees.sweeps import Sweeps, run_starts
+from sklearn_ice._engines.trees.sweeps import TreeSweeps, run_starts
 
 # Gives the sums (outputs, rows, points) of a block of rows; and how many rows it likes at once.
 _Summer = tuple[Callable[[slice], np.ndarray], int]
-_COST_OF_A_CHANGE = 4  # in NumPy, where the cells of a change share far less than a sweep's
+_ROW_SWEEP_COST = 4  # in NumPy, where the cells of a row sweep share far less than a sweep's
 
 
 class Trees(Engine):
     name = "trees"
 
     def __init__(self, job: Job, ensemble: Ensemble) -> None:
-        self.model, self.n_rows, self.n_threads = job.estimator, job.n_rows, job.n_threads
+        self.job, self.model, self.n_threads = job, job.estimator, job.n_threads
         self.ensemble, self.tolerance = ensemble, ensemble.forest.tolerance
         self.max_rows = rows_within_budget(len(ensemble.columns))
-        self.sweeps = Sweeps(
+        self.sweeps = TreeSweeps(
             np.ascontiguousarray(self._encode(job.grid).T),
             job.owners()[ensemble.columns].astype(np.int64),
             np.append(job.starts, job.starts[-1]).astype(np.int64),
@@ -37,30 +43,33 @@ class Trees(Engine):
 
     def curves(self, rows: Table) -> np.ndarray:
         values, n_points = self._encode(rows), len(self.is_run_start)
-        kind = self._compiled(self._kernel_for_sweeps, len(rows), n_points)
-        if kind is None:
+        kernels = self._kernels(1)
+        if kernels is None:
             grid, owners, starts = self.sweeps
             cells = grid[None, owners < len(starts) - 2]
             summer = self._plain(values, owners, starts, cells, self.is_run_start[None])
         else:
-            self.kernel = self.kernel or kind(self.ensemble.nodes, self.sweeps)
+            if self.kernel is None:
+                self.kernel = kernels.kernel_for(
+                    self.ensemble.nodes, self.sweeps, self.is_run_start
+                )
             size = self.kernel.rows_per_call(len(rows), self.n_threads)
             summer = partial(self._fill, values), size
         return self._finish(summer, rows, n_points)
 
-    def changed(self, rows: Table, change: Change) -> np.ndarray:
-        ensemble, values, n_points = self.ensemble, self._encode(rows), change.n_points
+    def row_sweep_curves(self, rows: Table, row_sweep: RowSweep) -> np.ndarray:
+        ensemble, values, n_points = self.ensemble, self._encode(rows), row_sweep.n_points
         columns, places, positions = np.intersect1d(
-            ensemble.columns, change.columns, assume_unique=True, return_indices=True
+            ensemble.columns, row_sweep.columns, assume_unique=True, return_indices=True
         )
         cells = np.empty((len(rows), 0, n_points))
         if len(columns):
             with reading(self.model):
-                encoded = ensemble.forest.encoding.encode(change.values, positions, columns)
+                encoded = ensemble.forest.encoding.encode(row_sweep.values, positions, columns)
             cells = encoded.reshape(len(rows), n_points, -1).transpose(0, 2, 1)
 
-        kind = self._compiled(attrgetter("Cells"), len(rows), n_points, _COST_OF_A_CHANGE)
-        if kind is None:
+        kernels = self._kernels(_ROW_SWEEP_COST * max(1, n_points / len(self.is_run_start)))
+        if kernels is None:
             owners = np.ones(len(ensemble.columns), np.int64)
             owners[places] = 0
             is_run_start = run_starts(cells, ensemble.is_categorical[places])
@@ -69,7 +78,7 @@ class Trees(Engine):
                 self._plain(values, owners, starts, cells, is_run_start), rows, n_points
             )
 
-        kernel = ensemble.cell_kernel = ensemble.cell_kernel or kind(ensemble.nodes)
+        kernel = ensemble.cell_kernel = ensemble.cell_kernel or kernels.Cells(ensemble.nodes)
 
         def sums(block: slice) -> np.ndarray:
             totals = kernel.totals(values[block], places, cells[block], ensemble.n_sums)
@@ -82,14 +91,14 @@ class Trees(Engine):
         with reading(self.model):
             return self.ensemble.forest.encoding.encode(table, columns, columns)
 
-    def _compiled(
-        self, choose: Callable[[ModuleType], Any], n_rows: int, n_points: int, cost: int = 1
-    ) -> Any:
-        n_planned = self.n_rows * max(n_points, len(self.is_run_start))
-        return self.ensemble.compiled(choose, cost * n_rows * n_points, cost * n_planned)
-
-    def _kernel_for_sweeps(self, kernels: ModuleType) -> Any:
-        return kernels.kernel_for(self.ensemble.nodes, self.sweeps, self.is_run_start)
+    def _kernels(self, cost_per_tree: float) -> Any:
+        """The compiled kernels, or None to use NumPy. Both give the same bits."""
+        if self.job.is_small(cost_per_tree * self.ensemble.n_trees):
+            return None
+        try:
+            return load_kernels("trees.kernels")
+        except UnsupportedModel:
+            return None
 
     def _fill(self, values: np.ndarray, block: slice) -> np.ndarray:
         sums = np.empty((self.ensemble.n_sums, len(values[block]), len(self.is_run_start)))

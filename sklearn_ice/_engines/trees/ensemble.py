@@ -1,19 +1,12 @@
 """A forest made ready for the kernels, once for all the jobs of a call."""
 
 import copy
-import sys
-from collections.abc import Callable
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from sklearn_ice._engines.base import can_compile
 from sklearn_ice._engines.trees.forest import Forest
 from sklearn_ice._engines.trees.whole_numbers import in_whole_numbers
-
-# Cells times trees that NumPy gets through in less than it takes to load the compiled kernels.
-SMALL_JOB = 3e7
 
 
 class Ensemble:
@@ -36,24 +29,12 @@ class Ensemble:
         if len(nodes.sets) or forest.joint_splits:
             is_by_set = (nodes.category_set >= 0) & (nodes.column >= 0)
             self.is_categorical[nodes.column[is_by_set]] = True
-        self.n_cells_done = 0
-        self.cell_kernel: Any = None  # made when first needed, as it serves every change
+        self.cell_kernel: Any = None  # made when first needed, as it serves every row sweep
 
     def with_sets(self, sets: np.ndarray) -> "Ensemble":
         twin = copy.copy(self)
         twin.nodes = self.nodes._replace(sets=sets)
         return twin
-
-    def compiled(self, choose: Callable[[ModuleType], Any], n_cells: int, n_planned: int) -> Any:
-        """The chosen kernel if it is loaded or worth loading, for these cells of those planned."""
-        self.n_cells_done += n_cells  # many small jobs make a large one
-        is_large = max(n_planned, self.n_cells_done) * self.n_trees > SMALL_JOB
-        if not (is_large or f"{__package__}.kernels" in sys.modules) or not can_compile():
-            return None
-        from sklearn_ice._engines.trees import kernels
-
-        kernel = choose(kernels)
-        return kernel if is_large or kernel.is_loaded() else None  # all kernels give the same bits
 
     def scaled(self, totals: np.ndarray) -> np.ndarray:
         """Sums of whole numbers as floats."""

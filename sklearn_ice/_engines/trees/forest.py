@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from sklearn_ice._data import Table
-from sklearn_ice._engines.base import TOLERANCE, StepAside
+from sklearn_ice._engines.base import TOLERANCE, UnsupportedModel
 from sklearn_ice._engines.links import Link
 from sklearn_ice._engines.trees.encoding import Encoding
 
@@ -49,7 +49,7 @@ def make_nodes(
     sets = sets or {}
     n_codes = 1 + max((int(max(codes, default=0)) for codes in sets.values()), default=0)
     if len(sets) * n_codes > 2**28:
-        raise StepAside("the model's category codes are too large to tabulate")
+        raise UnsupportedModel("the model's category codes are too large to tabulate")
     category_set, table = np.full(len(column), -1, np.int32), np.zeros((len(sets), n_codes), bool)
     for row, (node, codes) in enumerate(sets.items()):
         category_set[node], table[row, codes] = row, True

@@ -5,14 +5,21 @@ from dataclasses import replace
 import numpy as np
 
 from sklearn_ice._data import Table, as_table
-from sklearn_ice._engines.base import Change, Engine, Job, StepAside, reading, rows_within_budget
+from sklearn_ice._engines.base import (
+    Engine,
+    Job,
+    RowSweep,
+    UnsupportedModel,
+    reading,
+    rows_within_budget,
+)
 from sklearn_ice._engines.batched import Batched
 from sklearn_ice._engines.trees.engine import Trees
 from sklearn_ice._engines.trees.ensemble import Ensemble
 from sklearn_ice._engines.trees.forest import JointSplits
 
 # With fewer points than this, calling the model is quicker than tabulating for each row.
-_MIN_POINTS, _MIN_CELLS = 80, 50_000
+_MIN_POINTS = 80
 _MAX_ROWS = 4096  # each may be a combination, with an entry in thousands of sets
 
 
@@ -26,9 +33,11 @@ class JointTrees(Engine):
         is_called = [not {*sweep.columns}.isdisjoint(splits.columns) for sweep in job.sweeps]
         self.is_called = np.repeat(is_called, np.diff(job.starts))
         n_points = np.count_nonzero(~self.is_called)
-        is_small = n_points < _MIN_POINTS or n_points * job.n_rows < _MIN_CELLS
+        is_small = n_points < _MIN_POINTS or job.is_small(ensemble.n_trees)
         if not n_points or (is_small and job.method == "auto"):
-            raise StepAside("the job is too small to repay tabulating the categorical features")
+            raise UnsupportedModel(
+                "the job is too small to repay tabulating the categorical features"
+            )
         read, called = (
             replace(job, sweeps=tuple(s for s, x in zip(job.sweeps, is_called) if x == wanted))
             for wanted in (False, True)
@@ -52,11 +61,11 @@ class JointTrees(Engine):
             curves[:, block, self.is_called] = by_model.curves(rows[block])
         return curves
 
-    def changed(self, rows: Table, change: Change) -> np.ndarray:
-        if np.isin(change.columns, self.splits.columns).any():
-            raise StepAside("changes to levels that are split on jointly are not read")
+    def row_sweep_curves(self, rows: Table, row_sweep: RowSweep) -> np.ndarray:
+        if np.isin(row_sweep.columns, self.splits.columns).any():
+            raise UnsupportedModel("changes to levels that are split on jointly are not read")
         trees, numbers = self._trees_for(rows)
-        return trees.changed(numbers, change)
+        return trees.row_sweep_curves(numbers, row_sweep)
 
     def _trees_for(self, rows: Table) -> tuple[Trees, Table]:
         with reading(self.job.estimator):

@@ -65,14 +65,14 @@ def totals(
 
     pair, leaf, _, low, high = np.hstack(arrived)
     steps = np.zeros((n_outputs, n_rows * n_points + 1), np.int64)
-    for slot, worth in enumerate(nodes.value.T):
+    for slot, leaf_values in enumerate(nodes.value.T):
         offsets = (nodes.first_output[trees] + slot) * steps.shape[1]
-        own, offset = worth[own_leaves], offsets[pair]
+        own, offset = leaf_values[own_leaves], offsets[pair]
         for positions, amounts in [
             (offsets + rows * n_points, own),
             (offsets + (rows + 1) * n_points, -own),
-            (offset + low, worth[leaf] - own[pair]),
-            (offset + high, own[pair] - worth[leaf]),
+            (offset + low, leaf_values[leaf] - own[pair]),
+            (offset + high, own[pair] - leaf_values[leaf]),
         ]:
             np.add.at(steps.ravel(), positions, amounts)
     return steps[:, :-1].cumsum(axis=1).reshape(n_outputs, n_rows, n_points)

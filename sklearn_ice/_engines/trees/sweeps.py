@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 
-class Sweeps(NamedTuple):
+class TreeSweeps(NamedTuple):
     """The columns that no sweep varies belong to a last sweep, of no points."""
 
     grid: np.ndarray  # (columns, points of a sweep)

@@ -7,7 +7,7 @@ numbers it leaves no trace, and all kernels give the same bits.
 
 import numpy as np
 
-from sklearn_ice._engines.base import StepAside
+from sklearn_ice._engines.base import UnsupportedModel
 from sklearn_ice._engines.trees.forest import Nodes
 
 _BITS = 60  # of the largest possible sum
@@ -30,7 +30,7 @@ def in_whole_numbers(nodes: Nodes) -> tuple[Nodes, np.ndarray]:
     while True:
         largest_sum = np.maximum.reduceat(sizes.ravel(), nodes.starts[:-1] * sizes.shape[1]).sum()
         if not np.isfinite(largest_sum) or len(digits) == _MAX_DIGITS:
-            raise StepAside("the leaves are not finite, or differ too much in size")
+            raise UnsupportedModel("the leaves are not finite, or differ too much in size")
         units.append(np.ldexp(1.0, max(np.frexp(largest_sum)[1] - _BITS, -1074)))
         digits.append(np.rint(np.divide(rest, units[-1], out=sizes), out=sizes).astype(np.int64))
         if units[-1] <= fine_enough or not largest_sum:

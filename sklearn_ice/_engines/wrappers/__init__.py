@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from sklearn_ice._engines.base import Builder, Engine, Job, StepAside
+from sklearn_ice._engines.base import Builder, Engine, Job, UnsupportedModel
 from sklearn_ice._engines.wrappers import ensembles, rescoring, stacking
 from sklearn_ice._engines.wrappers.classes import predicted_class
 from sklearn_ice._model import exact_type
@@ -30,5 +30,5 @@ BUILDERS: dict[str, Callable[[Job, Builder], Engine]] = {
 def build(job: Job, build_member: Builder) -> Engine:
     engine = BUILDERS[exact_type(job.estimator)](job, build_member)
     if engine.name == "brute":  # nothing to gain over calling the wrapper itself
-        raise StepAside(engine.fallback_reason)
+        raise UnsupportedModel(engine.fallback_reason)
     return engine

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_ice._engines.base import Builder, Engine, Job, StepAside
+from sklearn_ice._engines.base import Builder, Engine, Job, UnsupportedModel
 from sklearn_ice._engines.composed import Composed, only
 from sklearn_ice._model import exact_type
 
@@ -16,13 +16,13 @@ _BY_PROBABILITY = {"sklearn.BaggingClassifier"}
 def predicted_class(job: Job, build_scores: Builder) -> Engine:
     model, kind = job.estimator, exact_type(job.estimator)
     if kind == "catboost.CatBoost":
-        raise StepAside("CatBoost.predict is not the highest of its scores")
+        raise UnsupportedModel("CatBoost.predict is not the highest of its scores")
     if hasattr(model, "get_probability_threshold") and model.get_probability_threshold() != 0.5:
-        raise StepAside("the model has its own probability threshold")
+        raise UnsupportedModel("the model has its own probability threshold")
     if kind in ("sklearn.SVC", "sklearn.NuSVC"):  # which count votes
         return build_scores(job)
     if job.predictor.predict(job.as_read(job.grid[:1].copy())).shape[1] > 1:
-        raise StepAside("the predicted classes of several outputs are not composed")
+        raise UnsupportedModel("the predicted classes of several outputs are not composed")
     has_score = kind.startswith("sklearn.") and hasattr(model, "decision_function")
     by_score = has_score and kind not in _BY_PROBABILITY
     scores = build_scores(job.asking(model, "decision_function" if by_score else "predict_proba"))
@@ -35,7 +35,7 @@ def _highest(labels: Any, tolerance: float, scores: np.ndarray) -> np.ndarray:
     if len(scores) == 1:
         scores = np.concatenate([np.zeros_like(scores), scores])
     if len(scores) != len(labels):
-        raise StepAside("the model does not have one score for each class")
+        raise UnsupportedModel("the model does not have one score for each class")
     best = scores.max(axis=0)
     with np.errstate(invalid="ignore"):
         is_clear = (scores >= best - tolerance * (1 + abs(best))).sum(axis=0) == 1

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from sklearn_ice._engines import links
-from sklearn_ice._engines.base import Builder, Engine, Job, StepAside, rows_within_budget
+from sklearn_ice._engines.base import Builder, Engine, Job, UnsupportedModel, rows_within_budget
 from sklearn_ice._engines.composed import Composed, only
-from sklearn_ice._engines.members import Member, members_of
 from sklearn_ice._engines.pipeline import behind
 from sklearn_ice._engines.wrappers.classes import predicted_class
 from sklearn_ice._model import classes_of
+from sklearn_ice._model.parts import Member, members_of
 
 
 def engine_of(member: Member, job: Job, build: Builder, method: str | None = None) -> Engine:
     if not hasattr(member.model, method or job.predictor.method):
-        raise StepAside(f"the member {type(member.model).__name__} answers in another way")
+        raise UnsupportedModel(f"the member {type(member.model).__name__} answers in another way")
     return behind(member.steps, build, job.asking(member.model, method))
 
 
@@ -52,7 +52,7 @@ def _tally(labels: np.ndarray, weights: Any, blocks: Iterator[np.ndarray]) -> np
 
 def multi_output(job: Job, build: Builder) -> Engine:
     if job.predictor.method == "predict" and classes_of(job.estimator) is not None:
-        raise StepAside("the predicted classes of several outputs are not composed")
+        raise UnsupportedModel("the predicted classes of several outputs are not composed")
     return Composed(_engines(job, build), _side_by_side)
 
 
@@ -96,7 +96,7 @@ def boosted_votes(job: Job, build: Builder) -> Engine:
     if job.predictor.label_values is not None:
         return predicted_class(job, build)
     if model.n_classes_ < 2:
-        raise StepAside("the model knows only one class")
+        raise UnsupportedModel("the model knows only one class")
     labels = job.asking(model, "predict").predictor.label_values
     shares = model.estimator_weights_ / model.estimator_weights_.sum()
     votes = Composed(_engines(job, build, "predict"), partial(_tally, np.asarray(labels), shares))

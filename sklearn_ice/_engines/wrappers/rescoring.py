@@ -13,11 +13,11 @@ from sklearn_ice._data import as_table
 from sklearn_ice._engines.base import Builder, Engine, Job
 from sklearn_ice._engines.blocks import CELLS_IN_CACHE
 from sklearn_ice._engines.composed import Composed, only
-from sklearn_ice._engines.members import members_of
 from sklearn_ice._engines.rounding import Steep
 from sklearn_ice._engines.wrappers.classes import predicted_class
 from sklearn_ice._engines.wrappers.ensembles import mean
 from sklearn_ice._model import Predictor, exact_type
+from sklearn_ice._model.parts import members_of
 from sklearn_ice._versions import CALIBRATES_LOGITS
 
 _SMOOTH_INVERSES = (None, np.exp, np.expm1, np.exp2, np.sinh, np.square)

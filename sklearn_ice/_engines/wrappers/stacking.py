@@ -9,27 +9,28 @@ from sklearn_ice._data import Table, as_table
 from sklearn_ice._engines import linear
 from sklearn_ice._engines.base import (
     Builder,
-    Change,
     Engine,
     Job,
-    StepAside,
+    RowSweep,
+    UnsupportedModel,
     floats_of,
     rows_within_budget,
+    unwrapped,
 )
 from sklearn_ice._engines.composed import Composed
-from sklearn_ice._engines.members import members_of, unwrapped
 from sklearn_ice._engines.rounding import Steep, noise
 from sklearn_ice._engines.splits import find_splits
 from sklearn_ice._engines.wrappers.ensembles import engine_of
 from sklearn_ice._engines.wrappers.rescoring import cell_by_cell
 from sklearn_ice._grid import Splits
 from sklearn_ice._model import Predictor, exact_type
+from sklearn_ice._model.parts import members_of
 
 
 def build(job: Job, build_member: Builder) -> Engine:
     model = job.estimator
     if isinstance(getattr(model, "_label_encoder", None), list):
-        raise StepAside("a stack with several outputs is not composed")
+        raise UnsupportedModel("a stack with several outputs is not composed")
     pairs = zip(members_of(model), model.stack_method_, strict=True)
     members = [engine_of(member, job, build_member, method) for member, method in pairs]
     predictor = Predictor.of(model.final_estimator_, job.predictor.method)
@@ -58,8 +59,8 @@ def _splits(predictor: Predictor, n_scores: int) -> list[Splits] | None:
         splits_of = find_splits(
             predictor, as_table(np.ones((1, predictor.estimator.n_features_in_)))
         )
-        found = [splits for column in range(n_scores) if (splits := splits_of(column))]
-    except StepAside:
+        found = list(filter(None, map(splits_of, range(n_scores))))
+    except UnsupportedModel:
         return None
     return found if len(found) == n_scores else None
 
@@ -97,7 +98,7 @@ class _Inputs(Engine):
 
     def __init__(self, job: Job, like: Engine) -> None:
         if job.is_folded or job.grid.is_sparse:
-            raise StepAside("only a dense table is passed through a stack")
+            raise UnsupportedModel("only a dense table is passed through a stack")
         self.job, self.name, self.max_rows = job, like.name, like.max_rows
         self.grid = self._floats(job.grid)
 
@@ -111,5 +112,5 @@ class _Inputs(Engine):
             block[swept, :, start : start + n_points] = self.grid[swept, None, :n_points]
         return block
 
-    def changed(self, rows: Table, change: Change) -> np.ndarray:
-        return self._floats(change.cells(rows)).reshape(-1, len(rows), change.n_points)
+    def row_sweep_curves(self, rows: Table, row_sweep: RowSweep) -> np.ndarray:
+        return self._floats(row_sweep.cells(rows)).reshape(-1, len(rows), row_sweep.n_points)

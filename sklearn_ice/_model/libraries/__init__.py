@@ -1,40 +1,24 @@
-"""One file for each library that departs from scikit-learn's conventions."""
+"""One file for each library that departs from scikit-learn's conventions.
 
+Every direct subclass of `Adapter` in this folder is found by itself.
+"""
+
+from importlib import import_module
+from pkgutil import iter_modules
 from typing import Any
 
 import numpy as np
 
 from sklearn_ice._model.adapter import Adapter
-from sklearn_ice._model.identity import final_step
-from sklearn_ice._model.libraries.catboost import CatBoost
-from sklearn_ice._model.libraries.flaml import Flaml
-from sklearn_ice._model.libraries.glum import Glum
-from sklearn_ice._model.libraries.keras import Keras
-from sklearn_ice._model.libraries.keras_wrappers import KerasWrapper
-from sklearn_ice._model.libraries.lightgbm import LightGBM
-from sklearn_ice._model.libraries.skorch import Skorch
-from sklearn_ice._model.libraries.statsmodels import Statsmodels
-from sklearn_ice._model.libraries.torch import Torch
-from sklearn_ice._model.libraries.xgboost import XGBoost
+from sklearn_ice._model.parts import final_step
 
-# Keras comes before Torch, since on that backend a Keras network is a torch module too.
-_ADAPTERS = (
-    XGBoost,
-    LightGBM,
-    CatBoost,
-    Keras,
-    KerasWrapper,
-    Torch,
-    Skorch,
-    Statsmodels,
-    Glum,
-    Flaml,
-    Adapter,
-)
+for _module in iter_modules(__path__, f"{__name__}."):
+    import_module(_module.name)
 
 
 def adapter_for(model: Any) -> Adapter:
-    return next(kind for kind in _ADAPTERS if kind.recognises(model))(model)
+    kinds = (kind for kind in Adapter.__subclasses__() if kind.recognises(model))
+    return next(kinds, Adapter)(model)
 
 
 def final_adapter(model: Any) -> Adapter:

@@ -12,6 +12,7 @@ from sklearn_ice._model.identity import exact_type, is_instance
 
 class CatBoost(Adapter):
     offsets = ("baseline",)
+    uses_all_cores = True
 
     @staticmethod
     def recognises(model: Any) -> bool:

@@ -24,6 +24,7 @@ def lightgbm_objective(text: str) -> list[str]:
 
 class LightGBM(Adapter):
     offsets = ("init_score",)
+    uses_all_cores = True
 
     @staticmethod
     def recognises(model: Any) -> bool:

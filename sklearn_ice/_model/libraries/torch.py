@@ -29,7 +29,8 @@ _SEQUENCE = "X.reshape(len(X), n_steps, -1)"
 class Torch(Adapter):
     @staticmethod
     def recognises(model: Any) -> bool:
-        return is_instance(model, "torch.nn", "Module")
+        # On its torch backend, a Keras network is a module too.
+        return is_instance(model, "torch.nn", "Module") and not is_instance(model, "keras", "Model")
 
     @property
     def network(self) -> Any:

@@ -9,27 +9,28 @@ from typing import Any
 
 import numpy as np
 
+from sklearn_ice._audit.stats import Key
 from sklearn_ice._data import Column
-from sklearn_ice._report.findings.survey import Key
+from sklearn_ice._report.data import ReportData
 from sklearn_ice._report.payload.features import statistics_of
-from sklearn_ice._report.payload.rulers import (
+from sklearn_ice._report.payload.scales import (
     describe_levels,
-    describe_scale,
+    describe_numbers,
     reference_of,
-    ruler_for,
+    scale_for,
     trimmed_span,
 )
-from sklearn_ice._report.review import Review
-from sklearn_ice._scene import Ruler
+from sklearn_ice._result.centring import Anchor, Heights, centred
+from sklearn_ice._scene import Scale
+from sklearn_ice._scene.curve_set import CurveSet
 from sklearn_ice._scene.statistics import quantile_curves
-from sklearn_ice._scene.tracks import Tracks
 
 CROWD = 10  # rows among which one can hide
 _MIN_ROWS = 5 * CROWD
 _BANDS = [(0.1, 0.9), (0.25, 0.75)]
 _N_POINTS, _N_BINS = 81, 16
 
-# A ruler for the page, and what takes curves onto it.
+# A scale for the page, and what takes curves onto it.
 Blurred = tuple[dict[str, Any], Callable[[np.ndarray], np.ndarray]]
 
 
@@ -41,62 +42,65 @@ def check_crowd(n_rows: int) -> None:
         )
 
 
-def anonymous_features(review: Review) -> dict[Hashable, dict[str, Any]]:
+def anonymous_features(data: ReportData) -> dict[Hashable, dict[str, Any]]:
     features = {}
-    for name in review.features:
-        reference = reference_of(review, name)
-        rulers = [ruler_for(review, name, output) for output in review.outputs]
-        blur = _common_levels if rulers[0].axis.is_categorical else _round_numbers
-        if blurred := [one for ruler in rulers if (one := blur(ruler, reference))]:
+    for name in data.features:
+        reference = reference_of(data, name)
+        scales = [scale_for(data, name, output) for output in data.outputs]
+        blur = _common_levels if scales[0].axis.is_categorical else _round_numbers
+        blurred = list(filter(None, (blur(scale, reference) for scale in scales)))
+        if blurred:
             features[name] = {
                 "name": str(name),
-                "rulers": [described for described, _ in blurred],
+                "scales": [described for described, _ in blurred],
                 "series": [
                     [
-                        _series(review, Key(model, name, output), ruler, carry)
-                        for output, ruler, (_, carry) in zip(review.outputs, rulers, blurred)
+                        _series(data, Key(model, name, output), scale, resample)
+                        for output, scale, (_, resample) in zip(data.outputs, scales, blurred)
                     ]
-                    for model in review.models
+                    for model in data.models
                 ],
             }
     return features
 
 
-def _common_levels(ruler: Ruler, reference: Column) -> Blurred | None:
-    counts = np.bincount(ruler.nearest(reference) + 1, minlength=len(ruler.order) + 1)[1:]
+def _common_levels(scale: Scale, reference: Column) -> Blurred | None:
+    counts = np.bincount(scale.nearest(reference) + 1, minlength=len(scale.order) + 1)[1:]
     if not len(common := np.flatnonzero(counts >= CROWD)):
         return None
-    levels = [ruler.texts[point] for point in common]
-    return describe_levels(ruler.label, levels, counts[common]), lambda curves: curves[:, common]
+    levels = [scale.texts[point] for point in common]
+    return describe_levels(scale.label, levels, counts[common]), lambda curves: curves[:, common]
 
 
-def _round_numbers(ruler: Ruler, reference: Column) -> Blurred | None:
-    places = ruler.place(reference.numbers())
+def _round_numbers(scale: Scale, reference: Column) -> Blurred | None:
+    places = scale.place(reference.numbers())
     if len(places := np.sort(places[np.isfinite(places)])) < 2 * CROWD:
         return None
-    low, high = np.clip(places[[CROWD - 1, -CROWD]], *trimmed_span(ruler, reference))
+    low, high = np.clip(places[[CROWD - 1, -CROWD]], *trimmed_span(scale, reference))
     if not low < high:
         return None
     unit = 10 ** np.floor(np.log10((high - low) / 5))
     x = np.linspace(np.ceil(low / unit) * unit, np.floor(high / unit) * unit, _N_POINTS)
 
-    def carry(curves: np.ndarray) -> np.ndarray:
-        if ruler.edges is not None:
-            return curves[:, np.searchsorted(ruler.edges[1:-1], x)]
-        order = np.argsort(ruler.x)
-        return np.array([np.interp(x, ruler.x[order], curve[order]) for curve in curves])
+    def resample(curves: np.ndarray) -> np.ndarray:
+        if scale.edges is not None:
+            return curves[:, np.searchsorted(scale.edges[1:-1], x)]
+        order = np.argsort(scale.x)
+        return np.array([np.interp(x, scale.x[order], curve[order]) for curve in curves])
 
-    return describe_scale(ruler, reference, x, np.arange(len(x)), [(x[0], x[-1])], _N_BINS), carry
+    return describe_numbers(
+        scale, reference, x, np.arange(len(x)), [(x[0], x[-1])], _N_BINS
+    ), resample
 
 
-def _series(review: Review, key: Key, ruler: Ruler, carry: Callable) -> dict[str, Any]:
-    result = review.results[key.model]
-    tracks, weights = Tracks.of(result[key.feature], key.output, ruler), result.sample.weights
-    curves = carry(tracks.individual)
-    with np.errstate(invalid="ignore"):
-        centrings = {"none": curves, "start": curves - curves[:, :1]}
-    return statistics_of(review, key) | {
-        "average": carry(tracks.average[None])[0],
+def _series(data: ReportData, key: Key, scale: Scale, resample: Callable) -> dict[str, Any]:
+    result = data.results[key.model]
+    curve_set, weights = CurveSet.of(result[key.feature], key.output, scale), result.sample.weights
+    curves, average = resample(curve_set.individual), resample(curve_set.average[None])[0]
+    heights = Heights(curves, average, curve_set.own, curve_set.own_average)
+    centrings = {"none": curves, "start": centred(heights, True, Anchor([0], [1.0])).individual}
+    return statistics_of(data, key) | {
+        "average": average,
         "bands": {
             how: [list(quantile_curves(values, ends, weights)) for ends in _BANDS]
             for how, values in centrings.items()

@@ -8,25 +8,25 @@ import numpy as np
 
 from sklearn_ice._analysis.flips import flips_of
 from sklearn_ice._analysis.view import CurveView, ResultView
+from sklearn_ice._audit import words
+from sklearn_ice._audit.stats import Key
 from sklearn_ice._data import Column
 from sklearn_ice._messages import level_text
-from sklearn_ice._report import words
-from sklearn_ice._report.findings.survey import Key
+from sklearn_ice._report.data import ReportData
 from sklearn_ice._report.payload.packing import quantised
-from sklearn_ice._report.payload.rulers import describe_ruler, reference_of, ruler_for, trimmed_span
-from sklearn_ice._report.review import Review
-from sklearn_ice._scene import Choices, Ruler, Stage
-from sklearn_ice._scene.tracks import Tracks
+from sklearn_ice._report.payload.scales import describe_scale, reference_of, scale_for, trimmed_span
+from sklearn_ice._scene import PanelBuilder, PlotOptions, Scale
+from sklearn_ice._scene.curve_set import CurveSet
 
 
-def features_of(review: Review) -> dict[Hashable, dict[str, Any]]:
-    parents = {model: ResultView(review.results[model]) for model in review.models}
-    return {name: _feature(review, parents, name) for name in review.features}
+def features_of(data: ReportData) -> dict[Hashable, dict[str, Any]]:
+    parents = {model: ResultView(data.results[model]) for model in data.models}
+    return {name: _feature(data, parents, name) for name in data.features}
 
 
-def statistics_of(review: Review, key: Key) -> dict[str, Any]:
-    line = review.survey.lines[key]
-    view = CurveView(ResultView(review.results[key.model]), key.feature, key.output)
+def statistics_of(data: ReportData, key: Key) -> dict[str, Any]:
+    line = data.stats.lines[key]
+    view = CurveView(ResultView(data.results[key.model]), key.feature, key.output)
     partner = line["interacts_with"]
     return {
         "effect": float(np.nan_to_num(line["effect"])),
@@ -36,73 +36,77 @@ def statistics_of(review: Review, key: Key) -> dict[str, Any]:
     }
 
 
-def _feature(review: Review, parents: dict[Hashable, ResultView], name: Hashable) -> dict[str, Any]:
-    curves, reference = review.first[name], reference_of(review, name)
-    rulers = [ruler_for(review, name, output) for output in review.outputs]
-    support = review.survey.support.get(name)
+def _feature(
+    data: ReportData, parents: dict[Hashable, ResultView], name: Hashable
+) -> dict[str, Any]:
+    curves, reference = data.first[name], reference_of(data, name)
+    scales = [scale_for(data, name, output) for output in data.outputs]
+    support = data.stats.support.get(name)
     return {
         "name": str(name),
         "isExact": curves.axis.is_whole,
         # Levels without an order are sorted anew for each output.
-        "rulers": [
-            describe_ruler(ruler, reference)
+        "scales": [
+            describe_scale(scale, reference)
             | {
-                "observed": _observed(ruler, Column(curves.observed)),
-                "support": support and support.of_drawn[:, ruler.order].astype(np.uint8),
+                "observed": _observed(scale, Column(curves.observed)),
+                "support": support and support.of_drawn[:, scale.order].astype(np.uint8),
             }
-            for ruler in rulers[: 1 if curves.axis.is_ordered else None]
+            for scale in scales[: 1 if curves.axis.is_ordered else None]
         ],
         "series": [
             [
-                _series(review, Key(model, name, output), parent, ruler, reference)
-                for output, ruler in zip(review.outputs, rulers)
+                _series(data, Key(model, name, output), parent, scale, reference)
+                for output, scale in zip(data.outputs, scales)
             ]
             for model, parent in parents.items()
         ],
     }
 
 
-def _observed(ruler: Ruler, column: Column) -> np.ndarray:
+def _observed(scale: Scale, column: Column) -> np.ndarray:
     """A missing number lies at infinity, since the page puts that point beside its window."""
-    places = ruler.locate(column)
-    return places if ruler.axis.is_categorical else np.where(column.missing, np.inf, places)
+    places = scale.locate(column)
+    return places if scale.axis.is_categorical else np.where(column.missing, np.inf, places)
 
 
 def _series(
-    review: Review, key: Key, parent: ResultView, ruler: Ruler, reference: Column
+    data: ReportData, key: Key, parent: ResultView, scale: Scale, reference: Column
 ) -> dict[str, Any]:
-    tracks = Tracks.of(parent.result[key.feature], key.output, ruler)
-    low, high = trimmed_span(ruler, reference)
-    in_view = ~((ruler.places < low) | (ruler.places > high))
+    curve_set = CurveSet.of(parent.result[key.feature], key.output, scale)
+    low, high = trimmed_span(scale, reference)
+    in_view = ~((scale.places < low) | (scale.places > high))
     flips = None
-    if review.threshold is not None:
-        flips = _flips(CurveView(parent, *key[1:]), review.threshold, ruler, high - low)
-    return statistics_of(review, key) | {
-        "curves": quantised(tracks.individual, in_view),
-        "average": tracks.average,
-        "ownAverage": np.array([tracks.own_average]),
-        "ale": None if tracks.ale is None else {"x": tracks.ale[:, 0], "y": tracks.ale[:, 1]},
-        "subgroups": _subgroups(review, key),
+    if data.threshold is not None:
+        flips = _flips(CurveView(parent, *key[1:]), data.threshold, scale, high - low)
+    return statistics_of(data, key) | {
+        "curves": quantised(curve_set.individual, in_view),
+        "average": curve_set.average,
+        "ownAverage": np.array([curve_set.own_average]),
+        "ale": None
+        if curve_set.ale is None
+        else {"x": curve_set.ale[:, 0], "y": curve_set.ale[:, 1]},
+        "subgroups": _subgroups(data, key),
         "flips": flips,
     }
 
 
-def _subgroups(review: Review, key: Key) -> dict[str, Any] | None:
-    groups = review.survey.subgroups.get(key)
+def _subgroups(data: ReportData, key: Key) -> dict[str, Any] | None:
+    groups = data.stats.subgroups.get(key)
     if not (groups and groups.rules):
         return None
     return {
         "labels": [words.rule(rule) for rule in groups.rules],
-        "codes": groups.labels.to_numpy()[review.survey.drawn].astype(np.uint8),
+        "codes": groups.labels.to_numpy()[data.stats.drawn].astype(np.uint8),
         "caveat": groups.caveat,
     }
 
 
-def _flips(view: CurveView, threshold: float, ruler: Ruler, width: float) -> dict[str, Any]:
-    table, axis = flips_of(view, threshold), ruler.axis
+def _flips(view: CurveView, threshold: float, scale: Scale, width: float) -> dict[str, Any]:
+    table, axis = flips_of(view, threshold), scale.axis
     values, distances = table["value"].to_numpy(), np.ones(len(table))
     if not axis.is_categorical and len(table):
-        start, end = (ruler.locate(Column(table[x].to_numpy())) for x in ("observed", "value"))
+        start, end = (scale.locate(Column(table[x].to_numpy())) for x in ("observed", "value"))
         distances = np.nan_to_num(abs(end - start) / (width or 1), nan=1)
     is_at_edge = axis.kind == "float" and axis.cuts is not None
     texts = map(_past_edge, values, table["change"]) if is_at_edge else map(level_text, values)
@@ -120,20 +124,22 @@ def _past_edge(value: float, change: float) -> str:
     return level_text(float(context.create_decimal(float(value))))
 
 
-def pairs_of(review: Review) -> list[dict[str, Any]]:
-    choices = Choices(sort_levels=True, show_support=True)
-    stages = [Stage(review.paired[model], choices) for model in review.models if review.paired]
+def pairs_of(data: ReportData) -> list[dict[str, Any]]:
+    options = PlotOptions(sort_levels=True, show_support=True)
+    builders = [PanelBuilder(data.paired[model], options) for model in data.models if data.paired]
     return [
         {
             "name": " and ".join(map(str, pair)),
-            "surfaces": [[_surface(stage, pair, i) for i in review.outputs] for stage in stages],
+            "surfaces": [
+                [_surface(builder, pair, i) for i in data.outputs] for builder in builders
+            ],
         }
-        for pair in (stages[0].result.pairs if stages else ())
+        for pair in (builders[0].result.pairs if builders else ())
     ]
 
 
-def _surface(stage: Stage, pair: tuple, output: int) -> dict[str, Any]:
-    [panel] = stage.pair_panels(pair, output)
+def _surface(builder: PanelBuilder, pair: tuple, output: int) -> dict[str, Any]:
+    [panel] = builder.pair_panels(pair, output)
     assert panel.support is not None
     return {
         "sides": [

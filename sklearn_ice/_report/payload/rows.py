@@ -6,26 +6,25 @@ import numpy as np
 import pandas as pd
 
 from sklearn_ice._analysis.view import ResultView
+from sklearn_ice._audit import words
 from sklearn_ice._data import Column
 from sklearn_ice._features import Feature
 from sklearn_ice._messages import level_text
-from sklearn_ice._report import words
-from sklearn_ice._report.review import Review
-from sklearn_ice._report.sources import key_of
+from sklearn_ice._report.data import ReportData
 from sklearn_ice._scene.coloring import by_values
 
 _N_CLASSES = 5  # of a number, for colours and for telling selected rows from the rest
 
 
-def rows_of(review: Review) -> dict[str, Any]:
-    view, index = ResultView(review.first), review.first.sample.index
+def rows_of(data: ReportData) -> dict[str, Any]:
+    view, index = ResultView(data.first), data.first.sample.index
     informative = {feature for feature, _ in view.describers}
-    predictions = [review.results[model].prediction[review.outputs] for model in review.models]
+    predictions = [data.results[model].prediction[data.outputs] for model in data.models]
     return {
         "labels": [words.label(label) for label in index],
         "labelsAreText": index.dtype.kind not in "iufM",
         "predictions": [list(one) for one in predictions],
-        "columns": [_column(view, one, one in informative) for one in review.columns],
+        "columns": [_column(view, one, one in informative) for one in data.columns],
     }
 
 
@@ -43,7 +42,7 @@ def _column(view: ResultView, feature: Feature, has_classes: bool) -> dict[str, 
 
 def _classes(view: ResultView, feature: Feature, column: Column) -> dict[str, Any]:
     """A few labelled classes, and each row's. The missing ones come last."""
-    coloring = by_values(view, key_of(feature))
+    coloring = by_values(view, feature.key)
     if coloring.numbers is None:
         labels = [group.label for group in coloring.groups]
         codes = np.argmax([group.members for group in coloring.groups], axis=0)
@@ -67,7 +66,9 @@ def _ranges(column: Column) -> tuple[list[str], np.ndarray]:
         " to ".join(dict.fromkeys(_brief(values[row]) for row in ends))
         for ends in zip(ranges.idxmin(), ranges.idxmax())
     ]
-    return labels + ["missing"] * (not is_known.all()), np.unique(codes, return_inverse=True)[1]
+    if not is_known.all():
+        labels.append("missing")
+    return labels, np.unique(codes, return_inverse=True)[1]
 
 
 def _brief(value: Any) -> str:

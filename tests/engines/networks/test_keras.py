@@ -27,7 +27,7 @@ def side_by_side(*branches):
     return shaken(keras.Model(inputs, outputs))
 
 
-def test_every_activation(either_path):
+def test_every_activation():
     names = [name for name in NAMED if name not in ("exponential", "softmax", "log_softmax")]
     in_tensorflow = [tf.nn.relu, tf.nn.leaky_relu, tf.nn.gelu, tf.nn.selu, tf.nn.tanh]
     model = side_by_side(
@@ -38,7 +38,7 @@ def test_every_activation(either_path):
     assert_read(model, X)
 
 
-def test_affine_layers_and_operations(either_path):
+def test_affine_layers_and_operations():
     model = side_by_side(
         layers.BatchNormalization(center=False, scale=False),
         layers.LayerNormalization(center=False, scale=False),
@@ -52,7 +52,7 @@ def test_affine_layers_and_operations(either_path):
     assert_read(model, X)
 
 
-def test_heads(either_path):
+def test_heads():
     inputs = keras.Input((4,))
     hidden = layers.Dense(8, "relu")(inputs)
     names = ["sigmoid", "softmax", "log_softmax", "exponential", "softplus", "relu", None]
@@ -60,7 +60,7 @@ def test_heads(either_path):
     assert_read(shaken(keras.Model(inputs, [*heads, heads[0] * 4 + 1])), X)
 
 
-def test_a_tangled_graph_also_from_a_file(either_path, tmp_path):
+def test_a_tangled_graph_also_from_a_file(tmp_path):
     tangle(keras).save(tmp_path / "model.keras")
     assert_read(keras.models.load_model(tmp_path / "model.keras"), X)
 
@@ -81,7 +81,7 @@ def test_an_exponential_head_overflows_where_the_model_does():
     assert (np.isinf(result["x0"].individual) == [False, True]).all()
 
 
-def test_a_derived_column_with_gaps(either_path):
+def test_a_derived_column_with_gaps():
     frame = pd.DataFrame(X, columns=list("abcd")).assign(d=lambda rows: rows.a * rows.b)
     frame.loc[3, "c"] = np.nan
     model = stack(keras, layers.Dense(8, "relu"), layers.Dense(1))
@@ -103,14 +103,14 @@ def test_a_low_rank_update_is_included():
     assert_read(stack(keras, layers.Dense(6, "relu", lora_rank=2), layers.Dense(1)), X)
 
 
-def test_a_large_mean_is_subtracted_before_rounding(either_path):
+def test_a_large_mean_is_subtracted_before_rounding():
     scale = layers.Normalization(mean=[1e6] * 4, variance=[1] * 4)
     model = stack(keras, scale, layers.Dense(16, "relu"), layers.Dense(8, "relu"), layers.Dense(1))
     assert_read(model, X + 1e6)
 
 
 @pytest.mark.filterwarnings("ignore:.*not finite")  # some builds of TensorFlow hide a NaN
-def test_missing_and_overflowing_values_give_what_the_model_gives(either_path):
+def test_missing_and_overflowing_values_give_what_the_model_gives():
     model = stack(keras, layers.Dense(8, "relu"), layers.Dense(4, "tanh"), layers.Dense(1))
     holed = numbers(n_rows=24, gaps=True)[0]
     holed[3, 3] = 3e38
@@ -121,7 +121,7 @@ def test_missing_and_overflowing_values_give_what_the_model_gives(either_path):
         np.testing.assert_allclose(curves.individual, truth[name].individual, atol=1e-5)
 
 
-def test_named_inputs_with_lookups_and_embeddings(either_path):
+def test_named_inputs_with_lookups_and_embeddings():
     frame = table(n_rows=30, dtype=object, gaps=False)[0].assign(
         unread=0.5, rooms=np.arange(30) % 4
     )
@@ -145,7 +145,7 @@ def test_named_inputs_with_lookups_and_embeddings(either_path):
     assert_read(model, frame, predict=predict)
 
 
-def test_embeddings_of_a_matrix_of_codes(either_path):
+def test_embeddings_of_a_matrix_of_codes():
     inputs = keras.Input((4,))
     embedded = layers.Flatten()(layers.Embedding(6, 2)(inputs[:, 2:]))
     hidden = layers.Dense(8, "relu")(layers.concatenate([inputs[:, :2], embedded]))

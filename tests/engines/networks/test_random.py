@@ -47,7 +47,7 @@ def assert_close_cell_by_cell(model, predict, X, grid, rounding):
 
 
 @pytest.mark.parametrize("seed", range(8 * N_SEEDS))
-def test_perceptrons(seed, either_path):
+def test_perceptrons(seed):
     rng = np.random.default_rng(seed)
     X = random_rows(rng).astype([np.float32, float][seed % 2])
     widths = rng.choice(WIDTHS, rng.integers(5)).tolist()
@@ -59,7 +59,7 @@ def test_perceptrons(seed, either_path):
 
 
 @pytest.mark.parametrize("seed", range(N_SEEDS))
-def test_graphs(seed, either_path):
+def test_graphs(seed):
     rng = np.random.default_rng(seed)
     tensors = [keras.Input((3,))]
     steps = [
@@ -84,7 +84,8 @@ def test_graphs(seed, either_path):
 def test_the_compiled_activations_are_exact_to_rounding(dtype):
     from numba import njit
 
-    from sklearn_ice._engines.networks.kernels.panels import activate, lanes, load, store
+    from sklearn_ice._engines.networks.kernels.panels import activate, lanes, load
+    from sklearn_ice._engines.simd import store
 
     @njit
     def apply(kind, values, settings):

@@ -1,4 +1,4 @@
-"""What the kernels must get right whatever the library: any grid, any change, any leaves."""
+"""What the kernels must get right whatever the library: any grid, any row_sweep, any leaves."""
 
 import numpy as np
 import pandas as pd
@@ -16,8 +16,9 @@ from xgboost import XGBRegressor
 
 from sklearn_ice import individual_conditional_expectation
 from sklearn_ice._data import as_table
-from sklearn_ice._engines import compiler, trees
-from sklearn_ice._engines.base import Change, Job, Sweep
+from sklearn_ice._engines import base, trees
+from sklearn_ice._engines.base import Job, RowSweep, Sweep
+from sklearn_ice._engines.trees import kernels
 from sklearn_ice._model import Predictor
 from tests.oracle import plain_loop
 from tests.samples import numbers, table
@@ -32,8 +33,8 @@ def assert_any_change(model, X, columns, n_points, rng, tolerance=1e-12):
     rows, job = as_table(X), job_for(model, X[:1], (Sweep("own", (), 1),))
     own = np.arange(len(rows)).repeat(n_points)
     cells = rows.mix(own, rows, rng.integers(len(rows), size=len(own)), columns)
-    change = Change(np.array(columns, int), cells.narrowed(columns), n_points)
-    found = trees.build(job).changed(rows, change)
+    row_sweep = RowSweep(np.array(columns, int), cells.narrowed(columns), n_points)
+    found = trees.build(job).row_sweep_curves(rows, row_sweep)
     truth = job.predictor.predict(cells).T.reshape(found.shape)
     np.testing.assert_allclose(found, truth, rtol=0, atol=tolerance)
 
@@ -108,15 +109,17 @@ def test_all_kernels_give_the_same_bits(monkeypatch):
     X, y = numbers(gaps=True)
     model = HistGradientBoostingRegressor(max_iter=10, min_samples_leaf=3).fit(X, y)
     found = individual_conditional_expectation(model, X)
-    monkeypatch.setattr(compiler, "CAN_COMPILE", not compiler.CAN_COMPILE)
-    for name, curves in individual_conditional_expectation(model, X).items():
-        np.testing.assert_array_equal(curves.individual, found[name].individual)
+    monkeypatch.setattr(kernels, "MAX_NODES", 0)
+    for small_job in (0, np.inf):
+        monkeypatch.setattr(base, "SMALL_JOB", small_job)
+        for name, curves in individual_conditional_expectation(model, X).items():
+            np.testing.assert_array_equal(curves.individual, found[name].individual)
 
 
 def test_a_model_is_read_once_for_all_jobs_of_a_call():
     X, y = numbers()
-    model, readings = DecisionTreeRegressor().fit(X, y), {}
+    model, cache = DecisionTreeRegressor().fit(X, y), {}
     first, second = (
-        trees.build(job_for(model, X[:3], (Sweep(j, (j,), 3),), readings=readings)) for j in (0, 1)
+        trees.build(job_for(model, X[:3], (Sweep(j, (j,), 3),), cache=cache)) for j in (0, 1)
     )
     assert first.ensemble is second.ensemble

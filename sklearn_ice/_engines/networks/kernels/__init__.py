@@ -12,11 +12,11 @@ from sklearn_ice._engines.networks.kernels.panels import PANEL_BYTES
 from sklearn_ice._engines.networks.kernels.plan import Plan, plan_of
 from sklearn_ice._engines.networks.kernels.program import program_of
 from sklearn_ice._engines.networks.network import Network
-from sklearn_ice._engines.networks.sweeps import Sweeps
+from sklearn_ice._engines.networks.network import NetworkSweeps
 
 
-class Compiled:
-    """Does what `Plain` does, and follows kinked first layers along each feature."""
+class CompiledNetwork:
+    """Runs a network, given its first layers' `weights` and `bias` with any folded steps."""
 
     def __init__(self, network: Network, weights: np.ndarray, bias: np.ndarray) -> None:
         lanes = PANEL_BYTES // network.dtype.itemsize
@@ -33,7 +33,8 @@ class Compiled:
         n_scores, n_weights = len(self.scores_bias), len(self.program.weights)
         self.cells_per_block = min(CELLS_IN_CACHE // n_scores, 2**32 // n_weights)
 
-    def prepared(self, sweeps: Sweeps) -> Callable[[np.ndarray], np.ndarray]:
+    def prepared(self, sweeps: NetworkSweeps) -> Callable[[np.ndarray], np.ndarray]:
+        """A function from some rows' features to their scores: (scores, rows, points)."""
         return partial(self._scores, plan_of(sweeps, self.weights), len(sweeps.values))
 
     def _scores(self, plan: Plan, n_sweeps: int, features: np.ndarray) -> np.ndarray:

@@ -17,19 +17,17 @@ from sklearn_ice._engines.networks.kernels.panels import (
     add,
     add_product,
     add_size,
-    item,
-    kink,
     lanes,
+    leaky_relu,
     load,
     load_like,
     multiply,
     part,
-    put,
-    store,
     total,
     zeros,
 )
-from sklearn_ice._engines.networks.kernels.program import KINKED, NORMALISED
+from sklearn_ice._engines.networks.kernels.program import LEAKY, NORMALISED
+from sklearn_ice._engines.simd import item, put, store
 
 
 @kernel
@@ -52,16 +50,16 @@ def _stretch(row: int, stretch: Any, program: Any, plan: Any, memory: Any, score
         is_on_line = stretch.line >= 0 and layer.entry >= 0
         if is_on_line:
             centre_line(layer, stretch, plan, memory)
-            if layer.activation == KINKED:
+            if layer.activation == LEAKY:
                 n_live, n_switches = list_switches(layer, n_points, program.slopes, memory)
         if n_switches < 0:
-            if is_on_line and layer.activation != KINKED:
+            if is_on_line and layer.activation != LEAKY:
                 write_sums(layer, n_points, memory)
             elif layer.entry >= 0:
                 _enter(layer, row, stretch, plan, memory)
             if layer.activation == NORMALISED:
                 _normalise(layer, n_points, program, work)
-            elif layer.entry >= 0 or layer.activation != KINKED:
+            elif layer.entry >= 0 or layer.activation != LEAKY:
                 _activate(layer, n_points, program.settings, work)
             if layer.first_product < layer.end_product:
                 n_live = _list_live(layer, n_points, memory)
@@ -185,12 +183,12 @@ def _multiply(
             e = add_product(e, row, item(work, at + 4 * step))
             f = add_product(f, row, item(work, at + 5 * step))
         at = target + point
-        store(work, at, kink(a, slope))
-        store(work, at + 1, kink(b, slope))
-        store(work, at + 2, kink(c, slope))
-        store(work, at + 3, kink(d, slope))
-        store(work, at + 4, kink(e, slope))
-        store(work, at + 5, kink(f, slope))
+        store(work, at, leaky_relu(a, slope))
+        store(work, at + 1, leaky_relu(b, slope))
+        store(work, at + 2, leaky_relu(c, slope))
+        store(work, at + 3, leaky_relu(d, slope))
+        store(work, at + 4, leaky_relu(e, slope))
+        store(work, at + 5, leaky_relu(f, slope))
 
 
 @part
@@ -200,7 +198,7 @@ def _scale(product: Any, n_points: int, weights: Any, slope: Any, work: Any) -> 
     before, stride = (target + DEPTH - 1, 0) if product.is_first else (target, 1)
     for point in range(n_points):
         sums = add_product(load(work, before + stride * point), load(work, source + point), scale)
-        store(work, target + point, kink(sums, slope))
+        store(work, target + point, leaky_relu(sums, slope))
 
 
 @part

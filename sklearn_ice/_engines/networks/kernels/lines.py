@@ -1,4 +1,4 @@
-"""Follow a kinked first layer along one feature, without a matrix product for each point.
+"""Follow a leaky first layer along one feature, without a matrix product for each point.
 
 Along a line each unit's sum is `sum + step * rate`, so the next layer's sums are `A + step * B`.
 A and B change only where a unit switches on or off, and then by one row of the weights.
@@ -11,19 +11,17 @@ from sklearn_ice._engines.networks.kernels.panels import (
     add,
     add_product,
     count_below,
-    item,
-    kink,
     lanes,
+    leaky_relu,
     load,
     load_like,
     multiply,
     part,
-    put,
     select,
-    store,
     total,
     zeros,
 )
+from sklearn_ice._engines.simd import item, put, store
 
 # A unit that has switched off leaves its rounding behind. It may outgrow the others this much.
 _LARGEST_LEFTOVER = 32
@@ -62,7 +60,7 @@ def centre_line(layer: Any, stretch: Any, plan: Any, memory: Any) -> None:
 
 @part
 def write_sums(layer: Any, n_points: int, memory: Any) -> None:
-    """For a layer that is not kinked, the line only saves reading what each point adds."""
+    """For a layer that is not leaky, the line only saves reading what each point adds."""
     for panel in range(layer.n_panels):
         sums, rates = load(memory.sums, panel), load(memory.rates, panel)
         for point in range(n_points):
@@ -157,4 +155,4 @@ def follow(
         sums = add_product(load(states, state), load(states, state + 1), item(steps, point))
         if not is_first:
             sums = add(sums, load(work, target + point))
-        store(work, target + point, kink(sums, slope))
+        store(work, target + point, leaky_relu(sums, slope))

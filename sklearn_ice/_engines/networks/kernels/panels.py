@@ -1,8 +1,4 @@
-"""Panels: numbers side by side that fill two vector registers, as a type for numba.
-
-numba leaves vectors to LLVM's guesses, which keep no sums in registers and stop at half of the
-widest ones. To these functions an array is a flat run of panels, and no bounds are checked.
-"""
+"""Panels: vectors of floats that fill two registers, and the arithmetic on them."""
 
 import operator
 from collections.abc import Callable
@@ -15,34 +11,16 @@ from numba.core.registry import cpu_target
 
 from sklearn_ice._engines.networks.activations import UNIT_BY_UNIT
 from sklearn_ice._engines.networks.kernels.traced import Traced, call
+from sklearn_ice._engines.simd import Vector, intrinsic, loader
 
 PANEL_BYTES = 128 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 64
 
 # For the parts of a kernel. They allocate nothing, so threads need not count references.
 part: Any = extending.register_jitable(_nrt=False, error_model="numpy", forceinline=True)
-intrinsic: Any = extending.intrinsic  # which drops the first parameter, unknown to type checkers
 
 
-class Panel(types.Type):
-    def __init__(self, dtype: Any, count: int) -> None:
-        self.dtype, self.count = dtype, count
-        super().__init__(f"Panel({dtype}, {count})")
-
-
-@extending.register_model(Panel)
-class _PanelModel(extending.models.PrimitiveModel):
-    def __init__(self, manager: Any, panel: Panel) -> None:
-        number = manager.lookup(panel.dtype).get_value_type()
-        super().__init__(manager, panel, ir.VectorType(number, panel.count))
-
-
-def _panel_of(array: Any) -> Panel:
-    return Panel(array.dtype, 8 * PANEL_BYTES // array.dtype.bitwidth)
-
-
-def _address(context: Any, builder: Any, array: Any, value: Any, kind: Any, index: Any) -> Any:
-    data = context.make_array(array)(context, builder, value).data
-    return builder.gep(builder.bitcast(data, context.get_value_type(kind).as_pointer()), [index])
+def _panel_of(array: Any) -> Vector:
+    return Vector(array.dtype, 8 * PANEL_BYTES // array.dtype.bitwidth)
 
 
 @intrinsic
@@ -52,53 +30,16 @@ def lanes(_: Any, array: Any) -> Any:
     return types.intp(array), lambda context, *_: context.get_constant(types.intp, count)
 
 
-def _loader(array: Any, kind: Any) -> Callable[..., Any]:
-    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, values[0], kind, values[1]), align=4)
-
-    return generate
-
-
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    return _panel_of(array)(array, types.intp), _loader(array, _panel_of(array))
+    return _panel_of(array)(array, types.intp), loader(array, _panel_of(array))
 
 
 @intrinsic
 def load_like(_: Any, array: Any, index: Any, like: Any) -> Any:
     """Load doubles as panels with as many lanes as those of `like`."""
-    panel = Panel(array.dtype, _panel_of(like).count)
-    return panel(array, types.intp, like), _loader(array, panel)
-
-
-@intrinsic
-def store(_: Any, array: Any, index: Any, panel: Any) -> Any:
-    """Write panel number `index`, rounded to the array's precision."""
-    stored = Panel(array.dtype, panel.count)
-
-    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
-        value = values[2]
-        if stored != panel:
-            value = builder.fptrunc(value, context.get_value_type(stored))
-        builder.store(value, _address(context, builder, array, values[0], stored, values[1]), 4)
-
-    return types.void(array, types.intp, panel), generate
-
-
-@intrinsic
-def item(_: Any, array: Any, index: Any) -> Any:
-    """One number, without the test for a negative index."""
-    return array.dtype(array, types.intp), _loader(array, array.dtype)
-
-
-@intrinsic
-def put(_: Any, array: Any, index: Any, number: Any) -> Any:
-    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
-        builder.store(
-            values[2], _address(context, builder, array, values[0], array.dtype, values[1])
-        )
-
-    return types.void(array, types.intp, array.dtype), generate
+    panel = Vector(array.dtype, _panel_of(like).count)
+    return panel(array, types.intp, like), loader(array, panel)
 
 
 @intrinsic
@@ -165,7 +106,7 @@ def lanewise(formula: Callable[..., Any]) -> Any:
 add, multiply = lanewise(operator.add), lanewise(operator.mul)
 add_product = lanewise(lambda sums, x, y: sums + x * y)
 add_size = lanewise(lambda sums, x: sums + abs(x))
-kink = lanewise(lambda x, slope: x.if_below(x.constant(0), x * slope, x))  # `kinked`, but faster
+leaky_relu = lanewise(lambda x, slope: x.if_below(x.constant(0), x * slope, x))
 
 
 @intrinsic

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sklearn_ice._engines.networks.kernels.layout import MAX_POINTS, record
-from sklearn_ice._engines.networks.sweeps import Sweeps
+from sklearn_ice._engines.networks.network import NetworkSweeps
 
 # Its points are those from `first` on in `Plan.order`. Its `line` is -1 if it is not one.
 _STRETCH = record("sweep first n_points line")
@@ -23,7 +23,7 @@ class Plan(NamedTuple):
     lines: np.ndarray  # (lines, 2, first units): what a line adds at 0, and for each unit along it
 
 
-def plan_of(sweeps: Sweeps, weights: np.ndarray) -> Plan:
+def plan_of(sweeps: NetworkSweeps, weights: np.ndarray) -> Plan:
     """`weights` lead from the features to the padded first units."""
     n_points = int(sweeps.starts[-1])
     order, stretches, along = np.arange(n_points), [], []

@@ -5,18 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from sklearn_ice._engines.blocks import aligned
-from sklearn_ice._engines.networks.activations import HIDDEN, kinked, normalised
+from sklearn_ice._engines.networks.activations import HIDDEN, leaky, normalised
 from sklearn_ice._engines.networks.kernels.layout import in_panels, record
 from sklearn_ice._engines.networks.network import Network, diagonal_of, is_followed
 from sklearn_ice._engines.networks.tensor import Layer
 
-KINKED, NORMALISED = HIDDEN.index(kinked), HIDDEN.index(normalised)
+LEAKY, NORMALISED = HIDDEN.index(leaky), HIDDEN.index(normalised)
 
 # A first layer's place among the first layers is `entry`, and the weights of a layer's scores
 # start at `scored`. Either is -1 if there is none.
 _LAYER = record("panel n_panels width activation entry scored first_product end_product")
 # From a layer into one `panel` of a later one. The first starts from the bias, and the last applies
-# a kink. If the weights are a diagonal, `twin` is the one panel that they read; else it is -1.
+# a leaky ReLU. If the weights are a diagonal, `twin` is the one panel that they read, or else -1.
 _PRODUCT = record("panel weights twin is_first is_last")
 
 
@@ -25,7 +25,7 @@ class Program(NamedTuple):
     products: np.ndarray
     weights: np.ndarray  # of products and of scores
     settings: np.ndarray  # of each unit's activation
-    slopes: np.ndarray  # of each unit below zero: 1 unless it is kinked, and 0 for padding
+    slopes: np.ndarray  # of each unit below zero: 1 unless it is leaky, and 0 for padding
 
 
 def program_of(network: Network, lanes: int) -> Program:
@@ -63,7 +63,7 @@ def program_of(network: Network, lanes: int) -> Program:
     for layer in network.layers:
         (function, setting), ones = layer.activation, np.ones(layer.width)
         settings.append(in_panels(ones * setting, lanes))
-        slopes.append(settings[-1] if function is kinked else in_panels(ones, lanes))
+        slopes.append(settings[-1] if function is leaky else in_panels(ones, lanes))
     flat = (_joined(parts, network.dtype) for parts in (weights, settings, slopes))
     return Program(np.array(layers, _LAYER), np.array(products, _PRODUCT), *flat)
 

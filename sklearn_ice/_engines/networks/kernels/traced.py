@@ -12,6 +12,8 @@ from numpy.polynomial import Chebyshev
 from numpy.polynomial.chebyshev import cheb2poly
 from scipy import special
 
+from sklearn_ice._engines.simd import repeated
+
 
 class Traced(NDArrayOperatorsMixin):
     """A vector in code that is being generated. Arithmetic and a few ufuncs emit instructions."""
@@ -35,9 +37,7 @@ class Traced(NDArrayOperatorsMixin):
 
     def spread(self, number: Any) -> "Traced":
         """A vector like this one, with `number` in every lane."""
-        vector, lane = self.value.type, ir.IntType(32)
-        first = self.builder.insert_element(vector(None), number, lane(0))
-        return self.emit("shuffle_vector", first, first, ir.VectorType(lane, vector.count)(None))
+        return Traced(self.builder, repeated(self.builder, number, self.value.type.count))
 
     def if_below(self, limit: "Traced", then: "Traced", otherwise: "Traced") -> "Traced":
         is_below = self.builder.fcmp_ordered("<", self.value, limit.value)

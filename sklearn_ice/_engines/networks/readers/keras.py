@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from sklearn_ice._data import Table
-from sklearn_ice._engines.base import StepAside
-from sklearn_ice._engines.networks.feeds import Columns
+from sklearn_ice._engines.base import UnsupportedModel
+from sklearn_ice._engines.networks.encoders import CastColumns
 from sklearn_ice._engines.networks.network import Network
 from sklearn_ice._engines.networks.readers import keras_layers
 from sklearn_ice._engines.networks.tensor import Tensor
@@ -21,11 +21,11 @@ _REPLACEABLE = {"call", "predict", "predict_on_batch", "predict_step"}
 
 def read(model: Any, method: str, inputs: Table) -> Network:
     if _is_on_accelerator(model):
-        raise StepAside("the network runs on a GPU or a TPU, and is left to run there")
+        raise UnsupportedModel("the network runs on a GPU or a TPU, and is left to run there")
     graph, trace = _graph_of(model), _Trace()
     outputs = trace.graph(graph, _inputs(model, graph, inputs))
     if len(trace.dtypes) != 1 or not trace.dtypes <= {"float32", "float64"}:
-        raise StepAside(f"the network computes in {' and '.join(sorted(trace.dtypes))}")
+        raise UnsupportedModel(f"the network computes in {' and '.join(sorted(trace.dtypes))}")
     if isinstance(graph.output, Mapping):  # whose order, as predicted, depends on the backend
         traced = dict(zip(map(id, graph.outputs), outputs))
         returned = Predictor.of(model, "auto").call(inputs.copy().native)
@@ -44,9 +44,9 @@ def read_wrapper(model: Any, method: str, inputs: Table) -> Network:
             in ("scikeras.ClassifierLabelEncoder", "scikeras.RegressorTargetEncoder")
         )
         if not is_stock:
-            raise StepAside("the wrapper has encoders of its own")
+            raise UnsupportedModel("the wrapper has encoders of its own")
     if method == "predict" and hasattr(model, "classes_"):
-        raise StepAside("the wrapper's predicted classes are not read")
+        raise UnsupportedModel("the wrapper's predicted classes are not read")
     return read(network_of(model), method, inputs)
 
 
@@ -58,12 +58,14 @@ def _is_on_accelerator(model: Any) -> bool:
 
 def _graph_of(model: Any) -> Any:
     if exact_type(model) not in _GRAPHS:
-        raise StepAside(f"{type(model).__name__} is a subclassed model, whose call is not read")
+        raise UnsupportedModel(
+            f"{type(model).__name__} is a subclassed model, whose call is not read"
+        )
     if _REPLACEABLE & set(vars(model)):
-        raise StepAside("the network has had a method replaced")
+        raise UnsupportedModel("the network has had a method replaced")
     graph = model._functional if exact_type(model) == "keras.Sequential" else model
     if not getattr(graph, "inputs", None):
-        raise StepAside("the network does not know the shape of its input")
+        raise UnsupportedModel("the network does not know the shape of its input")
     return graph
 
 
@@ -81,11 +83,13 @@ def _inputs(model: Any, graph: Any, table: Table) -> list[Tensor]:
     for one in graph.inputs:
         shape, dtype = tuple(one.shape[1:]), keras_layers.dtype_of(one)
         if id(one) not in columns or None in shape or np.prod(shape) != len(columns[id(one)]):
-            raise StepAside(f"the input {one.name!r} is not a column or a row of the table")
+            raise UnsupportedModel(f"the input {one.name!r} is not a column or a row of the table")
         if dtype == "bfloat16":
-            raise StepAside(f"the input {one.name!r} is of {dtype}")
-        feed = Columns(tuple(columns[id(one)]), np.dtype(object if dtype == "string" else dtype))
-        tensors.append(Tensor.of(feed).reshaped(shape))
+            raise UnsupportedModel(f"the input {one.name!r} is of {dtype}")
+        encoder = CastColumns(
+            tuple(columns[id(one)]), np.dtype(object if dtype == "string" else dtype)
+        )
+        tensors.append(Tensor.of(encoder).reshaped(shape))
     return tensors
 
 
@@ -102,7 +106,7 @@ class _Trace:
                 symbols = _leaves(node.outputs)
                 for symbol, x in zip(symbols, self._node(node, symbols, values), strict=True):
                     if x.shape != tuple(symbol.shape[1:]):
-                        raise StepAside(f"the shape of {symbol.name!r} is not as expected")
+                        raise UnsupportedModel(f"the shape of {symbol.name!r} is not as expected")
                     values[id(symbol)] = x
         return [values[id(symbol)] for symbol in graph.outputs]
 
@@ -113,13 +117,13 @@ class _Trace:
             layer, args, kwargs = node.layer, node.call_args, node.call_kwargs
         kwargs = dict(kwargs)
         if kwargs.pop("training", None) not in (None, False):
-            raise StepAside(f"{layer.name!r} is called with training=True")
+            raise UnsupportedModel(f"{layer.name!r} is called with training=True")
         if any(mask is not None for mask in _leaves(kwargs.pop("mask", None))) or kwargs:
-            raise StepAside(f"{layer.name!r} is called with a mask or with keywords")
+            raise UnsupportedModel(f"{layer.name!r} is called with a mask or with keywords")
         if "call" in vars(layer) or any(
             getattr(layer, hooks, None) for hooks in ("_forward_hooks", "_forward_pre_hooks")
         ):
-            raise StepAside(f"{layer.name!r} has hooks, or has had its call replaced")
+            raise UnsupportedModel(f"{layer.name!r} has hooks, or has had its call replaced")
         if hasattr(layer, "layers"):
             return self._nested(_graph_of(layer), args[0], values)
         self.dtypes |= keras_layers.precision(layer, symbols[0])
@@ -127,7 +131,7 @@ class _Trace:
 
     def _nested(self, graph: Any, given: Any, values: dict[int, Tensor]) -> list[Tensor]:
         if isinstance(given, Mapping) != isinstance(graph.input, Mapping):
-            raise StepAside(f"{graph.name!r} is given its inputs in another structure")
+            raise UnsupportedModel(f"{graph.name!r} is given its inputs in another structure")
         inputs = []
         for outer, inner in zip(_leaves(given), graph.inputs, strict=True):
             dtype = keras_layers.dtype_of(inner)

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_ice._engines.base import StepAside
+from sklearn_ice._engines.base import UnsupportedModel
 from sklearn_ice._engines.networks import activations as a
-from sklearn_ice._engines.networks.feeds import embedded
+from sklearn_ice._engines.networks.encoders import embedded
 from sklearn_ice._engines.networks.readers.named import NAMED, across_units, clipped
 from sklearn_ice._engines.networks.tensor import Tensor, concatenated
 
@@ -37,7 +37,7 @@ def apply(layer: Any, given: Sequence[Any], shape: tuple[int, ...]) -> Tensor:
         _require(is_each_alone and not layer.sparse and not getattr(layer, "invert", 0), layer)
         return given[0].looked_up(partial(_run, layer), shape)
     if kind not in _LAYERS:
-        raise StepAside(f"the layer {type(layer).__name__} is not read")
+        raise UnsupportedModel(f"the layer {type(layer).__name__} is not read")
     return _LAYERS[kind](layer, *given)
 
 
@@ -67,7 +67,7 @@ def _library(layer: Any) -> ModuleType:
 
 def _require(is_known: bool, layer: Any) -> None:
     if not is_known:
-        raise StepAside(f"the settings of the layer {layer.name!r} are not read")
+        raise UnsupportedModel(f"the settings of the layer {layer.name!r} are not read")
 
 
 def _values(tensor: Any, absent: float = 0.0) -> np.ndarray:
@@ -87,7 +87,7 @@ def _run(layer: Any, values: np.ndarray) -> np.ndarray:
             values = sys.modules["tensorflow"].constant(values, "string")
         return _to_numpy(layer(values))
     except Exception as error:
-        raise StepAside(f"the layer {layer.name!r} refuses some of the values") from error
+        raise UnsupportedModel(f"the layer {layer.name!r} refuses some of the values") from error
 
 
 def _activated(layer: Any, x: Tensor) -> Tensor:
@@ -105,7 +105,9 @@ def _activated(layer: Any, x: Tensor) -> Tensor:
             name in _IN_TENSORFLOW.split() and function is getattr(tensorflow, name, None)
         ):
             return activate(x)
-    raise StepAside(f"the activation {getattr(function, '__name__', function)!r} is not read")
+    raise UnsupportedModel(
+        f"the activation {getattr(function, '__name__', function)!r} is not read"
+    )
 
 
 def _dense(layer: Any, x: Tensor) -> Tensor:
@@ -149,18 +151,18 @@ def _rescaling(layer: Any, x: Tensor) -> Tensor:
 def _relu(layer: Any, x: Tensor) -> Tensor:
     _require(layer.threshold == 0 and (layer.max_value is None or not layer.negative_slope), layer)
     if layer.max_value is None:
-        return x.activated(a.kinked, float(layer.negative_slope))
+        return x.activated(a.leaky, float(layer.negative_slope))
     return clipped(x, 0, float(layer.max_value))
 
 
 def _leaky_relu(layer: Any, x: Tensor) -> Tensor:
     slope = layer.negative_slope if hasattr(layer, "negative_slope") else layer.alpha
     _require(0 <= slope <= 1, layer)  # beyond which some backends take max(x, slope * x)
-    return x.activated(a.kinked, float(slope))
+    return x.activated(a.leaky, float(slope))
 
 
 def _prelu(layer: Any, x: Tensor) -> Tensor:
-    return x.activated(a.kinked, np.broadcast_to(_values(layer.alpha), x.shape).ravel())
+    return x.activated(a.leaky, np.broadcast_to(_values(layer.alpha), x.shape).ravel())
 
 
 def _softmax(layer: Any, x: Tensor) -> Tensor:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from sklearn_ice._engines.base import StepAside
+from sklearn_ice._engines.base import UnsupportedModel
 from sklearn_ice._engines.networks import activations as a
 from sklearn_ice._engines.networks.tensor import Tensor
 
@@ -13,7 +13,7 @@ _SELU_ALPHA, _SELU_SCALE = 1.6732632423543772, 1.0507009873554805
 def across_units(function: Callable[..., object], x: Tensor, setting: float = 0.0) -> Tensor:
     """An activation that looks at all of a row's units, which must then lie on the last axis."""
     if x.shape[-1:] != (x.offset.size,):
-        raise StepAside(f"{function.__name__} is read only on vectors")
+        raise UnsupportedModel(f"{function.__name__} is read only on vectors")
     return x.activated(function, setting)
 
 
@@ -23,8 +23,8 @@ def clipped(x: Tensor, low: float, high: float) -> Tensor:
 
 NAMED: dict[str, Callable[[Tensor], Tensor]] = {
     "linear": lambda x: x,
-    "relu": lambda x: x.activated(a.kinked, 0.0),
-    "leaky_relu": lambda x: x.activated(a.kinked, 0.2),
+    "relu": lambda x: x.activated(a.leaky, 0.0),
+    "leaky_relu": lambda x: x.activated(a.leaky, 0.2),
     "relu6": lambda x: clipped(x, 0, 6),
     "hard_tanh": lambda x: clipped(x, -1, 1),
     "hard_sigmoid": lambda x: clipped(x * (1 / 6) + 0.5, 0, 1),

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from sklearn_ice._data import Table
-from sklearn_ice._engines.base import StepAside
+from sklearn_ice._engines.base import UnsupportedModel
 from sklearn_ice._engines.networks import activations as a
-from sklearn_ice._engines.networks.feeds import Columns
+from sklearn_ice._engines.networks.encoders import CastColumns
 from sklearn_ice._engines.networks.network import Network
 from sklearn_ice._engines.networks.readers.named import NAMED, across_units, clipped
 from sklearn_ice._engines.networks.tensor import Tensor
@@ -21,7 +21,7 @@ _DTYPES = {"torch.float32": np.dtype(np.float32), "torch.float64": np.dtype(floa
 
 def read(module: Any, method: str, inputs: Table) -> Network:
     if any(hasattr(module, name) for name in ("predict", "predict_proba", "decision_function")):
-        raise StepAside("the module has a prediction method of its own")
+        raise UnsupportedModel("the module has a prediction method of its own")
     output, dtype = _trace(module)
     return Network.of([output], dtype)
 
@@ -35,49 +35,49 @@ def read_skorch(model: Any, method: str, inputs: Table) -> Network:
         and set(model.get_params_for("iterator_valid")) <= {"batch_size", "num_workers"}
     )
     if not is_batched_as_usual:
-        raise StepAside("the skorch model loads its data in a way of its own")
+        raise UnsupportedModel("the skorch model loads its data in a way of its own")
     classes = list(getattr(model, "classes_", ()))
     if getattr(model, "threshold", 0.5) != 0.5 or classes != list(range(len(classes))):
-        raise StepAside("the skorch model does not predict the label of its likeliest class")
+        raise UnsupportedModel("the skorch model does not predict the label of its likeliest class")
     x, dtype = _trace(model.module_)
     last_step = model._get_predict_nonlinearity()
     adds_a_class = last_step in (skorch.utils._sigmoid_then_2d, skorch.utils._make_2d_probs)
     if adds_a_class and (method != "predict_proba" or x.shape != (1,)):
-        raise StepAside("the skorch model puts 1 minus its output beside the output")
+        raise UnsupportedModel("the skorch model puts 1 minus its output beside the output")
     if isinstance(last_step, partial) and last_step.func is torch.softmax:
         if last_step.args or last_step.keywords != {"dim": -1}:
-            raise StepAside("the skorch model's softmax is not across its outputs")
+            raise UnsupportedModel("the skorch model's softmax is not across its outputs")
         x = NAMED["softmax"](x)
     elif last_step is skorch.utils._sigmoid_then_2d:
         x = NAMED["sigmoid"](x)
     elif last_step not in (skorch.utils._identity, skorch.utils._make_2d_probs):
-        raise StepAside("the skorch model has a predict_nonlinearity of its own")
+        raise UnsupportedModel("the skorch model has a predict_nonlinearity of its own")
     return Network.of([x], dtype)
 
 
 def _trace(module: Any) -> tuple[Tensor, np.dtype]:
     kinds = {(one.device.type, str(one.dtype)) for one in module.parameters()}
     if len(kinds) != 1:
-        raise StepAside("the network's weights are not all of one type, on one device")
+        raise UnsupportedModel("the network's weights are not all of one type, on one device")
     [(device, dtype)] = kinds
     if device != "cpu" or dtype not in _DTYPES:
-        raise StepAside(f"the network has {dtype} weights on the device {device!r}")
+        raise UnsupportedModel(f"the network has {dtype} weights on the device {device!r}")
     widths = [one.in_features for one in module.modules() if exact_type(one) == "torch.Linear"]
     if not widths:
-        raise StepAside("the network has no linear layer")
-    x = Tensor.of(Columns(tuple(range(widths[0])), _DTYPES[dtype]))
+        raise UnsupportedModel("the network has no linear layer")
+    x = Tensor.of(CastColumns(tuple(range(widths[0])), _DTYPES[dtype]))
     return _apply(module, x), _DTYPES[dtype]
 
 
 def _apply(module: Any, x: Tensor) -> Tensor:
     nn, name = sys.modules["torch.nn"], type(module).__name__
     if name not in _MODULES or type(module) is not getattr(nn, name):
-        raise StepAside(f"the module {name} is not read")
+        raise UnsupportedModel(f"the module {name} is not read")
     everywhere = nn.modules.module
     hooks = [module._forward_hooks, module._forward_pre_hooks]
     hooks += [everywhere._global_forward_hooks, everywhere._global_forward_pre_hooks]
     if any(hooks) or "forward" in vars(module):
-        raise StepAside(f"a {name} has hooks, or has had its forward replaced")
+        raise UnsupportedModel(f"a {name} has hooks, or has had its forward replaced")
     return _MODULES[name](module, x)
 
 
@@ -93,7 +93,7 @@ def _sequential(module: Any, x: Tensor) -> Tensor:
 
 def _batch_norm(module: Any, x: Tensor) -> Tensor:
     if module.running_mean is None:
-        raise StepAside("batch normalisation without running statistics mixes the rows")
+        raise UnsupportedModel("batch normalisation without running statistics mixes the rows")
     scale = _values(module.weight, 1) / np.sqrt(_values(module.running_var) + module.eps)
     return (x + -_values(module.running_mean)) * scale + _values(module.bias)
 
@@ -121,7 +121,7 @@ def _flatten(module: Any, x: Tensor) -> Tensor:
 
 def _require(is_known: bool, module: Any) -> None:
     if not is_known:
-        raise StepAside(f"the settings of {module!r} are not read")
+        raise UnsupportedModel(f"the settings of {module!r} are not read")
 
 
 def _named(name: str) -> Callable[[Any, Tensor], Tensor]:
@@ -135,9 +135,9 @@ _MODULES: dict[str, Callable[[Any, Tensor], Tensor]] = {
     "LayerNorm": _layer_norm,
     "Flatten": _flatten,
     **dict.fromkeys(["Identity", "Dropout", "AlphaDropout"], _named("linear")),
-    "LeakyReLU": lambda m, x: x.activated(a.kinked, m.negative_slope),
-    "PReLU": lambda m, x: x.activated(a.kinked, _values(m.weight)),
-    "RReLU": lambda m, x: x.activated(a.kinked, (m.lower + m.upper) / 2),
+    "LeakyReLU": lambda m, x: x.activated(a.leaky, m.negative_slope),
+    "PReLU": lambda m, x: x.activated(a.leaky, _values(m.weight)),
+    "RReLU": lambda m, x: x.activated(a.leaky, (m.lower + m.upper) / 2),
     **dict.fromkeys(["Hardtanh", "ReLU6"], lambda m, x: clipped(x, m.min_val, m.max_val)),
     "ELU": lambda m, x: x.activated(a.elu, m.alpha),
     "CELU": lambda m, x: (x * (1 / m.alpha)).activated(a.elu, 1.0) * m.alpha,

@@ -1,4 +1,4 @@
-"""Sweeps whose values follow no order, and may differ from row to row.
+"""TreeSweeps whose values follow no order, and may differ from row to row.
 
 A walker takes all of a row's points down a tree, as a mask. At a split on a column that is not
 changed it follows the row; at the others it compares its points, and forks if they part. All
@@ -15,7 +15,7 @@ from sklearn_ice._engines.trees.forest import Nodes
 from sklearn_ice._engines.trees.kernels import lanes
 from sklearn_ice._engines.trees.kernels.lanes import N_LANES, zero_lanes
 from sklearn_ice._engines.trees.kernels.splits import going_right, is_above, is_outside
-from sklearn_ice._engines.trees.sweeps import Sweeps
+from sklearn_ice._engines.trees.sweeps import TreeSweeps
 
 _UNCHANGED, _LEAF = -1, -2
 _NODE = np.dtype(
@@ -44,10 +44,6 @@ class Cells:
         packed["column"] = nodes.column + 1
         for name in ("threshold", "category_set", "missing_goes_right"):
             packed[name] = getattr(nodes, name)
-
-    @staticmethod
-    def is_loaded() -> bool:
-        return bool(_walk.signatures)
 
     def rows_in_cache(self, n_changed: int, n_points: int) -> int:
         """How many rows stay there with their cells, while every tree passes over them."""
@@ -90,7 +86,7 @@ class Cells:
 class SweepBySweep(Cells):
     """For a job's own sweeps, whose values are the same for every row."""
 
-    def __init__(self, nodes: Nodes, sweeps: Sweeps) -> None:
+    def __init__(self, nodes: Nodes, sweeps: TreeSweeps) -> None:
         super().__init__(nodes)
         self.sweeps = sweeps
 
@@ -167,7 +163,7 @@ def _walk(
                 any_left = any_right = unsigned(0)
                 for word in range(n_words):
                     if is_simple:
-                        rights = lanes.above(cells, first + word, node.threshold, True)
+                        rights = lanes.above(lanes.load(cells, first + word), node.threshold, True)
                     else:
                         rights = going_right(
                             cells,

@@ -1,8 +1,4 @@
-"""64 numbers that are worked on at once, and masks with a bit for each.
-
-numba has no such type, and leaves loops over bits unvectorised. LLVM has one, and maps it onto
-whatever registers the processor offers. Lanes are stored as the rows of a matrix.
-"""
+"""Lanes: vectors of 64 numbers, kept as the rows of a matrix, and masks with a bit for each."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -12,28 +8,15 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, models, register_model
 
 from sklearn_ice._engines.blocks import aligned
+from sklearn_ice._engines.simd import Vector, intrinsic, loader, repeated
+from sklearn_ice._engines.simd import store as store
 
 N_LANES = 64
 ALL = ~np.uint64(0)
 _MASK = ir.IntType(N_LANES)
-_BITS = ir.VectorType(ir.IntType(1), N_LANES)
-_INTEGERS = ir.VectorType(ir.IntType(64), N_LANES)
-
-
-class _Lanes(types.Type):
-    """Of 64-bit integers."""
-
-
-@register_model(_Lanes)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _INTEGERS)
-
-
-_LANES = _Lanes("Lanes")
+_INTEGERS = Vector(types.int64, N_LANES)
 
 
 def zero_lanes(n_rows: int, dtype: type = np.int64) -> np.ndarray:
@@ -49,74 +32,50 @@ def in_lanes(numbers: np.ndarray) -> np.ndarray:
     return matrix
 
 
+@intrinsic
+def load(_: Any, matrix: Any, row: Any) -> Any:
+    lanes = Vector(matrix.dtype, N_LANES)
+    return lanes(matrix, types.intp), loader(matrix, lanes)
+
+
 def _operation(returns: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Let kernels call a function that emits code. It is given a matrix as a pointer to lanes."""
+    """Let kernels call a function that emits code."""
 
     def declare(emit: Callable[..., Any]) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            def lowered(kind: Any, value: Any) -> Any:
-                if not isinstance(kind, types.Array):
-                    return value
-                data = context.make_array(kind)(context, builder, value).data
-                row = ir.VectorType(context.get_data_type(kind.dtype), N_LANES)
-                return builder.bitcast(data, row.as_pointer())
-
-            return emit(builder, *map(lowered, signature.args, arguments))
-
         @wraps(emit)
         def resolve(_: Any, *kinds: Any) -> Any:
-            return returns(*kinds), generate
+            return returns(*kinds), lambda context, builder, _, values: emit(builder, *values)
 
         return intrinsic(resolve)
 
     return declare
 
 
-def _repeated(builder: Any, number: Any) -> Any:
-    blank = ir.Constant(ir.VectorType(number.type, N_LANES), None)
-    first = builder.insert_element(blank, number, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, blank, ir.VectorType(ir.IntType(32), N_LANES)(None))
-
-
-def _loaded(builder: Any, matrix: Any, row: Any) -> Any:
-    return builder.load(builder.gep(matrix, [row]), align=8)
-
-
-@_operation(_LANES)
+@_operation(_INTEGERS)
 def repeat(builder: Any, number: Any) -> Any:
-    return _repeated(builder, number)
+    return repeated(builder, number, N_LANES)
 
 
-@_operation(_LANES)
-def load(builder: Any, matrix: Any, row: Any) -> Any:
-    return _loaded(builder, matrix, row)
-
-
-@_operation(types.void)
-def store(builder: Any, matrix: Any, row: Any, lanes: Any) -> None:
-    builder.store(lanes, builder.gep(matrix, [row]), align=8)
-
-
-@_operation(_LANES)
+@_operation(_INTEGERS)
 def add(builder: Any, first: Any, second: Any) -> Any:
     return builder.add(first, second)
 
 
-@_operation(_LANES)
+@_operation(_INTEGERS)
 def subtract(builder: Any, first: Any, second: Any) -> Any:
     return builder.sub(first, second)
 
 
-@_operation(_LANES)
+@_operation(_INTEGERS)
 def where(builder: Any, mask: Any, if_set: Any, if_not: Any) -> Any:
-    return builder.select(builder.bitcast(mask, _BITS), if_set, if_not)
+    bits = builder.bitcast(mask, ir.VectorType(ir.IntType(1), N_LANES))
+    return builder.select(bits, if_set, if_not)
 
 
 @_operation(types.uint64)
-def above(builder: Any, matrix: Any, row: Any, threshold: Any, missing_goes_right: Any) -> Any:
-    """The mask of the floats in a row that go right at a numeric split."""
-    values = _loaded(builder, matrix, row)
-    not_below = builder.fcmp_unordered(">", values, _repeated(builder, threshold))
+def above(builder: Any, values: Any, threshold: Any, missing_goes_right: Any) -> Any:
+    """The mask of the floats that go right at a numeric split."""
+    not_below = builder.fcmp_unordered(">", values, repeated(builder, threshold, N_LANES))
     is_present = builder.bitcast(builder.fcmp_ordered("ord", values, values), _MASK)
     may_go = builder.or_(is_present, builder.sext(missing_goes_right, _MASK))
     return builder.and_(builder.bitcast(not_below, _MASK), may_go)

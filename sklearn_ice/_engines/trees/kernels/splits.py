@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sklearn_ice._engines.compiler import helper
-from sklearn_ice._engines.trees.kernels.lanes import N_LANES, above
+from sklearn_ice._engines.trees.kernels.lanes import N_LANES, above, load
 
 
 @helper
@@ -31,7 +31,7 @@ def going_right(
 ) -> Any:
     """The mask of the values in a row of lanes that go right."""
     if category_set < 0:
-        return above(matrix, row, threshold, missing_goes_right)
+        return above(load(matrix, row), threshold, missing_goes_right)
     mask = np.uint64(0)
     for lane in range(N_LANES):
         goes_right = is_outside(matrix[row, lane], sets, category_set, missing_goes_right)

@@ -14,7 +14,7 @@ import numpy as np
 from sklearn_ice._engines.compiler import bare_kernel, helper
 from sklearn_ice._engines.trees.forest import Nodes
 from sklearn_ice._engines.trees.kernels.splits import is_above, is_outside, pick
-from sklearn_ice._engines.trees.sweeps import Sweeps
+from sklearn_ice._engines.trees.sweeps import TreeSweeps
 
 # The cut of a split that does not send one range of the grid left and the rest right.
 _IRREGULAR = -1
@@ -50,7 +50,7 @@ class _Plan(NamedTuple):
 
 
 class Walk:
-    def __init__(self, nodes: Nodes, sweeps: Sweeps) -> None:
+    def __init__(self, nodes: Nodes, sweeps: TreeSweeps) -> None:
         grid, owners, starts = sweeps
         sizes = np.diff(starts)
         point_sweep = np.repeat(np.arange(len(sizes), dtype=np.uint32), sizes)
@@ -59,10 +59,6 @@ class Walk:
         is_padding = np.arange(grid.shape[1]) >= sizes[owners, None]
         is_sorted = ((grid >= np.maximum.accumulate(grid, axis=1)) | is_padding).all(axis=1)
         _pack(nodes, self.plan, owners, is_sorted)
-
-    @staticmethod
-    def is_loaded() -> bool:
-        return bool(_fill.signatures)
 
     def rows_per_call(self, n_rows: int, n_threads: int) -> int:
         """Many, to use a tree while it is in cache, but too few to delay Ctrl-C."""

@@ -5,11 +5,11 @@ from typing import Any
 
 from sklearn_ice._data import Table
 from sklearn_ice._engines.trees.forest import Forest
-from sklearn_ice._engines.trees.readers import catboost, committees, lightgbm, sklearn, xgboost
+from sklearn_ice._engines.trees.readers import catboost, ensembles, lightgbm, sklearn, xgboost
 
 READERS: dict[str, Callable[[Any, str, Table], Forest]] = {
     **sklearn.READERS,
-    **committees.READERS,
+    **ensembles.READERS,
     **xgboost.READERS,
     **lightgbm.READERS,
     **catboost.READERS,

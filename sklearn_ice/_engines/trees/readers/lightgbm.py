@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from sklearn_ice._data import Table
 from sklearn_ice._engines import links
-from sklearn_ice._engines.base import StepAside
+from sklearn_ice._engines.base import UnsupportedModel
 from sklearn_ice._engines.trees.encoding import Encoding
 from sklearn_ice._engines.trees.forest import Forest, make_nodes, set_bits
 from sklearn_ice._model import lightgbm_objective
@@ -33,11 +33,11 @@ _LINKS: dict[str, links.Link] = {
 def read(model: Any, method: str, sample: Table) -> Forest:
     booster = getattr(model, "booster_", model)
     if booster is not model and any(name.startswith("pred") for name in model.get_params()):
-        raise StepAside("the model has prediction settings, such as pred_early_stop")
+        raise UnsupportedModel("the model has prediction settings, such as pred_early_stop")
     text = booster.model_to_string()  # up to the best iteration, like predict
     header, _, body = text.partition("\nend of trees")[0].partition("\nTree=0")
     if not body or "\nis_linear=1" in body:
-        raise StepAside(
+        raise UnsupportedModel(
             "the model's leaves are linear models" if body else "the model has no trees"
         )
 
@@ -70,7 +70,7 @@ def read(model: Any, method: str, sample: Table) -> Forest:
     as_zero = missing_type == _NO_MISSING
     zero_is_missing = (missing_type == _ZERO_IS_MISSING) & ~is_categorical
     if np.isin(column[zero_is_missing], column[~zero_is_missing]).any():
-        raise StepAside("the trees disagree on whether zero is a missing value")
+        raise UnsupportedModel("the trees disagree on whether zero is a missing value")
 
     n_scores = booster.num_model_per_iteration()
     value = per_node(joined("leaf_value", float), ~is_split)
@@ -123,9 +123,9 @@ def _sets(
 def _levels(booster: Any, sample: Table) -> dict[int, list[Any]]:
     declared, fitted = sample.categories(), booster.pandas_categorical
     if None in declared.values():
-        raise StepAside("LightGBM's category codes are read for pandas frames only")
+        raise UnsupportedModel("LightGBM's category codes are read for pandas frames only")
     if declared and fitted is not None and len(fitted) != len(declared):
-        raise StepAside("the frame's categorical columns are not those of the training data")
+        raise UnsupportedModel("the frame's categorical columns are not those of the training data")
     return dict(zip(declared, fitted or declared.values()))
 
 
@@ -141,7 +141,7 @@ def _link(booster: Any, header: str, method: str) -> links.Link:
         return links.identity
     link = links.signed_square if "sqrt" in settings else _LINKS.get(objective)
     if link is None or (method == "predict_proba" and link not in (links.logistic, links.softmax)):
-        raise StepAside(f"the output of the objective {objective} is not read")
+        raise UnsupportedModel(f"the output of the objective {objective} is not read")
     if link is not links.logistic:
         return link
     slope = _slope(booster, float(dict(x.split(":") for x in settings).get("sigmoid", 1)))

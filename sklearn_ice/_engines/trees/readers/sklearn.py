@@ -10,7 +10,7 @@ import pandas as pd
 
 from sklearn_ice._data import Table
 from sklearn_ice._engines import links
-from sklearn_ice._engines.base import StepAside
+from sklearn_ice._engines.base import UnsupportedModel
 from sklearn_ice._engines.trees.encoding import Encoding
 from sklearn_ice._engines.trees.forest import Forest, Nodes, make_nodes, set_bits
 from sklearn_ice._model import exact_type
@@ -29,7 +29,7 @@ def read_forest(model: Any, method: str, sample: Table) -> Forest:
     members = trees_among(getattr(model, "estimators_", [model]))
     is_classifier = hasattr(model, "classes_")
     if is_classifier and method != "predict_proba":
-        raise StepAside("the predicted classes of several outputs are not composed")
+        raise UnsupportedModel("the predicted classes of several outputs are not composed")
     leaves = [member.tree_.value for member in members]
     if is_classifier and model.n_outputs_ > 1:  # each output is padded to the most classes
         is_real = np.arange(max(model.n_classes_)) < np.array(model.n_classes_)[:, None]
@@ -58,7 +58,7 @@ def mean_of(
 
 def read_boosting(model: Any, method: str, sample: Table) -> Forest:
     if model.init not in (None, "zero"):
-        raise StepAside("the boosting starts from an estimator (init=), whose output varies")
+        raise UnsupportedModel("the boosting starts from an estimator (init=), whose output varies")
     n_stages, n_scores = model.estimators_.shape
     members = trees_among(model.estimators_.ravel())
     leaves = [model.learning_rate * member.tree_.value for member in members]
@@ -69,9 +69,9 @@ def read_boosting(model: Any, method: str, sample: Table) -> Forest:
 
 def trees_among(members: Sequence[Any]) -> Sequence[Any]:
     if not all(_TREE.fullmatch(exact_type(member)) for member in members):
-        raise StepAside("the ensemble holds something other than scikit-learn's own trees")
+        raise UnsupportedModel("the ensemble holds something other than scikit-learn's own trees")
     if any(np.any(getattr(member, "is_categorical_", None)) for member in members):
-        raise StepAside("categorical splits of scikit-learn's exact trees are not read")
+        raise UnsupportedModel("categorical splits of scikit-learn's exact trees are not read")
     return members
 
 
@@ -118,7 +118,7 @@ def read_histogram_boosting(model: Any, method: str, sample: Table) -> Forest:
         known = model._preprocessor.named_transformers_["encoder"].categories_
         levels = {int(j): [x for x in seen if not pd.isna(x)] for j, seen in zip(order, known)}
         if any(level is None for seen in known for level in seen):
-            raise StepAside("the model treats None as a level, and other missing values not")
+            raise UnsupportedModel("the model treats None as a level, and other missing values not")
     nodes = make_nodes(
         sizes=sizes,
         column=np.where(is_leaf, -1, order[records["feature_idx"] * ~is_leaf]),
@@ -144,7 +144,7 @@ def read_histogram_boosting(model: Any, method: str, sample: Table) -> Forest:
 
 def _link(model: Any, method: str) -> links.Link:
     if not isinstance(model.loss, str):
-        raise StepAside("the model has a loss of its own")
+        raise UnsupportedModel("the model has a loss of its own")
     if method == "decision_function":
         return links.identity
     return _INVERSE_LINKS[type(model._loss.link).__name__]

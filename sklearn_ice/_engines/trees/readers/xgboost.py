@@ -9,7 +9,7 @@ import numpy as np
 
 from sklearn_ice._data import Table
 from sklearn_ice._engines import links
-from sklearn_ice._engines.base import TOLERANCE, StepAside
+from sklearn_ice._engines.base import TOLERANCE, UnsupportedModel
 from sklearn_ice._engines.trees.encoding import Encoding
 from sklearn_ice._engines.trees.forest import Forest, Nodes, make_nodes
 from sklearn_ice._engines.trees.readers import ubjson
@@ -35,15 +35,15 @@ def read(model: Any, method: str, sample: Table) -> Forest:
     learner = content["learner"]
     ensemble, objective = learner["gradient_booster"], learner["objective"]["name"]
     if ensemble["name"] not in ("gbtree", "dart"):
-        raise StepAside(f"the {ensemble['name']} booster has no trees")
+        raise UnsupportedModel(f"the {ensemble['name']} booster has no trees")
     if objective not in _LINKS or (objective == "multi:softmax" and method == "predict"):
-        raise StepAside(f"the output of the objective {objective} is not read")
+        raise UnsupportedModel(f"the output of the objective {objective} is not read")
     body = ensemble.get("gbtree", ensemble)["model"]
     trees = body["trees"]
     if is_wrapper and "best_iteration" in learner["attributes"]:  # the Booster does not stop there
         trees = trees[: body["iteration_indptr"][int(learner["attributes"]["best_iteration"]) + 1]]
     if not trees:
-        raise StepAside("the model has no trees")
+        raise UnsupportedModel("the model has no trees")
 
     link = _LINKS[objective]
     if objective == "reg:quantileerror" and list(content["version"]) >= _SORTS_QUANTILES:
@@ -52,7 +52,7 @@ def read(model: Any, method: str, sample: Table) -> Forest:
         link = links.identity
     elif method == "predict_proba" and link is not links.softmax:
         if link is not links.logistic:
-            raise StepAside(f"the objective {objective} gives no probabilities")
+            raise UnsupportedModel(f"the objective {objective} gives no probabilities")
         link = links.logistic_classes
 
     missing = (
@@ -68,9 +68,11 @@ def read(model: Any, method: str, sample: Table) -> Forest:
         else dict.fromkeys(range(sample.shape[1]), (missing, missing)),
     )
     if encoding.levels and encoding.missing_ranges:
-        raise StepAside("the model has both categories and its own marker for missing values")
+        raise UnsupportedModel(
+            "the model has both categories and its own marker for missing values"
+        )
     if encoding.levels and list(content["version"]) == [3, 1, 0]:
-        raise StepAside("XGBoost 3.1.0 recodes categories in a way of its own")
+        raise UnsupportedModel("XGBoost 3.1.0 recodes categories in a way of its own")
     # Dart's weights lie beside the trees or one level up, depending on the version.
     weights = (ensemble | body).get("weight_drop", [1.0] * len(trees))[: len(trees)]
     nodes = _nodes(trees, weights, body["tree_info"][: len(trees)])
@@ -139,11 +141,11 @@ def _levels(body: dict[str, Any], sample: Table) -> dict[int, list[Any]]:
     levels = {}
     for position, declared in sample.categories().items():
         if declared is None:
-            raise StepAside("XGBoost's category codes are read for pandas frames only")
+            raise UnsupportedModel("XGBoost's category codes are read for pandas frames only")
         known = fitted[position] if fitted else {"values": declared}
         if "offsets" in known:
             if min(known["values"], default=-1) < 0 or max(known["values"]) > 127:
-                raise StepAside("XGBoost's record of levels that are not ASCII is not read")
+                raise UnsupportedModel("XGBoost's record of levels that are not ASCII is not read")
             text = bytes(map(int, known["values"])).decode()
             levels[position] = [text[a:b] for a, b in pairwise(known["offsets"])]
         else:

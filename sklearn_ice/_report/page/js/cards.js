@@ -36,7 +36,7 @@ export class Cards {
     const highest = Math.max(...this.cards.map(({ feature }) => scoreOf(feature))) || 1;
     for (const { feature, title, item } of this.cards) {
       item.hidden = !feature.name.toLowerCase().includes(query.trim().toLowerCase());
-      const isUnknown = fade && !feature.rulers[0].support;
+      const isUnknown = fade && !feature.scales[0].support;
       refill(
         title,
         html("span", { class: "name" }, feature.name),

@@ -47,11 +47,11 @@ export function formatCell(column, row) {
   return text.includes(".") ? formatNumber(Number(text), 6) : text.replace(/^-/, "\u2212");
 }
 
-/** A place on a ruler, in the feature's own terms. */
-export function formatPlace(ruler, x) {
-  if (ruler.kind === "level") return ruler.levels[Math.abs(Math.round(x))];
-  if (ruler.kind === "datetime") return timeText(x + ruler.utcOffset / 86_400, 0, 16);
-  return ruler.kind === "integer" ? formatNumber(Math.round(x), 15) : formatNumber(x, 4);
+/** A place on a scale, in the feature's own terms. */
+export function formatPlace(scale, x) {
+  if (scale.kind === "level") return scale.levels[Math.abs(Math.round(x))];
+  if (scale.kind === "datetime") return timeText(x + scale.utcOffset / 86_400, 0, 16);
+  return scale.kind === "integer" ? formatNumber(Math.round(x), 15) : formatNumber(x, 4);
 }
 
 /** At most about `count` round numbers from `low` to `high`, each with its text. */

@@ -11,7 +11,7 @@ export class Frame {
     this.letter = isLarge ? 6.8 : 5.6; // the width of one, in the labels
     this.barHeight = isLarge ? 24 : 12;
     this.top = 6;
-    const { levels = [] } = bundle.ruler;
+    const { levels = [] } = bundle.scale;
     const longest = Math.max(0, ...levels.map(({ length }) => length));
     this.isSlanted = isLarge && levels.length * Math.min(longest, 12) * this.letter > width;
     const labelHeight = this.isSlanted ? 14 + 4.5 * Math.min(longest, SLANTED_LETTERS) : 8;
@@ -85,7 +85,7 @@ export class Frame {
   }
 
   #slantedLevels() {
-    const { levels } = this.bundle.ruler;
+    const { levels } = this.bundle.scale;
     const stride = Math.ceil((levels.length * 16) / (this.right - this.left));
     const y = this.bottom + this.barHeight + 14;
     return levels.map((level, at) => {
@@ -98,19 +98,19 @@ export class Frame {
   }
 
   #xTicks() {
-    const { ruler, window, segments } = this.bundle;
+    const { scale, window, segments } = this.bundle;
     const letters = (this.x(window.high) - this.left) / this.letter;
-    if (ruler.kind === "level") return levelTicks(ruler.levels, letters);
+    if (scale.kind === "level") return levelTicks(scale.levels, letters);
     const ticks =
-      ruler.kind === "datetime"
-        ? timeTicks(window.low, window.high, Math.ceil(letters / 16), ruler.utcOffset)
+      scale.kind === "datetime"
+        ? timeTicks(window.low, window.high, Math.ceil(letters / 16), scale.utcOffset)
         : numberTicks(
             window.low,
             window.high,
             Math.min(9, letters / 6.5),
-            ruler.kind === "integer" ? 1 : 0,
+            scale.kind === "integer" ? 1 : 0,
           );
-    if (ruler.missingPoint === null) return ticks;
+    if (scale.missingPoint === null) return ticks;
     const { x0, x1 } = segments.at(-1);
     const isClear = ({ at }) => this.x(at) < this.width - 11 * this.letter;
     return [...ticks.filter(isClear), { at: (x0 + x1) / 2, text: "missing" }];

@@ -104,13 +104,13 @@ export function followKeys(plot, tooltip) {
 function pointAt({ store, bundle, frame, element }, tooltip, row, place) {
   store.set({ hovered: row });
   if (row === null) return tooltip.hide();
-  const height = bundle.heightAt(bundle.tracks[row], place);
-  const value = place > bundle.window.high ? "missing" : formatPlace(bundle.ruler, place);
+  const height = bundle.heightAt(bundle.curve_set[row], place);
+  const value = place > bundle.window.high ? "missing" : formatPlace(bundle.scale, place);
   const what = store.state.centring === "none" ? "about" : "changes by about";
   tooltip.show(element, frame.x(place), frame.y(height), [
     `Row ${store.data.rows.labels[row]}`,
     `${capitalised(store.quantity)}: ${formatNumber(store.predictions[row])}`,
-    `With ${bundle.ruler.label} = ${value}: ${what} ${formatNumber(height, 2)}`,
+    `With ${bundle.scale.label} = ${value}: ${what} ${formatNumber(height, 2)}`,
   ]);
 }
 

@@ -26,7 +26,7 @@ export class LargePanel {
     const { feature } = this.plot;
     const { quantity, state } = this.store;
     const { effect, heterogeneity, partner } = this.store.seriesOf(feature);
-    const [ruler] = feature.rulers;
+    const [scale] = feature.scales;
     const yLabel = {
       none: capitalised(quantity),
       start: `Change in ${quantity}, from the left end`,
@@ -42,8 +42,8 @@ export class LargePanel {
     refill(this.find("h3"), feature.name);
     refill(this.find(".statistics"), statistics.filter(Boolean).join(" \u00b7 "));
     refill(this.find(".y-label"), yLabel);
-    refill(this.find(".x-label"), ruler.label);
-    this.find(".switch").hidden = ruler.windows.length < 2;
+    refill(this.find(".x-label"), scale.label);
+    this.find(".switch").hidden = scale.windows.length < 2;
     this.plot.element.ariaLabel = `${yLabel}, by ${feature.name}. Arrow keys move between rows.`;
   }
 
@@ -85,7 +85,7 @@ export class LargePanel {
             : "No subgroups are known for this feature.",
         ),
       state.fade &&
-        !feature.rulers[0].support &&
+        !feature.scales[0].support &&
         remark("Extrapolation was not estimated for this feature."),
     );
   }

@@ -69,7 +69,7 @@ export class Plot {
     }
     refill(this.#axes, this.frame.axes(), this.bundle.bands.map(this.#band, this));
     this.groups = groupsOf(store, this.feature);
-    const everyone = { rows: [...this.bundle.tracks.keys()], pen: PENS.curves };
+    const everyone = { rows: [...this.bundle.curve_set.keys()], pen: PENS.curves };
     this.#paint(this.#curves, this.groups.length ? this.groups : [everyone]);
   }
 
@@ -85,7 +85,7 @@ export class Plot {
       rows,
       rgb: resolveColour(canvas, this.store.state.theme, pen.colour),
     }));
-    const support = this.store.state.fade ? this.bundle.ruler.support : null;
+    const support = this.store.state.fade ? this.bundle.scale.support : null;
     paintCurves(canvas, this.frame, this.bundle, layers, support);
   }
 
@@ -146,9 +146,9 @@ export class Plot {
   /** A row's curve, with a dot at its own value. */
   #row(row, pen, className) {
     const { bundle, frame } = this;
-    const track = bundle.tracks[row];
-    const observed = bundle.ruler.observed[row];
-    const isMissing = observed === Number.POSITIVE_INFINITY && bundle.ruler.missingPoint !== null;
+    const track = bundle.curve_set[row];
+    const observed = bundle.scale.observed[row];
+    const isMissing = observed === Number.POSITIVE_INFINITY && bundle.scale.missingPoint !== null;
     const x = isMissing ? (bundle.segments.at(-1).x0 + bundle.high) / 2 : observed;
     const hasDot =
       (isMissing || (bundle.low <= x && x <= bundle.window.high)) && Number.isFinite(track.own);

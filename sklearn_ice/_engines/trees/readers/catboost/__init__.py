@@ -9,7 +9,7 @@ import numpy as np
 
 from sklearn_ice._data import Table
 from sklearn_ice._engines import links
-from sklearn_ice._engines.base import StepAside
+from sklearn_ice._engines.base import UnsupportedModel
 from sklearn_ice._engines.trees.encoding import Encoding
 from sklearn_ice._engines.trees.forest import Forest, make_nodes
 from sklearn_ice._engines.trees.readers.catboost.flatbuffer import Record, sized_records
@@ -37,13 +37,13 @@ class _Layout(NamedTuple):
 
 def read(model: Any, method: str, sample: Table) -> Forest:
     if model.get_text_feature_indices() or model.get_embedding_feature_indices():
-        raise StepAside("CatBoost's text and embedding features are not read")
+        raise UnsupportedModel("CatBoost's text and embedding features are not read")
     data = model._serialize_model()
     (core,), end = sized_records(data, len(b"CBM1"), 1)
     trees = core.record(1)
     width, is_symmetric = trees.number(0, "i"), not len(trees.array(10, "<u4"))
     if not len(trees.array(2, "<i4")):
-        raise StepAside("the model has no trees")
+        raise UnsupportedModel("the model has no trees")
 
     # The tests are each number's borders in turn, and then those on levels.
     features = trees.records(5)
@@ -92,13 +92,13 @@ def _unfolded(trees: Record, splits: LevelSplits | None) -> _Layout:
         tests, depths = np.fromiter(chain(*completed), int), np.array([*map(len, completed)])
     sizes = 2 ** (depths + 1) - 1
     if sizes.sum() > _MAX_NODES:
-        raise StepAside("the symmetric trees are too deep to unfold")
+        raise UnsupportedModel("the symmetric trees are too deep to unfold")
     tree, node = _numbered(sizes)
     depth = np.frexp(node + 1)[1] - 1
-    is_leaf, n_abreast = depth == depths[tree], 1 << depth
+    is_leaf, n_at_depth = depth == depths[tree], 1 << depth
     test = np.append(tests, -1)[np.where(is_leaf, -1, _firsts(depths)[tree] + depth)]
-    leaf = _firsts(2**own_depths)[tree] + ((node + 1 - n_abreast) >> (depths - own_depths)[tree])
-    return _Layout(sizes, test, node + n_abreast, node + 2 * n_abreast, leaf)
+    leaf = _firsts(2**own_depths)[tree] + ((node + 1 - n_at_depth) >> (depths - own_depths)[tree])
+    return _Layout(sizes, test, node + n_at_depth, node + 2 * n_at_depth, leaf)
 
 
 def _flattened(trees: Record, width: int) -> _Layout:
@@ -130,7 +130,7 @@ def _link(model: Any, method: str) -> links.Link:
     if (
         method == "predict_proba" and loss not in _PROBABILITY_LINKS
     ) or output == "RMSEWithUncertainty":
-        raise StepAside(f"the output of the loss {loss} is not read")
+        raise UnsupportedModel(f"the output of the loss {loss} is not read")
     if method == "predict_proba":
         link = _PROBABILITY_LINKS[loss]
     if not loss.startswith("MultiClass"):

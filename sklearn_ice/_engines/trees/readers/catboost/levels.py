@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sklearn_ice._data import Table
-from sklearn_ice._engines.base import StepAside
+from sklearn_ice._engines.base import UnsupportedModel
 from sklearn_ice._engines.trees.readers.catboost.flatbuffer import Record, sized_records
 
 _ON_NUMBER = np.dtype([("feature", "<i4"), ("border", "<f4")])
@@ -105,7 +105,9 @@ class LevelSplits:
         if max(counts) == 1:
             return sets
         if not is_symmetric:
-            raise StepAside("statistics that involve numbers are read for symmetric trees only")
+            raise UnsupportedModel(
+                "statistics that involve numbers are read for symmetric trees only"
+            )
         for root, stop in pairwise(roots.tolist()):
             firsts = root + 2 ** np.arange((stop - root).bit_length() - 1) - 1
             made = tests[firsts].tolist()

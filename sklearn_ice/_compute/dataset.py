@@ -1,0 +1,107 @@
+"""The data of a call, checked, with the rows chosen."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from sklearn_ice._compute import rows
+from sklearn_ice._compute.derived import Derivation, check_formulas
+from sklearn_ice._compute.options import Options
+from sklearn_ice._data import Table, check_table
+from sklearn_ice._features import Feature, Schema
+from sklearn_ice._messages import check_positions, listing
+from sklearn_ice._result import Sample
+
+Entries = list[tuple[Feature, ...]]  # single features, and pairs
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    table: Table
+    reference: Table
+    schema: Schema
+    derive: Derivation | None
+    weights: np.ndarray | None
+    # Positions in X of the rows that count in averages, and of those whose curves are kept.
+    evaluated: np.ndarray
+    kept: np.ndarray
+
+    @classmethod
+    def checked(cls, X: Any, options: Options, highlight: Any = None) -> Self:
+        """The rows in `highlight` are evaluated and kept, whatever sample is drawn."""
+        table = reference = check_table(X, "X")
+        if options.reference is not None:
+            reference = _check_reference(options.reference, table)
+            table = table.widened_for(reference)
+        formulas = check_formulas(options.derived)
+        schema = Schema(
+            table,
+            options.feature_names,
+            options.categorical_features,
+            options.feature_groups,
+            formulas,
+        )
+        derive = Derivation.checked(table, schema, formulas) if formulas else None
+        weights = rows.check_weights(options.sample_weight, len(table))
+        always = check_positions("highlight", highlight, len(table))
+        evaluated, kept = _choose_rows(len(table), options, always)
+        if weights is not None and not weights[evaluated].any():
+            raise ValueError("Every row that max_samples drew has a sample_weight of 0. Raise it.")
+        return cls(table, reference, schema, derive, weights, evaluated, kept)
+
+    def entries(self, features: Any) -> Entries | None:
+        """The features and pairs that were named, if any were."""
+        if features is None:
+            return None
+        entries = self.schema.read_entries(features)
+        self.check_varied([feature for entry in entries for feature in entry])
+        return entries
+
+    def check_varied(self, features: list[Feature]) -> None:
+        if names := [feature.name for feature in features if self.is_derived(feature)]:
+            raise ValueError(
+                f"{listing(names)} is recomputed from other columns, so it cannot be varied. "
+                "Take it out of features, or out of derived."
+            )
+
+    def is_derived(self, feature: Feature) -> bool:
+        return any(column in self.schema.derived for column in feature.columns)
+
+    def weights_at(self, positions: np.ndarray) -> np.ndarray | None:
+        return None if self.weights is None else self.weights[positions]
+
+    def sample(self, kept: np.ndarray, evaluated: np.ndarray) -> Sample:
+        size = np.clip(2**21 // self.reference.cells_per_row, 1_000, 10_000)
+        return Sample(
+            rows=self.table[kept].native,
+            positions=kept,
+            index=self.table.index_at(kept),
+            weights=self.weights_at(kept),
+            n_given=len(self.table),
+            n_evaluated=len(evaluated),
+            reference=self.reference[rows.spread_out(len(self.reference), size)].native,
+            columns=self.schema.arguments(),
+        )
+
+
+def _choose_rows(
+    n_rows: int, options: Options, always: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    source = rows.random_source(options.random_state)
+    size = rows.sample_size("max_samples", options.max_samples, n_rows)
+    evaluated = rows.draw(n_rows, size, source, always)
+    size = rows.sample_size("subsample", options.subsample, len(evaluated))
+    kept = rows.draw(len(evaluated), size, source, np.searchsorted(evaluated, always))
+    return evaluated, evaluated[kept]
+
+
+def _check_reference(reference: Any, table: Table) -> Table:
+    checked = check_table(reference, "reference")
+    are_labelled = checked.labels is not None and table.labels is not None
+    if checked.shape[1] != table.shape[1] or (are_labelled and checked.labels != table.labels):
+        raise ValueError(
+            "reference must have the same columns as X, in the same order: "
+            f"{listing(table.labels) if table.labels else table.shape[1]}."
+        )
+    return checked

@@ -1,0 +1,198 @@
+"""The one road from models and data to results."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from sklearn_ice._analysis.comparison import Comparison, Results
+from sklearn_ice._compute import CheckedModel, Dataset, Evaluator, Grids, Options, Progress
+from sklearn_ice._compute.grids import GridMaker, check_result_size
+from sklearn_ice._effects.curves import curves_of, surface_of, warn_of_nonfinite
+from sklearn_ice._effects.local import local_effects
+from sklearn_ice._features import Feature
+from sklearn_ice._grid import Grid
+from sklearn_ice._messages import listing
+from sklearn_ice._model import Outputs
+from sklearn_ice._result import ENGINE_ROUNDING, Entry, ICEResult, Output, Scope, Surface
+
+
+@dataclass(frozen=True, eq=False)
+class Explainer:
+    """The checked models, data and options of one call. A lone model is called None.
+
+    In its methods, `rows` and `keep` are ascending positions in X: the rows to evaluate, and those
+    of them whose curves to return. `outputs` are positions among the models' outputs. All default
+    to what the options chose. Compute inside `with explainer.progress`, which closes the bar.
+    """
+
+    models: Mapping[Hashable, CheckedModel]
+    are_refits: bool
+    data: Dataset
+    options: Options
+    progress: Progress
+
+    @classmethod
+    def of(cls, models: Any, X: Any, options: Options, highlight: Any = None) -> Self:
+        """For a model, a dict of rivals, or a list of refits."""
+        data, progress = Dataset.checked(X, options, highlight), Progress(options.verbose)
+        if not are_several(models):
+            return cls({None: CheckedModel(models, data, options)}, False, data, options, progress)
+        check_several(models)
+        are_refits, checked = not isinstance(models, Mapping), {}
+        for name, model in enumerate(models) if are_refits else models.items():
+            try:
+                checked[name] = CheckedModel(model, data, options)
+            except Exception as error:
+                error.add_note(f"Raised while sklearn_ice was checking model {name!r}.")
+                raise
+        return cls(checked, are_refits, data, options, progress)
+
+    @cached_property
+    def outputs(self) -> dict[Hashable, Outputs]:
+        """Every output of each model, in the order and under the names of the first model's."""
+        (first, model), *others = self.models.items()
+        found = {first: model.outputs}
+        for name, other in others:
+            if (matched := other.outputs.matched_to(model.outputs)) is None:
+                raise ValueError(
+                    f"The models' outputs do not match: model {first!r} gives "
+                    f"{_described(model.outputs)}, and model {name!r} gives "
+                    f"{_described(other.outputs)}. Choose a response_method that both have, say "
+                    "what a function returns with output_scale, or name the same classes alike "
+                    "with target_names."
+                )
+            found[name] = matched
+        return found
+
+    @property
+    def first_outputs(self) -> Outputs:
+        return next(iter(self.outputs.values()))
+
+    @property
+    def targets(self) -> list[int]:
+        """The outputs that `target` asks for."""
+        return self.first_outputs.positions(self.options.target)
+
+    def grids(self, features: Any, *, n_curves: int = 0, max_splits: int = 0) -> Grids:
+        """For the `features` argument. See `GridMaker` for the keywords."""
+        maker = GridMaker(self.data, self.options, self.models.values(), max_splits)
+        return maker.grids(self.data.entries(features), n_curves * len(self.models))
+
+    def grid(self, feature: Feature, *, max_splits: int = 0) -> Grid:
+        return GridMaker(self.data, self.options, self.models.values(), max_splits).grid(feature)
+
+    def explain(
+        self, grids: Grids, *, keep: np.ndarray | None = None, outputs: Sequence[int] | None = None
+    ) -> Results:
+        """The curves with their pairs and local effects, and a warning if there are gaps."""
+        results, surfaces = {}, self.surfaces(grids, outputs=outputs)
+        for name in self.models:
+            result, gaps = self._curves(name, grids, None, keep, outputs)
+            warn_of_nonfinite(gaps)
+            curves = dict(result.curves)
+            for feature, grid in grids.by_feature.items() if self.options.ale else ():
+                evaluator, chosen = self.evaluator(name), self._chosen(name, outputs)
+                ale = local_effects(evaluator, self.data, feature, grid, chosen, self.options.ale)
+                curves[feature.name] = replace(curves[feature.name], ale=ale)
+            results[name] = replace(result, curves=curves, pairs=surfaces[name])
+        return results
+
+    def curves(
+        self,
+        grids: Grids,
+        *,
+        rows: np.ndarray | None = None,
+        keep: np.ndarray | None = None,
+        outputs: Sequence[int] | None = None,
+    ) -> Results:
+        """The curves alone. If `rows` are given, all of them are kept by default."""
+        return {name: self._curves(name, grids, rows, keep, outputs)[0] for name in self.models}
+
+    def surfaces(
+        self, grids: Grids, *, outputs: Sequence[int] | None = None
+    ) -> dict[Hashable, dict[Entry, Surface]]:
+        grids.check_pairs()
+        return {
+            name: {
+                tuple(one.name for one in pair): surface_of(
+                    self.evaluator(name), self.data, grids.only(pair), self._chosen(name, outputs)
+                )
+                for pair in grids.pairs
+            }
+            for name in self.models
+        }
+
+    def evaluator(self, model: Hashable) -> Evaluator:
+        return Evaluator(self.models[model], self.progress)
+
+    def for_user(self, results: Results) -> ICEResult | Comparison:
+        if len(results) == 1:
+            return results[None]
+        return Comparison(results=results, are_refits=self.are_refits)
+
+    def _chosen(self, model: Hashable, outputs: Sequence[int] | None) -> Outputs:
+        return self.outputs[model].only(self.targets if outputs is None else outputs)
+
+    def _curves(
+        self,
+        model: Hashable,
+        grids: Grids,
+        rows: np.ndarray | None,
+        keep: np.ndarray | None,
+        outputs: Sequence[int] | None,
+    ) -> tuple[ICEResult, list[Hashable]]:
+        if keep is None:
+            keep = self.data.kept if rows is None else rows
+        rows = self.data.evaluated if rows is None else rows
+        evaluator, chosen = self.evaluator(model), self._chosen(model, outputs)
+        check_result_size(len(self.models) * len(chosen) * len(keep) * grids.n_points)
+        sample = self.data.sample(keep, rows)
+        curves, gaps = curves_of(evaluator, self.data, grids, chosen, rows, sample)
+        entries = grids.named or zip(grids.by_feature)
+        rounding = 0.0 if evaluator.engines == ["brute"] else ENGINE_ROUNDING
+        result = ICEResult(
+            curves=curves,
+            outputs=tuple(Output(one.name, one.key, one.aliases) for one in chosen.members),
+            quantity=replace(chosen.quantity, engine_rounding=rounding),
+            sample=sample,
+            scope=Scope(
+                entries=tuple(tuple(one.name for one in entry) for entry in entries),
+                features_were_named=grids.named is not None,
+                outputs_were_named=self.options.target is not None,
+            ),
+            method="+".join(evaluator.engines),
+            fallback_reason=evaluator.fallback_reason,
+            skipped=grids.skipped,
+            call=self.models[model].record() | {"options": self.options.record()},
+        )
+        return result, gaps
+
+
+def are_several(models: Any) -> bool:
+    """Whether this is a dict or a list of models, and not a model that can be indexed."""
+    is_model = isinstance(models, BaseEstimator) or hasattr(models, "predict") or callable(models)
+    return isinstance(models, Mapping | list | tuple) and not is_model
+
+
+def check_several(models: Any) -> None:
+    if not are_several(models) or len(models) < 2:
+        raise ValueError(
+            "models must be two or more fitted models: a dict by name, or a list of refits of "
+            "one model. For a single model, use individual_conditional_expectation."
+        )
+
+
+def check_single(model: Any) -> None:
+    if are_several(model):
+        raise TypeError(
+            f"A {type(model).__name__} cannot predict. Pass one fitted model; for the curves of "
+            "several, use compare_models."
+        )
+
+
+def _described(outputs: Outputs) -> str:
+    return f"the {outputs.scale} of {listing(one.name for one in outputs.members)}"

@@ -1,0 +1,115 @@
+"""Compute only what a figure has room for, and the rest of `pd_results` when it is read."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from sklearn_ice._analysis.comparison import Results
+from sklearn_ice._compute import Grids
+from sklearn_ice._compute.rows import spread_out
+from sklearn_ice._effects.explainer import Explainer
+from sklearn_ice._features import Feature
+from sklearn_ice._result import ICEResult, Scope
+from sklearn_ice._result.selection import trimmed
+from sklearn_ice._scene.contents import strongest_features, what_fits
+
+_SCREENING_POINTS = 8
+# Of every row and class: so few numbers are kept at once, and so many are computed on demand.
+_MAX_KEPT, _MAX_ON_DEMAND = 2**19, 2**24
+
+
+@dataclass(frozen=True)
+class Undrawn:
+    """scikit-learn's `pd_results` has every row and class, drawn or not."""
+
+    result: ICEResult | Callable[[], ICEResult]
+    target_idx: int  # of the first drawn output
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickled display holds no model."""
+        return (type(None), ()) if callable(self.result) else (Undrawn, tuple(vars(self).values()))
+
+
+def compute_for_figure(explainer: Explainer, features: Any) -> tuple[Results, Undrawn | None]:
+    n_curves = 0 if features is None else len(explainer.data.kept)
+    grids, targets = explainer.grids(features, n_curves=n_curves), explainer.targets
+    entries = grids.named or list(zip(grids.by_feature))
+    asked = Scope(
+        entries=tuple(tuple(one.name for one in entry) for entry in entries),
+        features_were_named=features is not None,
+        outputs_were_named=explainer.options.target is not None,
+    )
+    n_entries, n_outputs = what_fits(asked, len(targets))
+    outputs, omitted = targets[:n_outputs], {}
+    with explainer.progress:
+        if n_entries < len(entries):
+            chosen = _screen(explainer, grids, outputs, n_entries)
+            reason = f"the figure had room for the {n_entries} with the largest effect"
+            omitted = {one.name: reason for one in grids.by_feature if one not in chosen}
+            grids = grids.only(chosen)
+        results, undrawn = _explain(explainer, grids, outputs)
+    for name, result in results.items():
+        n_omitted = len(targets) - n_outputs
+        scope = replace(result.scope, rows_were_chosen=True, n_omitted_outputs=n_omitted)
+        results[name] = replace(result, scope=scope, omitted=omitted)
+    return results, undrawn
+
+
+def _screen(explainer: Explainer, grids: Grids, outputs: list[int], count: int) -> list[Feature]:
+    """Rank the features on a few rows and a few grid points, and keep the strongest."""
+    data, rows = explainer.data, explainer.data.evaluated
+    if data.weights is not None:
+        rows = rows[data.weights[rows] > 0]
+    rows = rows[spread_out(len(rows), np.clip(20_000 // len(grids.by_feature), 24, 100))]
+    coarse = {
+        feature: grid.thinned(_SCREENING_POINTS * (4 if grid.axis.is_categorical else 1))
+        for feature, grid in grids.by_feature.items()
+    }
+    trials = explainer.curves(Grids(coarse), rows=rows, outputs=outputs)
+    return [data.schema.named(name) for name in strongest_features([*trials.values()], count)]
+
+
+def _explain(
+    explainer: Explainer, grids: Grids, outputs: list[int]
+) -> tuple[Results, Undrawn | None]:
+    data, available = explainer.data, explainer.first_outputs
+    every = outputs if available.is_binary else list(range(len(available)))
+    per_row = grids.n_points * len(every)
+    rows = data.evaluated if per_row * len(data.evaluated) <= _MAX_ON_DEMAND else data.kept
+    is_all_drawn = every == outputs and len(rows) == len(data.kept)
+    if is_all_drawn or len(explainer.models) > 1 or per_row * len(rows) > _MAX_ON_DEMAND:
+        return explainer.explain(grids, outputs=outputs), None
+
+    places = [every.index(output) for output in outputs]
+    if per_row * len(rows) <= _MAX_KEPT:
+        whole = explainer.explain(grids, keep=rows, outputs=every)[None]
+        drawn = trimmed(whole, places, np.searchsorted(rows, data.kept))
+        return {None: drawn}, Undrawn(whole, places[0])
+    drawn = explainer.explain(grids, outputs=outputs)[None]
+    later = partial(_compute_again, explainer, grids, rows, every, drawn, places)
+    return {None: drawn}, Undrawn(later, places[0])
+
+
+def _compute_again(
+    explainer: Explainer,
+    grids: Grids,
+    rows: np.ndarray,
+    every: Sequence[int],
+    drawn: ICEResult,
+    places: list[int],
+) -> ICEResult:
+    with explainer.progress:
+        whole = explainer.explain(grids, keep=rows, outputs=every)[None]
+    is_unchanged = explainer.models[None].probe.is_random or all(
+        np.allclose(whole[name].average[places], curves.average, atol=0, equal_nan=True)
+        for name, curves in drawn.items()
+    )
+    if not is_unchanged:
+        raise RuntimeError(
+            "pd_results is computed when it is first read, but the model or X has changed since "
+            "the figure was drawn. Read it before you change them, or use display.result."
+        )
+    return whole

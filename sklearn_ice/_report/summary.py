@@ -1,0 +1,130 @@
+"""All that a page says and draws, as one plain dict. The templates read nothing else."""
+
+from typing import Any
+
+from sklearn_ice._audit import Finding, words
+from sklearn_ice._compute import Options
+from sklearn_ice._report.data import ReportData
+from sklearn_ice._report.payload import pack, payload_of
+from sklearn_ice._report.payload.anonymous import CROWD
+
+_SECTIONS = {
+    "monotone": "Monotonicity",
+    "protected": "Protected features",
+    "effect": "What matters",
+    "subgroups": "Where the average misleads",
+    "disagreement": "Where models disagree",
+    "extrapolation": "Extrapolation",
+}
+_URGENCY = ["failed", "unchecked", "partial", "note", "passed"]
+_OPTIONS_WITH_VALUES = ("custom_values", "predict_params")
+
+
+def summarize(data: ReportData, title: str, include_rows: bool) -> dict[str, Any]:
+    payload = payload_of(data, include_rows)
+    columns = payload["rows"]["columns"] if include_rows else []
+    return {
+        "title": title,
+        "facts": _facts(data),
+        "include_rows": include_rows,
+        "drawn_rows": words.counted(len(data.first.sample), "row"),
+        "sections": _sections(data, payload["findings"], include_rows),
+        "models": payload["models"],
+        "outputs": [output["name"] for output in payload["outputs"]],
+        "colours": {i: column["name"] for i, column in enumerate(columns) if column["classes"]},
+        "has_curves": bool(payload["features"]),
+        "has_pairs": bool(payload["pairs"]),
+        "has_flips": data.threshold is not None,
+        "provenance": _provenance(data, include_rows),
+        "left_out": data.left_out if include_rows else _left_out_of_anonymous(data, payload),
+        "packed": pack(payload),
+    }
+
+
+def _facts(data: ReportData) -> list[str]:
+    first, noun = data.first, "refit" if data.stats.are_refits else "model"
+    facts = [
+        words.counted(len(data.results), noun) if len(data.results) > 1 else first.call["model"],
+        words.counted(first.sample.n_given, "row"),
+        words.counted(len(first), "feature"),
+    ]
+    if len(first.outputs) > 1:
+        facts.append(words.counted(len(first.outputs), "output"))
+    return facts
+
+
+def _sections(data: ReportData, targets: list[Any], include_rows: bool) -> list[dict[str, Any]]:
+    """The findings under each heading, the most urgent first."""
+    numbered = sorted(enumerate(data.findings), key=lambda one: _URGENCY.index(one[1].status))
+    sections = []
+    for check, heading in _SECTIONS.items():
+        entries = [
+            _entry(finding, data.stats.are_refits, include_rows) | _button(number, targets[number])
+            for number, finding in numbered
+            if finding.check == check
+        ]
+        n_open = 2 if len(entries) > 3 else 3
+        if check in ("monotone", "protected"):  # the user asked for these
+            n_open = 8
+        if entries:
+            sections.append(
+                {"heading": heading, "open": entries[:n_open], "folded": entries[n_open:]}
+            )
+    return sections
+
+
+def _entry(finding: Finding, are_refits: bool, include_rows: bool) -> dict[str, Any]:
+    model = None
+    if finding.model is not None and finding.check != "disagreement":
+        model = f"Refit {finding.model}" if are_refits else str(finding.model)
+    return {
+        "status": finding.status,
+        "model": model,
+        "headline": finding.headline,
+        "detail": f"{finding.detail} {finding.particulars if include_rows else ''}",
+        "covers": finding.covers,
+    }
+
+
+def _button(number: int, target: dict[str, Any] | None) -> dict[str, Any]:
+    return {"number": number, "shows": target and ("rows" if target["rows"] else "curves")}
+
+
+def _provenance(data: ReportData, include_rows: bool) -> dict[str, str]:
+    def by_model(describe: Any) -> str:
+        texts = {model: describe(result) for model, result in data.results.items()}
+        if len(set(texts.values())) == 1:
+            return texts[data.models[0]]
+        return "; ".join(f"{model}: {text}" for model, text in texts.items())
+
+    def engine(result: Any) -> str:
+        reason = result.fallback_reason if include_rows else None  # which may quote an error
+        return f"{result.method} ({reason})" if reason else result.method
+
+    first, defaults = data.first, Options(random_state=0).record()
+    options = [
+        name if name in _OPTIONS_WITH_VALUES and not include_rows else f"{name}={value!r}"
+        for name, value in first.call["options"].items()
+        if value != defaults.get(name)
+    ]
+    versions = {k: v for one in data.results.values() for k, v in one.call["versions"].items()}
+    return {
+        "Model": by_model(lambda result: result.call["model"]),
+        "Response": first.response_method,
+        "Rows": f"{first.sample.n_given:,} given, {data.n_rows:,} in the findings, "
+        f"{len(first.sample):,} in the panels",
+        "Engine": by_model(engine),
+        "Options": ", ".join(map(words.shortened, options)) or "the defaults",
+        "Versions": ", ".join(f"{name} {version}" for name, version in versions.items()),
+    }
+
+
+def _left_out_of_anonymous(data: ReportData, payload: dict[str, Any]) -> list[str]:
+    notes = [
+        "The rows' labels, values and curves, and whatever would tell of them: rules, extreme "
+        f"values, levels with fewer than {CROWD} rows, pairs and accumulated local effects."
+    ]
+    drawn = {feature["name"] for feature in payload["features"]}
+    if hidden := [name for name in data.features if str(name) not in drawn]:
+        notes += [f"{words.series(hidden)}: too few rows share the values."]
+    return notes + data.left_out

@@ -1,0 +1,87 @@
+"""Open what earlier releases stored: format 1 of release 0.2, and the pickles of 0.1."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from sklearn_ice._result.axis import Axis
+from sklearn_ice._result.part import MIGRATIONS, Part
+from sklearn_ice._result.setting import ENGINE_ROUNDING, Output, Quantity, Sample, Scope
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Untrimmed(Part):
+    """The curves of every class, which a display's result held in format 1."""
+
+    curves: dict[Any, Any]
+    pairs: dict[Any, Any]
+    outputs: tuple[int, ...]  # where the result's own are among them
+
+
+def _without(name: str, old: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in old.items() if key != name}
+
+
+def _scope_of_format_1(old: dict[str, Any]) -> dict[str, Any]:
+    return _without("is_for_figure", old) | {"rows_were_chosen": old["is_for_figure"]}
+
+
+def _result_of_format_1(old: dict[str, Any]) -> dict[str, Any]:
+    rounding = 0.0 if old["method"] == "brute" else ENGINE_ROUNDING
+    return old | {"quantity": replace(old["quantity"], engine_rounding=rounding)}
+
+
+MIGRATIONS[1, "Scope"] = _scope_of_format_1
+MIGRATIONS[1, "ICEResult"] = _result_of_format_1
+MIGRATIONS[1, "Untrimmed"] = partial(_without, "rows")  # which were the result's own
+
+
+def curves_fields(old: dict[str, Any]) -> dict[str, Any]:
+    """From the attributes in a pickle of 0.1."""
+    axis = Axis(
+        values=old["grid_values"],
+        positions=old["_positions"],
+        kind=old["_kind"],
+        origin="unknown" if old["_edges"] is None else "splits",
+        deciles=old["_deciles"],
+        edges=old["_edges"],
+    )
+    renamed = {name: old[f"_{name}"] for name in ("own", "own_average", "mean_log_probability")}
+    return {"axis": axis, **renamed} | {
+        name: old[name] for name in ("individual", "average", "observed")
+    }
+
+
+def result_fields(old: dict[str, Any]) -> dict[str, Any]:
+    """From the attributes in a pickle of 0.1."""
+    sample = Sample(
+        rows=old["rows"],
+        positions=old["row_indices"],
+        index=old["_index"],
+        weights=old["_weights"],
+        n_given=old["_n_source_rows"],
+        n_evaluated=old["_n_source_rows"] if len(old["_index"]) == old["_n_source_rows"] else None,
+        reference=old["_reference"],
+        columns=old["_schema"],
+    )
+    curves = {}
+    for name, one in old["_curves"].items():
+        column = sample.schema.named(name).read(sample.reference_table)
+        is_ordered = not one.is_categorical or column.is_ordered
+        axis = replace(one.axis, counts=one.axis.count(column), is_ordered=is_ordered)
+        curves[name] = replace(one, axis=axis)
+    fields = {
+        "curves": curves,
+        "outputs": tuple(map(Output, old["output_names"], old["_output_keys"])),
+        "quantity": Quantity(
+            response=old["response_method"], scale=old["_scale"], epsilon=old["_epsilon"]
+        ),
+        "sample": sample,
+        "scope": Scope(
+            entries=tuple((name,) for name in curves),
+            features_were_named=old["_features_were_named"],
+            outputs_were_named=old["_outputs_were_named"],
+        ),
+        "call": {"model": None, "versions": {"sklearn_ice": "0.1.0"}, "options": {}},
+    } | {name: old[name] for name in ("method", "fallback_reason", "skipped")}
+    return _result_of_format_1(fields)

@@ -1,0 +1,292 @@
+"""Make the panels of a result or a comparison, one at a time."""
+
+from collections.abc import Hashable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sklearn_ice._analysis.comparison import Comparison, by_model
+from sklearn_ice._analysis.partition import Partitioner
+from sklearn_ice._analysis.subgroups import subgroups_of
+from sklearn_ice._analysis.support import support_of
+from sklearn_ice._analysis.view import CurveView, ResultView
+from sklearn_ice._data import Column
+from sklearn_ice._means import mean_curve
+from sklearn_ice._messages import check_threshold
+from sklearn_ice._result import Entry, ICEResult
+from sklearn_ice._result.centring import Anchor, Heights, centred
+from sklearn_ice._result.selection import kept_rows
+from sklearn_ice._scene import statistics, wording
+from sklearn_ice._scene.coloring import Coloring, by_subgroups, by_values
+from sklearn_ice._scene.curve_set import CurveSet, anchor_along, anchor_at
+from sklearn_ice._scene.limits import finite_values, padded
+from sklearn_ice._scene.options import PlotOptions
+from sklearn_ice._scene.panels import Band, CurvePanel, Highlight, ModelCurves, PairPanel
+from sklearn_ice._scene.scale import Scale, scale_of
+
+FEW_ROWS = 6  # whose own points the axes are stretched to hold
+
+
+class PanelBuilder:
+    """What the panels of one figure share. Nothing is computed until a panel is asked for.
+
+    `drawn` are the kept rows whose curves are shown, by default all; statistics use all anyway.
+    `labels` rename features, and `time_origin` is the place of 1970-01-01 on an axis of dates.
+    """
+
+    def __init__(
+        self,
+        source: ICEResult | Comparison,
+        options: PlotOptions,
+        drawn: np.ndarray | None = None,
+        labels: Mapping[Hashable, Any] | None = None,
+        time_origin: float = 0.0,
+    ) -> None:
+        self.results = results_of(source)
+        self.are_refits = isinstance(source, Comparison) and source.are_refits
+        self.result, self.options = self.results[0], options
+        self.view, self.weights = ResultView(self.result), self.result.sample.weights
+        are_rivals = isinstance(source, Comparison) and not self.are_refits
+        self.models: list[str | None] = [*map(str, source)] if are_rivals else [None]
+        self.drawn = np.arange(len(self.result.sample)) if drawn is None else drawn
+        rows = kept_rows(self.result, "highlight", options.highlight)
+        self._highlighted = {row: f"row {self.result.sample.index[row]}" for row in rows}
+        self._labels, self._time_origin = labels or {}, time_origin
+        self._anchors = options.anchor_values(self.view.schema)
+        self._supports: dict[Hashable, np.ndarray] = {}
+        sample = self.result.sample
+        self._is_one_row = (sample.n_evaluated or sample.n_given) == 1
+        options.check_against(self.view.schema, (sample.n_given, len(sample)), len(self.results))
+        if options.threshold is not None:
+            check_threshold(options.threshold, self.result.quantity.is_probability)
+
+    @np.errstate(invalid="ignore")
+    def curve_panel(
+        self,
+        name: Hashable,
+        output: int,
+        kind: str = "both",
+        *,
+        names_output: bool = True,
+        beside: Scale | None = None,
+    ) -> CurvePanel:
+        """Several models show their averages, and their curves only if `kind` is "individual"."""
+        options, curves, is_alone = self.options, self.result[name], len(self.results) == 1
+        coloring = self._coloring_of(name, output)
+        extras = [coloring.groups, self._highlighted, options.band_quantiles, curves.ale]
+        has_bars = kind == "average" and is_alone and curves.is_categorical and not any(extras)
+        scale = self._scale(
+            name, output, is_stepped=not options.derivative, has_bars=has_bars, beside=beside
+        )
+        y_label = wording.y_label(
+            self.result, output if names_output else None, options, kind == "average"
+        )
+        if not is_alone:  # the averages carry the models' names, so they are always there
+            kind = "both" if kind == "individual" else "average"
+        own_x = scale.locate(Column(curves.observed))
+        several = [CurveSet.of(one[name], output, scale) for one in self.results]
+        if options.derivative:
+            several = [one.slopes(own_x) for one in several]
+        elif options.centring:
+            anchor = self._anchor(name, scale, np.array([one.average for one in several]))
+            several = [one.centered(options.centring, anchor) for one in several]
+
+        refits = spread = None
+        if self.are_refits:
+            refits = np.array([one.average for one in several])
+            finite = np.where(np.isfinite(refits), refits, np.nan)
+            label = f"spread of {len(refits)} refits"
+            spread = Band(label, np.fmin.reduce(finite), np.fmax.reduce(finite))
+            several = [CurveSet.mean_of(several)]
+        support = average_support = None
+        if options.show_support:
+            support = self.support(name)[:, scale.order]
+            average_support = mean_curve(support.astype(float), self.weights) >= 0.5
+        layers = [
+            self._layer(model, curve_set, kind, coloring, own_x, support)
+            for model, curve_set in zip(self.models, several)
+        ]
+        in_view = [refits, options.threshold, *(x for one in layers for x in _heights(one))]
+        in_view += [one.individual for one in several if kind != "average"]
+        heights = finite_values(in_view)
+        return CurvePanel(
+            feature=name,
+            output=output,
+            title=self.result.quantity.title(self.result.output_names[output]),
+            y_label=y_label,
+            scale=scale,
+            rows=self.drawn,
+            is_one_row=self._is_one_row,
+            layers=layers,
+            has_bars=has_bars,
+            coloring=coloring,
+            support=None if support is None or kind == "average" else support[self.drawn],
+            average_support=average_support if kind == "average" else None,
+            refits=refits,
+            spread=spread,
+            threshold=options.threshold,
+            is_ratio=wording.is_ratio(self.result, options),
+            limits=padded(heights),
+            least_positive=heights.min(initial=np.inf, where=heights > 0),
+            deviation_limit=_deviation_limit(layers, heights),
+        )
+
+    def _layer(
+        self,
+        model: str | None,
+        curve_set: CurveSet,
+        kind: str,
+        coloring: Coloring,
+        own_x: np.ndarray,
+        support: np.ndarray | None,
+    ) -> ModelCurves:
+        curves, options, weights = curve_set.individual, self.options, self.weights
+        is_hidden = self._is_one_row and model is None  # the average would only cover the curve
+        has_average = kind == "average" or (kind == "both" and not is_hidden)
+        own, band = np.column_stack([own_x, curve_set.own]), None
+        if ends := options.band_quantiles:
+            label = f"{100 * ends[0]:.3g}% to {100 * ends[1]:.3g}% of curves"
+            band = Band(label, *statistics.quantile_curves(curves, ends, weights))
+        observed, scale = own[self.drawn], curve_set.scale
+        if scale.axis.has_missing and len(observed) > FEW_ROWS:
+            x = observed[:, 0]  # a number beyond the grid would pass for a missing value
+            x[(x > scale.span[1]) & (x != scale.missing_x)] = np.nan
+        is_marked = self._is_one_row and not self._highlighted
+        groups = coloring.groups if has_average else []
+        deviation = statistics.deviation_curve(curves, weights) if options.derivative else None
+        return ModelCurves(
+            model=model,
+            curves=None if kind == "average" else curves[self.drawn],
+            average=curve_set.average if has_average else None,
+            group_averages=[statistics.group_mean(curves, x.members, weights) for x in groups],
+            band=band,
+            highlights=[
+                Highlight(text, i, curves[i], own[i], None if support is None else support[i])
+                for i, text in self._highlighted.items()
+            ],
+            observed=observed if options.show_observed or is_marked else None,
+            ale=curve_set.ale,
+            slope_deviation=deviation,
+        )
+
+    @np.errstate(invalid="ignore")
+    def pair_panels(self, pair: Entry, output: int) -> list[PairPanel]:
+        """One for each rival model. Refits share one, of their mean."""
+        options, scales = self.options, [self._scale(x, output, is_stepped=False) for x in pair]
+        cells = np.ix_(*(scale.order for scale in scales))
+        surfaces = np.array([one.pairs[pair].average[output][cells] for one in self.results])
+        surfaces[~np.isfinite(surfaces)] = np.nan
+        if options.centring:  # as a curve along the first feature for each point of the second
+            lines = surfaces.swapaxes(1, 2)
+            averages = mean_curve(lines, None)
+            own = np.array([one[pair[0]].own_average[output] for one in self.results])
+            heights = Heights(lines, averages, own[:, None], own)
+            anchor = self._anchor(pair[0], scales[0], averages)
+            surfaces = centred(heights, options.centring, anchor).individual.swapaxes(1, 2)
+        models = self.models
+        if difference := self.result.quantity.difference_of:
+            models = [" minus ".join(difference)]
+        if self.are_refits:
+            models = [f"mean of {len(surfaces)} refits"]
+            surfaces = mean_curve(surfaces.swapaxes(0, 1), None)[None]
+
+        has_contours = not any(one.axis.is_categorical or len(one.x) < 2 for one in scales)
+        place = Scale.locate if has_contours else _within_cells
+        own = np.column_stack(
+            [place(one, Column(self.result[name].observed)) for one, name in zip(scales, pair)]
+        )
+        support = None
+        if options.show_support:
+            columns = [self.view.schema.named(name).read(self.view.reference) for name in pair]
+            support = statistics.pair_support(scales, columns)
+        return [
+            PairPanel(
+                features=pair,
+                output=output,
+                title=self.result.quantity.title(self.result.output_names[output]),
+                subject=model,
+                first=scales[0],
+                second=scales[1],
+                values=values,
+                has_contours=has_contours,
+                support=support,
+                observed=own[self.drawn] if options.show_observed else None,
+                highlights={label: own[row] for row, label in self._highlighted.items()},
+                threshold=options.threshold,
+                is_ratio=wording.is_ratio(self.result, options),
+                limits=padded(finite_values([surfaces])),
+            )
+            for model, values in zip(models, surfaces)
+        ]
+
+    def support(self, name: Hashable) -> np.ndarray:
+        """For the kept rows, in the grid's own order."""
+        if name not in self._supports:
+            self._supports[name] = support_of(self.view, name)
+        return self._supports[name]
+
+    def _scale(self, name: Hashable, output: int, **placing: Any) -> Scale:
+        if self.options.sort_levels:
+            averages = np.array([one[name].average[output] for one in self.results])
+            placing["sort_by"] = mean_curve(averages, None)
+        label, axis = str(self._labels.get(name, name)), self.result[name].axis
+        return scale_of(label, axis, time_origin=self._time_origin, **placing)
+
+    def _anchor(self, name: Hashable, scale: Scale, averages: np.ndarray) -> Anchor:
+        if name in self._anchors:
+            like = self.view.schema.named(name).read(self.view.reference)
+            return anchor_at(scale, self._anchors[name], like)
+        share = 0 if isinstance(self.options.anchor, Mapping) else self.options.anchor
+        return anchor_along(scale, share, averages)
+
+    def _coloring_of(self, name: Hashable, output: int) -> Coloring:
+        if not self.options.has_rules:
+            return self.coloring
+        return by_subgroups(subgroups_of(CurveView(self.view, name, output), self._partitioner))
+
+    @cached_property
+    def coloring(self) -> Coloring:
+        """That of all panels, unless each has rules of its own."""
+        is_plain = self.options.color_by is None or self.options.has_rules
+        return Coloring() if is_plain else by_values(self.view, self.options.color_by)
+
+    @cached_property
+    def _partitioner(self) -> Partitioner:
+        return Partitioner(self.view)
+
+
+def results_of(source: ICEResult | Comparison) -> list[ICEResult]:
+    return list(by_model(source).values())
+
+
+def _heights(layer: ModelCurves) -> list[Any]:
+    """What the y axis must hold, besides the curves."""
+    heights = [layer.average, *layer.group_averages, *(layer.band[1:] if layer.band else ())]
+    heights += [np.append(one.curve, one.own[1]) for one in layer.highlights]
+    if layer.ale is not None:
+        heights.append(layer.ale[:, 1])
+    if layer.observed is not None and len(layer.observed) <= FEW_ROWS:
+        heights.append(layer.observed[:, 1])
+    return heights
+
+
+def _deviation_limit(layers: list[ModelCurves], slopes: np.ndarray) -> float:
+    """Parallel curves must give a flat strip, not magnified rounding."""
+    if layers[0].slope_deviation is None:
+        return 1.0
+    deviations = finite_values(layer.slope_deviation for layer in layers)
+    return 1.15 * max(deviations.max(initial=0), 1e-3 * abs(slopes).max(initial=0)) or 1.0
+
+
+def _within_cells(scale: Scale, column: Column) -> np.ndarray:
+    """Where values lie along a heat map. Those of one level are scattered across its cell."""
+    nearest = scale.nearest(column)
+    # Seeded by the name, or the two sides of a cell would scatter along its diagonal.
+    noise = np.random.default_rng(list(scale.name.encode())).uniform(-0.35, 0.35, len(nearest))
+    cells = np.where(nearest < 0, np.nan, nearest + noise)
+    if scale.axis.is_categorical:
+        return cells
+    order = np.argsort(scale.x)
+    between = np.interp(scale.locate(column), scale.x[order], order, np.nan, np.nan)
+    return np.where(column.missing, cells, between)

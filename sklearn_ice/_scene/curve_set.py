@@ -1,0 +1,134 @@
+"""One model's curves of one feature and output, on their way to being drawn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from sklearn_ice._data import Column
+from sklearn_ice._means import mean_curve
+from sklearn_ice._messages import level_text, unknown
+from sklearn_ice._result import Centring, Curves
+from sklearn_ice._result.centring import Anchor, Heights, centred
+from sklearn_ice._scene.scale import Scale
+from sklearn_ice._scene.statistics import height_at
+
+
+def anchor_along(scale: Scale, share: float, averages: np.ndarray) -> Anchor:
+    """A share of the way along the grid, or for levels, along the axis as it is drawn."""
+    n_points = len(scale.x)
+    ranks = np.arange(n_points) if scale.axis.is_categorical else scale.order[:n_points]
+    anchor = Anchor.along(share, ranks, averages)
+    return anchor._replace(x=anchor.height(scale.x))
+
+
+def anchor_at(scale: Scale, value: Any, like: Column) -> Anchor:
+    """The anchor at a value of the feature, written as a user writes one of `like`'s."""
+    values, text = scale.axis.values[scale.order], level_text(value)
+    if scale.axis.is_categorical or (scale.axis.has_missing and text == "missing"):
+        if text not in scale.texts:
+            raise ValueError(unknown(f"anchor of {scale.name!r}", value, list(values)))
+        point = scale.texts.index(text)
+        return Anchor([point], [1.0], scale.places[point])
+    try:
+        is_time = scale.axis.kind in ("datetime", "duration")
+        column = Column(like.hold([value]) if is_time else np.array([float(value)]))
+        [x] = scale.place(column.numbers())
+    except (TypeError, ValueError):
+        x = np.nan
+    low, high = scale.span
+    if not low - 1e-6 * (high - low) <= x <= high + 1e-6 * (high - low):
+        ends = scale.axis.values[scale.axis.ascending[[0, -1]]]
+        raise ValueError(
+            f"The anchor of {scale.name!r} must be a value from {level_text(ends[0])} to "
+            f"{level_text(ends[1])}, which its curves span; got {value!r}. To widen them, compute "
+            "with percentiles or custom_values."
+        )
+    if scale.edges is not None:
+        return Anchor(list(scale.nearest(column)), [1.0], x)
+    order = np.argsort(scale.x, kind="stable")
+    below, share = divmod(np.interp(x, scale.x[order], np.arange(len(order))), 1)
+    shares = [float(1 - share), float(share)] if share else [1.0]
+    return Anchor(list(order[int(below) :][: len(shares)]), shares, x)
+
+
+@dataclass(frozen=True, eq=False)
+class CurveSet:
+    """Points are in the order of the scale."""
+
+    scale: Scale
+    individual: np.ndarray  # (kept rows, points)
+    average: np.ndarray
+    own: np.ndarray  # each row's own prediction
+    own_average: float
+    ale: np.ndarray | None  # (its own points, 2): x and y
+
+    @classmethod
+    def of(cls, curves: Curves, output: int, scale: Scale) -> Self:
+        average = curves.average[output, scale.order]
+        return cls(
+            scale,
+            curves.individual[output][:, scale.order],
+            average,
+            curves.own[output],
+            curves.own_average[output],
+            _ale_beside(curves, output, scale, average),
+        )
+
+    @classmethod
+    def mean_of(cls, several: Sequence[Self]) -> Self:
+        def mean(name: str) -> Any:
+            stacked = np.array([getattr(one, name) for one in several])
+            return mean_curve(stacked.reshape(len(several), -1), None).reshape(stacked.shape[1:])
+
+        ale = None if any(one.ale is None for one in several) else mean("ale")
+        parts = map(mean, ("individual", "average", "own", "own_average"))
+        return cls(several[0].scale, *parts, ale)  # type: ignore[call-arg]
+
+    def centered(self, how: Centring, anchor: Anchor) -> Self:
+        before = Heights(self.individual, self.average, self.own, self.own_average)
+        after, ale = centred(before, how, anchor), self.ale
+        if ale is not None:
+            # ALE meets the average at the anchor. If it does not reach there, it moves along.
+            shift = height_at(anchor.x, *ale.T) - anchor.height(after.average)
+            if how == "observed":
+                shift = self.own_average
+            elif np.isnan(shift):
+                shift = anchor.height(self.average) - anchor.height(after.average)
+            ale = ale - [0, shift]
+        return replace(self, **after._asdict(), ale=ale)
+
+    def slopes(self, own_x: np.ndarray) -> Self:
+        """As `Curves.derivative`. A row's own slope is that of its curve at `own_x`."""
+        scale, n_points = self.scale, len(self.scale.x)
+        axis = replace(scale.axis, positions=scale.axis.positions[scale.order[:n_points]])
+        individual, ale = axis.slopes(self.individual), self.ale
+        if ale is not None:
+            ale = np.column_stack([scale.x, axis.slopes(_on_points(ale, scale))])
+        own = [height_at(x, scale.x, curve[:n_points]) for x, curve in zip(own_x, individual)]
+        average = axis.slopes(self.average)
+        return replace(self, individual=individual, average=average, own=np.array(own), ale=ale)
+
+
+def _on_points(ale: np.ndarray, scale: Scale) -> np.ndarray:
+    return np.array([height_at(x, *ale.T) for x in scale.x])
+
+
+def _ale_beside(curves: Curves, output: int, scale: Scale, average: np.ndarray) -> Any:
+    """ALE over the scale's span, raised until it has the average's mean over the data."""
+    if curves.ale is None:
+        return None
+    positions, values = curves.ale.positions, curves.ale.values[output]
+    if scale.axis.is_categorical:
+        by_level = np.full(len(scale.x), np.nan)
+        by_level[positions.astype(int)] = values
+        ale = np.column_stack([scale.x, by_level[scale.order[: len(scale.x)]]])
+    else:
+        edges = scale.place(positions)
+        x = np.unique(edges.clip(*scale.span))
+        ale = np.column_stack([x, np.interp(x, edges, values, np.nan, np.nan)])
+    assert scale.counts is not None
+    distance = average[: len(scale.x)] - _on_points(ale, scale)
+    [level] = mean_curve(distance[:, None], scale.counts[: len(scale.x)].astype(float))
+    return ale + [0, curves.own_average[output] if np.isnan(level) else level]  # noqa: RUF005

@@ -1,0 +1,120 @@
+"""Place a feature's values along an axis: numbers, levels, dates, durations and "missing"."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sklearn_ice._data import Column
+from sklearn_ice._messages import level_text
+from sklearn_ice._result import Axis
+
+_UNITS_PER_DAY = {"days": 1, "hours": 24, "minutes": 24 * 60, "seconds": 24 * 60 * 60}
+MISSING_GAP = 0.16  # between the last number and the missing point, as a share of the range
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """A feature's axis in a panel, whose arrays all have their points in its `order`."""
+
+    name: str
+    axis: Axis
+    order: np.ndarray  # grid points as a line passes through them, and then the missing point
+    x: np.ndarray  # where each stands, without the missing point
+    edges: np.ndarray | None  # of the steps, if curves are steps: one more than `x`
+    unit: str | None  # of a duration
+    origin: float  # the place of 1970-01-01, on an axis of dates, which counts days
+    missing_x: float  # NaN if there is no missing point
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.unit})" if self.unit else self.name
+
+    @property
+    def places(self) -> np.ndarray:
+        """`x`, and then the missing point's."""
+        return np.append(self.x, self.missing_x) if self.axis.has_missing else self.x
+
+    @property
+    def span(self) -> tuple[float, float]:
+        ends = self.x if self.edges is None else self.edges
+        return ends.min(), ends.max()
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """Each point's value in words."""
+        return [level_text(value) for value in self.axis.values[self.order]]
+
+    @property
+    def counts(self) -> np.ndarray | None:
+        """The reference rows nearest to each point."""
+        return None if self.axis.counts is None else self.axis.counts[self.order]
+
+    @property
+    def deciles(self) -> np.ndarray | None:
+        return None if self.axis.deciles is None else self.place(self.axis.deciles)
+
+    def place(self, positions: np.ndarray) -> np.ndarray:
+        return positions * _UNITS_PER_DAY[self.unit or "days"] + self.origin
+
+    def nearest(self, column: Column) -> np.ndarray:
+        """For each value, the point in `order` that stands for it, or -1."""
+        return np.append(np.argsort(self.order), -1)[self.axis.nearest(column)]
+
+    def locate(self, column: Column) -> np.ndarray:
+        """Where each value lies; NaN if it has no place."""
+        if self.axis.is_categorical:
+            return np.append(self.places, np.nan)[self.nearest(column)]
+        return np.where(column.missing, self.missing_x, self.place(column.numbers()))
+
+
+def scale_of(
+    name: str,
+    axis: Axis,
+    *,
+    sort_by: np.ndarray | None = None,
+    is_stepped: bool = True,
+    has_bars: bool = False,
+    time_origin: float = 0.0,
+    beside: Scale | None = None,
+) -> Scale:
+    """`sort_by` ranks unordered levels. `beside`, already on the axes, sets places and units."""
+    if beside is not None and beside.axis.is_categorical != axis.is_categorical:
+        beside = None
+    unit, origin, edges = None, time_origin if axis.kind == "datetime" else 0.0, None
+    if axis.is_categorical:
+        places = _level_places(axis, sort_by, has_bars, beside)
+        order = np.argsort(x := places[: len(axis.positions)], kind="stable")
+        missing_x = places[-1]
+    else:
+        if axis.kind == "duration":
+            longest = abs(axis.positions).max()
+            unit = next((unit for unit, n in _UNITS_PER_DAY.items() if longest * n >= 3), "seconds")
+            unit = (beside and beside.unit) or unit
+        factor = _UNITS_PER_DAY[unit or "days"]
+        x = axis.positions * factor + origin
+        order = np.arange(len(x)) if (np.diff(x) < 0).all() else axis.ascending
+        if is_stepped and axis.edges is not None:
+            edges = axis.edges * factor + origin
+        ends = x if edges is None else edges
+        missing_x = ends.max() + MISSING_GAP * (np.ptp(ends) or 1)
+    with_missing = np.append(order, np.arange(len(order), len(axis)))
+    missing_x = missing_x if axis.has_missing else np.nan
+    return Scale(name, axis, with_missing, x[order], edges, unit, origin, missing_x)
+
+
+def _level_places(
+    axis: Axis, sort_by: np.ndarray | None, has_bars: bool, beside: Scale | None
+) -> np.ndarray:
+    levels, places = axis.values, np.arange(len(axis), dtype=float)
+    if beside is not None:
+        known = dict(zip(beside.texts, beside.places))
+        if len(known) == len(beside.texts) and set(map(level_text, levels)) <= set(known):
+            return np.array([known[level_text(level)] for level in levels])
+    if sort_by is not None and not axis.is_ordered:
+        ranks = np.argsort(np.argsort(sort_by[: len(axis.positions)], kind="stable"))
+        places[: len(ranks)] = ranks
+    elif has_bars and levels.dtype.kind in "iuf" and len(levels) > 1:
+        # As in scikit-learn, levels that are numbers stand at their own value.
+        places = levels.astype(float) if (np.diff(levels.astype(float)) >= 1).all() else places
+    return places
