@@ -1,5 +1,7 @@
 """Shared by the tests and the doctests."""
 
+import gc
+
 import matplotlib
 import matplotlib.pyplot as plt
 import pytest
@@ -19,3 +21,8 @@ def close_figures():
 def no_job_is_small(monkeypatch):
     """Test data is small, so without this the compiled kernels would seldom run."""
     monkeypatch.setattr(base, "SMALL_JOB", 0)
+
+
+def pytest_collection_finish():
+    """Or every full collection of garbage would search TensorFlow's million objects."""
+    gc.freeze()

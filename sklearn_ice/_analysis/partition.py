@@ -149,7 +149,8 @@ class _Search:
             split = self._split_on(attribute, rows, moments)
             # About the largest gain that noise gives in so many tries, with a margin.
             chance = 2 * np.log(self.n_tried * len(rows)) + 4 + attribute.n_levels
-            if split and split.gain > max(chance * per_row, best.gain if best else 0):
+            # Of two columns that part the rows alike, the first wins, whatever the rounding.
+            if split and split.gain > max(chance * per_row, (1 + 1e-9) * best.gain if best else 0):
                 best = split
         return best
 

@@ -5,6 +5,7 @@ from sklearn.tree import DecisionTreeRegressor
 from sklearn_ice import individual_conditional_expectation as ice
 
 
+@pytest.mark.slow
 def test_the_slopes_of_the_criss_cross(criss_cross):
     slopes, is_rising = criss_cross["x2"].derivative().individual[0], criss_cross.rows[:, 2] >= 0
     assert np.median(slopes[is_rising]) == pytest.approx(5, abs=1)

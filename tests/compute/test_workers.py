@@ -33,6 +33,7 @@ def assert_identical(one, other):
         (HistGradientBoostingClassifier(max_iter=5), "trees"),
     ],
 )
+@pytest.mark.slow
 def test_any_number_of_workers_gives_the_same_bits(model, method):
     model.fit(X, y > 0)
     with config_context(working_memory=2):
@@ -63,6 +64,7 @@ class Traveller:
         return np.full(len(X), os.getpid())
 
 
+@pytest.mark.slow
 def test_the_model_is_not_sent_with_every_chunk():
     with config_context(working_memory=0.02):  # well over a thousand chunks
         result = ice(Traveller(), X, n_jobs=2)
@@ -101,6 +103,7 @@ def cluster():
         yield client
 
 
+@pytest.mark.slow
 def test_dask_spreads_the_work(cluster):
     model = RandomForestRegressor(3).fit(X, y)
     with config_context(working_memory=1):
@@ -111,6 +114,7 @@ def test_dask_spreads_the_work(cluster):
     assert processes <= set(cluster.run(os.getpid).values())
 
 
+@pytest.mark.slow
 def test_the_result_is_whole_after_a_dask_worker_dies(cluster, tmp_path):
     model = Fatal(tmp_path / "died")
     with config_context(working_memory=1):

@@ -142,6 +142,7 @@ def test_curves_are_the_model_at_the_reported_grid(container, kind, gaps, resolu
 
 
 @pytest.mark.parametrize(("container", "kind", "gaps"), CASES)
+@pytest.mark.slow
 def test_one_row_against_a_reference(container, kind, gaps):
     X = make_frame(container, kind, gaps, seed=1)
     options = {"grid_resolution": 5, "include_missing": gaps}
@@ -151,6 +152,7 @@ def test_one_row_against_a_reference(container, kind, gaps):
 
 
 @pytest.mark.parametrize(("container", "kind", "gaps"), CASES)
+@pytest.mark.slow
 def test_every_dtype_can_be_analysed_and_drawn(container, kind, gaps):
     X = make_frame(container, kind, gaps, seed=2)
     result = individual_conditional_expectation(strict_model(X), X, include_missing=gaps)

@@ -93,6 +93,7 @@ def test_polynomial_terms_fold(settings, after, monkeypatch):
 
 @pytest.mark.parametrize("output", ["default", "sparse", "pandas", "polars"])
 @pytest.mark.parametrize("engine", FINALS)
+@pytest.mark.slow
 def test_ratios_before_a_column_transformer(engine, output):
     X, y = table()
     columns = make_column_transformer(
@@ -196,6 +197,7 @@ def test_a_keyword_for_each_row_passes_every_kind_of_step():
 @pytest.mark.parametrize(
     "step", [Normalizer(), decomposition.PCA(3), PolynomialFeatures()], ids=str
 )
+@pytest.mark.slow
 def test_groups_and_pairs_in_small_chunks(step, engine):
     X, y = numbers()
     X = np.c_[X[:, :2], X[:, [2]] == [1, 2, 3]]

@@ -86,6 +86,7 @@ def test_numeric_steps(step, engine):
 
 @pytest.mark.parametrize("engine", FINALS)
 @pytest.mark.parametrize("encoder", ENCODERS, ids=repr)
+@pytest.mark.slow
 def test_encoders_with_missing_values(encoder, engine):
     X, y = table(dtype=object)
     model = prepared(encoder, FINALS[engine]).fit(X, y)
@@ -94,6 +95,7 @@ def test_encoders_with_missing_values(encoder, engine):
 
 @pytest.mark.parametrize("engine", FINALS)
 @pytest.mark.parametrize("output", ["sparse", "pandas", "polars"])
+@pytest.mark.slow
 def test_output_containers(output, engine):
     X, y = table()
     encoder = OneHotEncoder(sparse_output=output == "sparse")

@@ -36,6 +36,7 @@ def silently(model):
 
 
 @pytest.mark.parametrize("task", HEADS)
+@pytest.mark.slow
 def test_a_network_from_a_file(task, tmp_path):
     X, _ = numbers(task)
     network(task).save(tmp_path / "model.h5")
@@ -67,6 +68,7 @@ def test_nothing_is_printed_or_logged(capfd, caplog):
 
 
 @pytest.mark.parametrize("as_dict", [True, False])
+@pytest.mark.slow
 def test_one_named_input_per_column(as_dict):
     inputs = {
         "size": keras.Input((1,), name="size"),
@@ -100,6 +102,7 @@ def test_sequences_are_refused():
             ice(model, X, [0])
 
 
+@pytest.mark.slow
 def test_a_network_stays_in_this_process(monkeypatch):
     monkeypatch.setattr("sklearn_ice._compute.evaluator.Parallel", None)
     X, model = numbers()[0], network()
@@ -107,6 +110,7 @@ def test_a_network_stays_in_this_process(monkeypatch):
 
 
 @pytest.mark.parametrize("task", ["regression", "multiclass"])
+@pytest.mark.slow
 def test_the_wrappers_of_keras(task, capfd):
     X, y = numbers(task)
     if task == "regression":
@@ -129,6 +133,7 @@ class TestScikeras:
 
     @pytest.mark.parametrize("task", ["regression", "binary", "multiclass"])
     @pytest.mark.parametrize("setting", ["bare", "pipeline", "search"])
+    @pytest.mark.slow
     def test_stock_wrappers(self, setting, task):
         X, y = numbers(task)
         model = self.wrapper(task)
@@ -140,6 +145,7 @@ class TestScikeras:
         assert result.response_method == ("predict" if task == "regression" else "predict_proba")
 
     @pytest.mark.parametrize("dtype", [np.float32, np.int32])
+    @pytest.mark.slow
     def test_the_dtype_of_the_training_data_is_kept(self, dtype):
         X, y = numbers()
         X = (9 * X).astype(dtype)

@@ -113,6 +113,7 @@ def test_log_scales(is_before):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("is_drawn", [False, True])
 @pytest.mark.parametrize("color_by", ["age", "job"])
+@pytest.mark.slow
 def test_tight_layout(color_by, is_drawn):
     display = draw(["income", "job", "age"], color_by=color_by, n_cols=2)
     if is_drawn:
@@ -163,6 +164,7 @@ def test_far_dates(far):
 
 
 @pytest.mark.parametrize("n_levels", [2, 5, 8, 25])
+@pytest.mark.slow
 def test_long_levels_stay_distinct_and_open_no_gap(n_levels):
     names = [f"A_very_long_name_of_a_level_{i}_that_goes_on_and_on_and_on" for i in range(n_levels)]
     rows = pd.DataFrame({"x": np.arange(2.0 * n_levels), "kind": names * 2})
@@ -174,6 +176,7 @@ def test_long_levels_stay_distinct_and_open_no_gap(n_levels):
 
 
 @pytest.mark.parametrize("n_levels", [2, 3, 4, 7])
+@pytest.mark.slow
 def test_no_word_of_a_level_is_cut(n_levels):
     names = ["Telecommunications", "Accommodation and food", "Pharmaceuticals", "Semiconductors"]
     names = [*names, "Agriculture", "Oil", "IT"][:n_levels]

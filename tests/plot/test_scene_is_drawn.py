@@ -54,6 +54,7 @@ def test_colours_follow_their_rows_when_only_some_are_drawn():
     assert [same_color(line.get_color(), owners) for line in lines] == rises
 
 
+@pytest.mark.slow
 def test_a_class_keeps_its_colour():
     X, y = numbers("multiclass")
     display = ICEDisplay.from_estimator(LogisticRegression().fit(X, y), X, [0], target=[2, 0])

@@ -152,6 +152,7 @@ def test_a_subclass_gets_its_own_type():
 
 
 @pytest.mark.parametrize("method", ["brute", "kernel"])
+@pytest.mark.slow
 def test_a_pair_comes_from_any_engine(method):
     ours = ICEDisplay.from_estimator(MODEL, X, [(0, 2)], grid_resolution=8, method=method)
     theirs = PartialDependenceDisplay.from_estimator(MODEL, X, [(0, 2)], grid_resolution=8)

@@ -138,6 +138,7 @@ def test_without_rows_nothing_gives_one_away():
         ICEReport.from_estimator(model, X[:20], include_rows=False)
 
 
+@pytest.mark.slow
 def test_what_has_no_room_is_stated_and_still_checked():
     X = np.random.default_rng(0).random((40, 250))
     wide = ICEReport.from_estimator(

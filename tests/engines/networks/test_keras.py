@@ -186,6 +186,7 @@ def test_other_layers_step_aside(layer, reason):
     assert_steps_aside(model, X, reason, **options)
 
 
+@pytest.mark.slow
 def test_a_quantised_network_steps_aside():
     model = stack(keras, layers.Dense(8, "relu"), layers.Dense(1))
     model.quantize("int8")
@@ -193,6 +194,7 @@ def test_a_quantised_network_steps_aside():
 
 
 @pytest.mark.parametrize("task", ["regression", "binary", "multiclass"])
+@pytest.mark.slow
 def test_scikeras_behind_an_affine_step(task):
     rows, y = numbers(task, n_rows=40)
     head = {"regression": (1,), "binary": (1, "sigmoid"), "multiclass": (3, "softmax")}[task]
@@ -212,6 +214,7 @@ def test_scikeras_behind_an_affine_step(task):
         np.testing.assert_array_equal(labels.prediction[0], model.predict(rows))
 
 
+@pytest.mark.slow
 def test_a_wrapper_with_an_encoder_of_its_own_steps_aside():
     rows, y = numbers(n_rows=40)
     model = KerasRegressor(lambda: stack(keras, layers.Dense(1)), loss="mse", verbose=0).fit(

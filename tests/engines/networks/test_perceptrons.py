@@ -101,12 +101,14 @@ def test_the_number_of_threads_does_not_matter():
     np.testing.assert_array_equal(one, two)
 
 
+@pytest.mark.slow
 def test_the_engine_travels_to_other_processes():
     X, y = numbers()
     with parallel_config("loky"):
         assert_conforms(perceptron().fit(X, y), X, "network", n_jobs=2)
 
 
+@pytest.mark.slow
 def test_a_small_job_loads_no_compiler_and_a_large_one_can_do_without():
     code = """if True:
         import sys

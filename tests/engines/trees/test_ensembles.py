@@ -30,7 +30,7 @@ MODELS = [
 
 
 @pytest.mark.parametrize(("model", "task"), MODELS, ids=repr)
-def test_every_committee(model, task):
+def test_every_ensemble(model, task):
     X, y = numbers(task, gaps=not isinstance(model, AdaBoostClassifier | AdaBoostRegressor))
     model = clone(model).set_params(n_estimators=4, random_state=0).fit(X, y)
     assert_exact_at_thresholds(model, X)
