@@ -2,8 +2,7 @@
 
 from sklearn_ice._analysis.clusters import cluster_curves
 from sklearn_ice._analysis.comparison import Comparison
-from sklearn_ice._analysis.flips import find_flips
-from sklearn_ice._analysis.reversals import find_reversals
+from sklearn_ice._audit.public import audit_model, find_flips, find_reversals
 from sklearn_ice._analysis.subgroups import Subgroups, find_subgroups
 from sklearn_ice._analysis.summary import summarize_features
 from sklearn_ice._analysis.support import estimate_support
@@ -23,6 +22,7 @@ __all__ = [
     "LocalEffects",
     "Subgroups",
     "Surface",
+    "audit_model",
     "cluster_curves",
     "compare_models",
     "estimate_support",

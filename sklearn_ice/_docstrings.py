@@ -14,19 +14,19 @@ def inherit_parameters(
 ) -> Callable[[Function], Function]:
     """Complete a docstring's Parameters from those of `sources`, in the signature's order.
 
-    A source is a function or a docstring. `**options` stands for the keywords of the last
-    source, apart from those in `without`.
+    A source is a function or a docstring, and an earlier one wins. `**options` stands for the
+    keywords of all the functions, apart from those in `without`.
     """
 
     def complete(function: Function) -> Function:
         if function.__doc__ is None:  # with python -OO
             return function
         before, entries, after = _split(function)
+        names = list(inspect.signature(function).parameters)
         for source in sources:
             entries = _split(source)[1] | entries
-        names = list(inspect.signature(function).parameters)
-        if "options" in names:
-            offered = inspect.signature(sources[-1]).parameters.values()
+        for source in filter(callable, sources) if "options" in names else ():
+            offered = inspect.signature(source).parameters.values()
             names += [x.name for x in offered if x.kind is x.KEYWORD_ONLY and x.name not in without]
         texts = dict.fromkeys(entries[name] for name in names if name in entries)
         function.__doc__ = "".join([before, _HEADING, *texts, after])

@@ -22,6 +22,7 @@ class Feature:
     declared_categorical: bool = False
     # For a group: the name of each dummy column.
     dummies: tuple[str, ...] = ()
+    is_ordered: bool = False  # as `dummies` are
 
     @property
     def key(self) -> Hashable:
@@ -45,7 +46,8 @@ class Feature:
         if not np.isin(flags, (0, 1)).all() or (flags.sum(axis=1) > 1).any():
             raise problem
         codes = np.where(is_missing, -1, flags @ np.arange(1, len(self.columns) + 1))
-        return Column(pd.Categorical.from_codes(codes.astype(int), [NO_DUMMY, *self.dummies]))
+        levels = [NO_DUMMY, *self.dummies]
+        return Column(pd.Categorical.from_codes(codes.astype(int), levels, self.is_ordered))
 
     def is_categorical(self, column: Column) -> bool:
         return self.declared_categorical or column.kind == "level"
@@ -93,6 +95,10 @@ class Schema:
             "feature_groups": {name: group.columns for name, group in self._groups.items()},
             "derived": self.derived,
         }
+
+    @property
+    def groups(self) -> list[Feature]:
+        return list(self._groups.values())
 
     def __iter__(self) -> Iterator[Feature]:
         """Every feature, in column order; a group stands in for its columns."""

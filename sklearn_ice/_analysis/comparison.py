@@ -13,7 +13,7 @@ from sklearn_ice._analysis.coverage import row_coverage, warn_of_gaps, warn_of_o
 from sklearn_ice._analysis.summary import by_feature
 from sklearn_ice._analysis.view import CurveView, ResultView
 from sklearn_ice._messages import level_text, listing, unknown
-from sklearn_ice._result import Curves, ICEResult, Part, storage
+from sklearn_ice._result import Curves, Decision, ICEResult, Part, storage
 
 # A slope, or a level's distance from the mean, has a direction if it is this share of the steepest.
 _CLEAR = 0.1
@@ -142,6 +142,7 @@ class Comparison(Part, Mapping[Hashable, ICEResult]):
                 engine_rounding=max(one.quantity.engine_rounding, other.quantity.engine_rounding),
                 magnitude=float(abs(own[np.isfinite(own)]).max(initial=0)),
             ),
+            decision=Decision(),
             **engines_of_both(one, other),
             call={
                 "model": f"{one.call['model']} minus {other.call['model']}",

@@ -24,23 +24,6 @@ def coverage(view: CurveView) -> dict[str, Any]:
     }
 
 
-def warn_of_partial_audit(view: CurveView) -> None:
-    """An audit lists rows, so a row that it did not see is a row that it may have missed."""
-    covered, faults = coverage(view), []
-    if covered["rows"] < covered["of_rows"]:
-        faults.append(
-            f"covers only {covered['rows']:,} of the {covered['of_rows']:,} rows of X, those that "
-            "the result kept (for all, use individual_conditional_expectation without subsample "
-            "or max_samples)"
-        )
-    if covered["rows_with_gaps"]:
-        faults.append(
-            f"skips the gaps (NaN or infinite values) in {covered['rows_with_gaps']:,} curves"
-        )
-    if faults:
-        warn(f"This audit of {view.feature.name!r} {', and '.join(faults)}.")
-
-
 def warn_of_gaps(features: Sequence[Hashable]) -> None:
     if features:
         warn(

@@ -9,7 +9,7 @@ import pandas as pd
 
 from sklearn_ice._data import Column
 
-# "partial" found nothing, but could not look at every row. "note" is neither good nor bad.
+# "partial" found nothing, but could not look at everything. "note" is neither good nor bad.
 Status = Literal["failed", "unchecked", "partial", "note", "passed"]
 
 
@@ -28,6 +28,7 @@ class Finding:
     # Positions in X of the affected rows, the clearest cases first.
     rows: np.ndarray = field(default_factory=lambda: np.empty(0, int))
     of_rows: int
+    is_exact: bool = False  # whether it holds for every value in the range
     # The feature's values between which the clearest case shows.
     stretch: Column | None = None
 
@@ -52,6 +53,7 @@ def as_table(findings: Sequence[Finding], output_names: Sequence[str]) -> pd.Dat
             # NaN, so that a test for "no rows" fails where nothing was checked.
             "rows": [np.nan if one.status == "unchecked" else len(one.rows) for one in findings],
             "of_rows": [one.of_rows for one in findings],
+            "exact": [one.is_exact for one in findings],
             "message": [one.message for one in findings],
         }
     )

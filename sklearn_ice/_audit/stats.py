@@ -165,4 +165,5 @@ class FeatureStats:
 def _joined(one: ICEResult, other: ICEResult) -> ICEResult:
     quantity = max(one.quantity, other.quantity, key=lambda x: x.engine_rounding)
     curves = one.curves | other.curves
-    return replace(one, curves=curves, quantity=quantity, **engines_of_both(one, other))
+    decision = other.decision if other.decision.kind == "predict" else one.decision
+    return replace(one, curves=curves, quantity=quantity, decision=decision, **engines_of_both(one, other))

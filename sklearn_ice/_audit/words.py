@@ -53,10 +53,7 @@ def rule(text: str) -> str:
 
 def quantity(result: ICEResult, output: int | None) -> str:
     """What the curves show, such as "probability of good"."""
-    noun = result.quantity.noun(None if output is None else result.output_names[output])
-    if models := result.quantity.difference_of:
-        return f"difference in {noun} ({' minus '.join(models)})"
-    return noun
+    return result.quantity.described(None if output is None else result.output_names[output])
 
 
 def rows_covered(n_rows: int, n_given: int, n_with_gaps: int = 0) -> str:

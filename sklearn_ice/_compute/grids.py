@@ -7,6 +7,7 @@ from math import prod
 from typing import Self
 
 from sklearn_ice._compute.dataset import Dataset, Entries
+from sklearn_ice._compute.domain import sorted_values
 from sklearn_ice._compute.model import CheckedModel
 from sklearn_ice._compute.options import Options
 from sklearn_ice._data import Column
@@ -137,8 +138,16 @@ class GridMaker:
         is_required, most = self.options.grid_method == "splits", self.max_splits
         if not (is_required or most) or feature in self.custom or distribution.is_categorical:
             return None
+        column = distribution.column
+        if own.kind == "float" and own.values.dtype != column.values.dtype:
+            # Which intervals can be reached depends on the dtype that the model is given.
+            distribution = Distribution(feature.name, Column(own.from_plain(column.plain)), False)
+        distribution.check_usable()
         try:
-            found = [model.splits_of(feature.columns[0]) for model in self.models]
+            if not own.is_number:
+                raise UnsupportedModel("the column does not hold plain numbers")
+            values = sorted_values(own, distribution.column)
+            found = [model.splits_of(feature.columns[0], values) for model in self.models]
         except UnsupportedModel as reason:
             if not is_required:
                 return None
@@ -146,15 +155,16 @@ class GridMaker:
                 "grid_method='splits' needs a tree model that sees the column through steps that "
                 f"keep its order, but for {feature.name!r} {reason}. Use another grid_method."
             ) from None
-        column = distribution.column
-        if len(several := [splits for splits in found if splits is not None]) < len(found):
+        several = [splits for splits in found if splits is not None]
+        if len(several) < len(found):
             return Distribution(feature.name, column, True).level_grid()
-        if own.kind == "float" and own.values.dtype != column.values.dtype:
-            # Which intervals can be reached depends on the dtype that the model is given.
-            distribution = Distribution(feature.name, Column(own.from_plain(column.plain)), False)
         splits = Splits.union(several, distribution.ordered.dtype)
         is_wanted = is_required or len(splits.thresholds) < most
-        return distribution.split_grid(splits) if is_wanted else None
+        if not is_wanted:
+            return None
+        grid = distribution.split_grid(splits)
+        check_size(feature.name, len(grid), False)
+        return grid
 
 
 def check_result_size(n_numbers: int) -> None:

@@ -1,11 +1,12 @@
 """One model of a call, checked against the data."""
 
+import copy
 import sys
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import fields, replace
 from functools import cache, cached_property
 from platform import python_version
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,9 +15,11 @@ from sklearn_ice._compute.options import Options
 from sklearn_ice._compute.selection import Probe
 from sklearn_ice._compute.workers import Workers
 from sklearn_ice._data import Table
-from sklearn_ice._engines import find_splits
+from sklearn_ice._engines import Declared, check_splits, declared_by, find_splits
 from sklearn_ice._grid import Splits
 from sklearn_ice._model import Outputs, Request, final_step
+from sklearn_ice._model.decision import label_predictor
+from sklearn_ice._compute.rows import spread_out
 from sklearn_ice._versions import __version__
 
 
@@ -41,9 +44,48 @@ class CheckedModel:
         return self.request.outputs(self.predictor, self.table, self.probe.heads)
 
     @cached_property
-    def splits_of(self) -> Callable[[int], Splits | None]:
-        """See `find_splits`. Behind a pipeline they take a search, so they are cached."""
-        return cache(find_splits(self.predictor, self.table[:8]))
+    def declared(self) -> Mapping[int, Declared]:
+        return declared_by(self.predictor, self.table[:2], self.cache)
+
+    @cached_property
+    def categories(self) -> Collection[int]:
+        """The columns that have a categorical dtype."""
+        return self.table.categories().keys()
+
+    @cached_property
+    def labeller(self) -> Self | None:
+        """The same model, asked for its `predict`; None unless that gives labels."""
+        if (predictor := label_predictor(self.predictor)) is None:
+            return None
+        twin = copy.copy(self)
+        try:
+            twin.predictor, twin.probe = predictor, Probe.of(predictor, self.table)
+        except Exception:  # nobody asked for it, and a predict that fails decides nothing
+            return None
+        labels = predictor.joined(twin.probe.heads)
+        if predictor.label_values is None and (labels != labels.round()).any():
+            return None
+        twin.outputs = Outputs.of_labels(labels.shape[1])
+        twin.method = "brute" if self.method == "brute" else "auto"
+        return twin
+
+    def splits_of(self, column: int, values: np.ndarray) -> Splits | None:
+        """See `find_splits`. They are checked against the model, over these sorted `values`."""
+        key = (Splits, column, values[0], values[-1])
+        if key not in self.cache:
+            if (splits := self._unchecked_splits(column)) is not None:
+                splits = splits.reaching(values[0], values[-1])
+                check_splits(self.predictor, self._some_rows, column, splits, values)
+            self.cache[key] = splits
+        return self.cache[key]
+
+    @cached_property
+    def _unchecked_splits(self) -> Callable[[int], Splits | None]:
+        return cache(find_splits(self.predictor, self.table[:8], self.cache))
+
+    @cached_property
+    def _some_rows(self) -> Table:
+        return self.table[spread_out(len(self.table), 64)]
 
     def rows_at(self, positions: np.ndarray) -> Table:
         return self.table if len(positions) == len(self.table) else self.table[positions]

@@ -1,6 +1,6 @@
 """The options of a computation, and the checks that need no data."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from math import isfinite
 from numbers import Integral
@@ -50,9 +50,11 @@ class Options:
         return cls(**{f.name: arguments[f.name] for f in fields(cls) if f.name in arguments})
 
     @classmethod
-    def given(cls, keywords: Mapping[str, Any], function: str) -> Self:
+    def given(cls, keywords: Mapping[str, Any], function: str, without: Collection[str] = ()) -> Self:
         """The options that a function took as `**keywords`."""
-        known = [f.name for f in fields(cls)]
+        known = [f.name for f in fields(cls) if f.name not in without]
+        for name in keywords.keys() & without:
+            raise TypeError(f"{function}() chooses its own rows and values. Leave out {name}.")
         for name in keywords.keys() - known:
             raise TypeError(f"{function}(): {unknown('keyword argument', name, known)}")
         return cls(**keywords)

@@ -86,6 +86,11 @@ class Column:
         return self.values.dtype.kind == "O" or type(first) is dt.date
 
     @property
+    def is_number(self) -> bool:
+        """Whether any number of `plain`'s dtype can be made a value of the column."""
+        return self.kind in ("float", "integer") and not self.is_boxed
+
+    @property
     def timezone(self) -> dt.tzinfo | None:
         return getattr(self.present[0], "tzinfo", None) if len(self.present) else None
 

@@ -1,6 +1,6 @@
 """The one road from models and data to results."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -12,12 +12,14 @@ from sklearn_ice._analysis.comparison import Comparison, Results
 from sklearn_ice._compute import CheckedModel, Dataset, Evaluator, Grids, Options, Progress
 from sklearn_ice._compute.grids import GridMaker, check_result_size
 from sklearn_ice._effects.curves import curves_of, surface_of, warn_of_nonfinite
+from sklearn_ice._effects.decision import cells_of_curves, checked_decision
+from sklearn_ice._model.decision import proposed_rule
 from sklearn_ice._effects.local import local_effects
-from sklearn_ice._features import Feature
+from sklearn_ice._features import Feature, Schema
 from sklearn_ice._grid import Grid
 from sklearn_ice._messages import listing
 from sklearn_ice._model import Outputs
-from sklearn_ice._result import ENGINE_ROUNDING, Entry, ICEResult, Output, Scope, Surface
+from sklearn_ice._result import ENGINE_ROUNDING, Decision, Entry, ICEResult, Output, Scope, Surface
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,17 +90,20 @@ class Explainer:
     def explain(
         self, grids: Grids, *, keep: np.ndarray | None = None, outputs: Sequence[int] | None = None
     ) -> Results:
-        """The curves with their pairs and local effects, and a warning if there are gaps."""
+        """The curves with their pairs, local effects and decision, and a warning of any gaps."""
         results, surfaces = {}, self.surfaces(grids, outputs=outputs)
         for name in self.models:
             result, gaps = self._curves(name, grids, None, keep, outputs)
             warn_of_nonfinite(gaps)
-            curves = dict(result.curves)
+            curves, chosen = dict(result.curves), self._chosen(name, outputs)
             for feature, grid in grids.by_feature.items() if self.options.ale else ():
-                evaluator, chosen = self.evaluator(name), self._chosen(name, outputs)
+                evaluator = self.evaluator(name)
                 ale = local_effects(evaluator, self.data, feature, grid, chosen, self.options.ale)
                 curves[feature.name] = replace(curves[feature.name], ale=ale)
-            results[name] = replace(result, curves=curves, pairs=surfaces[name])
+            model, own = self.models[name], result.prediction
+            cells = cells_of_curves(model, grids, result)
+            decision = checked_decision(result.decision, model, chosen, result.row_indices, own, cells)
+            results[name] = replace(result, curves=curves, pairs=surfaces[name], decision=decision)
         return results
 
     def curves(
@@ -129,6 +134,25 @@ class Explainer:
     def evaluator(self, model: Hashable) -> Evaluator:
         return Evaluator(self.models[model], self.progress)
 
+    def proposed_rule(self, model: Hashable, outputs: Sequence[int] | None = None) -> Decision:
+        """How the decision should follow from the curves. Only `explain` checks that it does."""
+        checked = self.models[model]
+        return proposed_rule(checked.estimator, checked.outputs, self.own_positions(model, outputs))
+
+    def own_positions(self, model: Hashable, outputs: Sequence[int] | None) -> list[int]:
+        """Where some outputs are in the model's own order, which may not be the first model's."""
+        own, chosen = (
+            [(one.column, one.is_opposite, one.label) for one in some.members]
+            for some in (self.models[model].outputs, self._chosen(model, outputs))
+        )
+        return list(map(own.index, chosen))
+
+    def with_groups(self, groups: Iterable[Feature]) -> Self:
+        """With more groups of dummies in the schema."""
+        arguments = self.data.schema.arguments()
+        arguments["feature_groups"] |= {group.name: group.columns for group in groups}
+        return replace(self, data=replace(self.data, schema=Schema(self.data.table, **arguments)))
+
     def for_user(self, results: Results) -> ICEResult | Comparison:
         if len(results) == 1:
             return results[None]
@@ -158,6 +182,7 @@ class Explainer:
             curves=curves,
             outputs=tuple(Output(one.name, one.key, one.aliases) for one in chosen.members),
             quantity=replace(chosen.quantity, engine_rounding=rounding),
+            decision=self.proposed_rule(model, outputs),
             sample=sample,
             scope=Scope(
                 entries=tuple(tuple(one.name for one in entry) for entry in entries),

@@ -11,7 +11,9 @@ from sklearn_ice._engines.base import (
 from sklearn_ice._engines.batched import Batched, batch_size
 from sklearn_ice._engines.registry import METHODS, build
 from sklearn_ice._engines.rounding import ExactFallback
-from sklearn_ice._engines.splits import find_splits
+from sklearn_ice._engines.splits import check_splits, find_splits
+from sklearn_ice._engines.declared import Declared, declared_by
+from sklearn_ice._engines.shapes import Form, Shape, shape_of
 
 __all__ = [
     "METHODS",
@@ -24,6 +26,12 @@ __all__ = [
     "UnsupportedModel",
     "batch_size",
     "build",
+    "check_splits",
+    "declared_by",
+    "shape_of",
+    "Declared",
+    "Form",
+    "Shape",
     "find_splits",
     "rows_within_budget",
 ]

@@ -27,6 +27,9 @@ SMALL_JOB = 3e7
 _OUR_TOOLS = {"sklearn_ice", "numba", "numpy", "scipy", *sys.stdlib_module_names}
 
 
+Cache = dict[Hashable, Any]  # what was read from models, kept for all the jobs of one call
+
+
 class UnsupportedModel(Exception):
     """An engine does not fully understand this model or data. The message says why."""
 
@@ -83,8 +86,7 @@ class Job:
     powers: np.ndarray | None = None
     # How far the rounding of those steps may take the model from any engine.
     tolerance: float = 0.0
-    # What was read from models, kept for all the jobs of one call.
-    cache: dict[Hashable, Any] = field(default_factory=dict)
+    cache: Cache = field(default_factory=dict)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"cache": {}}  # their keys mean nothing in another process

@@ -28,7 +28,7 @@ MODELS = {
 
 def build(job: Job) -> Engine:
     model = job.estimator
-    link = _link(model, job.predictor.method)
+    link = link_of(model, job.predictor.method)
     own = np.atleast_2d(model.coef_.toarray() if sparse.issparse(model.coef_) else model.coef_)
     coef, intercept = own.astype(float), np.ravel(model.intercept_)
     if job.affine is not None:
@@ -42,7 +42,7 @@ def build(job: Job) -> Engine:
     return engine
 
 
-def _link(model: Any, method: str) -> links.Link:
+def link_of(model: Any, method: str) -> links.Link:
     name = type(model).__name__
     if method == "predict_proba":
         if name == "SGDClassifier":

@@ -1,6 +1,7 @@
 """A tree model's thresholds on the columns of X, for `grid_method="splits"`."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -8,14 +9,16 @@ import numpy as np
 
 from sklearn_ice._data import Table
 from sklearn_ice._engines import trees
-from sklearn_ice._engines.base import UnsupportedModel, reading, unwrapped
+from sklearn_ice._engines.base import Cache, UnsupportedModel, reading, unwrapped
 from sklearn_ice._engines.inversion import last_before_crossing
 from sklearn_ice._engines.pipeline.lineage import Lineage, trace
 from sklearn_ice._engines.pipeline.steps import transform
 from sklearn_ice._engines.trees.forest import Forest
-from sklearn_ice._grid import Splits
+from sklearn_ice._grid import Splits, neighbours
 from sklearn_ice._model import Predictor, exact_type
 from sklearn_ice._model.parts import members_of
+
+_N_CHECKED = 128
 
 
 class _Reached(NamedTuple):
@@ -26,26 +29,58 @@ class _Reached(NamedTuple):
     lineage: Lineage
 
 
-def find_splits(predictor: Predictor, sample: Table) -> Callable[[int], Splits | None]:
+def find_splits(predictor: Predictor, sample: Table, cache: Cache, steps: Sequence[Any] = ()) -> Callable[[int], Splits | None]:
     """A function from a column to its splits, or to None if they are by category.
 
-    Either this or that function raises UnsupportedModel if the splits cannot be known.
+    `steps` lie between the table and the model. Either this or that function raises
+    UnsupportedModel if the splits cannot be known.
     """
     if predictor.derive is not None:
         raise UnsupportedModel("a derived column may be split on too, at other values for each row")
+    if predictor.params:
+        raise UnsupportedModel(f"the keyword {min(predictor.params)!r} may select other trees")
     with reading(predictor.estimator):
-        reached = list(_forests(predictor.estimator, [], sample, sample.shape[1]))
-    is_bare = not members_of(unwrapped(predictor.estimator))
+        inputs = transform(steps, sample) if steps else sample
+        reached = list(_forests(predictor.estimator, list(steps), inputs, sample.shape[1], cache))
+    is_bare = not steps and not members_of(unwrapped(predictor.estimator))
     return partial(_splits_of, reached, is_bare, sample)
 
 
-def _forests(model: Any, steps: list[Any], inputs: Table, width: int) -> Iterator[_Reached]:
+def check_splits(
+    predictor: Predictor, rows: Table, column: int, splits: Splits, values: np.ndarray
+) -> None:
+    """Ask the model whether it is flat between the splits, on which every exact answer rests.
+
+    `values` are the column's own, sorted. Each of some is compared with the end of its interval.
+    """
+    cuts = np.unique(splits.last_below(values.dtype))
+    ends = np.append(cuts, max(values[-1], cuts[-1]) if len(cuts) else values[-1])
+    starts = neighbours(cuts[cuts < ends[-1]], 1)
+    tried = np.concatenate([_thinned(starts), _thinned(values)])
+    pairs = np.concatenate([tried, ends[np.searchsorted(cuts, tried)]])
+    cells = rows[np.tile(np.arange(len(tried)) % len(rows), 2)]
+    cells = cells.with_columns({column: rows.column(column).from_plain(pairs)})
+    try:
+        with np.errstate(all="ignore"):
+            found, expected = np.split(replace(predictor, reads_index=False).predict(cells), 2)
+    except ValueError as error:
+        raise UnsupportedModel(f"the model refuses a value beside a split: {error}") from error
+    rounding = 64 * np.finfo(found.dtype).eps
+    if not np.allclose(found, expected, rounding, rounding * np.median(abs(found)), True):
+        raise UnsupportedModel("the model's prediction changes between two of its splits")
+
+
+def _thinned(values: np.ndarray) -> np.ndarray:
+    return values[np.linspace(0, len(values) - 1, min(len(values), _N_CHECKED)).astype(int)]
+
+
+def _forests(model: Any, steps: list[Any], inputs: Table, width: int, cache: Cache) -> Iterator[_Reached]:
     model, lineage = unwrapped(model), trace(steps, width)
     members = members_of(model)
-    if (read := trees.MODELS.get(exact_type(model))) is not None:
+    if exact_type(model) in trees.MODELS:
         try:
             with reading(model):
-                forest = read(model, Predictor.of(model, "auto").method, inputs)
+                forest = trees.read(model, Predictor.of(model, "auto").method, inputs, cache)
         except UnsupportedModel:
             if not members:
                 raise
@@ -58,7 +93,7 @@ def _forests(model: Any, steps: list[Any], inputs: Table, width: int) -> Iterato
         raise UnsupportedModel("the stack's final estimator reads the column too")
     for member in members:
         given = transform(member.steps, inputs) if member.steps else inputs
-        yield from _forests(member.model, steps + member.steps, given, width)
+        yield from _forests(member.model, steps + member.steps, given, width, cache)
 
 
 def _splits_of(
@@ -81,14 +116,15 @@ def _splits_of(
             found.append((steps, output, precision, thresholds))
 
     own = sample.column(column)
-    if own.kind not in ("float", "integer") or own.plain.dtype.kind not in "iuf":
+    if not own.is_number:
         raise UnsupportedModel("the column does not hold plain numbers")
     edges = [
         last_before_crossing(partial(_as_seen, sample, column, *route), thresholds, own.plain)
         for *route, thresholds in _merged(found)
         if len(thresholds)
     ]
-    return Splits(np.unique(np.concatenate([[], *edges])), np.float64)
+    cuts, breaks = (np.unique(np.concatenate([[], *(x[i] for x in edges)])) for i in (0, 1))
+    return Splits(cuts, np.float64, breaks)
 
 
 def _merged(found: Sequence[tuple[Any, ...]]) -> list[tuple[Any, ...]]:

@@ -156,7 +156,6 @@ class Distribution:
                 candidates = candidates.astype(dtype)
         intervals = np.searchsorted(thresholds, splits.seen(candidates))
         intervals, first = np.unique(intervals, return_index=True)
-        check_size(self.name, len(first), False)
         points = candidates[first]
         edges = np.concatenate(
             [[min(low, points[0])], thresholds[intervals[:-1]], [max(high, points[-1])]]

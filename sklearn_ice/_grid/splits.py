@@ -1,7 +1,7 @@
 """Where a tree model's answer can change along a column, to the last bit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,6 +12,14 @@ class Splits:
 
     thresholds: np.ndarray
     precision: type[np.floating]
+    # More thresholds, where a step such as a log stops giving numbers. The model may refuse what
+    # lies beyond them, so they count only where the data goes.
+    breaks: np.ndarray = field(default_factory=lambda: np.empty(0))
+
+    def reaching(self, low: float, high: float) -> "Splits":
+        """With the breaks that lie between these values among the thresholds."""
+        met = self.breaks[(low <= self.breaks) & (self.breaks < high)]
+        return replace(self, thresholds=np.union1d(self.thresholds, met))
 
     def seen(self, values: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):
@@ -44,3 +52,23 @@ def neighbours(values: np.ndarray, side: int) -> np.ndarray:
     if values.dtype.kind == "f":
         return np.nextafter(values, values.dtype.type(side * np.inf))
     return values + 1 if side > 0 else values - 1
+
+
+def halfway(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """With as many of the dtype's values on each side, so that 64 halvings end any bisection."""
+    below, above = to_ranks(low), to_ranks(high)
+    return from_ranks((below & above) + ((below ^ above) >> 1), low.dtype)
+
+
+def to_ranks(values: np.ndarray) -> np.ndarray:
+    """Integers that count a dtype's values in order."""
+    if values.dtype.kind != "f":
+        return values.astype(np.int64)
+    return np.where(values < 0, -1, 1) * abs(values).view(f"i{values.itemsize}").astype(np.int64)
+
+
+def from_ranks(ranks: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    if dtype.kind != "f":
+        return ranks.astype(dtype)
+    sizes = abs(ranks).astype(f"i{dtype.itemsize}").view(dtype)
+    return np.where(ranks < 0, -sizes, sizes)

@@ -5,7 +5,9 @@ A library that departs from them overrides a few answers, in a file of its own i
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any, ClassVar, Literal
+from math import isfinite
+from numbers import Real
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from joblib import cpu_count, effective_n_jobs
@@ -26,6 +28,13 @@ Meaning = Literal["probability", "logit", "binary logit", "value"]
 _MADE_UP_NAME = re.compile(r"(?:Column_|feature_|_col_)?(\d+)")
 _CENTRES = ("cluster_centers_", "cluster_centroids_", "centroids_")
 _CONVENTIONAL = ("sklearn", "xgboost", "lightgbm", "catboost")
+_THRESHOLDED = ("FixedThresholdClassifier", "TunedThresholdClassifierCV")
+
+
+class Threshold(NamedTuple):
+    value: float
+    is_score: bool = False  # or else a probability
+    is_inclusive: bool = False  # whether the value itself gives the second class
 
 
 class Adapter:
@@ -100,6 +109,24 @@ class Adapter:
         seen = [getattr(model, name, ()) for name in ("labels_", "subcluster_labels_") if kind]
         return np.unique(np.concatenate([range(n_centres), *seen])).astype(int)
 
+    def threshold(self) -> Threshold | None:
+        """Where `predict` turns to the second of two classes, if the model keeps such a number."""
+        model = self.model
+        value: Any = getattr(model, "best_threshold_", None)
+        for name in ("threshold_", "threshold"):
+            value = getattr(model, name, None) if value is None else value
+        if not is_instance(model, "sklearn.model_selection", *_THRESHOLDED):
+            return Threshold(float(value)) if isinstance(value, Real) else None
+        method = model.response_method
+        is_score = method == "decision_function" or not hasattr(model, "predict_proba")
+        value = (0.0 if is_score else 0.5) if isinstance(value, str) else float(value)
+        positive = getattr(model, "pos_label", None)
+        if hasattr(model, "_curve_scorer"):
+            positive = model._curve_scorer._get_pos_label()
+        if positive is not None and positive == model.classes_[0]:
+            return Threshold(-value if is_score else 1 - value, is_score)
+        return Threshold(value, is_score, is_inclusive=True)
+
     def output_labels(self, params: Mapping[str, Any]) -> Sequence[Any]:
         """Names for the columns of a prediction, where neither they nor classes give any."""
         return ("mean", "standard deviation") if params.get("return_std") else ()
@@ -126,6 +153,24 @@ class Adapter:
 
     def n_columns(self) -> int | None:
         return getattr(self.model, "n_features_in_", None)
+
+    def levels(self, sample: Table) -> Mapping[int, Sequence[Any]]:
+        """By position of its input, the levels that a model or an encoder was fitted on."""
+        model = self.model
+        if library_of(type(model)) == "sklearn" and hasattr(model, "categories_"):
+            return dict(enumerate(model.categories_))
+        by_name = self.levels_by_name()
+        names = self.columns() if by_name else None
+        names = (sample.labels or ()) if names is None else names
+        return {j: by_name[name] for j, name in enumerate(names) if name in by_name} if by_name else {}
+
+    def levels_by_name(self) -> Mapping[Any, Sequence[Any]]:
+        return {}
+
+    def missing_marker(self, sample: Table) -> float | None:
+        """The number, if any, that a model or an imputer reads as a missing value."""
+        marker = getattr(self.model, "missing_values", None)
+        return float(marker) if isinstance(marker, Real) and isfinite(marker) else None
 
     def check_table(self, table: Table) -> None:
         """Some libraries silently read reordered columns by position."""

@@ -31,6 +31,22 @@ class Outputs:
     is_binary: bool
     is_unproven: bool  # whether only the user's word says that these are probabilities
 
+    @classmethod
+    def of_labels(cls, width: int) -> "Outputs":
+        """The columns of a `predict`, as they are."""
+        return cls(
+            members=tuple(OutputColumn(f"y{i}", i, i) for i in range(width)),
+            response="predict",
+            scale="label",
+            source=None,
+            softmax_groups=(),
+            width=width,
+            epsilon=0.0,
+            is_exclusive=False,
+            is_binary=False,
+            is_unproven=False,
+        )
+
     def __len__(self) -> int:
         return len(self.members)
 

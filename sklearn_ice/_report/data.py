@@ -103,11 +103,13 @@ def of_models(
     explainer: Explainer, features: Any, checks: Checks, n_curves: int, max_splits: int
 ) -> ReportData:
     """`max_splits` is the most points at which a tree model's panels show its splits grid."""
+    explainer = explainer.with_groups(checks.groups)
     data, grids = explainer.data, explainer.grids(features, max_splits=max_splits)
-    data.check_varied(checks.features)
+    checked = list(map(data.schema.named, checks.names))
+    data.check_varied(checked)
     added = {
         one: explainer.grid(one, max_splits=max_splits)
-        for one in checks.features
+        for one in checked
         if one not in grids.by_feature
     }
     skipped = {
@@ -181,12 +183,20 @@ def _assemble(
     paired: Results,
 ) -> ReportData:
     ranked = list(stats.largest("effect", "feature"))
-    chosen = {*ranked[: room.n_features], *(one.name for one in checks.features)}
+    chosen = {*ranked[: room.n_features], *checks.names}
     return ReportData(
         findings=[*audits, *FindingsBuilder(stats, positions).findings()],
         stats=stats,
         paired=paired,
         n_rows=len(positions),
-        threshold=checks.threshold,
+        threshold=_own_threshold(stats.results) if checks.threshold is None else checks.threshold,
         features=[name for name in ranked if name in chosen],
     )
+
+
+def _own_threshold(results: Results) -> float | None:
+    """That at which every model's own decision changes for every output, if there is one."""
+    decisions = [result.decision for result in results.values()]
+    thresholds = {threshold for decision in decisions for threshold in decision.thresholds}
+    is_shared = len(thresholds) == 1 and all(one.kind == "threshold" for one in decisions)
+    return thresholds.pop() if is_shared and np.isfinite(list(thresholds)).all() else None

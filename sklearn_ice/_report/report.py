@@ -8,6 +8,7 @@ import pandas as pd
 
 from sklearn_ice._analysis.comparison import Comparison, by_model
 from sklearn_ice._audit import Checks, as_table, words
+from sklearn_ice._audit.public import audit_model
 from sklearn_ice._compute import Options
 from sklearn_ice._compute.rows import sample_size
 from sklearn_ice._effects.explainer import Explainer
@@ -23,27 +24,17 @@ from sklearn_ice._result import ICEResult
 _MAX_SPLITS = 300  # in a panel. Every histogram booster stays below this, as it is usually set up.
 
 
+@inherit_parameters(audit_model)
 class ICEReport:
     """Findings and linked, interactive curves, in one page that needs no network and no Python.
 
     A notebook shows it in place. :meth:`from_estimator` makes the strongest report, since it can
-    check every row at every value; a stored result is checked on the rows and grids that it has.
+    check every row at every value; a check on a stored result passes only if that is whole.
 
     Parameters
     ----------
     result_or_comparison : ICEResult or Comparison
         The curves of one model, or of several.
-    monotone : dict or list, default=None
-        The features to check with :func:`find_reversals`, each with its direction:
-        ``"increasing"`` or 1, ``"decreasing"`` or -1. A list has an entry for each column of `X`,
-        with 0 for no check, as scikit-learn's ``monotonic_cst`` has. Every output is checked.
-    protected : list of names or positions, default=None
-        The features to check with :func:`find_flips`. Where there is no threshold, the check
-        counts the rows whose prediction moves at all.
-    threshold : float, default=None
-        Where the decision changes, on the scale of the curves. By default 0.5 for probabilities
-        and 0 for log-odds and scores; other curves have none. Among the probabilities of three or
-        more classes, `protected` by default counts the rows whose likeliest class changes.
     title : str, default=None
         The heading of the page.
     include_rows : bool, default=True
@@ -65,12 +56,15 @@ class ICEReport:
             What it is about, or None.
         ``rows``, ``of_rows``
             How many rows are affected (NaN if unchecked), and how many were looked at.
+        ``exact``
+            Whether a check holds for every value in the range, or was searched for.
         ``message``
             The finding in words, with what it covers.
 
     See Also
     --------
     ICEDisplay : A static figure of the same curves.
+    audit_model : The checks alone, as a table.
     find_reversals, find_flips : The rows behind a failed check.
 
     Examples
@@ -92,6 +86,9 @@ class ICEReport:
         monotone: Any = None,
         protected: Any = None,
         threshold: float | None = None,
+        tolerance: Any = None,
+        limits: Any = None,
+        max_share: Any = 0,
         title: str | None = None,
         include_rows: bool = True,
     ) -> None:
@@ -102,12 +99,12 @@ class ICEReport:
                 "ICEReport.from_estimator(model, X)."
             )
         first = next(iter(by_model(result_or_comparison).values()))
-        checks = Checks.read(first.sample.schema, first.quantity, monotone, protected, threshold)
+        checks = Checks.read(first.sample.schema, first.sample.reference_table, first.quantity, locals())
         _check_include_rows(include_rows, min(len(first.sample), N_CURVES))
         self._keep(of_results(result_or_comparison, checks), title, include_rows)
 
     @classmethod
-    @inherit_parameters(__doc__, individual_conditional_expectation)
+    @inherit_parameters(__doc__, individual_conditional_expectation, audit_model)
     def from_estimator(
         cls,
         model_or_models: Any,
@@ -117,13 +114,16 @@ class ICEReport:
         monotone: Any = None,
         protected: Any = None,
         threshold: float | None = None,
+        tolerance: Any = None,
+        limits: Any = None,
+        max_share: Any = 0,
         title: str | None = None,
         include_rows: bool = True,
         **options: Any,
     ) -> Self:
         """Compute the curves of every row, and report on them.
 
-        A tree model is checked on its ``"splits"`` grid, so at every value of a feature.
+        The checks are those of :func:`audit_model`, whatever grid the panels have.
 
         Parameters
         ----------
@@ -155,7 +155,7 @@ class ICEReport:
         given = Options.given({"random_state": 0} | options, "ICEReport.from_estimator")
         explainer = Explainer.of(model_or_models, X, given)
         schema, quantity = explainer.data.schema, explainer.first_outputs.quantity
-        checks = Checks.read(schema, quantity, monotone, protected, threshold)
+        checks = Checks.read(schema, explainer.data.reference, quantity, locals())
         n_curves = sample_size("subsample", subsample, len(explainer.data.kept))
         _check_include_rows(include_rows, n_curves)
         has_own_grid = options.keys() & {"grid_method", "grid_resolution", "percentiles"}

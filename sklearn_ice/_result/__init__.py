@@ -6,6 +6,7 @@ Pickles name `restore`, and those of release 0.1 name `Curves` and `ICEResult`, 
 from sklearn_ice._result.axis import Axis
 from sklearn_ice._result.centring import Centring, check_centring
 from sklearn_ice._result.curves import Curves, LocalEffects, Surface
+from sklearn_ice._result.decision import Decision
 from sklearn_ice._result.part import Part, restore
 from sklearn_ice._result.result import ICEResult
 from sklearn_ice._result.setting import (
@@ -26,6 +27,7 @@ __all__ = [
     "Axis",
     "Centring",
     "Curves",
+    "Decision",
     "Entry",
     "ICEResult",
     "LocalEffects",

@@ -29,6 +29,9 @@ class Axis(Part):
     edges: np.ndarray | None = None
     # and the last value that the column's dtype can hold before each jump.
     cuts: np.ndarray | None = None
+    # Numbers that the model reads as missing, and how many levels it knows that are not here.
+    markers: tuple[float, ...] = ()
+    n_untried: int = 0
 
     def __len__(self) -> int:
         return len(self.values)

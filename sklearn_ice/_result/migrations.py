@@ -1,12 +1,20 @@
 """Open what earlier releases stored: format 1 of release 0.2, and the pickles of 0.1."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from sklearn_ice._result.axis import Axis
+from sklearn_ice._result.decision import Decision
 from sklearn_ice._result.part import MIGRATIONS, Part
-from sklearn_ice._result.setting import ENGINE_ROUNDING, Output, Quantity, Sample, Scope
+from sklearn_ice._result.setting import CLASS_SCALES, ENGINE_ROUNDING, Output, Quantity, Sample, Scope
+
+_DECIDES_AS_USUAL = re.compile(
+    r"(^| of )(<lambda>|Booster|Functional|Sequential|LinearSVC|LogisticRegression(CV)?|"
+    r"(DecisionTree|ExtraTrees|(Hist)?GradientBoosting|Keras|LGBM|MLP|RandomForest|Ridge|XGB)"
+    r"Classifier)$"
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -28,7 +36,23 @@ def _scope_of_format_1(old: dict[str, Any]) -> dict[str, Any]:
 
 def _result_of_format_1(old: dict[str, Any]) -> dict[str, Any]:
     rounding = 0.0 if old["method"] == "brute" else ENGINE_ROUNDING
-    return old | {"quantity": replace(old["quantity"], engine_rounding=rounding)}
+    quantity = replace(old["quantity"], engine_rounding=rounding)
+    return old | {"quantity": quantity, "decision": _decision_of_format_1(old)}
+
+
+def _decision_of_format_1(old: dict[str, Any]) -> Decision:
+    """It was not recorded, so the usual rule is trusted only for a model known by its name."""
+    quantity, n_outputs, scope = old["quantity"], len(old["outputs"]), old["scope"]
+    if quantity.difference_of or quantity.scale not in CLASS_SCALES:
+        return Decision()
+    if not _DECIDES_AS_USUAL.search(old["call"]["model"] or ""):
+        return Decision(kind="predict")
+    is_multiclass = next(iter(old["curves"].values())).mean_log_probability is not None
+    if is_multiclass and not (scope.outputs_were_named or scope.n_omitted_outputs):
+        return Decision(kind="winner", n_classes=n_outputs)
+    if is_multiclass or n_outputs > 1 or (quantity.scale == "score" and scope.outputs_were_named):
+        return Decision(kind="predict")
+    return Decision.above(0.5 if quantity.scale in ("probability", "indicator") else 0, 1)
 
 
 MIGRATIONS[1, "Scope"] = _scope_of_format_1

@@ -12,6 +12,7 @@ import pandas as pd
 from sklearn_ice._messages import check_switch, listing, unknown
 from sklearn_ice._result import migrations, selection, storage
 from sklearn_ice._result.curves import Curves, Surface
+from sklearn_ice._result.decision import Decision
 from sklearn_ice._result.long_table import long_table
 from sklearn_ice._result.part import Part
 from sklearn_ice._result.setting import Entry, Output, Quantity, Sample, Scope
@@ -72,6 +73,7 @@ class ICEResult(Part, Mapping[Hashable, Curves]):
     pairs: dict[Entry, Surface] = field(default_factory=dict)
     outputs: tuple[Output, ...]
     quantity: Quantity
+    decision: Decision
     sample: Sample
     scope: Scope
     method: str

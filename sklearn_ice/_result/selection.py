@@ -58,6 +58,7 @@ def trimmed(result: Result, outputs: Sequence[int], rows: np.ndarray | None) -> 
             for pair, surface in result.pairs.items()
         },
         outputs=tuple(result.outputs[i] for i in outputs),
+        decision=result.decision.take(outputs),
         sample=result.sample if rows is None else result.sample.take(rows),
         untrimmed=None,
     )

@@ -55,6 +55,12 @@ class Quantity(Part):
         is_bare = output in ("True", "False") or output.lstrip("-").replace(".", "", 1).isdigit()
         return f"class {output}" if self.scale in CLASS_SCALES and is_bare else output
 
+    def described(self, output: str | None) -> str:
+        """The noun, also for one model minus another."""
+        if self.difference_of:
+            return f"difference in {self.noun(output)} ({' minus '.join(self.difference_of)})"
+        return self.noun(output)
+
     def noun(self, output: str | None, base: str | None = None) -> str:
         """What one model's numbers are, such as "probability of good"."""
         noun = base or _NOUNS.get(self.scale, self.scale)

@@ -24,7 +24,7 @@ BOOSTED = ensemble.HistGradientBoostingRegressor(max_iter=2, min_samples_leaf=3)
 
 
 def edges_of(model, X, column):
-    return find_splits(Predictor.of(model, "auto"), as_table(X[:8]))(column).thresholds
+    return find_splits(Predictor.of(model, "auto"), as_table(X[:8]), {})(column).thresholds
 
 
 def with_column(X, column, values):
@@ -66,7 +66,7 @@ def test_a_step_that_only_casts_takes_no_search(precision, dtype):
         calls.append(len(values))
         return values.astype(precision).astype(float)
 
-    edges = last_before_crossing(cast, thresholds, np.ones(1, dtype)).astype(dtype)
+    edges = last_before_crossing(cast, thresholds, np.ones(1, dtype))[0].astype(dtype)
     assert len(calls) <= 4
     after = np.nextafter(edges, dtype(np.inf)) if edges.dtype.kind == "f" else edges + 1
     assert ((cast(edges) <= thresholds) & (thresholds < cast(after))).all()

@@ -1,18 +1,26 @@
 """Neural networks: fold what is affine into the weights, and share work along each curve."""
 
-from sklearn_ice._engines.base import Engine, Job
+from typing import Any
+
+from sklearn_ice._data import Table
+from sklearn_ice._engines.networks.network import Network
+from sklearn_ice._engines.base import Cache, Engine, Job
 from sklearn_ice._engines.networks.engine import Networks
 from sklearn_ice._engines.networks.readers import READERS as MODELS
 from sklearn_ice._model import exact_type
 
-__all__ = ["FOLDS_AFFINE", "MODELS", "build"]
+__all__ = ["FOLDS_AFFINE", "MODELS", "build", "read"]
 
 FOLDS_AFFINE = True
 
 
 def build(job: Job) -> Engine:
-    model, method, inputs = job.estimator, job.predictor.method, job.as_read(job.grid[:1])
-    key = (__name__, id(model), method, inputs.array_dtype, tuple(inputs.labels or ()))
-    if key not in job.cache:
-        job.cache[key] = MODELS[exact_type(model)](model, method, inputs)
-    return Networks(job, job.cache[key])
+    inputs = job.as_read(job.grid[:1])
+    return Networks(job, read(job.estimator, job.predictor.method, inputs, job.cache))
+
+
+def read(model: Any, method: str, sample: Table, cache: Cache) -> Network:
+    key = (Network, id(model), method, sample.array_dtype, tuple(sample.labels or ()))
+    if key not in cache:
+        cache[key] = MODELS[exact_type(model)](model, method, sample)
+    return cache[key]

@@ -40,7 +40,7 @@ def behind(steps: Sequence[Any], build_model: Builder, job: Job) -> Engine:
         return build_model(job)
     if job.is_folded:
         raise UnsupportedModel("folded steps must come last")
-    if n_known := _count_known(steps, job.grid.shape[1]):
+    if n_known := count_known(steps, job.grid.shape[1]):
         return KnownSteps(steps[:n_known], job, partial(behind, steps[n_known:], build_model))
     if folding.can_fold(steps):
         with suppress(UnsupportedModel):
@@ -53,7 +53,8 @@ def behind(steps: Sequence[Any], build_model: Builder, job: Job) -> Engine:
     return engine
 
 
-def _count_known(steps: Sequence[Any], width: int) -> int:
+def count_known(steps: Sequence[Any], width: int) -> int:
+    """How many of the first steps act column by column."""
     for count, step in enumerate(steps):
         if (source := known_source([step], width)) is None:
             return count
@@ -66,7 +67,7 @@ def _count_unknown(steps: Sequence[Any]) -> int:
     if has_branches(steps[0]):
         return 1
     for count, step in enumerate(steps[1:], 1):
-        is_known = _count_known([step], getattr(step, "n_features_in_", 1))
+        is_known = count_known([step], getattr(step, "n_features_in_", 1))
         if is_known or has_branches(step) or folding.can_fold(steps[count:]):
             return count
     return len(steps)

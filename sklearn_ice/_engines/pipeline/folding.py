@@ -30,9 +30,13 @@ _HUGE = 2.0**200
 
 def can_fold(steps: Sequence[Any]) -> bool:
     """Whether these are affine steps, perhaps after polynomial terms."""
-    return not any(map(is_patched, steps)) and all(
-        exact_type(step) in _AFFINE and not getattr(step, "clip", False)
-        for step in steps[_is_polynomial(steps[0]) :]
+    return are_affine(steps[1:] if _is_polynomial(steps[0]) else steps)
+
+
+def are_affine(steps: Sequence[Any]) -> bool:
+    return all(
+        exact_type(step) in _AFFINE and not is_patched(step) and not getattr(step, "clip", False)
+        for step in steps
     )
 
 
@@ -52,7 +56,7 @@ def build(steps: Sequence[Any], job: Job, build_model: Builder) -> Engine:
 
 
 def _is_polynomial(step: Any) -> bool:
-    return exact_type(step) == "sklearn.PolynomialFeatures"
+    return exact_type(step) == "sklearn.PolynomialFeatures" and not is_patched(step)
 
 
 def _affine(steps: Sequence[Any], is_sparse: bool) -> Affine:

@@ -15,7 +15,7 @@ from sklearn_ice._engines.pipeline import libraries
 from sklearn_ice._model import exact_type
 from sklearn_ice._model.parts import is_patched, steps_of
 
-_MONOTONE_FUNCTIONS = {
+MONOTONE_FUNCTIONS = {
     *(np.arcsinh, np.arctan, np.cbrt, np.ceil, np.exp, np.exp2, np.expm1, np.floor, np.log),
     *(np.log10, np.log1p, np.log2, np.negative, np.rint, np.sign, np.sinh, np.sqrt, np.tanh),
 }
@@ -99,7 +99,7 @@ def _function(step: Any, n_inputs: int) -> Lineage:
         and step.func.nin == step.func.nout == 1
         and not step.kw_args
     ):
-        return _one_to_one(n_inputs, step.func in _MONOTONE_FUNCTIONS)
+        return _one_to_one(n_inputs, step.func in MONOTONE_FUNCTIONS)
     raise UnsupportedModel("the function of a FunctionTransformer may mix columns")
 
 

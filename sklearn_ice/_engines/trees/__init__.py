@@ -1,37 +1,42 @@
 """Tree ensembles: read the trees, and find every feature's curve in one pass over them."""
 
 from dataclasses import replace
+from typing import Any
+
+from sklearn_ice._data import Table
+from sklearn_ice._engines.trees.forest import Forest
 
 import numpy as np
 
-from sklearn_ice._engines.base import Engine, Job, UnsupportedModel
+from sklearn_ice._engines.base import Cache, Engine, Job, UnsupportedModel
 from sklearn_ice._engines.trees.engine import Trees
 from sklearn_ice._engines.trees.ensemble import Ensemble
 from sklearn_ice._engines.trees.joint import JointTrees
 from sklearn_ice._engines.trees.readers import READERS as MODELS
 from sklearn_ice._model import exact_type
 
-__all__ = ["KEYWORDS", "MODELS", "build"]
+__all__ = ["KEYWORDS", "MODELS", "build", "read"]
 
 KEYWORDS = {"base_margin"}
 
 
 def build(job: Job) -> Engine:
-    model, method, grid = job.estimator, job.predictor.method, job.grid
     if job.predictor.params:
-        raise UnsupportedModel(
-            "the trees engine reads only keywords that have an entry for each row"
-        )
-    # A library may read its input by the kind of container.
-    container = (str(grid.array_dtype), grid.is_sparse, *grid.categories())
-    key = (__name__, id(model), method, container, *grid.row_params)
+        raise UnsupportedModel("the trees engine reads only keywords that have an entry for each row")
+    forest, keywords = read(job.estimator, job.predictor.method, job.grid, job.cache), job.keywords
+    if unknown := keywords - {forest.base_keyword}:
+        raise UnsupportedModel(f"the trees engine does not read {min(unknown)} for this model")
+    key = (Ensemble, id(forest), *keywords)
     if key not in job.cache:
-        forest = MODELS[exact_type(model)](model, method, grid)
-        if unknown := grid.row_params.keys() - {forest.base_keyword}:
-            raise UnsupportedModel(f"the trees engine does not read {min(unknown)} for this model")
-        if grid.row_params:
-            forest = replace(forest, base=np.zeros_like(forest.base))
-        job.cache[key] = model, Ensemble(forest)  # the model keeps its id while it is held
-    ensemble = job.cache[key][1]
-    splits = ensemble.forest.joint_splits
-    return JointTrees(job, ensemble, splits) if splits else Trees(job, ensemble)
+        job.cache[key] = Ensemble(replace(forest, base=np.zeros_like(forest.base)) if keywords else forest)
+    splits = forest.joint_splits
+    return JointTrees(job, job.cache[key], splits) if splits else Trees(job, job.cache[key])
+
+
+def read(model: Any, method: str, sample: Table, cache: Cache) -> Forest:
+    # A library may read its input by the kind of container.
+    container = (str(sample.array_dtype), sample.is_sparse, *sample.categories())
+    key = (Forest, id(model), method, container)
+    if key not in cache:  # the model keeps its id while it is held
+        cache[key] = model, MODELS[exact_type(model)](model, method, sample)
+    return cache[key][1]

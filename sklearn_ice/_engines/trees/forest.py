@@ -101,6 +101,15 @@ class Forest:
             np.isin(self.nodes.column[self.nodes.category_set >= 0], columns).any()
         )
 
+    def levels_of(self, column: int) -> Sequence[Any]:
+        """The levels that the model knows, or else the codes that its splits name."""
+        if column in self.encoding.levels:
+            return self.encoding.levels[column]
+        if self.joint_splits or not len(self.nodes.sets):
+            return []
+        sets = self.nodes.category_set[self.nodes.column == column]
+        return np.flatnonzero(self.nodes.sets[sets[sets >= 0]].any(axis=0)).tolist()
+
     def thresholds_on(self, columns: np.ndarray) -> np.ndarray:
         """Every value of these columns just above which the prediction may change, sorted."""
         found = [self.nodes.threshold[np.isin(self.nodes.column, columns)]]

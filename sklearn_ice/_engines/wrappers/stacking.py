@@ -57,7 +57,7 @@ def _splits(predictor: Predictor, n_scores: int) -> list[Splits] | None:
     """Where a final estimator of trees jumps, for each of the members' scores."""
     try:
         splits_of = find_splits(
-            predictor, as_table(np.ones((1, predictor.estimator.n_features_in_)))
+            predictor, as_table(np.ones((1, predictor.estimator.n_features_in_))), {}
         )
         found = list(filter(None, map(splits_of, range(n_scores))))
     except UnsupportedModel:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from sklearn_ice._model.adapter import Adapter, Responses
+from sklearn_ice._model.adapter import Adapter, Responses, Threshold
 from sklearn_ice._model.identity import exact_type, is_instance
 
 
@@ -35,6 +35,10 @@ class CatBoost(Adapter):
             kind = params.get("prediction_type") or (None if is_regressor else "RawFormulaVal")
             return "mean", "log standard deviation" if kind == "RawFormulaVal" else "variance"
         return ()
+
+    def threshold(self) -> Threshold | None:
+        is_classifier = is_instance(self.model, "catboost", "CatBoostClassifier")
+        return Threshold(self.model.get_probability_threshold()) if is_classifier else None
 
     def is_fitted(self) -> bool:
         return self.model.is_fitted()

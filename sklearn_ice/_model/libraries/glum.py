@@ -1,6 +1,6 @@
 """glum, which counts a categorical column once for each level."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from sklearn_ice._data import Table
@@ -26,6 +26,9 @@ class Glum(Adapter):
 
     def columns(self) -> Sequence[Any] | None:
         return list(dict.fromkeys(self.model.term_names_))
+
+    def levels_by_name(self) -> Mapping[Any, Sequence[Any]]:
+        return getattr(self.model, "categorical_levels_", None) or {}
 
     def check_table(self, table: Table) -> None:
         if self.model.formula is None or table.labels is None:  # a formula picks columns by name

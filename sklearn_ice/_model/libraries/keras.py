@@ -45,6 +45,16 @@ class Keras(Adapter):
         inputs = _inputs(self.model)
         return inputs[0].shape[-1] if inputs and not input_names(self.model) else None
 
+    def levels_by_name(self) -> Mapping[Any, Sequence[Any]]:
+        """The vocabularies of the lookups that read a named input as it comes."""
+        names = dict(zip(map(id, _inputs(self.model)), input_names(self.model)))
+        return {
+            names[id(layer.input)]: layer.get_vocabulary(include_special_tokens=False)
+            for layer in (self.model.layers if names else ())
+            if type(layer).__name__ in ("IntegerLookup", "StringLookup")
+            and id(getattr(layer, "input", None)) in names
+        }
+
     def check_table(self, table: Table) -> None:
         inputs, names = _inputs(self.model), input_names(self.model)
         shapes = [tuple(tensor.shape[1:]) for tensor in inputs]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, softmax
 
+from sklearn_ice._data import Table
 from sklearn_ice._model.adapter import Adapter, Responses
 from sklearn_ice._model.identity import is_instance
 
@@ -89,6 +90,10 @@ class LightGBM(Adapter):
 
     def n_columns(self) -> int | None:
         return self.booster.num_feature()
+
+    def missing_marker(self, sample: Table) -> float | None:
+        settings = self.booster.params
+        return 0.0 if settings.get("zero_as_missing") and settings.get("use_missing", True) else None
 
     def check_keywords(self, names: Collection[str], per_row: Collection[str]) -> None:
         misnamed = {"base_margin", "baseline", "exposure", "offset"}.intersection(names)

@@ -69,6 +69,12 @@ class XGBoost(Adapter):
     def n_columns(self) -> int | None:
         return self.booster.num_features()
 
+    def missing_marker(self, sample: Table) -> float | None:
+        if sample.is_sparse:  # whose zeros are not stored
+            return 0.0
+        marker = getattr(self.model, "missing", None)
+        return None if marker is None or np.isnan(marker) else float(marker)
+
     def fitted_offsets(self) -> list[str]:
         """Boosting starts from the mean, where the root of the first tree has no step to take.
 

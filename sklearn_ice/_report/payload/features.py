@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_ice._analysis.flips import flips_of
+from sklearn_ice._audit import answers
+from sklearn_ice._audit.inspection import Question, inspect_result
 from sklearn_ice._analysis.view import CurveView, ResultView
 from sklearn_ice._audit import words
 from sklearn_ice._audit.stats import Key
@@ -103,7 +104,12 @@ def _subgroups(data: ReportData, key: Key) -> dict[str, Any] | None:
 
 
 def _flips(view: CurveView, threshold: float, scale: Scale, width: float) -> dict[str, Any]:
-    table, axis = flips_of(view, threshold), scale.axis
+    is_own = set(view.result.decision.thresholds) == {threshold}  # which also says how a tie goes
+    question = Question(
+        feature=view.feature, about_decisions=True, threshold=None if is_own else threshold
+    )
+    [answer] = answers.flips(inspect_result(view.result, question, [view.output]))
+    table, axis = answer.table, scale.axis
     values, distances = table["value"].to_numpy(), np.ones(len(table))
     if not axis.is_categorical and len(table):
         start, end = (scale.locate(Column(table[x].to_numpy())) for x in ("observed", "value"))

@@ -1,0 +1,251 @@
+"""Choose the values at which to ask a model, so that an audit covers a feature's whole range."""
+
+from collections.abc import Hashable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sklearn_ice._audit import deciders
+from sklearn_ice._audit.asking import Asker
+from sklearn_ice._audit.inspection import Inspection, Question, is_exhaustive, read_limits, span_of
+from sklearn_ice._audit.limits import Limits, Rows
+from sklearn_ice._audit.lines import N_STEPS, LineScanner
+from sklearn_ice._audit.scan import Rounding, Scan
+from sklearn_ice._compute import Evaluator
+from sklearn_ice._compute.domain import Domain, is_marker, sorted_values
+from sklearn_ice._compute.rows import spread_out
+from sklearn_ice._data import Column, Table
+from sklearn_ice._data.column import unboxed
+from sklearn_ice._effects.explainer import Explainer
+from sklearn_ice._engines import Form, UnsupportedModel, rows_within_budget, shape_of
+from sklearn_ice._grid import Distribution, Grid, check_size
+from sklearn_ice._messages import listing
+from sklearn_ice._result import Decision
+
+_CELLS_AT_ONCE = 2**22
+_POINTS_OF_A_ROW = 256  # a guess at its corners and refinements, to size the batches
+
+
+def inspect_model(explainer: Explainer, model: Hashable, question: Question) -> Inspection:
+    return _Scanner(explainer, model, question).inspection()
+
+
+class _Scanner:
+    def __init__(self, explainer: Explainer, name: Hashable, question: Question) -> None:
+        self.explainer, self.question, self.feature = explainer, question, question.feature
+        self.model, data = explainer.models[name], explainer.data
+        data.check_varied([self.feature])
+        self.table = self.model.rows_at(data.evaluated)
+        index = data.table.index_at(data.evaluated)
+        self.rows = Rows(data.evaluated, index, len(data.table), data.table.has_index)
+        self.column = self.reference = self.feature.read(data.table)
+        if data.reference is not data.table:
+            self.reference = self.feature.read(data.reference)
+        custom = explainer.options.custom_values or {}
+        self.custom = {data.schema[key].name: x for key, x in custom.items()}.get(self.feature.name)
+        self.tries_missing = explainer.options.include_missing and self.feature.can_be_missing(
+            data.table
+        )
+        self._choose_channels(name)
+
+    def _choose_channels(self, name: Hashable) -> None:
+        explainer, model, question = self.explainer, self.model, self.question
+        chosen, every = explainer.targets, list(range(len(explainer.first_outputs)))
+        rule, labeller = explainer.proposed_rule(name), None
+        if question.threshold is not None:
+            rule = Decision.above(question.threshold, len(chosen))
+        elif question.about_decisions:
+            labeller = model.labeller
+        evaluated = every if question.about_decisions and rule.kind == "winner" else chosen
+        outputs = explainer.outputs[name].only(evaluated)
+        self.targets = [evaluated.index(output) for output in chosen]
+        self.names, self.is_winner = [one.name for one in outputs.members], rule.kind in ("winner", "label")
+        named = None if explainer.options.target is None else self.targets
+        sources, found = [(explainer.evaluator(name), outputs)], []
+        if labeller is not None:
+            sources.append((Evaluator(labeller, explainer.progress), labeller.outputs))
+            found = deciders.by_predict(model, explainer.own_positions(name, evaluated), named)
+        elif question.about_decisions and rule.can_decide(len(evaluated)):
+            found = deciders.by_rule(rule, outputs.quantity, self.names, named)
+        self.asker, self.labeller = Asker(self.feature, sources, found), labeller
+        probed = model.predictor.joined(model.probe.heads).T.astype(float)[..., None]
+        self.rounding = Rounding.of(outputs.quantity, outputs.extract(probed)[..., 0])
+
+    def inspection(self) -> Inspection:
+        column, name = self.column, self.feature.name
+        if self.feature.is_categorical(column):
+            return self._on_levels(True)
+        if not column.is_number:
+            return self._on_times()
+        values = sorted_values(column, self.reference)
+        if self.custom is not None:
+            more = Distribution(name, column, False).custom_grid(self.custom).values
+            values = np.sort(np.append(values, Column(more).plain))
+        domain = Domain.of(self.feature, values, self.model)
+        values = values[~is_marker(values, domain.markers)]
+        if not len(values):
+            Distribution(name, Column(values), False).check_usable()
+        limits = Limits.of_numbers(self.question.limits, column, self.rows)
+        is_flag = values[0] == 0 and values[-1] == 1 and np.isin(values, (0, 1)).all()
+        if domain.levels or (is_flag and not limits.is_given):
+            return self._on_levels(False)
+        with suppress(UnsupportedModel):
+            return self._on_splits(values, limits, domain)
+        return self._on_line(values, limits, domain)
+
+    def _on_levels(self, is_categorical: bool) -> Inspection:
+        """Those of X and of the reference, and any others that the dtype or the model knows."""
+        Distribution(self.feature.name, self.column, True).check_usable()
+        seen = [x for one in (self.reference, self.column) for x in one.factorize()[1]]
+        domain = Domain.of(self.feature, np.array(seen, object), self.model)
+        order = domain.order
+        if self.custom is not None:
+            order = [level for level in self.custom if not pd.isna(level)]
+            Distribution(self.feature.name, self.column, True).custom_grid(self.custom)
+        levels = list(dict.fromkeys([*seen, *domain.levels, *(order or ())]))
+        check_size(self.feature.name, len(levels), True)
+        column, lacking = self._holding(levels), []
+        for level in levels[len(set(seen)) :]:
+            try:
+                column.hold([level])
+            except ValueError:
+                lacking.append(level)
+        is_ordered = order is not None and is_categorical and self.question.needs_order
+        if is_ordered and (self.custom is not None or not column.is_ordered):
+            lacking += [level for level in levels if level not in [*order, *lacking]]  # type: ignore[misc]
+            values = column.hold([level for level in order if level not in lacking])  # type: ignore[union-attr]
+        else:
+            values = Column(column.hold([x for x in levels if x not in lacking])).factorize()[1]
+        grid = Grid.of(values, "levels", is_categorical, is_ordered=is_ordered or column.is_ordered or not is_categorical)
+        shortfall = f"{len(lacking)} of the levels could not be tried" if lacking else None
+        return replace(self._on_grid(grid, domain.markers, column), is_exact=not lacking, shortfall=shortfall)
+
+    def _holding(self, levels: list[Any]) -> Column:
+        """The column, with any levels that its categorical dtype lacks added to it and the table."""
+        values = self.column.values
+        if self.feature.dummies or not (self.table.has_index and isinstance(values, pd.Categorical)):
+            return self.column
+        if not (new := [level for level in levels if level not in values.categories]) or values.ordered:
+            return self.column
+        values = values.add_categories(new)
+        self.table = self.table.with_columns({self.feature.columns[0]: values.take(self.rows.positions)})
+        return Column(values)
+
+    def _on_times(self) -> Inspection:
+        """Dates, durations and decimals are tried on one fine grid."""
+        both = pd.concat([pd.Series(one.values) for one in (self.column, self.reference)])
+        distribution = Distribution(self.feature.name, Column(unboxed(both)), False)
+        grids = [distribution.grid(how, N_STEPS, (0, 1)) for how in ("auto", "uniform", "quantile")]
+        joined = Column(unboxed(pd.concat([pd.Series(grid.values) for grid in grids])))
+        grid = Grid.of(joined.factorize()[1], "search").held_by(self.column)
+        return self._on_grid(grid, (), self.column)
+
+    def _on_splits(self, values: np.ndarray, limits: Limits, domain: Domain) -> Inspection:
+        reached = np.sort(np.append(values, self._limit_values(limits, values.dtype)))
+        if (splits := self.model.splits_of(self.feature.columns[0], reached)) is None:
+            return self._on_levels(False)
+        distribution = Distribution(self.feature.name, Column(self.column.from_plain(values)), False)
+        return self._on_grid(distribution.split_grid(splits), domain.markers, self.column)
+
+    def _on_grid(self, grid: Grid, markers: tuple[float, ...], column: Column) -> Inspection:
+        if self.tries_missing:
+            grid = grid.with_missing(column)
+        counts = grid.axis.count(self.reference)
+        axis = replace(grid.axis, markers=markers, counts=counts)
+        limits = read_limits(self.question, axis, self.column, self.rows)
+
+        def scan(table: Table, rows: Rows, limits: Limits) -> Scan:
+            heights, own = self.asker.curves(table, grid.values)
+            return Scan.on_axis(axis, heights, own, rows, self.feature.read(table).to_numpy(), limits)
+
+        return self._inspection(
+            self._batches(scan, limits, len(grid)),
+            limits,
+            method=axis.origin,
+            is_exact=is_exhaustive(axis),
+            span=span_of(axis),
+            is_single=len(grid) < 2 and axis.origin != "splits",
+        )
+
+    def _on_line(self, values: np.ndarray, limits: Limits, domain: Domain) -> Inspection:
+        usual, (first, last) = values[[0, -1]], limits.held(values.dtype)
+        lows = np.where(limits.low == -np.inf, usual[0], first)
+        highs = np.where(limits.high == np.inf, usual[1], last)
+        has_range = (lows <= highs) & ~limits.is_missing
+        span = np.array([lows[has_range].min(), highs[has_range].max()]) if has_range.any() else usual
+        if span.dtype.kind != "f" and int(span[1]) - int(span[0]) <= N_STEPS:
+            every = np.array(range(int(span[0]), int(span[1]) + 1), span.dtype)
+            grid = Grid.of(self.column.from_plain(every), "integers")
+            return self._on_grid(grid, domain.markers, self.column)
+
+        model, column = self.model, self.feature.columns[0]
+        shape = shape_of((self.labeller or model).predictor, self.table[:8], column, span, model.cache)
+        is_exact = self._is_exact(shape.form) and not (shape.form is Form.CONSTANT and len(shape.cuts))
+        gap = self.column.spread(self.column.values[:0], np.ones(1, bool)) if self.tries_missing else None
+        scanner = LineScanner(
+            asker=self.asker,
+            shape=shape,
+            is_search=not is_exact,
+            data=values,
+            usual=usual,
+            span=span,
+            markers=domain.markers,
+            rounding=self.rounding,
+            targets=self.targets,
+            needs_own=self.question.about_decisions,
+            missing=gap,
+            n_threads=model.workers.n_threads,
+        )
+        some = spread_out(len(self.rows), 16)
+        if is_exact and not scanner.is_borne_out(self.table[some], self.rows[some]):
+            scanner, is_exact = replace(scanner, is_search=True), False
+        return self._inspection(
+            self._batches(scanner.scan, limits, len(scanner.shared) + _POINTS_OF_A_ROW),
+            limits,
+            method="corners" if is_exact else "search",
+            is_exact=is_exact,
+            span=tuple(span.tolist()),
+            is_single=span[0] == span[1] and not limits.is_given,
+        )
+
+    def _is_exact(self, form: Form) -> bool:
+        """Whether the question is settled by the ends of each stretch that has this form."""
+        is_linear = form <= Form.LINEAR
+        if self.labeller is None and self.model.outputs.source == "logit":
+            sizes = [group.stop - group.start for group in self.model.outputs.softmax_groups]
+            if sizes and form not in (Form.CONSTANT, Form.SOFTMAX):
+                form = Form.UNKNOWN if not is_linear else Form.SOFTMAX if max(sizes) > 2 else Form.MONOTONE
+        found = self.asker.deciders
+        if not (found and self.is_winner) or form is Form.CONSTANT:
+            return form <= Form.MONOTONE
+        # A class may win for a while between two corners, but the row's own class cannot come back.
+        is_about_all = found[0].output is None or self.model.outputs.scale == "label"
+        return is_about_all and form <= Form.SOFTMAX and (form is not Form.MONOTONE or bool(self.labeller))
+
+    def _limit_values(self, limits: Limits, dtype: np.dtype) -> np.ndarray:
+        first, last = limits.held(dtype)
+        is_known = ~limits.is_missing
+        return np.append(first[np.isfinite(limits.low) & is_known], last[np.isfinite(limits.high) & is_known])
+
+    def _batches(self, scan: Any, limits: Limits, n_points: int) -> Iterator[Scan]:
+        size = rows_within_budget(max(self.asker.n_channels * n_points, self.table.cells_per_row), _CELLS_AT_ONCE)
+        for first in range(0, len(self.rows), size):
+            some = slice(first, first + size)
+            yield scan(self.table[some], self.rows[some], limits[some])
+
+    def _inspection(self, scans: Iterator[Scan], limits: Limits, **more: Any) -> Inspection:
+        return Inspection(
+            name=self.feature.name,
+            scans=scans,
+            rows=self.rows,
+            limits=limits,
+            rounding=self.rounding,
+            output_names=self.names,
+            targets=self.targets,
+            deciders=list(self.asker.deciders),
+            **more,
+        )
