@@ -17,8 +17,6 @@ def run():
         ("h_statistic", (model, X), len(result)),
         ("find_subgroups", (result, "x0"), 1),
         ("cluster_curves", (result, "x0", 4), 1),
-        ("find_reversals", (result, "x0"), 1),
-        ("find_flips", (result, "x0", 14), 1),
         ("estimate_support", (result, "x0"), 1),
     ]:
         seconds = warm(partial(getattr(sklearn_ice, name), *arguments))[0]

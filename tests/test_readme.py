@@ -13,5 +13,6 @@ def test_the_python_blocks_run_as_written(tmp_path, monkeypatch, capsys):
             exec(block, names)
     assert len(names["display"].result) == 10
     assert "subgroups explain" in capsys.readouterr().out
+    assert names["checks"]["exact"].all()
     assert (tmp_path / "ice.png").exists()
     assert "Findings" in (tmp_path / "review.html").read_text(encoding="utf-8")

@@ -32,7 +32,7 @@ class Answer:
 
     def add(self, scan: Scan) -> None:
         self.tables.append(self.find(scan))
-        reads = self.decider.reads if self.decider else slice(self.output, self.output + 1)  # type: ignore[operator]
+        reads: Any = self.decider.reads if self.decider else [self.output]
         is_known = np.isfinite(scan.heights[reads]).all(axis=0)
         if self.needs_own:
             is_known &= np.isfinite(scan.own[reads]).all(axis=0)[:, None]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from sklearn_ice._audit.deciders import Decider, by_rule
 from sklearn_ice._audit.limits import Limits, Rows
@@ -98,7 +99,7 @@ def is_exhaustive(axis: Axis) -> bool:
 
 
 def span_of(axis: Axis) -> Any:
-    values = axis.values[axis.ascending].tolist() if axis.values.dtype.kind not in "mM" else list(axis.values[axis.ascending])
+    values = pd.Series(axis.values[axis.ascending]).tolist()
     if axis.is_categorical:
         return values
     return (values[0], values[-1]) if axis.edges is None else tuple(axis.edges[[0, -1]].tolist())

@@ -119,6 +119,13 @@ class Limits:
         low, high = np.where(self.is_missing, [[np.inf], [-np.inf]], [self.low, self.high])
         return _held(low, dtype, 1), _held(high, dtype, -1)
 
+    def ends(self, usual: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The lowest and highest value, from the `usual` two where open; and if there is any."""
+        first, last = self.held(usual.dtype)
+        low = np.where(self.low == -np.inf, usual[0], first)
+        high = np.where(self.high == np.inf, usual[1], last)
+        return low, high, (low <= high) & ~self.is_missing
+
     def allow(self, values: np.ndarray, places: np.ndarray) -> np.ndarray:
         """Shape (rows or 1, points)."""
         if self.levels is not None:

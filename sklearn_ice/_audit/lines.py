@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from sklearn_ice._audit.asking import Asker
-from sklearn_ice._audit.deciders import Decider
+from sklearn_ice._audit.bisection import Bisection
 from sklearn_ice._audit.limits import Limits, Rows
 from sklearn_ice._audit.scan import Rounding, Scan
 from sklearn_ice._compute.domain import is_marker
@@ -55,7 +55,8 @@ class LineScanner:
 
     def scan(self, table: Table, rows: Rows, limits: Limits) -> Scan:
         column = self.asker.feature.read(table)
-        low, high, has_range = self._ends(limits, len(table))
+        low, high, has_range = (np.broadcast_to(x, len(table)) for x in limits.ends(self.usual))
+        low, high = np.where(has_range, [low, high], self.span[0])
         start = column.numbers()
         start[is_marker(start, self.markers)] = np.nan
         median = float(self.data[len(self.data) // 2])
@@ -86,7 +87,7 @@ class LineScanner:
             heights=heights,
             median=median,
             missing=missing,
-            refine=partial(self.refine, table),
+            refine=Bisection(partial(self._ask, table), self.rounding, self.markers).refine,
         )
 
     def is_borne_out(self, table: Table, rows: Rows) -> bool:
@@ -96,7 +97,7 @@ class LineScanner:
         numbers = np.arange(len(table)).repeat(16)
         tried = rng.choice(evenly(self.span[:1], self.span[1:], 4099)[0], len(numbers))
         after = (scan.points[numbers] < tried[:, None]).sum(axis=1).clip(1, scan.points.shape[1] - 1)
-        heights = self.asker.cells(table, numbers, self._values(table, tried))
+        heights = self._ask(table, numbers, tried)
         ends = np.stack([scan.heights[:, numbers, after - side] for side in (0, 1)])
         if self.asker.deciders:  # a row's decision cannot change and change back
             return not any(
@@ -107,49 +108,6 @@ class LineScanner:
             beyond = np.maximum(heights - ends.max(axis=0), ends.min(axis=0) - heights)
             size = np.maximum(abs(ends).max(axis=0), self.rounding.typical[:, None])
             return not (beyond > 8 * self.rounding.unit * size).any()
-
-    def refine(
-        self, table: Table, decider: Decider, rows: np.ndarray, near: _Block, far: _Block, before: np.ndarray
-    ) -> _Block:
-        """Bisect between a value that keeps each row's decision and one that flips it.
-
-        Returns a value that flips it, clear of the model's rounding, with its heights.
-        """
-        (low, low_heights), (limit, limit_heights) = near, far
-        keeps, flips, heights = low.copy(), limit.copy(), limit_heights.copy()
-        is_float = flips.dtype.kind == "f"
-        for _ in range(int(-np.log2(self.rounding.unit)) if is_float else 64):
-            middle = _middle(keeps, flips)
-            middle = np.where(is_marker(middle, self.markers), _middle(middle, flips), middle)
-            if not len(active := np.flatnonzero((middle != keeps) & (middle != flips))):
-                break
-            found = self.asker.cells(table, rows[active], self._values(table, middle[active]))
-            is_flipped = decider.flips(found, before[active])
-            is_flipped &= ~is_marker(middle[active], self.markers)
-            keeps[active[~is_flipped]] = middle[active[~is_flipped]]
-            flips[active[is_flipped]] = middle[active[is_flipped]]
-            heights[:, active[is_flipped]] = found[:, is_flipped]
-        if not is_float:
-            return flips, heights
-        # On the very boundary, the decision could depend on the batch that the row is in.
-        outputs = slice(len(self.rounding.typical))
-        size = np.maximum(abs(heights[outputs]), self.rounding.typical[:, None]).max(axis=0)
-        rise = abs(limit_heights[outputs] - low_heights[outputs]).max(axis=0)
-        with np.errstate(all="ignore"):
-            share = self.rounding.unit * np.where(rise > 0, 2 * size / rise, 1)
-        clear = flips + (limit - low) * np.nan_to_num(share).clip(0, 1)
-        clear = clear.clip(np.minimum(flips, limit), np.maximum(flips, limit)).astype(flips.dtype)
-        found = self.asker.cells(table, rows, self._values(table, clear))
-        is_flipped = decider.flips(found, before) & ~is_marker(clear, self.markers)
-        return np.where(is_flipped, clear, flips), np.where(is_flipped, found, heights)
-
-    def _ends(self, limits: Limits, n_rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        first, last = limits.held(self.span.dtype)
-        low = np.where(limits.low == -np.inf, self.usual[0], first)
-        high = np.where(limits.high == np.inf, self.usual[1], last)
-        has_range = (low <= high) & ~limits.is_missing
-        low, high = (np.where(has_range, end, self.span[0]) for end in (low, high))
-        return tuple(np.broadcast_to(one, n_rows) for one in (low, high, has_range))  # type: ignore[return-value]
 
     def _own_points(
         self,
@@ -181,8 +139,7 @@ class LineScanner:
         is_new = np.ones(points.shape, bool)
         is_new[:, 1:] = points[:, 1:] != points[:, :-1]
         numbers = np.nonzero(is_new)[0]
-        values = self._values(table, points[is_new])
-        heights = self.asker.cells(table, numbers if rows is None else rows[numbers], values)
+        heights = self._ask(table, numbers if rows is None else rows[numbers], points[is_new])
         return points, heights[:, is_new.cumsum() - 1].reshape(-1, *points.shape)
 
     def _zoomed(
@@ -206,6 +163,9 @@ class LineScanner:
                     block = tuple(part[..., :1].repeat(_ZOOM_POINTS, axis=-1) for part in filler)
                     block[0][rows], block[1][:, rows] = near, found
                     yield block[0], block[1]
+
+    def _ask(self, table: Table, rows: np.ndarray, plain: np.ndarray) -> np.ndarray:
+        return self.asker.cells(table, rows, self._values(table, plain))
 
     def _values(self, table: Table, plain: np.ndarray) -> Values:
         return self.asker.feature.read(table[:1]).from_plain(plain)
@@ -256,5 +216,3 @@ def _merged(blocks: list[_Block]) -> _Block:
     return np.take_along_axis(points, order, 1), np.take_along_axis(heights, order[None], 2)
 
 
-def _middle(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    return one / 2 + other / 2 if one.dtype.kind == "f" else halfway(one, other)

@@ -74,14 +74,14 @@ def flips(scan: Scan, decider: Decider, n_outputs: int, sign: int, is_free: bool
     is_flipped = decider.flips(scan.heights, before[:, None]) & scan.is_allowed
     is_known = decider.is_known(scan.own)
     is_flipped[~is_known | (np.isnan(scan.start) & bool(sign))] = False
-    distances, values, heights = _nearest(scan, decider, before, is_flipped, sign)
+    can_flip, values, heights = _nearest(scan, decider, before, is_flipped, sign)
     if scan.missing is not None and is_free:
         gap, at_gap = scan.missing
-        is_last_resort = decider.flips(at_gap, before) & is_known & np.isinf(distances)
+        is_last_resort = decider.flips(at_gap, before) & is_known & ~can_flip
         values = np.where(is_last_resort, gap, values) if is_last_resort.any() else values
-        distances[is_last_resort], heights[:, is_last_resort] = 0, at_gap[:, is_last_resort]
+        can_flip[is_last_resort], heights[:, is_last_resort] = True, at_gap[:, is_last_resort]
 
-    rows = np.flatnonzero(np.isfinite(distances))
+    rows = np.flatnonzero(can_flip)
     shown = scan.own[:n_outputs, rows].argmax(axis=0) if decider.output is None else decider.output
     own, new, observed = scan.own[shown, rows], heights[shown, rows], scan.observed[rows]
     with np.errstate(invalid="ignore"):
@@ -104,55 +104,56 @@ def flips(scan: Scan, decider: Decider, n_outputs: int, sign: int, is_free: bool
 def _nearest(
     scan: Scan, decider: Decider, before: np.ndarray, is_flipped: np.ndarray, sign: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For every row: how far its nearest flip is (infinite if none), its value and heights."""
+    """For every row: whether it has a flip, and the value and the heights of the nearest."""
     everyone, has_start = np.arange(len(scan.rows)), ~np.isnan(scan.start)
     start = np.where(has_start, scan.start, scan.median)
-    distances = np.full(len(everyone), np.inf)
-    values = scan.at(scan.points, everyone, 0 * everyone)
-    heights = scan.own.copy()
+    rows, points, ways = _candidates(scan, start, is_flipped, sign)
+    found, heights = scan.at(scan.points, rows, points), scan.heights[:, rows, points]
+    if scan.steps is not None:  # a step is entered at its nearer end
+        low, high = (scan.at(end, rows, points) for end in scan.steps)
+        with np.errstate(over="ignore", invalid="ignore"):
+            inside = start[rows].astype(low.dtype).clip(low, high)
+        found = np.where(has_start[rows], np.where(ways > 0, low, high), inside)
+    elif scan.refine is not None:
+        inner = (points - ways).clip(0, scan.points.shape[1] - 1)
+        near = scan.points[rows, inner]
+        is_open = (ways * (near - start[rows]) >= 0) & scan.is_allowed[rows, inner]
+        if len(some := np.flatnonzero(is_open & (inner != points))):
+            keeps = near[some], scan.heights[:, rows[some], inner[some]]
+            found[some], heights[:, some] = scan.refine(
+                decider, rows[some], keeps, (found[some], heights[:, some]), before[rows[some]]
+            )
+    is_on_grid = scan.steps is None and scan.refine is None
+    places = scan.at(scan.places, rows, points) if is_on_grid else found.astype(float)
+    with np.errstate(over="ignore", invalid="ignore"):
+        farthest_first = np.argsort(abs(places - start[rows]), kind="stable")[::-1]
+    values, at_values = scan.at(scan.points, everyone, 0 * everyone), scan.own.copy()
+    values[rows[farthest_first]] = found[farthest_first]
+    at_values[:, rows[farthest_first]] = heights[:, farthest_first]
+    return np.isin(everyone, rows), values, at_values
 
-    def offer(rows: np.ndarray, far: np.ndarray, value: np.ndarray, found: np.ndarray) -> None:
-        is_nearer = far < distances[rows]
-        rows = rows[is_nearer]
-        distances[rows], values[rows] = far[is_nearer], value[is_nearer]
-        heights[:, rows] = found[:, is_nearer]
 
-    if scan.is_categorical:  # without an order or a start there is no nearest: take the commonest
+def _candidates(scan: Scan, start: np.ndarray, is_flipped: np.ndarray, sign: int) -> np.ndarray:
+    """Rows, with the first point that flips each on either side, and that side (1 or -1)."""
+    has_start, found = ~np.isnan(scan.start), []
+
+    def add(is_candidate: np.ndarray, points: np.ndarray, way: int) -> None:
+        rows = np.flatnonzero(is_candidate.any(axis=1))
+        found.append([rows, points[rows], np.full(len(rows), way)])
+
+    if scan.rarity is not None and scan.is_categorical:
+        # Without an order or a start there is no nearest level, so take the commonest.
         is_flipped = is_flipped & (scan.places != scan.start[:, None])
-        is_free = ~(has_start & scan.is_ordered)
-        rows = np.flatnonzero(is_free & is_flipped.any(axis=1))
-        points = np.where(is_flipped[rows], scan.rarity, np.inf).argmin(axis=1)  # type: ignore[arg-type]
-        offer(rows, np.ones(len(rows)), scan.points[0, points], scan.heights[:, rows, points])
-        is_flipped = is_flipped & ~is_free[:, None]
-
+        is_free = ~(has_start & scan.is_ordered)[:, None]
+        add(is_flipped & is_free, np.where(is_flipped, scan.rarity, np.inf).argmin(axis=1), 1)
+        is_flipped = is_flipped & ~is_free
     for way in [sign] if sign else [-1, 1]:
         is_beyond = scan.places > start[:, None] if way > 0 else scan.places < start[:, None]
         if not has_start.all():  # for such a row, the median itself is a change
             is_beyond = is_beyond | ((scan.places == start[:, None]) & ~has_start[:, None])
         is_candidate = is_flipped & is_beyond
-        rows = np.flatnonzero(is_candidate.any(axis=1))
-        points = (is_candidate.argmax(axis=1) if way > 0 else _last(is_candidate))[rows]
-        value, found = scan.at(scan.points, rows, points), scan.heights[:, rows, points]
-        places = scan.at(scan.places, rows, points)
-        if scan.steps is not None:  # a step is entered at its nearer end
-            low, high = (scan.at(end, rows, points) for end in scan.steps)
-            with np.errstate(over="ignore", invalid="ignore"):
-                inside = start[rows].astype(low.dtype).clip(low, high)
-            value = np.where(has_start[rows], low if way > 0 else high, inside)
-            places = value.astype(float)
-        elif scan.refine is not None:
-            inner = (points - way).clip(0, scan.points.shape[1] - 1)
-            near = scan.points[rows, inner]
-            is_open = (way * (near - start[rows]) >= 0) & scan.is_allowed[rows, inner] & (inner != points)
-            is_open &= abs(near - start[rows]) < distances[rows]
-            some = rows[is_open]
-            ends = (near[is_open], scan.heights[:, some, inner[is_open]]), (value[is_open], found[:, is_open])
-            if len(some):
-                value[is_open], found[:, is_open] = scan.refine(decider, some, *ends, before[some])
-            places = value.astype(float)
-        with np.errstate(over="ignore", invalid="ignore"):
-            offer(rows, np.nan_to_num(abs(places - start[rows]), posinf=1e308), value, found)
-    return distances, values, heights
+        add(is_candidate, is_candidate.argmax(axis=1) if way > 0 else _last(is_candidate), way)
+    return np.hstack(found)
 
 
 def _last(mask: np.ndarray) -> np.ndarray:

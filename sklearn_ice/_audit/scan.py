@@ -40,7 +40,7 @@ class Rounding(NamedTuple):
         return np.maximum(np.minimum(self.typical[output], 1e3 * largest), least)
 
 
-# See `LineScanner.refine`.
+# See `Bisection.refine`.
 Refine = Callable[..., tuple[np.ndarray, np.ndarray]]
 
 

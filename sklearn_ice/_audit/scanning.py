@@ -21,7 +21,7 @@ from sklearn_ice._compute.rows import spread_out
 from sklearn_ice._data import Column, Table
 from sklearn_ice._data.column import unboxed
 from sklearn_ice._effects.explainer import Explainer
-from sklearn_ice._engines import Form, UnsupportedModel, rows_within_budget, shape_of
+from sklearn_ice._engines import Form, Shape, UnsupportedModel, rows_within_budget, shape_of
 from sklearn_ice._grid import Distribution, Grid, check_size
 from sklearn_ice._messages import listing
 from sklearn_ice._result import Decision
@@ -108,21 +108,21 @@ class _Scanner:
             Distribution(self.feature.name, self.column, True).custom_grid(self.custom)
         levels = list(dict.fromkeys([*seen, *domain.levels, *(order or ())]))
         check_size(self.feature.name, len(levels), True)
-        column, lacking = self._holding(levels), []
-        for level in levels[len(set(seen)) :]:
-            try:
-                column.hold([level])
-            except ValueError:
-                lacking.append(level)
-        is_ordered = order is not None and is_categorical and self.question.needs_order
-        if is_ordered and (self.custom is not None or not column.is_ordered):
-            lacking += [level for level in levels if level not in [*order, *lacking]]  # type: ignore[misc]
-            values = column.hold([level for level in order if level not in lacking])  # type: ignore[union-attr]
+        column = self._holding(levels)
+        unseen = levels[len(set(seen)) :]
+        lacking = [level for level in unseen if not _can_hold(column, level)]
+        is_ordered = column.is_ordered or not is_categorical
+        follows_order = is_categorical and self.question.needs_order
+        if order is not None and follows_order and (self.custom is not None or not is_ordered):
+            tried, is_ordered = column.hold([x for x in order if x not in lacking]), True
         else:
-            values = Column(column.hold([x for x in levels if x not in lacking])).factorize()[1]
-        grid = Grid.of(values, "levels", is_categorical, is_ordered=is_ordered or column.is_ordered or not is_categorical)
-        shortfall = f"{len(lacking)} of the levels could not be tried" if lacking else None
-        return replace(self._on_grid(grid, domain.markers, column), is_exact=not lacking, shortfall=shortfall)
+            tried = Column(column.hold([x for x in levels if x not in lacking])).factorize()[1]
+        grid = Grid.of(tried, "levels", is_categorical, is_ordered=is_ordered)
+        inspection = self._on_grid(grid, domain.markers, column)
+        if n_untried := len(levels) - len(tried):
+            shortfall = f"{n_untried} of the levels lack a place in the order, or in the dtype"
+            return replace(inspection, is_exact=False, shortfall=shortfall)
+        return replace(inspection, is_exact=True)
 
     def _holding(self, levels: list[Any]) -> Column:
         """The column, with any levels that its categorical dtype lacks added to it and the table."""
@@ -172,10 +172,8 @@ class _Scanner:
         )
 
     def _on_line(self, values: np.ndarray, limits: Limits, domain: Domain) -> Inspection:
-        usual, (first, last) = values[[0, -1]], limits.held(values.dtype)
-        lows = np.where(limits.low == -np.inf, usual[0], first)
-        highs = np.where(limits.high == np.inf, usual[1], last)
-        has_range = (lows <= highs) & ~limits.is_missing
+        usual = values[[0, -1]]
+        lows, highs, has_range = limits.ends(usual)
         span = np.array([lows[has_range].min(), highs[has_range].max()]) if has_range.any() else usual
         if span.dtype.kind != "f" and int(span[1]) - int(span[0]) <= N_STEPS:
             every = np.array(range(int(span[0]), int(span[1]) + 1), span.dtype)
@@ -184,7 +182,7 @@ class _Scanner:
 
         model, column = self.model, self.feature.columns[0]
         shape = shape_of((self.labeller or model).predictor, self.table[:8], column, span, model.cache)
-        is_exact = self._is_exact(shape.form) and not (shape.form is Form.CONSTANT and len(shape.cuts))
+        is_exact = self._is_exact(shape)
         gap = self.column.spread(self.column.values[:0], np.ones(1, bool)) if self.tries_missing else None
         scanner = LineScanner(
             asker=self.asker,
@@ -212,19 +210,22 @@ class _Scanner:
             is_single=span[0] == span[1] and not limits.is_given,
         )
 
-    def _is_exact(self, form: Form) -> bool:
-        """Whether the question is settled by the ends of each stretch that has this form."""
-        is_linear = form <= Form.LINEAR
-        if self.labeller is None and self.model.outputs.source == "logit":
-            sizes = [group.stop - group.start for group in self.model.outputs.softmax_groups]
-            if sizes and form not in (Form.CONSTANT, Form.SOFTMAX):
-                form = Form.UNKNOWN if not is_linear else Form.SOFTMAX if max(sizes) > 2 else Form.MONOTONE
-        found = self.asker.deciders
-        if not (found and self.is_winner) or form is Form.CONSTANT:
+    def _is_exact(self, shape: Shape) -> bool:
+        """Whether the question is settled by the values at the shape's cuts and corners."""
+        form = shape.form
+        if form is Form.CONSTANT:
+            return not len(shape.cuts)  # or else the model did not bear out its splits
+        groups = [] if self.labeller else self.model.outputs.softmax_groups
+        if groups and self.model.outputs.source == "logit" and form is not Form.SOFTMAX:
+            has_many = any(group.stop - group.start > 2 for group in groups)  # we apply the softmax
+            form = Form.UNKNOWN if form > Form.LINEAR else Form.SOFTMAX if has_many else Form.MONOTONE
+        if not (self.asker.deciders and self.is_winner):
             return form <= Form.MONOTONE
         # A class may win for a while between two corners, but the row's own class cannot come back.
-        is_about_all = found[0].output is None or self.model.outputs.scale == "label"
-        return is_about_all and form <= Form.SOFTMAX and (form is not Form.MONOTONE or bool(self.labeller))
+        is_about_all = self.asker.deciders[0].output is None or self.model.outputs.scale == "label"
+        if form is Form.MONOTONE:  # of two classes; among more, each curve's direction is not enough
+            return is_about_all and self.labeller is not None
+        return is_about_all and form <= Form.SOFTMAX
 
     def _limit_values(self, limits: Limits, dtype: np.dtype) -> np.ndarray:
         first, last = limits.held(dtype)
@@ -249,3 +250,11 @@ class _Scanner:
             deciders=list(self.asker.deciders),
             **more,
         )
+
+
+def _can_hold(column: Column, level: Any) -> bool:
+    try:
+        column.hold([level])
+    except ValueError:
+        return False
+    return True

@@ -176,8 +176,9 @@ class Column:
             if isinstance(dtype, pd.CategoricalDtype) and not set(wanted) <= set(dtype.categories):
                 raise ValueError("unknown level")
             with np.errstate(all="ignore"):
-                held = unboxed(pd.Series(wanted, dtype=object if dtype.kind in "US" else dtype))
-                held = held.astype(dtype) if dtype.kind in "US" else held
+                is_fixed_text = isinstance(dtype, np.dtype) and dtype.kind in "US"
+                held = unboxed(pd.Series(wanted, dtype=object if is_fixed_text else dtype))
+                held = held.astype(dtype) if is_fixed_text else held
             is_rounded = self.kind == "float" and not self.is_boxed
             if np.isfinite(np.asarray(held, float)).all() if is_rounded else list(held) == wanted:
                 return held

@@ -14,11 +14,10 @@ import numpy as np
 
 from sklearn_ice._data import Table
 from sklearn_ice._engines import linear, networks
-from sklearn_ice._engines.base import Cache, UnsupportedModel, reading, unwrapped
+from sklearn_ice._engines.base import Cache, UnsupportedModel, load_kernels, reading, unwrapped
 from sklearn_ice._engines.lines import Line
 from sklearn_ice._engines.links import identity, softmax
 from sklearn_ice._engines.networks import activations
-from sklearn_ice._engines.networks.corners import find_corners, is_piecewise_linear
 from sklearn_ice._engines.networks.encoders import CastColumns
 from sklearn_ice._engines.networks.network import Network
 from sklearn_ice._engines.pipeline.lineage import MONOTONE_FUNCTIONS, trace
@@ -39,7 +38,7 @@ class Form(IntEnum):
 
 
 # From rows, the ends of their ranges (rows, 2), `turns_only` and a number of threads, to the row
-# and the value of each corner. See `find_corners`.
+# and the value of each corner. See `CornerFinder`.
 Corners = Callable[[Table, np.ndarray, bool, int], tuple[np.ndarray, np.ndarray]]
 
 
@@ -134,9 +133,10 @@ class _Tracer:
         if line.is_constant:
             return Shape(Form.CONSTANT)
         direction = _direction(network, low, high)
-        if not is_piecewise_linear(network):
+        if not network.is_piecewise_linear:
             raise UnsupportedModel("the network has smooth activations")
-        shape = _along(line, corners=(partial(_corners, network, line, direction),))
+        finder = load_kernels("networks.kernels.corners").CornerFinder(network)
+        shape = _along(line, corners=(partial(_corners, network, finder, line, direction),))
         return shape.at_best(_after_heads(network))
 
     def _calibrated(self, steps: list[Any], fold: Any) -> Shape:
@@ -244,6 +244,7 @@ def _is_same(one: Table, other: Table, column: int) -> bool:
 
 def _corners(
     network: Network,
+    finder: Any,
     line: Line,
     direction: np.ndarray,
     rows: Table,
@@ -253,6 +254,6 @@ def _corners(
 ) -> tuple[np.ndarray, np.ndarray]:
     features = np.nan_to_num(network.features(line.inputs(rows, 0)), posinf=0, neginf=0)
     t = line.t_at(ends.ravel()).reshape(ends.shape)
-    numbers, t = find_corners(network, features, direction, t, turns_only, n_threads)
+    numbers, t = finder.find(features, direction, t, turns_only, n_threads)
     values = line.values_around(t)
     return numbers.repeat(values.shape[1]), values.ravel()

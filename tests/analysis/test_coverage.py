@@ -144,17 +144,6 @@ def test_curves_that_are_all_gaps_have_no_statistics():
     assert "gaps" in groups.reason
 
 
-@pytest.mark.parametrize("audit", [find_reversals, find_flips])
-def test_an_audit_says_what_it_covers(audit, recwarn):
-    covered = {"of_rows": 300, "rows_with_gaps": 0, "grid": "distinct", "points": 5}
-    found = audit(ice(model, X, "a"), "a").attrs["coverage"]
-    assert (found, len(recwarn)) == (covered | {"rows": 300, "every_value": False}, 0)
-    for option in ("subsample", "max_samples"):
-        with pytest.warns(UserWarning, match="only 100 of the 300 rows"):
-            table = audit(ice(model, X, "a", **{option: 100}), "a")
-        assert table.attrs["coverage"]["rows"] == 100
-
-
 def test_the_summary_of_a_figure_names_what_had_no_room():
     wide = RNG.random((40, 14))
     result = ICEDisplay.from_estimator(lambda X: X @ np.arange(14), wide, grid_resolution=3).result
@@ -200,10 +189,3 @@ def test_splits_are_chosen_by_weight():
         assert groups.explained > 0.9
 
 
-@pytest.mark.parametrize("audit", [find_reversals, find_flips])
-def test_an_audit_of_a_sample_gives_positions_in_x(audit):
-    result = ice(model, X.set_axis(X.index + 1000), "a", subsample=50)
-    with pytest.warns(UserWarning, match="only 50"):
-        table = audit(result, "a")
-    assert len(table)
-    assert (table["position"] + 1000).tolist() == table.index.tolist()

@@ -153,13 +153,15 @@ def test_one_row_against_a_reference(container, kind, gaps):
 
 @pytest.mark.parametrize(("container", "kind", "gaps"), CASES)
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*lack a place in the order")  # an unused category
 def test_every_dtype_can_be_analysed_and_drawn(container, kind, gaps):
     X = make_frame(container, kind, gaps, seed=2)
     result = individual_conditional_expectation(strict_model(X), X, include_missing=gaps)
     assert summarize_features(result).loc["a", "interacts_with"] == "b"
     assert all("b" in rule for rule in find_subgroups(result, "a").rules)
     assert estimate_support(result, "b").mean() > 0.8
-    wrong_way = [find_reversals(result, "b", increasing) for increasing in (True, False)]
+    order = {"custom_values": {"b": result["b"].grid_values}} if result["b"].is_categorical else {}
+    wrong_way = [find_reversals(strict_model(X), X, "b", way, **order) for way in (True, False)]
     assert sum(map(len, wrong_way)) >= 60
     assert len(result.to_frame()) == sum(curves.individual.size for curves in result.values())
     display = ICEDisplay(result).plot(color_by="b", highlight=[0], show_observed=True)

@@ -159,3 +159,17 @@ def problem(seed):
     X, y = numbers(task, n_rows=60, seed=seed)
     y = y.round() if task == "regression" else 3 * y + 1
     return model, pick(rng, X, X.round(1), pd.DataFrame(X, columns=list("abcd"))), y
+
+
+def working_problem(seed):
+    """Some combinations are not valid models, so draw until one fits and predicts."""
+    for attempt in range(20):
+        model, X, y = problem(20 * seed + attempt)
+        try:
+            model.fit(X, y).predict(X)
+        except (AttributeError, TypeError, ValueError):
+            continue
+        return model, X[:12]
+    raise AssertionError("no model could be fitted")
+
+

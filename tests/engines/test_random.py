@@ -7,22 +7,10 @@ import pytest
 
 from sklearn_ice import individual_conditional_expectation
 from sklearn_ice._engines import neighbors
-from tests.engines.random_models import problem
+from tests.engines.random_models import working_problem
 from tests.oracle import plain_loop
 
 pytestmark = pytest.mark.filterwarnings("ignore")
-
-
-def working_problem(seed):
-    """Some combinations are not valid models, so draw until one fits and predicts."""
-    for attempt in range(20):
-        model, X, y = problem(20 * seed + attempt)
-        try:
-            model.fit(X, y).predict(X)
-        except (AttributeError, TypeError, ValueError):
-            continue
-        return model, X[:12]
-    raise AssertionError("no model could be fitted")
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("ICE_RANDOM_MODELS", "30"))))

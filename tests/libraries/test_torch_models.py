@@ -9,6 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from torch import nn
 
 from sklearn_ice import individual_conditional_expectation as ice
+from tests.audit.oracle import assert_reversals
 from tests.model.helpers import AMOUNT, EXPOSURE, FRAME, LEVEL, check, function_in
 
 X = FRAME.to_numpy("float32")
@@ -141,3 +142,15 @@ def test_a_skorch_loader_of_the_users_own_is_kept():
 
     net = skorch.NeuralNetRegressor(Net(), iterator_valid__collate_fn=doubled, **FIT).initialize()
     check(net, X, net.predict)
+
+
+def test_the_audit_of_a_piecewise_linear_network_is_exact():
+    torch.manual_seed(0)
+    hidden = [nn.Linear(3, 16), nn.PReLU(), nn.Linear(16, 8), nn.Hardtanh(-0.2, 0.3)]
+    network = nn.Sequential(*hidden, nn.Linear(8, 1))
+    rows = 3 * np.random.default_rng(0).normal(size=(30, 3)).astype(np.float32)
+
+    def predict(cells):
+        return network(torch.tensor(cells)).detach().numpy()[:, 0]
+
+    assert assert_reversals(network, predict, rows, 0, margin=1e-5)

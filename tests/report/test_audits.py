@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 
 from sklearn_ice import ICEDisplay, ICEReport, compare_models, find_flips, find_reversals
 from sklearn_ice import individual_conditional_expectation as ice
-from sklearn_ice._audit import audits, stats
+from sklearn_ice._audit import scanning, stats
 from tests.report.reading import finding, payload
 
 
@@ -44,7 +44,7 @@ def test_counts_are_those_of_all_rows_at_every_value(loans, options):
 def test_working_in_pieces_changes_nothing(loans, monkeypatch):
     options = {"monotone": {"income": 1}, "protected": "home", "subsample": 50}
     whole = ICEReport.from_estimator(*loans, **options)
-    monkeypatch.setattr(audits, "_CELLS_AT_ONCE", 4_000)
+    monkeypatch.setattr(scanning, "_CELLS_AT_ONCE", 4_000)
     monkeypatch.setattr(stats, "_CELLS_AT_ONCE", 15_000)
     pieces = ICEReport.from_estimator(*loans, **options)
     pd.testing.assert_frame_equal(pieces.findings, whole.findings)
@@ -67,7 +67,7 @@ def test_a_forest_is_audited_on_a_finer_grid_than_it_is_drawn_on():
     X = np.linspace(0, 1, 600)[:, None]
     y = X[:, 0] - 0.5 * (np.arange(600) == 5)  # a dip that the usual grid does not reach
     model = RandomForestRegressor(1, bootstrap=False).fit(X, y)
-    assert find_reversals(ice(model, X), "x0").empty
+    assert (np.diff(ice(model, X)["x0"].individual) >= 0).all()
     found = finding(ICEReport.from_estimator(model, X, monotone={0: 1}), "monotone")
     assert found["rows"] == 600
     assert "every value" in found["message"]
@@ -133,7 +133,7 @@ def test_without_a_threshold_probabilities_use_a_half_and_other_curves_count_mov
         report = ICEReport(result, protected=["home", "age"])
         moved = finding(report, "protected", feature="home")
         assert moved["rows"] == X["record"].sum()
-        assert "It does so by 7." in moved["message"]
+        assert "by up to 7." in moved["message"]
         assert finding(report, "protected", feature="age")["status"] == "passed"
     by_model = ICEReport(rivals, protected="home").findings.query("check == 'protected'")
     assert dict(zip(by_model["model"], by_model["status"])) == {"new": "failed", "old": "passed"}
@@ -165,7 +165,8 @@ def test_among_several_classes_the_likeliest_is_the_decision(model, response):
     assert (found["status"], found["output"]) == ("failed", None)
     assert found["rows"] == np.any(changes, axis=0).sum()
     one_class = finding(ICEReport.from_estimator(model, X, target=2, **options), "protected")
-    assert "is above" in one_class["message"]
+    is_two = [(model.predict(X.assign(b=b)) == 2) != (model.predict(X) == 2) for b in range(3)]
+    assert one_class["rows"] == np.any(is_two, axis=0).sum()
 
 
 @pytest.mark.parametrize("monotone", [[1, 0, -1], np.array([1, 0, -1]), pd.Series([1, 0, -1])])

@@ -129,7 +129,7 @@ def test_without_rows_nothing_gives_one_away():
     data = payload(report)
     assert data["rows"] is None
     assert not any("curves" in one["series"][0][0] for one in data["features"])
-    assert "salary is not monotone" in report.html()
+    assert "as salary grows" in report.html()
 
     [scale], [[series]] = (named(data, "salary")[part] for part in ("scales", "series"))
     expected = [model(X.assign(salary=x)).mean() for x in scale["x"]]

@@ -254,7 +254,7 @@ def test_a_pickle_of_the_first_release_opens_whole(path):
             np.testing.assert_array_equal(getattr(old[feature], name), getattr(new[feature], name))
     assert not old["x0"].individual.flags.writeable
     assert_same(reloaded(old, path), old)
-    with pytest.warns(UserWarning, match="40 of the 60"):
-        assert len(find_flips(old, "x0", target=0)) == 40
+    with pytest.raises(ValueError, match="40 of the 60"):
+        find_flips(old, "x0", 0.5, target=0)
     curves = pickle.loads((STORED / "curves-0.1.pickle").read_bytes())
     np.testing.assert_array_equal(curves.individual, new["x0"].centered().individual)

@@ -14,6 +14,7 @@ from sklearn_ice._engines.networks.activations import (
     HIDDEN,
     IDENTITY,
     Activation,
+    capped,
     exp,
     leaky,
     normalised,
@@ -91,6 +92,11 @@ class Network:
     def columns(self) -> np.ndarray:
         """The table's column behind each feature."""
         return np.concatenate([encoder.columns for encoder in self.encoders])
+
+    @property
+    def is_piecewise_linear(self) -> bool:
+        """Up to its scores. The outputs' activations come after those."""
+        return {layer.activation.function for layer in self.layers} <= {leaky, capped}
 
     @property
     def reads_plain_numbers(self) -> bool:

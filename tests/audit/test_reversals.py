@@ -38,9 +38,10 @@ def test_a_constrained_model_has_none(model, method):
     assert not find_reversals(result, "x1").empty
 
 
-def test_only_the_splits_grid_is_sure_to_find_a_narrow_dip():
+def test_of_all_grids_only_the_splits_answer_for_a_narrow_dip():
     X = np.arange(5000.0)[:, None]
     model = DecisionTreeRegressor().fit(X, X[:, 0] != 2510)
-    assert find_reversals(ice(model, X), "x0").empty
+    with pytest.raises(ValueError, match=r"for drawing.*find_reversals\(model, X, 'x0'\)"):
+        find_reversals(ice(model, X), "x0")
     found = find_reversals(ice(model, X, grid_method="splits"), "x0")
     assert (len(found), *found.iloc[0][["reversal", "end"]]) == (5000, 1, 2510)

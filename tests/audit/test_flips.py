@@ -61,7 +61,7 @@ def test_on_the_splits_grid_the_flip_is_exact(name, dtype):
         flips = find_flips(result, 0, direction=direction)
         assert (sign * flips["change"] >= 0).all()
         assert_exact(model, X, flips, sign)
-    assert flips.attrs["coverage"]["every_value"]
+    assert flips.attrs["coverage"]["exact"]
 
 
 def test_flips_stay_exact_on_the_splits_of_several_models():
@@ -143,14 +143,9 @@ def test_dates(zone):
 
 
 def test_a_gap_is_no_flip():
-    X = np.array([[0.0], [1], [2]])
-    with pytest.warns(UserWarning, match="not finite"):
-        result = ice(lambda X: np.where(X[:, 0] == 0, np.nan, 1), X)
-    with (
-        pytest.warns(UserWarning, match="skips the gaps"),
-        pytest.warns(UserWarning, match="outside"),
-    ):
-        assert find_flips(result, 0).empty
+    X = np.array([[0.0, 1], [1, 1], [2, 1], [2, 0]])
+    with pytest.warns(UserWarning, match="skips the gaps"):
+        assert find_flips(lambda X: np.where(X[:, 0] == 0, np.nan, X[:, 1]), X, 0).empty
 
 
 @pytest.mark.parametrize(
