@@ -2,10 +2,10 @@
 
 from sklearn_ice._analysis.clusters import cluster_curves
 from sklearn_ice._analysis.comparison import Comparison
-from sklearn_ice._audit.public import audit_model, find_flips, find_reversals
 from sklearn_ice._analysis.subgroups import Subgroups, find_subgroups
 from sklearn_ice._analysis.summary import summarize_features
 from sklearn_ice._analysis.support import estimate_support
+from sklearn_ice._audit.public import audit_model, find_flips, find_reversals
 from sklearn_ice._effects.interaction import h_statistic
 from sklearn_ice._effects.public import compare_models, individual_conditional_expectation
 from sklearn_ice._plot.display import ICEDisplay

@@ -66,7 +66,11 @@ class Answer:
 
 
 def reversals(inspection: Inspection, increasing: bool, tolerance: float) -> list[Answer]:
-    options: Any = {"increasing": increasing, "rounding": inspection.rounding, "tolerance": tolerance}
+    options: Any = {
+        "increasing": increasing,
+        "rounding": inspection.rounding,
+        "tolerance": tolerance,
+    }
     return _run(
         inspection,
         [

@@ -43,7 +43,10 @@ class Asker:
 
     def cells(self, table: Table, rows: np.ndarray, values: Values) -> np.ndarray:
         """For a value of its own in each of these rows, by the model itself."""
-        heights, size = np.empty((self.n_channels, len(rows))), rows_within_budget(table.cells_per_row)
+        heights, size = (
+            np.empty((self.n_channels, len(rows))),
+            rows_within_budget(table.cells_per_row),
+        )
         for first in range(0, len(rows), size):
             some = slice(first, first + size)
             heights[:, some] = self._ask(table, rows[some], self.feature.write(values[some], table))
@@ -56,7 +59,9 @@ class Asker:
     def _ask(self, table: Table, rows: np.ndarray, columns: dict[int, Values]) -> np.ndarray:
         sweep, points = SweepValues(self.feature.name, columns), np.arange(len(rows))
         try:
-            return np.concatenate([x.predict(table, rows, sweep, points, y) for x, y in self.sources])
+            return np.concatenate(
+                [x.predict(table, rows, sweep, points, y) for x, y in self.sources]
+            )
         except Exception as error:
             error.add_note(f"Raised while sklearn_ice was varying feature {self.feature.name!r}.")
             raise

@@ -1,13 +1,12 @@
 """Make the checks that the user asked for, on models or on stored results."""
 
-from collections.abc import Callable, Hashable, Iterator
-from functools import partial
+from collections.abc import Hashable, Iterator
 
 from sklearn_ice._analysis.comparison import Results
 from sklearn_ice._audit import answers
 from sklearn_ice._audit.checks import Check, Checks
 from sklearn_ice._audit.finding import Finding
-from sklearn_ice._audit.inspection import Inspection, Question, inspect_result
+from sklearn_ice._audit.inspection import Inspection, inspect_result
 from sklearn_ice._audit.scanning import inspect_model
 from sklearn_ice._audit.verdicts import not_checked, verdict
 from sklearn_ice._effects.explainer import Explainer
@@ -25,14 +24,25 @@ def audit_results(results: Results, checks: Checks) -> Iterator[Finding]:
     for check in checks.each:
         feature = check.question.feature
         for model, result in results.items():
-            if feature.name not in result.curves or result.sample.schema.named(feature.name) != feature:
-                what = f"its dummies {', '.join(feature.dummies)} together" if feature.dummies else "it"
+            if (
+                feature.name not in result.curves
+                or result.sample.schema.named(feature.name) != feature
+            ):
+                what = (
+                    f"its dummies {', '.join(feature.dummies)} together"
+                    if feature.dummies
+                    else "it"
+                )
                 reason = f"The result has no curves for {what}. {cure}"
                 warn(f"The {check.kind} check of {feature.name!r} was not made. {reason}")
                 yield not_checked(check, model, reason)
                 continue
             inspection = inspect_result(result, check.question, None)
-            if check.kind == "protected" and not inspection.deciders and result.decision.kind != "none":
+            if (
+                check.kind == "protected"
+                and not inspection.deciders
+                and result.decision.kind != "none"
+            ):
                 reason = "The result's curves do not tell what the model's own predict decides."
                 yield not_checked(check, model, f"{reason} {cure}")
             else:

@@ -45,7 +45,14 @@ def by_rule(
     every = range(len(names))
     if decision.kind == "winner":
         titles = {i: quantity.title(name) for i, name in enumerate(names)}
-        winner = Decider(None, slice(len(names)), partial(_rule, decision), "the likeliest class", titles, slack=slack)
+        winner = Decider(
+            None,
+            slice(len(names)),
+            partial(_rule, decision),
+            "the likeliest class",
+            titles,
+            slack=slack,
+        )
         return [winner] if targets is None else [_of_class(winner, i, i) for i in targets]
     deciders = []
     for i in every if targets is None else targets:
@@ -54,7 +61,9 @@ def by_rule(
             threshold, relation = own.thresholds[0], "at least" if own.inclusive[0] else "above"
             text = f"whether the {quantity.described(names[i])} is {relation} {threshold:.12g}"
             outcomes = {False: "below that", True: "above that"}
-        deciders.append(Decider(i, slice(i, i + 1), partial(_rule, own), text, outcomes, threshold, slack))
+        deciders.append(
+            Decider(i, slice(i, i + 1), partial(_rule, own), text, outcomes, threshold, slack)
+        )
     return deciders
 
 
@@ -68,14 +77,19 @@ def by_predict(
     if width > 1:  # a label for each of several tasks
         tasks = {i: members[i].key for i in (range(first) if targets is None else targets)}
         if not all(task in range(width) for task in tasks.values()):
-            return [Decider(None, slice(first + j, first + j + 1), _label, text) for j in range(width)]
+            return [
+                Decider(None, slice(first + j, first + j + 1), _label, text) for j in range(width)
+            ]
         return [Decider(i, slice(first + j, first + j + 1), _label, text) for i, j in tasks.items()]
 
     classes, codes = classes_of(model.estimator), model.labeller.predictor.label_values
     code_of = {} if codes is None else dict(zip(np.asarray(classes).tolist(), codes))
     named = {one.key: one.name for one in model.outputs.members}
     title = model.outputs.quantity.title
-    titles = {code: title(named.get(key, str(key)) if len(named) == len(code_of) else str(key)) for key, code in code_of.items()}
+    titles = {
+        code: title(named.get(key, str(key)) if len(named) == len(code_of) else str(key))
+        for key, code in code_of.items()
+    }
     is_about_one = len(model.outputs) == 1 or model.outputs.is_binary
     label = Decider(0 if is_about_one else None, slice(first, first + 1), _label, text, titles)
     if is_about_one or targets is None or not all(members[i].key in code_of for i in targets):

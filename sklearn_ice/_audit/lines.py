@@ -13,7 +13,7 @@ from sklearn_ice._audit.scan import Rounding, Scan
 from sklearn_ice._compute.domain import is_marker
 from sklearn_ice._data import Column, Table, Values
 from sklearn_ice._engines import Shape
-from sklearn_ice._grid import halfway, neighbours
+from sklearn_ice._grid import neighbours
 
 N_STEPS = 512  # of a search: so many even ones, and as many quantiles
 _N_STEPS_IN_LIMITS = 64
@@ -74,7 +74,10 @@ class LineScanner:
             own = self.asker.own(table) if self.needs_own else heights[..., 0]
         missing = None
         if self.missing is not None:
-            missing = Column(self.missing).to_numpy(), self.asker.curves(table, self.missing)[0][..., 0]
+            missing = (
+                Column(self.missing).to_numpy(),
+                self.asker.curves(table, self.missing)[0][..., 0],
+            )
         is_allowed = has_range[:, None] & (low[:, None] <= points) & (points <= high[:, None])
         return Scan(
             rows=rows,
@@ -96,12 +99,18 @@ class LineScanner:
         scan, rng = self.scan(table, rows, whole), np.random.default_rng(0)
         numbers = np.arange(len(table)).repeat(16)
         tried = rng.choice(evenly(self.span[:1], self.span[1:], 4099)[0], len(numbers))
-        after = (scan.points[numbers] < tried[:, None]).sum(axis=1).clip(1, scan.points.shape[1] - 1)
+        after = (
+            (scan.points[numbers] < tried[:, None]).sum(axis=1).clip(1, scan.points.shape[1] - 1)
+        )
         heights = self._ask(table, numbers, tried)
         ends = np.stack([scan.heights[:, numbers, after - side] for side in (0, 1)])
         if self.asker.deciders:  # a row's decision cannot change and change back
             return not any(
-                (~one.flips(ends[0], one.decide(ends[1])) & one.flips(heights, one.decide(ends[1]))).sum() > 1
+                (
+                    ~one.flips(ends[0], one.decide(ends[1]))
+                    & one.flips(heights, one.decide(ends[1]))
+                ).sum()
+                > 1
                 for one in self.asker.deciders
             )
         with np.errstate(invalid="ignore"):
@@ -125,7 +134,9 @@ class LineScanner:
             own = np.full(len(table), median).astype(low.dtype)
             own[~column.missing] = column.plain
             found.append((everyone, np.where(np.isnan(start), low.dtype.type(median), own)))
-        found += [find(table, ends, self.shape.is_alone, self.n_threads) for find in self.shape.corners]
+        found += [
+            find(table, ends, self.shape.is_alone, self.n_threads) for find in self.shape.corners
+        ]
         numbers, values = map(np.concatenate, zip(*found))
         order = np.argsort(numbers, kind="stable")
         counts = np.bincount(numbers)
@@ -214,5 +225,3 @@ def _merged(blocks: list[_Block]) -> _Block:
     points, heights = (np.concatenate(parts, axis=-1) for parts in zip(*blocks))
     order = np.argsort(points, axis=1, kind="stable")
     return np.take_along_axis(points, order, 1), np.take_along_axis(heights, order[None], 2)
-
-

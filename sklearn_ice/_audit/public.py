@@ -25,7 +25,7 @@ from sklearn_ice._result import ICEResult
 from sklearn_ice._result.selection import name_of, outputs_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-# Options of curves that an audit has no use for, since it chooses its own values and keeps all rows.
+# An audit has no use for these, since it chooses its own values and keeps all rows.
 _NOT_FOR_AUDITS = ("grid_resolution", "percentiles", "grid_method", "ale", "subsample")
 _SIGNS = {None: 0, "up": 1, "down": -1}
 
@@ -112,7 +112,8 @@ def find_reversals(
     >>> from sklearn.tree import DecisionTreeRegressor
     >>> from sklearn_ice import find_reversals
     >>> ages, risks = [[20], [30], [40], [50]], [1, 3, 2, 4]
-    >>> found = find_reversals(DecisionTreeRegressor().fit(ages, risks), ages, "x0", limits=(30, 50))
+    >>> model = DecisionTreeRegressor().fit(ages, risks)
+    >>> found = find_reversals(model, ages, "x0", limits=(30, 50))
     >>> found.head(1)
        reversal  start  end  position
     0       1.0     30   40         0
@@ -315,7 +316,11 @@ class _Asked:
             check_single(estimator)
             given = Options.given(options | {"target": target}, function, _NOT_FOR_AUDITS)
             self.source = explainer = Explainer.of(estimator, X, given)
-            schema, table, self.progress = explainer.data.schema, explainer.data.reference, explainer.progress
+            schema, table, self.progress = (
+                explainer.data.schema,
+                explainer.data.reference,
+                explainer.progress,
+            )
             named, self.quantity = schema[feature], explainer.first_outputs.quantity
         feature = audited_feature(named, schema, table, needs_order)
         self.question = Question(feature=feature, needs_order=needs_order)
@@ -332,7 +337,8 @@ class _Asked:
             if (shortfall := inspection.shortfall) is None:
                 return inspection
         raise ValueError(
-            f"This result cannot give the whole answer for {feature.name!r}: {shortfall}. {self.cure}"
+            f"This result cannot give the whole answer for {feature.name!r}: {shortfall}. "
+            f"{self.cure}"
         )
 
 
@@ -346,8 +352,8 @@ def _for_user(answer: Answer, table: pd.DataFrame) -> pd.DataFrame:
     inspection = answer.inspection
     if inspection.is_single and not len(table):
         raise ValueError(
-            f"{inspection.name!r} has only one value, so there is nothing to try. Pass the training "
-            "data as reference, or give limits."
+            f"{inspection.name!r} has only one value, so there is nothing to try. Pass the "
+            "training data as reference, or give limits."
         )
     faults = [f"is not whole: {inspection.shortfall}"] if inspection.shortfall else []
     if (n_rows := len(inspection.rows)) < inspection.rows.n_given:

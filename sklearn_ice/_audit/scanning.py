@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,7 +22,6 @@ from sklearn_ice._data.column import unboxed
 from sklearn_ice._effects.explainer import Explainer
 from sklearn_ice._engines import Form, Shape, UnsupportedModel, rows_within_budget, shape_of
 from sklearn_ice._grid import Distribution, Grid, check_size
-from sklearn_ice._messages import listing
 from sklearn_ice._result import Decision
 
 _CELLS_AT_ONCE = 2**22
@@ -63,7 +61,10 @@ class _Scanner:
         evaluated = every if question.about_decisions and rule.kind == "winner" else chosen
         outputs = explainer.outputs[name].only(evaluated)
         self.targets = [evaluated.index(output) for output in chosen]
-        self.names, self.is_winner = [one.name for one in outputs.members], rule.kind in ("winner", "label")
+        self.names, self.is_winner = (
+            [one.name for one in outputs.members],
+            rule.kind in ("winner", "label"),
+        )
         named = None if explainer.options.target is None else self.targets
         sources, found = [(explainer.evaluator(name), outputs)], []
         if labeller is not None:
@@ -125,14 +126,21 @@ class _Scanner:
         return replace(inspection, is_exact=True)
 
     def _holding(self, levels: list[Any]) -> Column:
-        """The column, with any levels that its categorical dtype lacks added to it and the table."""
+        """The column, with the levels that its categorical dtype lacks. The table gets them too."""
         values = self.column.values
-        if self.feature.dummies or not (self.table.has_index and isinstance(values, pd.Categorical)):
+        if self.feature.dummies or not (
+            self.table.has_index and isinstance(values, pd.Categorical)
+        ):
             return self.column
-        if not (new := [level for level in levels if level not in values.categories]) or values.ordered:
+        if (
+            not (new := [level for level in levels if level not in values.categories])
+            or values.ordered
+        ):
             return self.column
         values = values.add_categories(new)
-        self.table = self.table.with_columns({self.feature.columns[0]: values.take(self.rows.positions)})
+        self.table = self.table.with_columns(
+            {self.feature.columns[0]: values.take(self.rows.positions)}
+        )
         return Column(values)
 
     def _on_times(self) -> Inspection:
@@ -148,7 +156,9 @@ class _Scanner:
         reached = np.sort(np.append(values, self._limit_values(limits, values.dtype)))
         if (splits := self.model.splits_of(self.feature.columns[0], reached)) is None:
             return self._on_levels(False)
-        distribution = Distribution(self.feature.name, Column(self.column.from_plain(values)), False)
+        distribution = Distribution(
+            self.feature.name, Column(self.column.from_plain(values)), False
+        )
         return self._on_grid(distribution.split_grid(splits), domain.markers, self.column)
 
     def _on_grid(self, grid: Grid, markers: tuple[float, ...], column: Column) -> Inspection:
@@ -160,7 +170,9 @@ class _Scanner:
 
         def scan(table: Table, rows: Rows, limits: Limits) -> Scan:
             heights, own = self.asker.curves(table, grid.values)
-            return Scan.on_axis(axis, heights, own, rows, self.feature.read(table).to_numpy(), limits)
+            return Scan.on_axis(
+                axis, heights, own, rows, self.feature.read(table).to_numpy(), limits
+            )
 
         return self._inspection(
             self._batches(scan, limits, len(grid)),
@@ -174,16 +186,24 @@ class _Scanner:
     def _on_line(self, values: np.ndarray, limits: Limits, domain: Domain) -> Inspection:
         usual = values[[0, -1]]
         lows, highs, has_range = limits.ends(usual)
-        span = np.array([lows[has_range].min(), highs[has_range].max()]) if has_range.any() else usual
+        span = (
+            np.array([lows[has_range].min(), highs[has_range].max()]) if has_range.any() else usual
+        )
         if span.dtype.kind != "f" and int(span[1]) - int(span[0]) <= N_STEPS:
             every = np.array(range(int(span[0]), int(span[1]) + 1), span.dtype)
             grid = Grid.of(self.column.from_plain(every), "integers")
             return self._on_grid(grid, domain.markers, self.column)
 
         model, column = self.model, self.feature.columns[0]
-        shape = shape_of((self.labeller or model).predictor, self.table[:8], column, span, model.cache)
+        shape = shape_of(
+            (self.labeller or model).predictor, self.table[:8], column, span, model.cache
+        )
         is_exact = self._is_exact(shape)
-        gap = self.column.spread(self.column.values[:0], np.ones(1, bool)) if self.tries_missing else None
+        gap = (
+            self.column.spread(self.column.values[:0], np.ones(1, bool))
+            if self.tries_missing
+            else None
+        )
         scanner = LineScanner(
             asker=self.asker,
             shape=shape,
@@ -218,22 +238,30 @@ class _Scanner:
         groups = [] if self.labeller else self.model.outputs.softmax_groups
         if groups and self.model.outputs.source == "logit" and form is not Form.SOFTMAX:
             has_many = any(group.stop - group.start > 2 for group in groups)  # we apply the softmax
-            form = Form.UNKNOWN if form > Form.LINEAR else Form.SOFTMAX if has_many else Form.MONOTONE
+            form = (
+                Form.UNKNOWN if form > Form.LINEAR else Form.SOFTMAX if has_many else Form.MONOTONE
+            )
         if not (self.asker.deciders and self.is_winner):
             return form <= Form.MONOTONE
         # A class may win for a while between two corners, but the row's own class cannot come back.
         is_about_all = self.asker.deciders[0].output is None or self.model.outputs.scale == "label"
-        if form is Form.MONOTONE:  # of two classes; among more, each curve's direction is not enough
+        if (
+            form is Form.MONOTONE
+        ):  # of two classes; among more, each curve's direction is not enough
             return is_about_all and self.labeller is not None
         return is_about_all and form <= Form.SOFTMAX
 
     def _limit_values(self, limits: Limits, dtype: np.dtype) -> np.ndarray:
         first, last = limits.held(dtype)
         is_known = ~limits.is_missing
-        return np.append(first[np.isfinite(limits.low) & is_known], last[np.isfinite(limits.high) & is_known])
+        return np.append(
+            first[np.isfinite(limits.low) & is_known], last[np.isfinite(limits.high) & is_known]
+        )
 
     def _batches(self, scan: Any, limits: Limits, n_points: int) -> Iterator[Scan]:
-        size = rows_within_budget(max(self.asker.n_channels * n_points, self.table.cells_per_row), _CELLS_AT_ONCE)
+        size = rows_within_budget(
+            max(self.asker.n_channels * n_points, self.table.cells_per_row), _CELLS_AT_ONCE
+        )
         for first in range(0, len(self.rows), size):
             some = slice(first, first + size)
             yield scan(self.table[some], self.rows[some], limits[some])

@@ -166,4 +166,6 @@ def _joined(one: ICEResult, other: ICEResult) -> ICEResult:
     quantity = max(one.quantity, other.quantity, key=lambda x: x.engine_rounding)
     curves = one.curves | other.curves
     decision = other.decision if other.decision.kind == "predict" else one.decision
-    return replace(one, curves=curves, quantity=quantity, decision=decision, **engines_of_both(one, other))
+    return replace(
+        one, curves=curves, quantity=quantity, decision=decision, **engines_of_both(one, other)
+    )

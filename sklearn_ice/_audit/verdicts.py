@@ -1,7 +1,6 @@
 """Put the answer to a check into words."""
 
 from collections.abc import Hashable
-from functools import partial
 
 import pandas as pd
 
@@ -32,7 +31,9 @@ def verdict(check: Check, model: Hashable, answer: Answer, n_omitted_outputs: in
     n_rows, output = len(inspection.rows), answer.output
     if not len(table) and (inspection.is_single or not answer.n_judged):
         cause = "No row has a finite prediction at any value within the limits"
-        return not_checked(check, model, f"{'It has only one value' if inspection.is_single else cause}.", n_rows)
+        return not_checked(
+            check, model, f"{'It has only one value' if inspection.is_single else cause}.", n_rows
+        )
 
     is_partial = bool(
         inspection.shortfall or answer.n_with_gaps or answer.n_unlimited or n_omitted_outputs
@@ -95,7 +96,11 @@ def _flips(check: Check, answer: Answer, table: pd.DataFrame) -> tuple[str, str,
     detail = f"The decision is {answer.decider.text}."
     if not len(table):
         return f"{name} alone never changes the decision.", detail, ""
-    counts = table.value_counts(["before", "after"]).sort_index().sort_values(ascending=False, kind="stable")
+    counts = (
+        table.value_counts(["before", "after"])
+        .sort_index()
+        .sort_values(ascending=False, kind="stable")
+    )
     changes = [
         f"{count:,} from {names[before]} to {names[after]}"
         for (before, after), count in counts.items()
@@ -122,13 +127,17 @@ def _covers(check: Check, answer: Answer, n_omitted_outputs: int) -> str:
     elif inspection.is_exact:
         sentences.append(f"Exact for every value{within or ' in the range'}.")
     elif inspection.method == "search":
-        sentences.append(f"Searched{within or ' over the range'}, so a very narrow fault could hide.")
+        sentences.append(
+            f"Searched{within or ' over the range'}, so a very narrow fault could hide."
+        )
     else:
         sentences.append(f"Tries the values of the grid{within}, and none between them.")
     if dummies:
         sentences.append(f"Its {len(dummies)} dummy columns are changed together.")
     if n_missing := int(limits.is_missing.sum()):
-        sentences.append(f"A limit is missing for {words.counted(n_missing, 'row')}, where nothing is tried.")
+        sentences.append(
+            f"A limit is missing for {words.counted(n_missing, 'row')}, where nothing is tried."
+        )
     if inspection.shortfall:
         sentences.append(f"This is not the whole answer: {inspection.shortfall}.")
     return " ".join(filter(None, sentences))

@@ -43,7 +43,11 @@ class Domain:
         n_untried = 0
         if axis.origin in ("levels", "distinct"):
             n_untried = len(set(self.levels).difference(axis.values[: len(axis.positions)]))
-        return replace(axis, markers=self.markers, n_untried=n_untried) if n_untried or self.markers else axis
+        return (
+            replace(axis, markers=self.markers, n_untried=n_untried)
+            if n_untried or self.markers
+            else axis
+        )
 
 
 def levels_of_dtype(column: Column) -> Sequence[Any]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from sklearn_ice._compute.dataset import Dataset
 from sklearn_ice._compute.options import Options
+from sklearn_ice._compute.rows import spread_out
 from sklearn_ice._compute.selection import Probe
 from sklearn_ice._compute.workers import Workers
 from sklearn_ice._data import Table
@@ -19,7 +20,6 @@ from sklearn_ice._engines import Declared, check_splits, declared_by, find_split
 from sklearn_ice._grid import Splits
 from sklearn_ice._model import Outputs, Request, final_step
 from sklearn_ice._model.decision import label_predictor
-from sklearn_ice._compute.rows import spread_out
 from sklearn_ice._versions import __version__
 
 

@@ -50,7 +50,9 @@ class Options:
         return cls(**{f.name: arguments[f.name] for f in fields(cls) if f.name in arguments})
 
     @classmethod
-    def given(cls, keywords: Mapping[str, Any], function: str, without: Collection[str] = ()) -> Self:
+    def given(
+        cls, keywords: Mapping[str, Any], function: str, without: Collection[str] = ()
+    ) -> Self:
         """The options that a function took as `**keywords`."""
         known = [f.name for f in fields(cls) if f.name not in without]
         for name in keywords.keys() & without:

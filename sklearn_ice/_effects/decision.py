@@ -1,6 +1,6 @@
 """Check a rule for a model's decision against the model's own `predict`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -35,7 +35,9 @@ def checked_decision(
         return rule if rule.kind == "winner" else Decision(kind="predict")
     is_custom = not _is_stock(model.estimator)
     chosen = telling_cells(rule, own, _N_OTHERS_IF_CUSTOM if is_custom else _N_OTHERS)
-    tables, values = zip((model.table[rows[chosen]], own[:, chosen]), *(curves if is_custom else ()))
+    tables, values = zip(
+        (model.table[rows[chosen]], own[:, chosen]), *(curves if is_custom else ())
+    )
     predictor = replace(model.labeller.predictor, reads_index=True)
     labels = np.vstack([predictor.predict(table) for table in tables]).T
     if len(labels) > 1:  # one for each of several tasks

@@ -13,12 +13,12 @@ from sklearn_ice._compute import CheckedModel, Dataset, Evaluator, Grids, Option
 from sklearn_ice._compute.grids import GridMaker, check_result_size
 from sklearn_ice._effects.curves import curves_of, surface_of, warn_of_nonfinite
 from sklearn_ice._effects.decision import cells_of_curves, checked_decision
-from sklearn_ice._model.decision import proposed_rule
 from sklearn_ice._effects.local import local_effects
 from sklearn_ice._features import Feature, Schema
 from sklearn_ice._grid import Grid
 from sklearn_ice._messages import listing
 from sklearn_ice._model import Outputs
+from sklearn_ice._model.decision import proposed_rule
 from sklearn_ice._result import ENGINE_ROUNDING, Decision, Entry, ICEResult, Output, Scope, Surface
 
 
@@ -102,7 +102,9 @@ class Explainer:
                 curves[feature.name] = replace(curves[feature.name], ale=ale)
             model, own = self.models[name], result.prediction
             cells = cells_of_curves(model, grids, result)
-            decision = checked_decision(result.decision, model, chosen, result.row_indices, own, cells)
+            decision = checked_decision(
+                result.decision, model, chosen, result.row_indices, own, cells
+            )
             results[name] = replace(result, curves=curves, pairs=surfaces[name], decision=decision)
         return results
 

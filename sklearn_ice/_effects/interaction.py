@@ -11,9 +11,9 @@ from sklearn_ice._compute import Options, SweepValues
 from sklearn_ice._compute.grids import GridMaker
 from sklearn_ice._compute.jobs import OWN_PREDICTION
 from sklearn_ice._data import Column
+from sklearn_ice._docstrings import inherit_parameters
 from sklearn_ice._effects.curves import warn_of_nonfinite
 from sklearn_ice._effects.explainer import Explainer, check_single
-from sklearn_ice._docstrings import inherit_parameters
 from sklearn_ice._effects.public import individual_conditional_expectation
 from sklearn_ice._effects.reducers import KeepMarginalMeans
 from sklearn_ice._features import Feature

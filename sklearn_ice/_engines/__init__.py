@@ -9,29 +9,29 @@ from sklearn_ice._engines.base import (
     rows_within_budget,
 )
 from sklearn_ice._engines.batched import Batched, batch_size
+from sklearn_ice._engines.declared import Declared, declared_by
 from sklearn_ice._engines.registry import METHODS, build
 from sklearn_ice._engines.rounding import ExactFallback
-from sklearn_ice._engines.splits import check_splits, find_splits
-from sklearn_ice._engines.declared import Declared, declared_by
 from sklearn_ice._engines.shapes import Form, Shape, shape_of
+from sklearn_ice._engines.splits import check_splits, find_splits
 
 __all__ = [
     "METHODS",
     "TOLERANCE",
     "Batched",
+    "Declared",
     "Engine",
     "ExactFallback",
+    "Form",
     "Job",
+    "Shape",
     "Sweep",
     "UnsupportedModel",
     "batch_size",
     "build",
     "check_splits",
     "declared_by",
-    "shape_of",
-    "Declared",
-    "Form",
-    "Shape",
     "find_splits",
     "rows_within_budget",
+    "shape_of",
 ]

@@ -90,7 +90,9 @@ class _Reader:
         if (marker := adapter.missing_marker(self.sample)) is not None:
             for column in source[source >= 0].tolist():
                 self.found[column].markers.add(marker)
-        is_ordered = exact_type(part) == "sklearn.OrdinalEncoder" and not isinstance(part.categories, str)
+        is_ordered = exact_type(part) == "sklearn.OrdinalEncoder" and not isinstance(
+            part.categories, str
+        )
         for place, levels in adapter.levels(self.sample).items():
             if place < len(source) and source[place] >= 0:
                 declared = self.found[int(source[place])]

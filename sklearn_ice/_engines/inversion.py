@@ -94,5 +94,3 @@ def _extreme_ranks(dtype: np.dtype) -> list[int]:
     limits = np.iinfo(dtype)
     # The lowest signed integer is its own negative.
     return [max(limits.min, -limits.max), min(limits.max, np.iinfo(np.int64).max)]
-
-

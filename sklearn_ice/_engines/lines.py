@@ -80,7 +80,9 @@ class Line:
 
     def _seen(self, values: np.ndarray) -> np.ndarray:
         """The outputs of the first steps that follow the column."""
-        cells = self.sample.filled_with({self.column: self.sample.column(self.column).from_plain(values)})
+        cells = self.sample.filled_with(
+            {self.column: self.sample.column(self.column).from_plain(values)}
+        )
         with np.errstate(invalid="raise", divide="raise"):  # before an imputer can hide it
             cells = transform(self.first_steps, cells, copy=False) if self.first_steps else cells
         return cells.to_floats(self.outputs)

@@ -143,7 +143,9 @@ class _Tracer:
         if len(fold.calibrators) > 1 or len(fold.classes) > 2:
             raise UnsupportedModel("several calibrated classes are shared out")
         has_scores = hasattr(fold.estimator, "decision_function")
-        shape = self.shape(steps, fold.estimator, "decision_function" if has_scores else "predict_proba")
+        shape = self.shape(
+            steps, fold.estimator, "decision_function" if has_scores else "predict_proba"
+        )
         # A sigmoid may be fitted either way round. The other methods only rise.
         way = -np.sign(fold.calibrators[0].a_) if fold.method == "sigmoid" else 1
         return replace(shape.at_best(Form.MONOTONE), sign=int(way * shape.sign))
@@ -151,7 +153,8 @@ class _Tracer:
 
 _LINEAR_KERNELS = {f"sklearn.{name}" for name in ("NuSVC", "NuSVR", "SVC", "SVR")}
 _MONOTONE_HEADS = {
-    getattr(activations, name) for name in ("capped", "exp", "sigmoid", "softplus", "softsign", "tanh")
+    getattr(activations, name)
+    for name in ("capped", "exp", "sigmoid", "softplus", "softsign", "tanh")
 }
 
 

@@ -29,7 +29,9 @@ class _Reached(NamedTuple):
     lineage: Lineage
 
 
-def find_splits(predictor: Predictor, sample: Table, cache: Cache, steps: Sequence[Any] = ()) -> Callable[[int], Splits | None]:
+def find_splits(
+    predictor: Predictor, sample: Table, cache: Cache, steps: Sequence[Any] = ()
+) -> Callable[[int], Splits | None]:
     """A function from a column to its splits, or to None if they are by category.
 
     `steps` lie between the table and the model. Either this or that function raises
@@ -74,7 +76,9 @@ def _thinned(values: np.ndarray) -> np.ndarray:
     return values[np.linspace(0, len(values) - 1, min(len(values), _N_CHECKED)).astype(int)]
 
 
-def _forests(model: Any, steps: list[Any], inputs: Table, width: int, cache: Cache) -> Iterator[_Reached]:
+def _forests(
+    model: Any, steps: list[Any], inputs: Table, width: int, cache: Cache
+) -> Iterator[_Reached]:
     model, lineage = unwrapped(model), trace(steps, width)
     members = members_of(model)
     if exact_type(model) in trees.MODELS:

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable
-from itertools import islice
-from typing import Any
 from dataclasses import replace
 from functools import cache, partial
+from itertools import islice
+from typing import Any
 
 import numpy as np
 

@@ -162,7 +162,9 @@ class Adapter:
         by_name = self.levels_by_name()
         names = self.columns() if by_name else None
         names = (sample.labels or ()) if names is None else names
-        return {j: by_name[name] for j, name in enumerate(names) if name in by_name} if by_name else {}
+        return (
+            {j: by_name[name] for j, name in enumerate(names) if name in by_name} if by_name else {}
+        )
 
     def levels_by_name(self) -> Mapping[Any, Sequence[Any]]:
         return {}

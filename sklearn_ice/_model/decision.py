@@ -26,7 +26,9 @@ def label_predictor(predictor: Predictor) -> Predictor | None:
     is_classifier = has_classes or (has_scores and estimator_type(last) != "regressor")
     if not (is_classifier and hasattr(model, "predict")):
         return None
-    labels = replace(Predictor.of(model, "predict"), params=predictor.params, derive=predictor.derive)
+    labels = replace(
+        Predictor.of(model, "predict"), params=predictor.params, derive=predictor.derive
+    )
     return labels if has_classes else replace(labels, call=partial(_coded, labels.call))
 
 
@@ -45,7 +47,9 @@ def proposed_rule(model: Any, outputs: Outputs, positions: Sequence[int]) -> Dec
         return Decision(kind="label")
     if scale not in CLASS_SCALES and not (scale == "log" and outputs.source):
         return Decision()
-    has_one_winner = outputs.is_exclusive or (scale in ("score", "indicator") and not _is_multilabel(model))
+    has_one_winner = outputs.is_exclusive or (
+        scale in ("score", "indicator") and not _is_multilabel(model)
+    )
     if len(outputs) > 2 and has_one_winner:
         return Decision(kind="winner", n_classes=len(outputs))
     own = _own_threshold(model) if outputs.is_binary and scale != "indicator" else None

@@ -9,8 +9,8 @@ from matplotlib import dates
 from sklearn_ice._analysis.comparison import Comparison
 from sklearn_ice._analysis.view import check_result
 from sklearn_ice._compute import Options, rows
-from sklearn_ice._effects.explainer import Explainer
 from sklearn_ice._docstrings import inherit_parameters
+from sklearn_ice._effects.explainer import Explainer
 from sklearn_ice._effects.public import individual_conditional_expectation
 from sklearn_ice._plot.attributes import DisplayAttributes
 from sklearn_ice._plot.compute import compute_for_figure

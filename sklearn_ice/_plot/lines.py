@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
-
 _SHARED_PROPERTIES = {
     "alpha",
     "antialiased",

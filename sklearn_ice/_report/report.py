@@ -11,8 +11,8 @@ from sklearn_ice._audit import Checks, as_table, words
 from sklearn_ice._audit.public import audit_model
 from sklearn_ice._compute import Options
 from sklearn_ice._compute.rows import sample_size
-from sklearn_ice._effects.explainer import Explainer
 from sklearn_ice._docstrings import inherit_parameters
+from sklearn_ice._effects.explainer import Explainer
 from sklearn_ice._effects.public import individual_conditional_expectation
 from sklearn_ice._messages import check_switch
 from sklearn_ice._report.data import N_CURVES, ReportData, of_models, of_results
@@ -99,7 +99,9 @@ class ICEReport:
                 "ICEReport.from_estimator(model, X)."
             )
         first = next(iter(by_model(result_or_comparison).values()))
-        checks = Checks.read(first.sample.schema, first.sample.reference_table, first.quantity, locals())
+        checks = Checks.read(
+            first.sample.schema, first.sample.reference_table, first.quantity, locals()
+        )
         _check_include_rows(include_rows, min(len(first.sample), N_CURVES))
         self._keep(of_results(result_or_comparison, checks), title, include_rows)
 

@@ -8,7 +8,14 @@ from typing import Any
 from sklearn_ice._result.axis import Axis
 from sklearn_ice._result.decision import Decision
 from sklearn_ice._result.part import MIGRATIONS, Part
-from sklearn_ice._result.setting import CLASS_SCALES, ENGINE_ROUNDING, Output, Quantity, Sample, Scope
+from sklearn_ice._result.setting import (
+    CLASS_SCALES,
+    ENGINE_ROUNDING,
+    Output,
+    Quantity,
+    Sample,
+    Scope,
+)
 
 _DECIDES_AS_USUAL = re.compile(
     r"(^| of )(<lambda>|Booster|Functional|Sequential|LinearSVC|LogisticRegression(CV)?|"

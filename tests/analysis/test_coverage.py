@@ -8,8 +8,6 @@ from sklearn_ice import (
     ICEDisplay,
     cluster_curves,
     estimate_support,
-    find_flips,
-    find_reversals,
     find_subgroups,
     h_statistic,
     summarize_features,
@@ -187,5 +185,3 @@ def test_splits_are_chosen_by_weight():
         is_above = np.average(X["b"] > bound, weights=weights)
         np.testing.assert_allclose(groups.table["share"], [1 - is_above, is_above], atol=0.02)
         assert groups.explained > 0.9
-
-

@@ -170,7 +170,10 @@ def test_a_marker_for_missing_is_no_low_value(model):
 
 
 def test_a_direction_needs_levels_with_an_order():
-    X, heights = pd.DataFrame({"grade": ["low", "mid", "high"] * 5}), {"low": 1, "mid": 2, "high": 0}
+    X, heights = (
+        pd.DataFrame({"grade": ["low", "mid", "high"] * 5}),
+        {"low": 1, "mid": 2, "high": 0},
+    )
     options = {"estimator": lambda X: X["grade"].map(heights), "X": X, "monotone": {"grade": 1}}
     with pytest.raises(ValueError, match=r"no order.*custom_values"):
         audit_model(**options)
@@ -226,7 +229,9 @@ def test_tolerance_limits_and_share_make_a_gate():
 
 def test_a_finding_leads_with_the_size_and_names_the_direction():
     [message] = audit_model(dipping, DIPS, monotone={"x": 1})["message"]
-    assert message.startswith("The prediction falls by up to 3 as x grows. It is required to be inc")
+    assert message.startswith(
+        "The prediction falls by up to 3 as x grows. It is required to be inc"
+    )
     findings = ICEReport.from_estimator(dipping, DIPS, monotone={"x": 1}).findings
     assert message in findings["message"].tolist()
 

@@ -26,7 +26,9 @@ def test_pipelines_and_wrappers(seed, record_property):
         record_property("exact", assert_reversals(model, model.predict, X, column))
         threshold = float(np.mean(model.predict(X)) + 1e-3)
         if np.ptp(model.predict(X)) > 0.1:
-            assert_flips(model, lambda X: model.predict(X) > threshold, X, column, threshold=threshold)
+            assert_flips(
+                model, lambda X: model.predict(X) > threshold, X, column, threshold=threshold
+            )
         return
     record_property("exact", assert_flips(model, model.predict, X, column))
     if hasattr(model, "predict_proba"):
@@ -43,7 +45,9 @@ def random_network(rng, n_outputs):
         skip = layers.Add()([layer, layers.Dense(width)(inputs)])
         hidden = pick(rng, layer, layer, skip, layers.Concatenate()([layer, hidden]))
     head = "softmax" if n_outputs > 1 else pick(rng, "sigmoid", "linear")
-    return shaken(keras.Model(inputs, layers.Dense(n_outputs, head)(hidden)), rng.integers(99)), head
+    return shaken(
+        keras.Model(inputs, layers.Dense(n_outputs, head)(hidden)), rng.integers(99)
+    ), head
 
 
 @pytest.mark.parametrize("seed", range(N_SEEDS // 4))

@@ -38,7 +38,7 @@ def test_text_stays_text_on_the_page_and_in_a_spreadsheet(show):
 def test_findings_read_without_javascript(show, fan):
     report = ICEReport.from_estimator(*fan, monotone={"x": 1})
     page = show(report, wait=False, java_script_enabled=False)
-    expect(page.get_by_text("x is not monotone for 10 of 20 rows")).to_be_visible()
+    expect(page.get_by_text("It falls for 10 of 20 rows")).to_be_visible()
     expect(page.get_by_text("The curves need JavaScript")).to_be_visible()
     expect(page.locator("button:visible")).to_have_count(0)
 

@@ -171,5 +171,3 @@ def working_problem(seed):
             continue
         return model, X[:12]
     raise AssertionError("no model could be fitted")
-
-

@@ -11,7 +11,6 @@ from sklearn.utils import all_estimators
 from xgboost import XGBRegressor
 
 from sklearn_ice import individual_conditional_expectation
-from sklearn_ice._engines import neighbors
 from sklearn_ice._engines.registry import FAMILIES
 from tests.samples import numbers
 

@@ -5,7 +5,6 @@ from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 
-from sklearn_ice import individual_conditional_expectation
 from tests.oracle import assert_conforms, assert_steps_aside
 from tests.samples import numbers
 

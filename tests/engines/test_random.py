@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from sklearn_ice import individual_conditional_expectation
-from sklearn_ice._engines import neighbors
 from tests.engines.random_models import working_problem
 from tests.oracle import plain_loop
 

@@ -113,7 +113,7 @@ def test_every_row_has_examples():
 
 
 @pytest.mark.parametrize(("name", "drawn", "engine"), TABLE)
-def test_a_row(name, drawn, engine):
+def test_a_row(name, drawn, engine, no_job_is_small):
     for model in EXAMPLES[name]():
         result = ice(model, X, [0], grid_resolution=10)
         assert (result.quantity.scale, result.method) == (drawn, engine), result.fallback_reason

@@ -100,11 +100,7 @@ def test_the_other_backends_of_keras(backend):
     code = """if True:
         import keras
         from tests.engines.networks.builders import assert_read, stack, tangle
-
-pytestmark = pytest.mark.usefixtures("no_job_is_small")
         from tests.samples import numbers
-
-pytestmark = pytest.mark.usefixtures("no_job_is_small")
 
         X, layers = abs(numbers(n_rows=30)[0]), keras.layers
         assert_read(tangle(keras), X)

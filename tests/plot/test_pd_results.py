@@ -1,4 +1,4 @@
-"""`pd_results` has every row and class, as in scikit-learn, without holding them until it is read."""
+"""`pd_results` has every row and class, as in scikit-learn, computed when it is read."""
 
 import pickle
 

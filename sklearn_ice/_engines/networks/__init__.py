@@ -3,9 +3,9 @@
 from typing import Any
 
 from sklearn_ice._data import Table
-from sklearn_ice._engines.networks.network import Network
 from sklearn_ice._engines.base import Cache, Engine, Job
 from sklearn_ice._engines.networks.engine import Networks
+from sklearn_ice._engines.networks.network import Network
 from sklearn_ice._engines.networks.readers import READERS as MODELS
 from sklearn_ice._model import exact_type
 

@@ -14,7 +14,7 @@ Coding = Callable[[np.ndarray], np.ndarray]
 
 @dataclass(frozen=True, eq=False)
 class CastColumns:
-    """CastColumns, cast as the network casts them."""
+    """Columns, cast as the network casts them."""
 
     columns: tuple[int, ...]
     dtype: np.dtype  # object for text

@@ -17,8 +17,7 @@ from sklearn_ice._engines.base import (
 )
 from sklearn_ice._engines.blocks import CELLS_IN_CACHE, in_blocks
 from sklearn_ice._engines.links import both_classes
-from sklearn_ice._engines.networks.network import Network
-from sklearn_ice._engines.networks.network import NetworkSweeps
+from sklearn_ice._engines.networks.network import Network, NetworkSweeps
 from sklearn_ice._model import network_of
 
 
@@ -119,5 +118,3 @@ class Networks(Engine):
     def _link(self, scores: np.ndarray) -> np.ndarray:
         values = self.network.responses(scores)
         return both_classes(values) if self.job.predictor.method == "predict_proba" else values
-
-

@@ -3,14 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-from sklearn_ice._data import Table
-from sklearn_ice._engines.trees.forest import Forest
-
 import numpy as np
 
+from sklearn_ice._data import Table
 from sklearn_ice._engines.base import Cache, Engine, Job, UnsupportedModel
 from sklearn_ice._engines.trees.engine import Trees
 from sklearn_ice._engines.trees.ensemble import Ensemble
+from sklearn_ice._engines.trees.forest import Forest
 from sklearn_ice._engines.trees.joint import JointTrees
 from sklearn_ice._engines.trees.readers import READERS as MODELS
 from sklearn_ice._model import exact_type
@@ -22,13 +21,17 @@ KEYWORDS = {"base_margin"}
 
 def build(job: Job) -> Engine:
     if job.predictor.params:
-        raise UnsupportedModel("the trees engine reads only keywords that have an entry for each row")
+        raise UnsupportedModel(
+            "the trees engine reads only keywords that have an entry for each row"
+        )
     forest, keywords = read(job.estimator, job.predictor.method, job.grid, job.cache), job.keywords
     if unknown := keywords - {forest.base_keyword}:
         raise UnsupportedModel(f"the trees engine does not read {min(unknown)} for this model")
     key = (Ensemble, id(forest), *keywords)
     if key not in job.cache:
-        job.cache[key] = Ensemble(replace(forest, base=np.zeros_like(forest.base)) if keywords else forest)
+        job.cache[key] = Ensemble(
+            replace(forest, base=np.zeros_like(forest.base)) if keywords else forest
+        )
     splits = forest.joint_splits
     return JointTrees(job, job.cache[key], splits) if splits else Trees(job, job.cache[key])
 

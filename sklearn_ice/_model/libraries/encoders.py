@@ -1,4 +1,4 @@
-"""The encoders of category_encoders, feature-engine and skrub, each with levels in its own place."""
+"""The encoders of category_encoders, feature-engine and skrub, which keep levels their own way."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -19,7 +19,9 @@ class Encoders(Adapter):
             return {name: list(known) for name, known in getattr(step, "encoder_dict_", {}).items()}
         if library == "skrub":
             by_name = step.transformers_ if type(step).__name__ == "TableVectorizer" else {}
-            return {name: x.categories_[0] for name, x in by_name.items() if hasattr(x, "categories_")}
+            return {
+                name: x.categories_[0] for name, x in by_name.items() if hasattr(x, "categories_")
+            }
         ordinal = getattr(step, "ordinal_encoder", None) or step
         mappings = ordinal.mapping if type(ordinal).__name__ == "OrdinalEncoder" else ()
         return {one["col"]: list(one["mapping"].keys()) for one in mappings}

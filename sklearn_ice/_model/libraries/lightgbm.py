@@ -93,7 +93,9 @@ class LightGBM(Adapter):
 
     def missing_marker(self, sample: Table) -> float | None:
         settings = self.booster.params
-        return 0.0 if settings.get("zero_as_missing") and settings.get("use_missing", True) else None
+        return (
+            0.0 if settings.get("zero_as_missing") and settings.get("use_missing", True) else None
+        )
 
     def check_keywords(self, names: Collection[str], per_row: Collection[str]) -> None:
         misnamed = {"base_margin", "baseline", "exposure", "offset"}.intersection(names)

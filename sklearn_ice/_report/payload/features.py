@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_ice._audit import answers
-from sklearn_ice._audit.inspection import Question, inspect_result
 from sklearn_ice._analysis.view import CurveView, ResultView
-from sklearn_ice._audit import words
+from sklearn_ice._audit import answers, words
+from sklearn_ice._audit.inspection import Question, inspect_result
 from sklearn_ice._audit.stats import Key
 from sklearn_ice._data import Column
 from sklearn_ice._messages import level_text

@@ -11,8 +11,7 @@ from sklearn_ice._engines.networks.kernels.layout import Memory, in_panels
 from sklearn_ice._engines.networks.kernels.panels import PANEL_BYTES
 from sklearn_ice._engines.networks.kernels.plan import Plan, plan_of
 from sklearn_ice._engines.networks.kernels.program import program_of
-from sklearn_ice._engines.networks.network import Network
-from sklearn_ice._engines.networks.network import NetworkSweeps
+from sklearn_ice._engines.networks.network import Network, NetworkSweeps
 
 
 class CompiledNetwork:

@@ -62,7 +62,9 @@ class CornerFinder:
             to_score=np.concatenate(to_score, dtype=float),
         )
         zeros = np.zeros((1, len(self.first_weights)))
-        self.find(zeros, zeros[0], np.zeros((1, 2)), False, 1)  # so that a failure to compile is now
+        self.find(
+            zeros, zeros[0], np.zeros((1, 2)), False, 1
+        )  # so that a failure to compile is now
 
     def find(
         self,

@@ -8,7 +8,7 @@ const MISSING_END = 0.17;
  *
  * A track's height at a grid point is `values[point] + shift`, and at the row's own value `own`.
  * `byPoint[point][row]` has the same values, for work on all rows at one place.
- * All curve_set follow the same `segments`, whether they are lines, steps or levels.
+ * All tracks follow the same `segments`, whether they are lines, steps or levels.
  */
 export class Bundle {
   /** The bundle for the present state. The last is kept, since shared axes ask for every one. */
@@ -48,14 +48,14 @@ export class Bundle {
       ends.map((values) => ({ values, shift: 0 })),
     );
     const { curves, average } = this.series;
-    this.curve_set = (curves ? unpackCurves(curves, average.length) : []).map((values, row) =>
+    this.tracks = (curves ? unpackCurves(curves, average.length) : []).map((values, row) =>
       centred(values, curves.starts[row], store.predictions[row]),
     );
-    this.byPoint = Array.from(average, () => new Float32Array(this.curve_set.length));
-    for (const [row, { values }] of this.curve_set.entries()) {
+    this.byPoint = Array.from(average, () => new Float32Array(this.tracks.length));
+    for (const [row, { values }] of this.tracks.entries()) {
       for (let point = 0; point < values.length; point++) this.byPoint[point][row] = values[point];
     }
-    this.extent = this.#extentOf([...this.curve_set, ...this.averages, ...this.bands.flat()]);
+    this.extent = this.#extentOf([...this.tracks, ...this.averages, ...this.bands.flat()]);
   }
 
   /** The segment that holds `x`, or else the nearest. */
@@ -85,7 +85,7 @@ export class Bundle {
   /** Every row's height at `x`. */
   heightsAt(x) {
     const segment = this.segmentAt(x);
-    return this.curve_set.map((track) => this.heightAt(track, x, segment));
+    return this.tracks.map((track) => this.heightAt(track, x, segment));
   }
 
   /** The rows whose curves pass through a box. Segments count, so it need not hold a grid point. */
@@ -99,12 +99,12 @@ export class Bundle {
         const b = isRiser ? last : this.heightAt(track, Math.min(segment.x1, right), segment);
         return Math.max(a, b) >= bottom && Math.min(a, b) <= top;
       });
-    return [...this.curve_set.keys()].filter((row) => passes(this.curve_set[row]));
+    return [...this.tracks.keys()].filter((row) => passes(this.tracks[row]));
   }
 
   /** The mean of some drawn rows, for the eye alone: no number is printed from it. */
   meanOf(rows) {
-    const shifts = new Float64Array(rows.map((row) => this.curve_set[row].shift));
+    const shifts = new Float64Array(rows.map((row) => this.tracks[row].shift));
     const values = this.byPoint.map((atPoint) => {
       let sum = 0;
       let count = 0;
@@ -119,11 +119,11 @@ export class Bundle {
     return { values, shift: 0 };
   }
 
-  #extentOf(curve_set) {
+  #extentOf(tracks) {
     const points = [...new Set(this.segments.flatMap(({ p0, p1 }) => [p0, p1]))];
     let low = Number.POSITIVE_INFINITY;
     let high = Number.NEGATIVE_INFINITY;
-    for (const { values, shift } of curve_set) {
+    for (const { values, shift } of tracks) {
       for (const point of points) {
         const height = values[point] + shift;
         if (height < low) low = height;

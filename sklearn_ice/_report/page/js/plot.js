@@ -69,7 +69,7 @@ export class Plot {
     }
     refill(this.#axes, this.frame.axes(), this.bundle.bands.map(this.#band, this));
     this.groups = groupsOf(store, this.feature);
-    const everyone = { rows: [...this.bundle.curve_set.keys()], pen: PENS.curves };
+    const everyone = { rows: [...this.bundle.tracks.keys()], pen: PENS.curves };
     this.#paint(this.#curves, this.groups.length ? this.groups : [everyone]);
   }
 
@@ -146,7 +146,7 @@ export class Plot {
   /** A row's curve, with a dot at its own value. */
   #row(row, pen, className) {
     const { bundle, frame } = this;
-    const track = bundle.curve_set[row];
+    const track = bundle.tracks[row];
     const observed = bundle.scale.observed[row];
     const isMissing = observed === Number.POSITIVE_INFINITY && bundle.scale.missingPoint !== null;
     const x = isMissing ? (bundle.segments.at(-1).x0 + bundle.high) / 2 : observed;

@@ -58,7 +58,7 @@ class Tracer {
     this.rows = Int32Array.from(rows);
     this.scale = ((frame.top - frame.bottom) / (frame.high - frame.low)) * ratio * PARTS;
     this.origins = new Float64Array(
-      rows.map((row) => frame.y(bundle.curve_set[row].shift) * ratio * PARTS),
+      rows.map((row) => frame.y(bundle.tracks[row].shift) * ratio * PARTS),
     );
     // At the last two places. 0 stands for a gap, since that is how NaN is stored.
     this.heights = [new Int32Array(rows.length), new Int32Array(rows.length)];
