@@ -1,10 +1,12 @@
 """What can be varied: a column, or a group of dummy columns, and how users name them."""
 
+import copy
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,21 @@ from sklearn_ice._data import Column, NotNumeric, Table, Values
 from sklearn_ice._messages import listing, unknown
 
 NO_DUMMY = "(none)"
+MAX_LEVELS = 1_000
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|key|index|idx|row_?names?|row_?(number|no)|unnamed)($|[\W_]))|[a-z]I[dD]$"
+)
+
+
+@dataclass(frozen=True)
+class Domain:
+    """What the fitted models and the user say of a column, beyond its dtype and its values."""
+
+    has_levels: bool = False  # its numbers are names
+    order: tuple[Any, ...] = ()  # of its levels, from the lowest
+    markers: tuple[float, ...] = ()  # numbers that stand for a missing value
+    specials: tuple[float, ...] = ()  # numbers that are codes, not quantities
+    role: str = "input"  # or "unread", or a formula's "response"
 
 
 @dataclass(frozen=True)
@@ -23,16 +40,13 @@ class Feature:
     # For a group: the name of each dummy column.
     dummies: tuple[str, ...] = ()
     is_ordered: bool = False  # as `dummies` are
-
-    @property
-    def key(self) -> Hashable:
-        """How to ask a schema for it. A column's name could be mistaken for a position."""
-        return self.name if self.dummies else self.columns[0]
+    domain: Domain = field(default=Domain(), compare=False)
 
     def read(self, table: Table) -> Column:
         """The feature's value in each row. A group reads as one categorical column."""
         if not self.dummies:
-            return table.column(self.columns[0])
+            column = table.column(self.columns[0])
+            return Column(column.values, self.domain.markers) if self.domain.markers else column
         problem = ValueError(
             f"The columns of feature group {self.name!r} are not dummies: each must be 0 or 1, "
             "with at most one 1 in a row. Remove the other columns from feature_groups."
@@ -50,10 +64,33 @@ class Feature:
         return Column(pd.Categorical.from_codes(codes.astype(int), levels, self.is_ordered))
 
     def is_categorical(self, column: Column) -> bool:
-        return self.declared_categorical or column.kind == "level"
+        return self.declared_categorical or self.domain.has_levels or column.kind == "level"
+
+    def quantities(self, table: Table) -> Column:
+        """As `read`, with the special values missing too."""
+        column, domain = self.read(table), self.domain
+        return (
+            Column(column.values, domain.markers + domain.specials) if domain.specials else column
+        )
+
+    def identifies(self, column: Column, max_levels: float = MAX_LEVELS) -> bool:
+        """Whether these values look like identifiers or free text."""
+        is_categorical, n_present = self.is_categorical(column), len(column.present)
+        is_named_so = column.kind == "integer" and _IDENTIFIER_NAME.search(str(self.name))
+        if self.dummies or not (is_categorical or is_named_so):
+            return False
+        try:
+            n_distinct = len(column.factorize()[1])
+        except TypeError:  # lists and the like
+            return False
+        is_unique = n_distinct == n_present >= 10
+        return is_unique or (
+            is_categorical and n_distinct > min(max(30, n_present / 2), max_levels)
+        )
 
     def can_be_missing(self, table: Table) -> bool:
-        return all(table[:1].column(position).can_be_missing for position in self.columns)
+        columns = (table[:1].column(position) for position in self.columns)
+        return bool(self.domain.markers) or all(column.can_be_missing for column in columns)
 
     def write(self, values: Values, table: Table) -> dict[int, Values]:
         """What each of the feature's columns of `table` holds when it takes `values`."""
@@ -68,24 +105,37 @@ class Feature:
 
 
 class Schema:
-    """The features of a table. Everywhere, an integer that is a valid position is a position."""
+    """The features of a table. The constructor takes columns by position; `read` as users do."""
 
     def __init__(
         self,
         table: Table,
         feature_names: Iterable[Hashable] | None = None,
-        categorical_features: Iterable[Any] | None = None,
-        feature_groups: Mapping[Hashable, Sequence[Any]] | None = None,
-        derived: Iterable[Any] = (),
+        categorical_features: Iterable[int] = (),
+        feature_groups: Mapping[Hashable, Sequence[int]] | None = None,
+        derived: Iterable[int] = (),
+        domains: Mapping[int, Mapping[str, Any]] | None = None,
     ) -> None:
         self.names = _column_names(table, feature_names)
         self._positions: dict[Hashable, int] = {}
         for aliases in (table.labels or (), map(str, self.names), self.names):
             self._positions |= {alias: position for position, alias in enumerate(aliases)}
-        self._groups: dict[Hashable, Feature] = {}  # while they are read, only columns are known
-        self._groups = self._read_groups(feature_groups or {})
-        self._categorical = self._read_categorical(categorical_features)
-        self.derived = [self._position(key) for key in derived]  # recomputed, so never varied
+        self._groups = {
+            name: Feature(name, tuple(columns), True, tuple(str(self.names[j]) for j in columns))
+            for name, columns in (feature_groups or {}).items()
+        }
+        self._categorical = set(categorical_features)
+        self.derived = list(derived)  # recomputed, so never varied
+        self._domains = {j: Domain(**domain) for j, domain in (domains or {}).items()}
+
+    @classmethod
+    def read(
+        cls, table: Table, names: Any, categorical: Any, groups: Any, derived: Iterable[Any]
+    ) -> Self:
+        columns = cls(table, names)
+        groups = columns._read_groups(groups or {})
+        categorical = cls(table, columns.names, (), groups)._read_categorical(categorical)
+        return cls(table, columns.names, categorical, groups, map(columns._position, derived))
 
     def arguments(self) -> dict[str, Any]:
         """Plain values from which this schema can be made again."""
@@ -94,7 +144,16 @@ class Schema:
             "categorical_features": sorted(self._categorical),
             "feature_groups": {name: group.columns for name, group in self._groups.items()},
             "derived": self.derived,
+            "domains": {j: asdict(domain) for j, domain in self._domains.items()},
         }
+
+    def extended(
+        self, groups: Iterable[Feature] = (), domains: Mapping[int, Domain] | None = None
+    ) -> Self:
+        schema = copy.copy(self)
+        schema._groups = self._groups | {group.name: group for group in groups}
+        schema._domains = self._domains | dict(domains or {})
+        return schema
 
     @property
     def groups(self) -> list[Feature]:
@@ -103,7 +162,7 @@ class Schema:
     def __iter__(self) -> Iterator[Feature]:
         """Every feature, in column order; a group stands in for its columns."""
         group_of = {j: group for group in self._groups.values() for j in group.columns}
-        return iter({group_of.get(j) or self[j]: None for j in range(len(self.names))})
+        return iter({group_of.get(j) or self.at(j): None for j in range(len(self.names))})
 
     def __contains__(self, key: Any) -> bool:
         try:
@@ -114,12 +173,16 @@ class Schema:
     def __getitem__(self, key: Any) -> Feature:
         if key in self and key in self._groups:
             return self._groups[key]
-        position = self._position(key, also_known=self._groups)
-        return Feature(self.names[position], (position,), position in self._categorical)
+        return self.at(self._position(key, also_known=self._groups))
+
+    def at(self, position: int) -> Feature:
+        """One column, even if it belongs to a group."""
+        is_declared, domain = position in self._categorical, self._domains.get(position, Domain())
+        return Feature(self.names[position], (position,), is_declared, domain=domain)
 
     def named(self, name: Hashable) -> Feature:
         """The feature that a result calls `name`, even if that is an integer."""
-        return self._groups.get(name) or self[self._positions[name]]
+        return self._groups.get(name) or self.at(self._positions[name])
 
     def entries(self, features: Any) -> list[Any]:
         """The `features` argument as a list, whether it names one feature or several."""
@@ -151,6 +214,12 @@ class Schema:
         if isinstance(key, bool | np.bool_) and not any(key is name for name in self.names):
             raise ValueError(f"A feature is a name or a position, not {key}. Pass those instead.")
         if isinstance(key, Integral) and 0 <= int(key) < len(self.names):
+            if self._positions.get(int(key), int(key)) != int(key):
+                raise ValueError(
+                    f"Feature {key} is ambiguous: it is one column's label and another's position. "
+                    f"Write a label as text: '{key}' for the column so labelled, or "
+                    f"{str(self.names[key])!r} for the one at that position."
+                )
             return int(key)
         if key in self and key in self._positions:
             return self._positions[key]
@@ -161,21 +230,21 @@ class Schema:
             )
         raise ValueError(unknown("feature", key, [*also_known, *self.names]))
 
-    def _read_groups(self, groups: Mapping[Hashable, Sequence[Any]]) -> dict[Hashable, Feature]:
+    def _read_groups(self, groups: Mapping[Hashable, Sequence[Any]]) -> dict[Hashable, list[int]]:
         if not isinstance(groups, Mapping) or any(
             isinstance(members, str) or not np.iterable(members) or not len(members)
             for members in groups.values()
         ):
-            raise ValueError("feature_groups must map each name to a list of dummy columns.")
+            raise ValueError(
+                "feature_groups must be 'auto', or map each name to a list of dummy columns."
+            )
         features = {}
         for name, members in groups.items():
-            columns = tuple(self._position(member) for member in members)
+            columns = [self._position(member) for member in members]
             if name in self._positions and self._positions[name] not in columns:
                 raise ValueError(f"Feature group {name!r} has the name of a column. Rename it.")
-            features[name] = Feature(
-                name, columns, True, tuple(str(self.names[j]) for j in columns)
-            )
-        uses = Counter(j for feature in features.values() for j in feature.columns)
+            features[name] = columns
+        uses = Counter(j for columns in features.values() for j in columns)
         if shared := [self.names[j] for j, count in uses.items() if count > 1]:
             raise ValueError(f"feature_groups lists {listing(shared)} twice. List a column once.")
         return features

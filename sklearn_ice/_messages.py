@@ -3,6 +3,7 @@
 import difflib
 import inspect
 import warnings
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from math import isfinite
 from numbers import Integral, Real
@@ -69,21 +70,6 @@ def matching_targets(target: Any, outputs: Sequence[Any]) -> list[int]:
     return list(dict.fromkeys(found))
 
 
-def check_positions(name: str, given: Any, n_rows: int) -> np.ndarray:
-    """Ascending positions of the rows of X that a list of positions or a mask gives."""
-    positions = np.ravel([] if given is None else given)
-    if positions.dtype == bool and len(positions) == n_rows:
-        return np.flatnonzero(positions)
-    if len(positions) and (
-        positions.dtype.kind not in "iu" or not np.all((positions >= 0) & (positions < n_rows))
-    ):
-        raise ValueError(
-            f"{name} must hold positions of rows in X, from 0 to {n_rows - 1}; got "
-            f"{listing(positions)}. For index labels, use X.index.get_indexer(labels)."
-        )
-    return np.unique(positions).astype(int)
-
-
 def is_count(value: Any) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool) and int(value) > 0
 
@@ -105,3 +91,20 @@ def level_text(level: Any) -> str:
     if isinstance(level, float | np.floating) and abs(float(level)) < 1e6:
         return f"{level:.6g}"
     return str(level)
+
+
+def level_texts(levels: Any) -> list[str]:
+    """As `level_text`, but in full for levels that would look alike, such as 0 and "0"."""
+    texts = [level_text(level) for level in levels]
+    looks = [" ".join(text.split()) for text in texts]
+    counts = Counter(looks)
+
+    def in_full(level: Any) -> str:
+        if isinstance(level, str):
+            return repr(str(level))
+        return "missing" if pd.isna(level) is True else str(level)
+
+    return [
+        text if look and counts[look] == 1 else in_full(level)
+        for level, text, look in zip(levels, texts, looks)
+    ]

@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import combinations, groupby
-from os import PathLike
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +11,7 @@ import pandas as pd
 from sklearn_ice._analysis.coverage import row_coverage, warn_of_gaps, warn_of_omissions
 from sklearn_ice._analysis.summary import by_feature
 from sklearn_ice._analysis.view import CurveView, ResultView
+from sklearn_ice._files import Target
 from sklearn_ice._messages import level_text, listing, unknown
 from sklearn_ice._result import Curves, Decision, ICEResult, Part, storage
 
@@ -151,12 +151,12 @@ class Comparison(Part, Mapping[Hashable, ICEResult]):
             },
         )
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: Target) -> None:
         """Write one file, as :meth:`ICEResult.save` does."""
         storage.save(self, path)
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> Self:
+    def load(cls, path: Target) -> Self:
         """Open a file written by :meth:`save`."""
         return storage.load(cls, path)
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from math import floor, log10
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 
 from sklearn_ice._data import Column
 from sklearn_ice._features import Feature
+from sklearn_ice._messages import level_texts
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,8 @@ class Attribute:
         if not condition.allowed[:-1].any():
             return f"{name} is missing"
         if self.n_levels:
-            text = f"{name} in {{{', '.join(map(str, self.distinct[condition.allowed[:-1]]))}}}"
+            levels = compress(level_texts(self.distinct), condition.allowed)
+            text = f"{name} in {{{', '.join(levels)}}}"
         elif condition.above and condition.at_most:
             text = f"{condition.above} < {name} <= {condition.at_most}"
         elif condition.above:

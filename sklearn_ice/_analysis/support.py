@@ -74,10 +74,11 @@ def support_of(parent: ResultView, name: Any, axis: Axis | None = None) -> np.nd
         codes = axis.nearest(column) % (n_grid + 1)
         return _plausible_levels(predictors, codes, n_grid + 1)[:, :n_grid]
     supported = np.empty((len(parent.rows), n_grid), bool)
-    own = feature.read(parent.rows).numbers()[:, None]
-    supported[:, :n_points] = _plausible_numbers(predictors, column.numbers(), axis.positions, own)
-    if axis.has_missing:
-        supported[:, -1] = _plausible_levels(predictors, column.missing.astype(int), 2)[:, 1]
+    numbers, own = (feature.quantities(one).numbers() for one in (parent.reference, parent.rows))
+    supported[:, :n_points] = _plausible_numbers(predictors, numbers, axis.positions, own[:, None])
+    if axis.n_apart:  # as levels, beside one for all other values
+        codes = (axis.nearest(column) - n_points + 1).clip(0)
+        supported[:, n_points:] = _plausible_levels(predictors, codes, axis.n_apart + 1)[:, 1:]
     return supported
 
 

@@ -9,7 +9,7 @@ from scipy.special import logit
 
 from sklearn_ice._audit.deciders import Decider
 from sklearn_ice._audit.scan import Rounding
-from sklearn_ice._compute.domain import is_marker
+from sklearn_ice._data.column import is_among
 from sklearn_ice._grid import halfway
 
 Cells = tuple[np.ndarray, np.ndarray]  # a value for each row, and the heights (channels, rows)
@@ -35,8 +35,8 @@ class Bisection:
         while True:
             low, high = keeps[active], flips[active]
             middle = _middle(low, high)
-            middle = np.where(is_marker(middle, self.markers), _middle(middle, high), middle)
-            is_open = (middle != low) & (middle != high) & ~is_marker(middle, self.markers)
+            middle = np.where(is_among(middle, self.markers), _middle(middle, high), middle)
+            is_open = (middle != low) & (middle != high) & ~is_among(middle, self.markers)
             if is_float:
                 is_open &= abs(high - low) > blur[active]
             active, points = active[is_open], middle[is_open, None]
@@ -59,7 +59,7 @@ class Bisection:
         clear = flips + 2 * np.copysign(blur, far[0] - near[0])
         clear = clear.clip(np.minimum(flips, far[0]), np.maximum(flips, far[0])).astype(flips.dtype)
         found = self.ask(rows, clear)
-        is_clear = decider.flips(found, before) & ~is_marker(clear, self.markers)
+        is_clear = decider.flips(found, before) & ~is_among(clear, self.markers)
         return np.where(is_clear, clear, flips), np.where(is_clear, found, flipped)
 
     def _blur(self, near: Cells, far: Cells, decider: Decider) -> np.ndarray:
@@ -84,7 +84,7 @@ class Bisection:
         offsets = np.column_stack([0.4 * blur / abs(width), np.full(len(width), 1 / 32)])
         shares = np.nan_to_num(guess, nan=0.5)[:, None] + np.hstack([-offsets, offsets])
         points = (start + width[:, None] * shares.clip(0, 1)).astype(middle.dtype)
-        points = np.hstack([middle, np.where(is_marker(points, self.markers), middle, points)])
+        points = np.hstack([middle, np.where(is_among(points, self.markers), middle, points)])
         way = np.sign(width).astype(middle.dtype)[:, None]
         return way * np.sort(way * points, axis=1)
 

@@ -119,7 +119,7 @@ def _by_feature(
 def _signs(schema: Schema, monotone: Any) -> dict[Feature, int]:
     """From a dict by feature, or from a list with an entry for each column, as boosters take."""
     if isinstance(monotone, list | tuple | np.ndarray) and len(monotone) == len(schema.names):
-        monotone = dict(enumerate(monotone))
+        monotone = {schema.at(j): way for j, way in enumerate(monotone)}
     if not isinstance(monotone, Mapping | pd.Series | None):
         raise ValueError(
             "monotone must be a dict such as {'Income': 'decreasing'}, or a list with 1, -1 or 0 "
@@ -127,7 +127,7 @@ def _signs(schema: Schema, monotone: Any) -> dict[Feature, int]:
         )
     signs: dict[Feature, int] = {}
     for key, way in () if monotone is None else monotone.items():
-        feature = schema[key]
+        feature = key if isinstance(key, Feature) else schema[key]
         if isinstance(way, bool) or not isinstance(way, str | Real) or way not in _SIGNS:
             raise ValueError(
                 f"monotone must give {feature.name!r} the direction 'increasing' (or 1) or "

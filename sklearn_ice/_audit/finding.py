@@ -21,6 +21,8 @@ class Finding:
     detail: str = ""
     # Whatever cites a value or a label of a row goes here, so that a page can leave it out.
     particulars: str = ""
+    # The label of the first of `rows`, and how the sentence that names it goes on.
+    case: tuple[str, str] | None = None
     covers: str = ""
     feature: Hashable = None
     model: Hashable = None
@@ -32,9 +34,16 @@ class Finding:
     # The feature's values between which the clearest case shows.
     stretch: Column | None = None
 
+    def details(self, by_label: bool = True) -> str:
+        case = None
+        if self.case:
+            row = f"row {self.case[0]}" if by_label else f"row {self.rows[0]}"
+            case = f"The clearest case is {row}{self.case[1]}."
+        return " ".join(filter(None, [self.detail, case, self.particulars]))
+
     @property
     def message(self) -> str:
-        return " ".join(filter(None, [self.headline, self.detail, self.particulars, self.covers]))
+        return " ".join(filter(None, [self.headline, self.details(), self.covers]))
 
 
 def as_table(findings: Sequence[Finding], output_names: Sequence[str]) -> pd.DataFrame:

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from sklearn_ice._audit.deciders import Decider, by_rule
-from sklearn_ice._audit.limits import Limits, Rows
+from sklearn_ice._audit.limits import Limits
 from sklearn_ice._audit.scan import Rounding, Scan, has_order
 from sklearn_ice._compute.domain import levels_of_dtype
-from sklearn_ice._data import Column
+from sklearn_ice._data import Column, Rows
 from sklearn_ice._features import Feature
 from sklearn_ice._messages import listing
 from sklearn_ice._result import Axis, Decision, ICEResult
@@ -48,7 +48,7 @@ class Inspection:
 def inspect_result(result: ICEResult, question: Question, targets: list[int] | None) -> Inspection:
     """`targets` are the outputs that the user has named now, if any."""
     sample, curves = result.sample, result[question.feature.name]
-    rows = Rows(sample.positions, sample.index, sample.n_given, sample.table.has_index)
+    rows = sample.kept
     axis, column = curves.axis, question.feature.read(sample.table)
     limits = read_limits(question, axis, column, rows)
     decision, deciders = result.decision, []
@@ -121,8 +121,9 @@ def _shortfall(
         return "it lacks levels that the dtype or the model knows"
     if axis.origin in ("uniform", "quantile", "unknown"):
         return f"its grid has {len(axis):,} values for drawing, and none between or beyond them"
-    if axis.origin == "distinct":
-        ends = np.concatenate([limits.finite_ends, column.numbers()])
-        if (ends < axis.positions.min()).any() or (ends > axis.positions.max()).any():
+    if axis.origin == "distinct" or (axis.origin == "splits" and axis.specials):
+        known = axis.positions if axis.edges is None else axis.edges
+        ends = np.append(limits.finite_ends, column.numbers()[~column.equals_any(axis.specials)])
+        if (ends < known.min()).any() or (ends > known.max()).any():
             return "its grid does not reach the limits, or every row's own value"
     return None

@@ -5,47 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
-from sklearn_ice._data import Column
-from sklearn_ice._data.column import unboxed
+from sklearn_ice._data import Column, Rows
 from sklearn_ice._grid import neighbours
 from sklearn_ice._messages import listing, unknown
-
-
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """Some rows of X."""
-
-    positions: np.ndarray
-    index: pd.Index
-    n_given: int
-    has_labels: bool  # whether X has an index of its own
-
-    def __len__(self) -> int:
-        return len(self.positions)
-
-    def __getitem__(self, rows: Any) -> Self:
-        return replace(self, positions=self.positions[rows], index=self.index[rows])
-
-    def pick(self, name: str, values: Any) -> Column:
-        """These rows' entries among one for each row of X. A Series is matched by label."""
-        series = values if isinstance(values, pd.Series) else pd.Series(np.asarray(values))
-        places = self.positions if len(series) == self.n_given else None
-        is_labelled = self.has_labels and series is values
-        if is_labelled and (places is None or not series.index[places].equals(self.index)):
-            places = series.index.get_indexer(self.index) if series.index.is_unique else None
-            if places is None or places.min() < 0:
-                raise ValueError(
-                    f"{name} has another index than X, so it is unclear which entry belongs to "
-                    "which row. Add .loc[X.index] to match by label, or .to_numpy() by position."
-                )
-        if places is None:
-            raise ValueError(
-                f"{name} has {len(series):,} entries, but X has {self.n_given:,} rows. "
-                "Pass one number, or one for each row."
-            )
-        return Column(unboxed(series.take(places)))
 
 
 @dataclass(frozen=True, eq=False)

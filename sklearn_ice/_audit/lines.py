@@ -8,12 +8,12 @@ import numpy as np
 
 from sklearn_ice._audit.asking import Asker
 from sklearn_ice._audit.bisection import Bisection
-from sklearn_ice._audit.limits import Limits, Rows
+from sklearn_ice._audit.limits import Limits
 from sklearn_ice._audit.scan import Rounding, Scan
-from sklearn_ice._compute.domain import is_marker
-from sklearn_ice._data import Column, Table, Values
+from sklearn_ice._data import Column, Rows, Table, Values
+from sklearn_ice._data.column import is_among
 from sklearn_ice._engines import Shape
-from sklearn_ice._grid import neighbours
+from sklearn_ice._grid import Grid, neighbours
 
 N_STEPS = 512  # of a search: so many even ones, and as many quantiles
 _N_STEPS_IN_LIMITS = 64
@@ -36,7 +36,7 @@ class LineScanner:
     rounding: Rounding
     targets: list[int]
     needs_own: bool
-    missing: Values | None  # the missing value, if it is to be tried
+    apart: Grid  # the special and missing values that are tried
     n_threads: int
 
     @cached_property
@@ -51,14 +51,14 @@ class LineScanner:
                 distinct = data[np.linspace(0, len(data) - 1, N_STEPS).astype(int)]
             found += [distinct, evenly(self.span[:1], self.span[1:], N_STEPS + 1)[0]]
         values = np.unique(np.concatenate(found))
-        return values[~is_marker(values, self.markers)]
+        return values[~is_among(values, self.markers)]
 
     def scan(self, table: Table, rows: Rows, limits: Limits) -> Scan:
         column = self.asker.feature.read(table)
         low, high, has_range = (np.broadcast_to(x, len(table)) for x in limits.ends(self.usual))
         low, high = np.where(has_range, [low, high], self.span[0])
         start = column.numbers()
-        start[is_marker(start, self.markers)] = np.nan
+        start[is_among(start, self.markers)] = np.nan
         median = float(self.data[len(self.data) // 2])
         blocks = [self._block(table, self._own_points(table, column, start, median, low, high))]
         own = None
@@ -72,12 +72,9 @@ class LineScanner:
         points, heights = _merged(blocks)
         if own is None:
             own = self.asker.own(table) if self.needs_own else heights[..., 0]
-        missing = None
-        if self.missing is not None:
-            missing = (
-                Column(self.missing).to_numpy(),
-                self.asker.curves(table, self.missing)[0][..., 0],
-            )
+        apart = None
+        if len(self.apart):
+            apart = self.apart.axis.values, self.asker.curves(table, self.apart.values)[0]
         is_allowed = has_range[:, None] & (low[:, None] <= points) & (points <= high[:, None])
         return Scan(
             rows=rows,
@@ -86,10 +83,10 @@ class LineScanner:
             own=own,
             points=points,
             places=points.astype(float, copy=False),
-            is_allowed=is_allowed & ~is_marker(points, self.markers),
+            is_allowed=is_allowed & ~is_among(points, self.markers),
             heights=heights,
             median=median,
-            missing=missing,
+            apart=apart,
             refine=Bisection(partial(self._ask, table), self.rounding, self.markers).refine,
         )
 

@@ -1,6 +1,6 @@
 """What a reader should know of any model: what matters, for whom, and how far to trust it."""
 
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -18,10 +18,13 @@ _SUPPORTED_ENOUGH = 0.75
 
 
 class FindingsBuilder:
-    """`positions` are those in X of the rows that the statistics cover."""
+    """`positions` are those in X of the rows that are covered. `aliases` rename features."""
 
-    def __init__(self, stats: FeatureStats, positions: np.ndarray) -> None:
+    def __init__(
+        self, stats: FeatureStats, positions: np.ndarray, aliases: Mapping[Hashable, str]
+    ) -> None:
         self.stats, self.positions = stats, positions
+        self.name = lambda feature: aliases.get(feature, str(feature))
         self.result = next(iter(stats.results.values()))  # for names and grids
         self.note = partial(Finding, of_rows=len(positions), status="note")
         self.effect = stats.largest("effect", "feature")
@@ -45,12 +48,14 @@ class FindingsBuilder:
         output = _ranked(own, "effect")[0].output
         quantity = words.quantity(self.result, output if len(own) == 1 else None)
         leading = [name for name in effects if effects[name] >= _MINOR * effects[first]][:3]
-        sizes = words.series(f"{words.number(effects[name])} with {name}" for name in leading)
+        sizes = words.series(
+            f"{words.number(effects[name])} with {self.name(name)}" for name in leading
+        )
         detail = f"A row's {quantity} typically moves up or down by {sizes}."
-        idle = [x for x in effects if not effects[x] and x not in self.stats.with_gaps]
+        idle = [self.name(x) for x in effects if not effects[x] and x not in self.stats.with_gaps]
         if idle:
             detail += f" {words.series(idle, 5)} {'has' if len(idle) == 1 else 'have'} no effect."
-        headline = f"{words.series(leading)} {'matters' if len(leading) == 1 else 'matter'} most."
+        headline = f"{words.series(map(self.name, leading))} {'matters' if len(leading) == 1 else 'matter'} most."
         return note(headline=headline, detail=detail, feature=first, output=output)
 
     def _subgroups(self, model: Hashable) -> list[Finding]:
@@ -72,12 +77,12 @@ class FindingsBuilder:
         name, line, groups = key.feature, self.stats.lines[key], self.stats.subgroups.get(key)
         note = partial(self.note, check="subgroups", covers=self._covers(name), **key._asdict())
         partner = line["interacts_with"]
-        detail = "" if partner is None else f"Its effect depends most on {partner}."
+        detail = "" if partner is None else f"Its effect depends most on {self.name(partner)}."
         if groups and groups.rules and groups.explained >= _EXPLAINED_ENOUGH:
             odd, contrast = self._contrast(key, groups)
             rows = self.positions[groups.labels.to_numpy() == odd]
             return note(
-                headline=f"The average curve of {name} misleads for {self._share(rows)}.",
+                headline=f"The average curve of {self.name(name)} misleads for {self._share(rows)}.",
                 detail=detail,
                 particulars=contrast,
                 covers=f"{self._covers(name)} {groups.caveat or ''}".strip(),
@@ -86,7 +91,9 @@ class FindingsBuilder:
         spread, effect = (words.number(line[x]) for x in ("heterogeneity", "effect"))
         detail += f" Of an effect of {effect}, rows typically differ by {spread}"
         detail += ", and no simple rule says for whom." if groups else "."
-        return note(headline=f"{name} acts differently from row to row.", detail=detail.strip())
+        return note(
+            headline=f"{self.name(name)} acts differently from row to row.", detail=detail.strip()
+        )
 
     def _contrast(self, key: Key, groups: Subgroups) -> tuple[int, str]:
         """The group furthest from the average, and a sentence that sets it against its opposite."""
@@ -118,12 +125,8 @@ class FindingsBuilder:
         for name, one in support.items():
             if one.share < _SUPPORTED_ENOUGH and self.effect[name] > self.least:
                 rows = self._worst(1 - one.of_rows, 1 - _SUPPORTED_ENOUGH)
-                headline = (
-                    f"The curves of {name} leave the data at {1 - one.share:.0%} of their points."
-                )
-                detail = (
-                    f"There, no similar row has such a value of {name}, so the model extrapolates."
-                )
+                headline = f"The curves of {self.name(name)} leave the data at {1 - one.share:.0%} of their points."
+                detail = f"There, no similar row has such a value of {self.name(name)}, so the model extrapolates."
                 detail += f" For {self._share(rows)} that is over a quarter of the curve."
                 findings.append(note(feature=name, rows=rows, headline=headline, detail=detail))
         return findings or [
@@ -158,7 +161,7 @@ class FindingsBuilder:
         return self.note(
             check="disagreement",
             rows=rows,
-            headline=f"{models} disagree about {key.feature}.",
+            headline=f"{models} disagree about {self.name(key.feature)}.",
             detail=f"Of an effect of {effect} on the {words.quantity(self.result, key.output)}, "
             f"they typically differ by {distance}, and by more than half for {self._share(rows)}.",
             particulars=f"The averages go opposite ways at {words.shortened(where)}."

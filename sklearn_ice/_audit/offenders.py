@@ -54,8 +54,8 @@ def reversals(
 def moves(scan: Scan, output: int, rounding: Rounding, tolerance: float) -> pd.DataFrame:
     """The furthest that the prediction gets from the row's own."""
     own, values = scan.own[output], np.where(scan.is_allowed, scan.heights[output], np.nan)
-    if scan.missing is not None:
-        values = np.column_stack([values, scan.missing[1][output]])
+    if scan.apart is not None:
+        values = np.column_stack([values, scan.apart[1][output]])
     with np.errstate(invalid="ignore"):
         distances = abs(values - own[:, None])
     sizes = np.where(np.isfinite(distances), distances, 0).max(axis=1)
@@ -68,15 +68,15 @@ def moves(scan: Scan, output: int, rounding: Rounding, tolerance: float) -> pd.D
 def flips(scan: Scan, decider: Decider, n_outputs: int, sign: int, is_free: bool) -> pd.DataFrame:
     """The nearest value that changes the decision.
 
-    `sign` lets the feature only rise or only fall. The missing value is tried if it `is_free`.
+    `sign` lets the feature only rise or fall. Special and missing values count if it `is_free`.
     """
     before = decider.decide(scan.own)
     is_flipped = decider.flips(scan.heights, before[:, None]) & scan.is_allowed
     is_known = decider.is_known(scan.own)
     is_flipped[~is_known | (np.isnan(scan.start) & bool(sign))] = False
     can_flip, values, heights = _nearest(scan, decider, before, is_flipped, sign)
-    if scan.missing is not None and is_free:
-        gap, at_gap = scan.missing
+    for point in range(len(scan.apart[0]) if scan.apart and is_free else 0):
+        gap, at_gap = scan.apart[0][[point]], scan.apart[1][..., point]  # type: ignore[index]
         is_last_resort = decider.flips(at_gap, before) & is_known & ~can_flip
         values = np.where(is_last_resort, gap, values) if is_last_resort.any() else values
         can_flip[is_last_resort], heights[:, is_last_resort] = True, at_gap[:, is_last_resort]

@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sklearn_ice._audit.limits import Limits, Rows
-from sklearn_ice._compute.domain import are_numbers, is_marker
-from sklearn_ice._data import Column
+from sklearn_ice._audit.limits import Limits
+from sklearn_ice._data import Column, Rows
+from sklearn_ice._data.column import are_numbers, is_among
 from sklearn_ice._grid import neighbours
 from sklearn_ice._messages import level_text
 from sklearn_ice._result import Axis, Quantity
@@ -66,8 +66,8 @@ class Scan:
     is_categorical: bool = False
     is_ordered: bool = True
     rarity: np.ndarray | None = None
-    # The missing value, as an array of one, and the heights there (channels, rows).
-    missing: tuple[np.ndarray, np.ndarray] | None = None
+    # The special and missing values, and the heights there (channels, rows, those values).
+    apart: tuple[np.ndarray, np.ndarray] | None = None
     refine: Refine | None = None
 
     @classmethod
@@ -92,16 +92,17 @@ class Scan:
             points, is_allowed = values[None], limits.allow(values, places)
         else:
             first, last = (end[:, None] for end in limits.held(axis.cuts.dtype))
-            lowest, highest = Limits.of_numbers(None, column, rows).held(axis.cuts.dtype)
+            reach = tuple(axis.edges[[0, -1]]) if axis.specials and axis.edges is not None else None
+            lowest, highest = Limits.of_numbers(reach, column, rows).held(axis.cuts.dtype)
             steps = (
                 np.maximum(np.append(lowest, neighbours(axis.cuts, 1)), first),
                 np.minimum(np.append(axis.cuts, highest), last),
             )
             points = np.minimum(np.maximum(values.astype(axis.cuts.dtype), steps[0]), steps[1])
             is_allowed = steps[0] <= steps[1]
-        if axis.markers and are_numbers(values):
-            is_allowed = is_allowed & ~is_marker(values.astype(float), axis.markers)
-            start[is_marker(column.to_floats(), axis.markers)] = np.nan
+        if (codes := axis.markers + axis.specials) and are_numbers(values):
+            is_allowed = is_allowed & ~is_among(values.astype(float), codes)
+            start[is_among(column.to_floats(), codes)] = np.nan
         counts = np.ones(len(order)) if axis.counts is None else axis.counts[order] + 1 / len(axis)
         is_in_order = np.array_equal(order, np.arange(len(order)))
         return cls(
@@ -118,7 +119,7 @@ class Scan:
             is_categorical=axis.is_categorical,
             is_ordered=has_order(axis),
             rarity=1 - counts / counts.sum(),
-            missing=(axis.values[-1:], heights[..., -1]) if axis.has_missing else None,
+            apart=(axis.values[len(order) :], heights[..., len(order) :]) if axis.n_apart else None,
         )
 
     def at(self, array: np.ndarray, rows: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -11,14 +11,14 @@ import pandas as pd
 from sklearn_ice._audit import deciders
 from sklearn_ice._audit.asking import Asker
 from sklearn_ice._audit.inspection import Inspection, Question, is_exhaustive, read_limits, span_of
-from sklearn_ice._audit.limits import Limits, Rows
+from sklearn_ice._audit.limits import Limits
 from sklearn_ice._audit.lines import N_STEPS, LineScanner
 from sklearn_ice._audit.scan import Rounding, Scan
 from sklearn_ice._compute import Evaluator
-from sklearn_ice._compute.domain import Domain, is_marker, sorted_values
+from sklearn_ice._compute.domain import declared_for, known_levels, sorted_values
 from sklearn_ice._compute.rows import spread_out
-from sklearn_ice._data import Column, Table
-from sklearn_ice._data.column import unboxed
+from sklearn_ice._data import Column, Rows, Table
+from sklearn_ice._data.column import is_among, joined
 from sklearn_ice._effects.explainer import Explainer
 from sklearn_ice._engines import Form, Shape, UnsupportedModel, rows_within_budget, shape_of
 from sklearn_ice._grid import Distribution, Grid, check_size
@@ -38,8 +38,8 @@ class _Scanner:
         self.model, data = explainer.models[name], explainer.data
         data.check_varied([self.feature])
         self.table = self.model.rows_at(data.evaluated)
-        index = data.table.index_at(data.evaluated)
-        self.rows = Rows(data.evaluated, index, len(data.table), data.table.has_index)
+        self.rows, self.declared = data.rows[data.evaluated], declared_for(self.feature, self.model)
+        self.markers = tuple(sorted(self.declared.markers))
         self.column = self.reference = self.feature.read(data.table)
         if data.reference is not data.table:
             self.reference = self.feature.read(data.reference)
@@ -77,37 +77,39 @@ class _Scanner:
         self.rounding = Rounding.of(outputs.quantity, outputs.extract(probed)[..., 0])
 
     def inspection(self) -> Inspection:
-        column, name = self.column, self.feature.name
-        if self.feature.is_categorical(column):
+        column, feature = self.column, self.feature
+        if feature.declared_categorical or column.kind == "level":
             return self._on_levels(True)
         if not column.is_number:
             return self._on_times()
         values = sorted_values(column, self.reference)
         if self.custom is not None:
-            more = Distribution(name, column, False).custom_grid(self.custom).values
+            more = Distribution(feature, column, False).custom_grid(self.custom)[0].values
             values = np.sort(np.append(values, Column(more).plain))
-        domain = Domain.of(self.feature, values, self.model)
-        values = values[~is_marker(values, domain.markers)]
+        values = values[~is_among(values, self.markers + feature.domain.specials)]
         if not len(values):
-            Distribution(name, Column(values), False).check_usable()
+            Distribution(feature, Column(values), False).check_usable()
         limits = Limits.of_numbers(self.question.limits, column, self.rows)
         is_flag = values[0] == 0 and values[-1] == 1 and np.isin(values, (0, 1)).all()
-        if domain.levels or (is_flag and not limits.is_given):
+        lists = self.declared.level_lists
+        has_levels = known_levels(feature, values, self.model) or not all(map(len, lists))
+        if has_levels or (is_flag and not limits.is_given and not feature.domain.specials):
             return self._on_levels(False)
         with suppress(UnsupportedModel):
-            return self._on_splits(values, limits, domain)
-        return self._on_line(values, limits, domain)
+            return self._on_splits(values, limits)
+        return self._on_line(values, limits)
 
     def _on_levels(self, is_categorical: bool) -> Inspection:
         """Those of X and of the reference, and any others that the dtype or the model knows."""
-        Distribution(self.feature.name, self.column, True).check_usable()
+        Distribution(self.feature, self.column, True).check_usable()
         seen = [x for one in (self.reference, self.column) for x in one.factorize()[1]]
-        domain = Domain.of(self.feature, np.array(seen, object), self.model)
-        order = domain.order
+        known = known_levels(self.feature, np.array(seen, object), self.model)
+        known = [level for level in known if level not in self.column.markers]
+        order = self.declared.order
         if self.custom is not None:
             order = [level for level in self.custom if not pd.isna(level)]
-            Distribution(self.feature.name, self.column, True).custom_grid(self.custom)
-        levels = list(dict.fromkeys([*seen, *domain.levels, *(order or ())]))
+            Distribution(self.feature, self.column, True).custom_grid(self.custom)
+        levels = list(dict.fromkeys([*seen, *known, *(order or ())]))
         check_size(self.feature.name, len(levels), True)
         column = self._holding(levels)
         unseen = levels[len(set(seen)) :]
@@ -119,7 +121,7 @@ class _Scanner:
         else:
             tried = Column(column.hold([x for x in levels if x not in lacking])).factorize()[1]
         grid = Grid.of(tried, "levels", is_categorical, is_ordered=is_ordered)
-        inspection = self._on_grid(grid, domain.markers, column)
+        inspection = self._on_grid(grid, column)
         if n_untried := len(levels) - len(tried):
             shortfall = f"{n_untried} of the levels lack a place in the order, or in the dtype"
             return replace(inspection, is_exact=False, shortfall=shortfall)
@@ -145,27 +147,26 @@ class _Scanner:
 
     def _on_times(self) -> Inspection:
         """Dates, durations and decimals are tried on one fine grid."""
-        both = pd.concat([pd.Series(one.values) for one in (self.column, self.reference)])
-        distribution = Distribution(self.feature.name, Column(unboxed(both)), False)
+        both = Column(joined([self.column.values, self.reference.values]))
+        distribution = Distribution(self.feature, both, False)
         grids = [distribution.grid(how, N_STEPS, (0, 1)) for how in ("auto", "uniform", "quantile")]
-        joined = Column(unboxed(pd.concat([pd.Series(grid.values) for grid in grids])))
-        grid = Grid.of(joined.factorize()[1], "search").held_by(self.column)
-        return self._on_grid(grid, (), self.column)
+        grid = Grid.of(
+            Column(joined(grid.values for grid in grids)).factorize()[1], "search"
+        ).held_by(self.column)
+        return self._on_grid(grid, self.column)
 
-    def _on_splits(self, values: np.ndarray, limits: Limits, domain: Domain) -> Inspection:
+    def _on_splits(self, values: np.ndarray, limits: Limits) -> Inspection:
         reached = np.sort(np.append(values, self._limit_values(limits, values.dtype)))
         if (splits := self.model.splits_of(self.feature.columns[0], reached)) is None:
             return self._on_levels(False)
-        distribution = Distribution(
-            self.feature.name, Column(self.column.from_plain(values)), False
-        )
-        return self._on_grid(distribution.split_grid(splits), domain.markers, self.column)
+        values = reached if self.feature.domain.specials else values
+        distribution = Distribution(self.feature, Column(self.column.from_plain(values)), False)
+        return self._on_grid(distribution.split_grid(splits), self.column)
 
-    def _on_grid(self, grid: Grid, markers: tuple[float, ...], column: Column) -> Inspection:
-        if self.tries_missing:
-            grid = grid.with_missing(column)
+    def _on_grid(self, grid: Grid, column: Column) -> Inspection:
+        grid = self._with_apart(grid, column)
         counts = grid.axis.count(self.reference)
-        axis = replace(grid.axis, markers=markers, counts=counts)
+        axis = replace(grid.axis, markers=self.markers, counts=counts)
         limits = read_limits(self.question, axis, self.column, self.rows)
 
         def scan(table: Table, rows: Rows, limits: Limits) -> Scan:
@@ -183,7 +184,10 @@ class _Scanner:
             is_single=len(grid) < 2 and axis.origin != "splits",
         )
 
-    def _on_line(self, values: np.ndarray, limits: Limits, domain: Domain) -> Inspection:
+    def _with_apart(self, grid: Grid, column: Column) -> Grid:
+        return grid.with_apart(column, self.feature.domain.specials, self.tries_missing)
+
+    def _on_line(self, values: np.ndarray, limits: Limits) -> Inspection:
         usual = values[[0, -1]]
         lows, highs, has_range = limits.ends(usual)
         span = (
@@ -192,18 +196,13 @@ class _Scanner:
         if span.dtype.kind != "f" and int(span[1]) - int(span[0]) <= N_STEPS:
             every = np.array(range(int(span[0]), int(span[1]) + 1), span.dtype)
             grid = Grid.of(self.column.from_plain(every), "integers")
-            return self._on_grid(grid, domain.markers, self.column)
+            return self._on_grid(grid, self.column)
 
         model, column = self.model, self.feature.columns[0]
         shape = shape_of(
             (self.labeller or model).predictor, self.table[:8], column, span, model.cache
         )
         is_exact = self._is_exact(shape)
-        gap = (
-            self.column.spread(self.column.values[:0], np.ones(1, bool))
-            if self.tries_missing
-            else None
-        )
         scanner = LineScanner(
             asker=self.asker,
             shape=shape,
@@ -211,11 +210,13 @@ class _Scanner:
             data=values,
             usual=usual,
             span=span,
-            markers=domain.markers,
+            markers=self.markers + self.feature.domain.specials,
             rounding=self.rounding,
             targets=self.targets,
             needs_own=self.question.about_decisions,
-            missing=gap,
+            apart=self._with_apart(
+                Grid.of(self.column.from_plain(span[:0]), "search"), self.column
+            ),
             n_threads=model.workers.n_threads,
         )
         some = spread_out(len(self.rows), 16)

@@ -46,14 +46,14 @@ def verdict(check: Check, model: Hashable, answer: Answer, n_omitted_outputs: in
         detail += f" Up to {100 * check.max_share:.12g}% of the rows may do so."
     stretch = None
     if len(table):
-        case = f"The clearest case is row {words.label(table.index[0])}{case}."
         stretch = Column(table[["start", "end"]].iloc[0].to_numpy()) if "start" in table else None
     return Finding(
         check=check.kind,
         status=("partial" if is_partial else "passed") if is_tolerated else "failed",
         headline=headline,
         detail=detail.strip(),
-        particulars=f"{case} {_range(inspection)}".strip(),
+        particulars=_range(inspection),
+        case=(words.label(table.index[0]), case) if len(table) else None,
         covers=_covers(check, answer, n_omitted_outputs),
         feature=inspection.name,
         model=model,

@@ -8,9 +8,10 @@ import numpy as np
 from sklearn_ice._compute import rows
 from sklearn_ice._compute.derived import Derivation, check_formulas
 from sklearn_ice._compute.options import Options
-from sklearn_ice._data import Table, check_table
+from sklearn_ice._data import Rows, Table, check_table
 from sklearn_ice._features import Feature, Schema
-from sklearn_ice._messages import check_positions, listing
+from sklearn_ice._grid.dummies import find_groups
+from sklearn_ice._messages import listing
 from sklearn_ice._result import Sample
 
 Entries = list[tuple[Feature, ...]]  # single features, and pairs
@@ -22,6 +23,7 @@ class Dataset:
     reference: Table
     schema: Schema
     derive: Derivation | None
+    rows: Rows  # all of them
     weights: np.ndarray | None
     # Positions in X of the rows that count in averages, and of those whose curves are kept.
     evaluated: np.ndarray
@@ -35,20 +37,23 @@ class Dataset:
             reference = _check_reference(options.reference, table)
             table = table.widened_for(reference)
         formulas = check_formulas(options.derived)
-        schema = Schema(
-            table,
-            options.feature_names,
-            options.categorical_features,
-            options.feature_groups,
-            formulas,
+        is_auto = isinstance(options.feature_groups, str) and options.feature_groups == "auto"
+        groups = None if is_auto else options.feature_groups
+        schema = Schema.read(
+            table, options.feature_names, options.categorical_features, groups, formulas
         )
+        if is_auto:
+            apart = [schema[key].columns[0] for key in options.custom_values or () if key in schema]
+            found = find_groups(schema, reference, apart)
+            schema = schema.extended([one for one in found if _fits(one, table)])
         derive = Derivation.checked(table, schema, formulas) if formulas else None
-        weights = rows.check_weights(options.sample_weight, len(table))
-        always = check_positions("highlight", highlight, len(table))
+        everyone = Rows.of(table)
+        weights = rows.check_weights(options.sample_weight, everyone)
+        always = everyone.chosen("highlight", highlight)
         evaluated, kept = _choose_rows(len(table), options, always)
         if weights is not None and not weights[evaluated].any():
             raise ValueError("Every row that max_samples drew has a sample_weight of 0. Raise it.")
-        return cls(table, reference, schema, derive, weights, evaluated, kept)
+        return cls(table, reference, schema, derive, everyone, weights, evaluated, kept)
 
     def entries(self, features: Any) -> Entries | None:
         """The features and pairs that were named, if any were."""
@@ -83,6 +88,14 @@ class Dataset:
             reference=self.reference[rows.spread_out(len(self.reference), size)].native,
             columns=self.schema.arguments(),
         )
+
+
+def _fits(group: Feature, table: Table) -> bool:
+    try:
+        group.read(table)
+    except ValueError:
+        return False
+    return True
 
 
 def _choose_rows(

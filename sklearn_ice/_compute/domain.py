@@ -1,67 +1,104 @@
-"""The values that a feature can take: from its dtype, from the data and from the fitted model."""
+"""The values that a feature can take: from its dtype, from the fitted models and from the user."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from math import isfinite
 from numbers import Real
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from sklearn_ice._compute.dataset import Dataset
 from sklearn_ice._compute.model import CheckedModel
 from sklearn_ice._data import Column
 from sklearn_ice._engines import Declared
-from sklearn_ice._features import Feature
+from sklearn_ice._features import Domain, Feature
 from sklearn_ice._result import Axis
 
 
-@dataclass(frozen=True)
-class Domain:
-    """What is known of a feature beyond the values that the data happens to hold."""
+def domains_of(data: Dataset, models: Collection[CheckedModel], specials: Any) -> dict[int, Domain]:
+    """By column, where there is anything to say. All the models share each, as they do a grid."""
+    domains = {}
+    for position in sorted({j for model in models for j in model.declared}):
+        said = [model.declared.get(position, Declared()) for model in models]
+        domains[position] = _shared(said, data, position)
+    if not isinstance(specials, Mapping | None):
+        raise ValueError("special_values must be a dict such as {'days': [365243]}.")
+    for key, given in (specials or {}).items():
+        feature = data.schema[key]
+        domain = domains.get(feature.columns[0], Domain())
+        codes = _special_values(replace(feature, domain=domain), given, data)
+        markers = tuple(marker for marker in domain.markers if marker not in codes)
+        domains[feature.columns[0]] = replace(domain, markers=markers, specials=codes)
+    return {position: domain for position, domain in domains.items() if domain != Domain()}
 
-    levels: list[Any]  # that the dtype or the model knows
-    order: list[Any] | None  # of the levels, if the model was given one
-    markers: tuple[float, ...]  # numbers that the model reads as missing
 
-    @classmethod
-    def of(cls, feature: Feature, seen: Any, model: CheckedModel) -> Self:
-        """`seen` has values of the feature that occur."""
-        if feature.dummies:
-            return cls(list(feature.dummies), None, ())
-        declared = model.declared.get(feature.columns[0], Declared())
-        levels = []
-        if declared.level_lists or feature.columns[0] in model.categories or seen.dtype.kind == "b":
-            # Behind a step that renames levels, a list may be of other names for them.
-            lists = [x for x in declared.level_lists if not set(x).isdisjoint(seen)]
-            lists.append(levels_of_dtype(feature.read(model.table[:1])))
-            levels = list(dict.fromkeys(x for one in lists for x in one if not pd.isna(x)))
-        order = None if declared.order is None else list(declared.order)
-        return cls(levels, order, tuple(sorted(declared.markers)))
+def _shared(said: Sequence[Declared], data: Dataset, position: int) -> Domain:
+    roles = {one.role for one in said}
+    orders = {tuple(one.order) for one in said if one.order is not None}
+    domain = Domain(order=orders.pop() if len(orders) == 1 else ())
+    if "input" not in roles and data.derive is None:
+        domain = replace(domain, role=min(roles))
+    # A sparse matrix's zeros are its usual value, even to a model that reads them as missing.
+    markers = set() if data.table.is_sparse else set.intersection(*(one.markers for one in said))
+    lists = [levels for one in said for levels in one.level_lists]
+    if not (markers or lists) or not (column := data.reference.column(position)).is_number:
+        return domain
+    seen = pd.unique(column.plain)
+    found = [marker for marker in sorted(markers) if Column(seen).equals_any([marker]).any()]
+    return replace(
+        domain,
+        has_levels=any(not len(levels) or _is_about(levels, seen) for levels in lists),
+        markers=tuple(found) if len(seen) > len(found) + 1 else (),  # a flag keeps both its values
+    )
 
-    def described(self, axis: Axis) -> Axis:
-        """The axis, with what an audit of a stored result must know of the model."""
-        n_untried = 0
-        if axis.origin in ("levels", "distinct"):
-            n_untried = len(set(self.levels).difference(axis.values[: len(axis.positions)]))
-        return (
-            replace(axis, markers=self.markers, n_untried=n_untried)
-            if n_untried or self.markers
-            else axis
-        )
+
+def _special_values(feature: Feature, given: Any, data: Dataset) -> tuple[float, ...]:
+    column, codes = feature.read(data.table), list(given) if np.iterable(given) else [given]
+    if feature.is_categorical(column) or not column.is_number:
+        raise ValueError(f"special_values is for quantities, and {feature.name!r} is none.")
+    try:
+        if not all(isinstance(code, Real) and isfinite(code) for code in codes):
+            raise ValueError("they must be finite numbers")
+        return tuple(np.unique(Column(column.hold(codes)).plain).tolist())
+    except ValueError as error:
+        raise ValueError(f"special_values do not fit feature {feature.name!r}: {error}.") from None
+
+
+def _is_about(levels: Sequence[Any], seen: Any) -> bool:
+    """Behind a step that renames levels, a list may be of other names for them."""
+    return not set(levels).isdisjoint(seen)
+
+
+def known_levels(feature: Feature, seen: Any, model: CheckedModel) -> list[Any]:
+    """Those that the dtype or one model knows. `seen` has values of the feature that occur."""
+    if feature.dummies:
+        return list(feature.dummies)
+    declared = declared_for(feature, model)
+    if not (declared.level_lists or feature.columns[0] in model.categories or seen.dtype == bool):
+        return []
+    lists = [levels for levels in declared.level_lists if _is_about(levels, seen)]
+    lists.append(levels_of_dtype(feature.read(model.table[:1])))
+    return list(dict.fromkeys(x for one in lists for x in one if not pd.isna(x)))
+
+
+def declared_for(feature: Feature, model: CheckedModel) -> Declared:
+    return Declared() if feature.dummies else model.declared.get(feature.columns[0], Declared())
+
+
+def described(axis: Axis, feature: Feature, model: CheckedModel) -> Axis:
+    """The axis, with what an audit of a stored result must know of the model."""
+    markers, untried = tuple(sorted(declared_for(feature, model).markers)), set()
+    if axis.origin in ("levels", "distinct"):
+        untried = set(known_levels(feature, axis.values, model))
+        untried -= {*axis.values[: len(axis.positions)], *feature.domain.markers}
+    return replace(axis, markers=markers, n_untried=len(untried)) if untried or markers else axis
 
 
 def levels_of_dtype(column: Column) -> Sequence[Any]:
     dtype = column.values.dtype
     return [False, True] if dtype.kind == "b" else list(getattr(dtype, "categories", ()))
-
-
-def is_marker(values: np.ndarray, markers: Sequence[float]) -> np.ndarray:
-    """In single precision, as boosters compare. LightGBM reads the tiniest numbers as 0."""
-    found = np.zeros(values.shape, bool)
-    with np.errstate(over="ignore"):
-        for marker in markers:
-            found |= abs(values.astype(np.float32) - np.float32(marker)) <= np.float32(1e-35)
-    return found
 
 
 def sorted_values(own: Column, reference: Column) -> np.ndarray:
@@ -70,7 +107,3 @@ def sorted_values(own: Column, reference: Column) -> np.ndarray:
     if reference is not own:
         values = np.concatenate([values, reference.plain.astype(values.dtype)])
     return np.sort(values[np.isfinite(values)])
-
-
-def are_numbers(levels: Iterable[Any]) -> bool:
-    return all(isinstance(level, Real | np.bool_) for level in levels)

@@ -141,8 +141,8 @@ class Evaluator:
     ) -> np.ndarray:
         """Shape (outputs, cells): the model's own answer for each row at one point of a sweep."""
         self.progress.expect(len(rows))
-        self.model.probe.examine()
         job = job_for(self.model, [sweep], len(rows))
+        self.model.probe.examine(job)
         found, size = np.empty((len(outputs), len(rows))), batch_size(job)
         for cells in (slice(start, start + size) for start in range(0, len(rows), size)):
             batch = table.mix(rows[cells], job.grid, points[cells], list(sweep.columns))

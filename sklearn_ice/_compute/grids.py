@@ -12,8 +12,8 @@ from sklearn_ice._compute.model import CheckedModel
 from sklearn_ice._compute.options import Options
 from sklearn_ice._data import Column
 from sklearn_ice._engines import UnsupportedModel
-from sklearn_ice._features import Feature
-from sklearn_ice._grid import MAX_LEVELS, Distribution, Grid, Splits, check_size
+from sklearn_ice._features import MAX_LEVELS, Feature
+from sklearn_ice._grid import Distribution, Grid, Splits, check_size
 from sklearn_ice._messages import listing
 from sklearn_ice._result import MAX_BYTES
 
@@ -113,9 +113,13 @@ class GridMaker:
         """The grid in the dtype of X, which may differ from that of the reference."""
         column = distribution.column
         own = column if self.options.reference is None else feature.read(self.table)
-        grid = self._by_splits(feature, distribution, own)
-        if grid is None:
-            grid = self._by_values(feature, distribution)
+        options, has_missing = self.options, False
+        if feature in self.custom:
+            grid, has_missing = distribution.custom_grid(self.custom[feature])
+        else:
+            grid = self._by_splits(feature, distribution, own) or distribution.grid(
+                options.grid_method, options.grid_resolution, options.percentiles
+            )
         if own.values.dtype != grid.values.dtype and own.values.dtype != column.values.dtype:
             try:
                 grid, column = grid.held_by(own), own
@@ -124,24 +128,17 @@ class GridMaker:
                     f"Feature {feature.name!r} of X does not match the reference: {error}. "
                     "Give X the dtypes of the reference."
                 ) from None
-        if self.options.include_missing and feature.can_be_missing(self.table):
-            return grid.with_missing(column)
-        return grid
-
-    def _by_values(self, feature: Feature, distribution: Distribution) -> Grid:
-        options = self.options
-        if feature in self.custom:
-            return distribution.custom_grid(self.custom[feature])
-        return distribution.grid(options.grid_method, options.grid_resolution, options.percentiles)
+        has_missing |= options.include_missing and feature.can_be_missing(self.table)
+        return grid.with_apart(column, feature.domain.specials, has_missing)
 
     def _by_splits(self, feature: Feature, distribution: Distribution, own: Column) -> Grid | None:
         is_required, most = self.options.grid_method == "splits", self.max_splits
-        if not (is_required or most) or feature in self.custom or distribution.is_categorical:
+        if not (is_required or most) or distribution.is_categorical:
             return None
         column = distribution.column
         if own.kind == "float" and own.values.dtype != column.values.dtype:
             # Which intervals can be reached depends on the dtype that the model is given.
-            distribution = Distribution(feature.name, Column(own.from_plain(column.plain)), False)
+            distribution = Distribution(feature, Column(own.from_plain(column.plain)), False)
         distribution.check_usable()
         try:
             if not own.is_number:
@@ -157,7 +154,7 @@ class GridMaker:
             ) from None
         several = [splits for splits in found if splits is not None]
         if len(several) < len(found):
-            return Distribution(feature.name, column, True).level_grid()
+            return Distribution(feature, column, True).level_grid()
         splits = Splits.union(several, distribution.ordered.dtype)
         is_wanted = is_required or len(splits.thresholds) < most
         if not is_wanted:

@@ -12,8 +12,8 @@ import numpy as np
 
 from sklearn_ice._compute.dataset import Dataset
 from sklearn_ice._compute.options import Options
+from sklearn_ice._compute.probe import Probe
 from sklearn_ice._compute.rows import spread_out
-from sklearn_ice._compute.selection import Probe
 from sklearn_ice._compute.workers import Workers
 from sklearn_ice._data import Table
 from sklearn_ice._engines import Declared, check_splits, declared_by, find_splits

@@ -27,12 +27,13 @@ class Options:
     feature_names: Iterable[Hashable] | None = None
     target_names: Sequence[Any] | None = None
     categorical_features: Iterable[Any] | None = None
-    feature_groups: Mapping[Hashable, Sequence[Any]] | None = None
+    feature_groups: Mapping[Hashable, Sequence[Any]] | str | None = None
     grid_resolution: int = 100
     percentiles: tuple[float, float] = (0.05, 0.95)
     custom_values: Mapping[Any, Any] | None = None
     grid_method: str = "auto"
     include_missing: bool = False
+    special_values: Mapping[Any, Any] | None = None
     derived: Mapping[Any, Callable[[Any], Any]] | None = None
     ale: bool | int = False
     reference: Any = None
@@ -117,4 +118,6 @@ def _plain(value: Any, is_data: bool) -> Any:
         if shape and (is_data or len(shape) > 1 or shape[0] > 100):
             return f"{type(value).__name__} of shape {tuple(shape)}"
         return [_plain(one, is_data) for one in value] if shape else str(value)
-    return getattr(value, "__name__", None) or (type(value).__name__ if is_data else str(value))
+    if is_data or callable(value):  # a partial would print all that it has bound
+        return getattr(value, "__name__", None) or type(value).__name__
+    return str(value)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
+from sklearn_ice._data import Rows
 from sklearn_ice._messages import is_count
 
 
@@ -51,18 +52,15 @@ def spread_out(n_rows: int, size: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
 
 
-def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
+def check_weights(sample_weight: Any, rows: Rows) -> np.ndarray | None:
     if sample_weight is None:
         return None
     try:
         weights = np.array(sample_weight, dtype=float)
     except (TypeError, ValueError):
         raise ValueError("sample_weight must hold numbers, one for each row of X.") from None
-    if weights.shape not in ((), (n_rows,)):
-        raise ValueError(
-            f"sample_weight has shape {weights.shape}, but X has {n_rows} rows. "
-            "Give one weight per row."
-        )
+    if weights.ndim:
+        weights = rows.pick("sample_weight", sample_weight).to_floats()
     if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
         raise ValueError("sample_weight must be finite, not negative, and not all zero.")
-    return np.broadcast_to(weights, n_rows)
+    return np.broadcast_to(weights, len(rows))

@@ -1,14 +1,14 @@
 """Pick engines for a job, and check them against the model."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from sklearn_ice._compute.probe import Probe, agree
 from sklearn_ice._compute.rows import spread_out
 from sklearn_ice._data import Table
 from sklearn_ice._engines import (
-    TOLERANCE,
     Batched,
     Engine,
     ExactFallback,
@@ -18,9 +18,8 @@ from sklearn_ice._engines import (
     build,
 )
 from sklearn_ice._messages import warn
-from sklearn_ice._model import Head, Outputs, Predictor
+from sklearn_ice._model import Outputs
 
-_PROBE_ROWS = 8
 _CHECKED_SWEEPS = 24
 
 
@@ -31,54 +30,15 @@ class Assignment(NamedTuple):
     engine: Engine
 
 
-@dataclass(eq=False)
-class Probe:
-    """A few rows and the model's prediction for them, which tell how the model behaves."""
-
-    predictor: Predictor
-    rows: Table
-    heads: list[Head]
-    is_random: bool | None = None  # unknown until an engine needs to call the model
-
-    @classmethod
-    def of(cls, predictor: Predictor, table: Table) -> "Probe":
-        rows = table[spread_out(len(table), _PROBE_ROWS)]
-        return cls(predictor, rows, replace(predictor, reads_index=True).heads(rows.copy()))
-
-    def examine(self) -> None:
-        """Find out, once, whether the model is random and whether it reads the index."""
-        if self.is_random is not None:
-            return
-        self.is_random = False
-        try:
-            if self._repeats():
-                return
-        except Exception:  # whatever a model raises when it misses its index
-            if not self.rows.has_index:
-                raise
-        self.predictor = replace(self.predictor, reads_index=self.rows.has_index)
-        if not (self.rows.has_index and self._repeats()):
-            self.is_random, self.predictor = True, replace(self.predictor, reads_index=False)
-            warn(
-                "The model's predictions differ between two identical calls, so the curves are "
-                "noisy. It is random at prediction time (dropout with training=True, perhaps): "
-                "turn that off, or fix its seed."
-            )
-
-    def _repeats(self) -> bool:
-        first = self.predictor.joined(self.heads)
-        return _agree(self.predictor.predict(self.rows.copy()), first, 0)
-
-
 def select(job: Job, probe: Probe, outputs: Outputs) -> list[Assignment]:
     """Engines for the job. This, or an engine later, raises UnsupportedModel if it cannot serve."""
     engine = build(job)
     if engine.calls_model:
-        probe.examine()
+        probe.examine(job)
     if isinstance(engine, Batched):
         return by_model_calls(job, probe, engine.fallback_reason)
-    if probe.is_random or probe.predictor.reads_index:
-        return by_model_calls(job, probe, "the model is random, or reads the index")
+    if probe.is_random or probe.predictor.reads_index or probe.predictor.matches_labels:
+        return by_model_calls(job, probe, "the model is random, or uses the index")
     if engine.hands_back or outputs.has_cliffs:
         engine = ExactFallback(job, engine, outputs)
     return [Assignment(job, _SpotChecked(job, engine))]
@@ -117,12 +77,4 @@ class _SpotChecked(Engine):
         points = points.ravel()
         row_numbers = np.resize(spread_out(len(rows), len(points)), len(points))
         truth = job.predictor.predict(job.cells(rows, row_numbers, points))
-        return _agree(block[:, row_numbers, points].T, truth, self.tolerance)
-
-
-def _agree(found: np.ndarray, truth: np.ndarray, tolerance: float) -> bool:
-    tolerance = max(tolerance, TOLERANCE.get(truth.dtype, 0))
-    size = abs(truth[np.isfinite(truth)]).max(initial=0)
-    return found.shape == truth.shape and np.allclose(
-        found, truth, rtol=0, atol=tolerance * size + 1e-13 * (size == 0), equal_nan=True
-    )
+        return agree(block[:, row_numbers, points].T, truth, self.tolerance)

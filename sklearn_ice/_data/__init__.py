@@ -1,5 +1,6 @@
 """The only package that tells arrays, sparse matrices and data frames apart."""
 
+import sys
 from collections import Counter
 from typing import Any
 
@@ -11,12 +12,14 @@ from scipy import sparse
 from sklearn_ice._data.arrays import ArrayTable, SparseTable
 from sklearn_ice._data.column import Column, Values
 from sklearn_ice._data.frames import NarwhalsTable, PandasTable, is_frame, to_pandas
+from sklearn_ice._data.rows import Rows
 from sklearn_ice._data.table import NotNumeric, Table
 from sklearn_ice._messages import listing
 
 __all__ = [
     "Column",
     "NotNumeric",
+    "Rows",
     "Table",
     "Values",
     "as_table",
@@ -39,8 +42,9 @@ def as_table(data: Any) -> Table:
 
 def check_table(data: Any, name: str) -> Table:
     """Wrap the user's data, or say why it is not a table."""
-    if hasattr(data, "collect"):
-        raise ValueError(f"{name} is a lazy frame, not a table. Pass {name}.collect().")
+    _refuse_streams(data, name)
+    if isinstance(data, getattr(sys.modules.get("pyarrow"), "RecordBatch", ())):
+        data = sys.modules["pyarrow"].Table.from_batches([data])
     labels = getattr(data, "column_names" if _is_arrow(data) else "columns", ())
     if repeated := [label for label, count in Counter(labels).items() if count > 1]:
         raise ValueError(f"{name} has duplicate column names: {listing(repeated)}. Rename them.")
@@ -60,6 +64,27 @@ def check_table(data: Any, name: str) -> Table:
             f"{name} is empty: its shape is {data.shape}. Pass at least one row and one column."
         )
     return as_table(data)
+
+
+def _refuse_streams(data: Any, name: str) -> None:
+    kind = type(data)  # a frame's columns are attributes of the instance
+    for method in ("collect", "compute"):
+        if hasattr(kind, method) and hasattr(kind, "columns"):
+            raise ValueError(f"{name} is a lazy frame, not a table. Pass {name}.{method}().")
+    if hasattr(kind, "element_spec") or kind.__name__ == "DataLoader":
+        gather = f"np.concatenate([x for x, y in {name}])"
+        if hasattr(kind, "element_spec"):
+            spec = data.element_spec
+            inputs, item = (spec[0], "x, *_") if isinstance(spec, tuple) else (spec, "x")
+            batches = f"for {item} in {name}.as_numpy_iterator()"
+            gather = f"np.vstack([x {batches}])"
+            if isinstance(inputs, dict):
+                frame = "pd.DataFrame({k: v.ravel() for k, v in x.items()})"
+                gather = f"pd.concat([{frame} {batches}], ignore_index=True)"
+        raise ValueError(
+            f"{name} is a stream of batches, not a table. Pass the array or frame that it was "
+            f"made from, or gather its inputs with {gather}"
+        )
 
 
 def _is_arrow(data: Any) -> bool:

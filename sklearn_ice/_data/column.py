@@ -1,8 +1,11 @@
 """One column's values, whichever container they came from."""
 
 import datetime as dt
+import re
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from functools import cached_property
+from numbers import Real
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -35,22 +38,60 @@ _KIND_OF_OBJECTS: dict[str, Kind] = {
 }
 
 
+_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
+
+
+def are_numbers(levels: Iterable[Any]) -> bool:
+    """Also if they are written as text."""
+    return all(
+        _NUMBER.fullmatch(x) if isinstance(x, str) else isinstance(x, Real | Decimal | np.bool_)
+        for x in levels
+    )
+
+
+def is_among(values: np.ndarray, codes: Iterable[float]) -> np.ndarray:
+    """In single precision, as boosters compare. LightGBM reads the tiniest numbers as 0."""
+    found = np.zeros(values.shape, bool)
+    with np.errstate(over="ignore"):
+        for code in codes:
+            if values.dtype.kind in "iu":
+                found |= values == code
+            else:
+                found |= abs(values.astype(np.float32) - np.float32(code)) <= np.float32(1e-35)
+    return found
+
+
+def joined(parts: Iterable[Values]) -> Values:
+    return unboxed(pd.concat([pd.Series(part, dtype=part.dtype) for part in parts]))
+
+
 def unboxed(series: pd.Series | pd.Index) -> Values:
     return series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
 
 
 class Column:
-    """A NumPy or pandas array, and what can be said about its values."""
+    """A NumPy or pandas array, and what can be said about its values.
 
-    def __init__(self, values: Values) -> None:
-        self.values = values
+    `markers` are numbers that stand for a missing value.
+    """
+
+    def __init__(self, values: Values, markers: Sequence[float] = ()) -> None:
+        self.values, self.markers = values, markers
 
     def __len__(self) -> int:
         return len(self.values)
 
     @cached_property
     def missing(self) -> np.ndarray:
+        if self.markers:
+            return Column(self.values).equals_any(self.markers) | pd.isna(self.values)
         return np.asarray(pd.isna(self.values))
+
+    def equals_any(self, codes: Sequence[float]) -> np.ndarray:
+        found = np.zeros(len(self), bool)
+        if codes:
+            found[~self.missing] = is_among(self.plain, codes)
+        return found
 
     @cached_property
     def present(self) -> Values:
@@ -66,7 +107,10 @@ class Column:
         if isinstance(dtype, pd.ArrowDtype) and hasattr(dtype.pyarrow_dtype, "index_type"):
             return "level"
         objects = np.asarray(self.present, dtype=object)
-        kind = _KIND_OF_OBJECTS.get(pd.api.types.infer_dtype(objects), "level")
+        inferred = pd.api.types.infer_dtype(objects)
+        if inferred.startswith("mixed") and all(type(x) in (Decimal, int, float) for x in objects):
+            return "float"  # such as decimals whose gaps were filled with 0
+        kind = _KIND_OF_OBJECTS.get(inferred, "level")
         is_too_long = kind == "integer" and np.array(list(objects)).dtype.kind not in "iu"
         return "level" if is_too_long else kind  # beyond 64 bits, numbers are names
 
@@ -80,10 +124,9 @@ class Column:
         """Whether values are objects on a scale (decimals, dates, periods), best not made anew."""
         if self.kind in ("level", "integer") or not len(self.present):
             return False
-        first = self.present[0]
         if self.kind == "float":
-            return isinstance(first, Decimal)
-        return self.values.dtype.kind == "O" or type(first) is dt.date
+            return self.values.dtype.kind == "O" and Decimal in map(type, self.present)
+        return self.values.dtype.kind == "O" or type(self.present[0]) is dt.date
 
     @property
     def is_number(self) -> bool:
@@ -158,7 +201,12 @@ class Column:
             codes[~self.missing] = np.argsort(np.argsort([str(x) for x in levels]))[appearance]
         examples = np.empty(codes.max(initial=-1) + 1, int)
         examples[codes[~self.missing]] = np.flatnonzero(~self.missing)
-        return codes, self.values.take(examples)
+        levels = self.values.take(examples)
+        is_text = levels.dtype.kind in "OU" and not isinstance(levels, pd.Categorical)
+        if is_text and self.kind == "level" and are_numbers(levels):  # "6" comes before "12"
+            order = np.argsort([float(level) for level in levels], kind="stable")
+            return np.append(np.argsort(order), -1)[codes], levels.take(order)
+        return codes, levels
 
     def from_plain(self, plain: np.ndarray) -> Values:
         """The inverse of `plain`."""
@@ -207,7 +255,8 @@ class Column:
     @property
     def can_be_missing(self) -> bool:
         dtype = self.values.dtype
-        return not isinstance(dtype, np.dtype | pd.SparseDtype) or dtype.kind in "fmMO"
+        has_own = not isinstance(dtype, np.dtype | pd.SparseDtype) or dtype.kind in "fmMO"
+        return has_own or bool(self.markers)
 
     def spread(self, values: Values, is_gap: np.ndarray) -> Values:
         """`values` in order, with this column's own kind of missing value wherever `is_gap`."""
@@ -216,6 +265,8 @@ class Column:
         # Encoders treat None and NaN as different levels.
         gap = self.values[self.missing.argmax()] if self.missing.any() else np.nan
         places = np.where(is_gap, -1, np.cumsum(~is_gap) - 1)
+        if self.markers:
+            return joined([values, self.hold(self.markers[:1])]).take(places)
         if isinstance(values, np.ndarray):
             return np.append(values, np.array([gap]).astype(values.dtype))[places]
         return values.take(places, allow_fill=True)

@@ -53,6 +53,14 @@ class PandasTable(_Frame):
         frame.index = pd.RangeIndex(len(frame))
         return replace(self, frame=frame)
 
+    def compacted(self) -> Self:
+        index = self.frame.index
+        if isinstance(index, pd.CategoricalIndex):
+            index = index.remove_unused_categories()
+        elif isinstance(index, pd.MultiIndex):
+            index = index.remove_unused_levels()
+        return replace(self, frame=self.frame.set_axis(index))
+
     def column(self, position: int) -> Column:
         if self._small_matrix is not None:
             return Column(self._small_matrix[:, position])

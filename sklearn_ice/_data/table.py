@@ -132,6 +132,10 @@ class Table(ABC):
     def without_index(self) -> Self:
         return self
 
+    def compacted(self) -> Self:
+        """Without the labels of other rows, which an index may still hold."""
+        return self
+
     def with_columns(self, columns: Mapping[int, Values]) -> Self:
         """A table with these columns in place of its own, which may share the others."""
         rows = np.arange(len(self))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sklearn_ice._compute import Dataset, Evaluator, Grids, SweepValues
-from sklearn_ice._compute.domain import Domain
+from sklearn_ice._compute.domain import described
 from sklearn_ice._compute.jobs import OWN_PREDICTION
 from sklearn_ice._effects.reducers import KeepCurves
 from sklearn_ice._messages import listing, warn
@@ -32,7 +32,7 @@ def curves_of(
     for feature, grid in grids.by_feature.items():
         points = slice(start, start + len(grid))
         curves[feature.name] = Curves(
-            axis=Domain.of(feature, grid.axis.values, evaluator.model).described(grid.axis),
+            axis=described(grid.axis, feature, evaluator.model),
             individual=individual[..., points],
             average=average[:, points],
             observed=feature.read(kept.table).to_numpy(),

@@ -10,11 +10,12 @@ from sklearn.base import BaseEstimator
 
 from sklearn_ice._analysis.comparison import Comparison, Results
 from sklearn_ice._compute import CheckedModel, Dataset, Evaluator, Grids, Options, Progress
+from sklearn_ice._compute.domain import domains_of
 from sklearn_ice._compute.grids import GridMaker, check_result_size
 from sklearn_ice._effects.curves import curves_of, surface_of, warn_of_nonfinite
 from sklearn_ice._effects.decision import cells_of_curves, checked_decision
 from sklearn_ice._effects.local import local_effects
-from sklearn_ice._features import Feature, Schema
+from sklearn_ice._features import Feature
 from sklearn_ice._grid import Grid
 from sklearn_ice._messages import listing
 from sklearn_ice._model import Outputs
@@ -42,15 +43,19 @@ class Explainer:
         """For a model, a dict of rivals, or a list of refits."""
         data, progress = Dataset.checked(X, options, highlight), Progress(options.verbose)
         if not are_several(models):
-            return cls({None: CheckedModel(models, data, options)}, False, data, options, progress)
-        check_several(models)
-        are_refits, checked = not isinstance(models, Mapping), {}
-        for name, model in enumerate(models) if are_refits else models.items():
-            try:
-                checked[name] = CheckedModel(model, data, options)
-            except Exception as error:
-                error.add_note(f"Raised while sklearn_ice was checking model {name!r}.")
-                raise
+            checked: dict[Hashable, CheckedModel] = {None: CheckedModel(models, data, options)}
+        else:
+            check_several(models)
+            checked = {}
+            for name, model in models.items() if isinstance(models, Mapping) else enumerate(models):
+                try:
+                    checked[name] = CheckedModel(model, data, options)
+                except Exception as error:
+                    error.add_note(f"Raised while sklearn_ice was checking model {name!r}.")
+                    raise
+        domains = domains_of(data, checked.values(), options.special_values)
+        data = replace(data, schema=data.schema.extended(domains=domains))
+        are_refits = len(checked) > 1 and not isinstance(models, Mapping)
         return cls(checked, are_refits, data, options, progress)
 
     @cached_property
@@ -96,10 +101,10 @@ class Explainer:
             result, gaps = self._curves(name, grids, None, keep, outputs)
             warn_of_nonfinite(gaps)
             curves, chosen = dict(result.curves), self._chosen(name, outputs)
-            for feature, grid in grids.by_feature.items() if self.options.ale else ():
-                evaluator = self.evaluator(name)
-                ale = local_effects(evaluator, self.data, feature, grid, chosen, self.options.ale)
-                curves[feature.name] = replace(curves[feature.name], ale=ale)
+            if bins := self.options.ale:
+                is_fast, evaluator = "brute" not in result.method, self.evaluator(name)
+                for key, ale in local_effects(evaluator, self.data, grids, chosen, bins, is_fast):
+                    curves[key] = replace(curves[key], ale=ale)
             model, own = self.models[name], result.prediction
             cells = cells_of_curves(model, grids, result)
             decision = checked_decision(
@@ -151,9 +156,7 @@ class Explainer:
 
     def with_groups(self, groups: Iterable[Feature]) -> Self:
         """With more groups of dummies in the schema."""
-        arguments = self.data.schema.arguments()
-        arguments["feature_groups"] |= {group.name: group.columns for group in groups}
-        return replace(self, data=replace(self.data, schema=Schema(self.data.table, **arguments)))
+        return replace(self, data=replace(self.data, schema=self.data.schema.extended(groups)))
 
     def for_user(self, results: Results) -> ICEResult | Comparison:
         if len(results) == 1:

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sklearn_ice._compute import Options, SweepValues
+from sklearn_ice._compute import Dataset, Options, SweepValues
 from sklearn_ice._compute.grids import GridMaker
 from sklearn_ice._compute.jobs import OWN_PREDICTION
+from sklearn_ice._compute.rows import spread_out
 from sklearn_ice._data import Column
 from sklearn_ice._docstrings import inherit_parameters
 from sklearn_ice._effects.curves import warn_of_nonfinite
@@ -20,7 +21,7 @@ from sklearn_ice._features import Feature
 from sklearn_ice._means import mean_curve
 from sklearn_ice._messages import check_switch
 
-_PAIRED_FEATURES = 5
+_PAIRED_FEATURES, _RARE_ROWS = 5, 20
 _MAX_CELLS = 2**30  # for one feature
 
 Entry = tuple[Feature, ...]
@@ -38,7 +39,7 @@ def h_statistic(
     predict_params: Mapping[str, Any] | None = None,
     feature_names: Iterable[Hashable] | None = None,
     target_names: Sequence[Any] | None = None,
-    feature_groups: Mapping[Hashable, Sequence[Any]] | None = None,
+    feature_groups: Mapping[Hashable, Sequence[Any]] | str | None = None,
     derived: Mapping[Any, Callable[[Any], Any]] | None = None,
     sample_weight: Any = None,
     max_samples: float | None = 500,
@@ -57,7 +58,8 @@ def h_statistic(
     Parameters
     ----------
     max_samples : int or float, default=500
-        The number or share of rows to use. The work grows with its square.
+        The number or share of rows to use. The work grows with its square. A few rows are added,
+        with their true weight, for any feature that would be constant without them.
     random_state : int, RandomState, Generator or None, default=0
         Seeds the choice of rows.
     pairwise : bool, default=False
@@ -115,7 +117,7 @@ def h_statistic(
         singles.append(feature)
 
     with explainer.progress:
-        dependence = _Dependence(explainer)
+        dependence = _Dependence(explainer, *_with_rare_rows(data, singles))
         overall = dependence.overall([(feature,) for feature in singles])
         if pairwise:
             strongest = np.argsort(-np.nansum(overall, axis=1), kind="stable")[:_PAIRED_FEATURES]
@@ -127,9 +129,33 @@ def h_statistic(
         else:
             table = dependence.table(list(zip(singles)), ["feature"], h2=overall)
     warn_of_nonfinite(dependence.gaps)
-    table.attrs["coverage"] = {"rows": len(data.evaluated), "of_rows": len(data.table)}
+    table.attrs["coverage"] = {"rows": len(dependence.rows), "of_rows": len(data.table)}
     table.attrs["skipped"] = maker.skipped
     return table.sort_values(table.columns[-1], ascending=False, kind="stable")
+
+
+def _with_rare_rows(data: Dataset, features: list[Feature]) -> tuple[np.ndarray, np.ndarray]:
+    """The sample and its weights, with a few rows more for each feature that is constant in it.
+
+    The rows that differ in such a feature are a stratum, and keep their share of the weight.
+    """
+    given = np.ones(len(data.table)) if data.weights is None else data.weights
+    sample, is_left = data.evaluated[given[data.evaluated] > 0], given > 0
+    if len(data.evaluated) == len(given):
+        return data.evaluated, given
+    weights, drawn = np.zeros(len(given)), data.table[sample]
+    constant = [one for one in features if not np.ptp(one.read(drawn).factorize()[0])]
+    size = np.clip(len(sample) // max(1, len(constant)), 1, _RARE_ROWS)
+    for feature in constant:
+        codes = feature.read(data.table).factorize()[0]
+        differs = codes != codes[sample[0]]
+        if len(stratum := np.flatnonzero(differs & is_left)):
+            some = stratum[spread_out(len(stratum), size)]
+            weights[some] = given[some] * given[stratum].sum() / given[some].sum()
+            is_left &= ~differs
+    weights[sample] = given[sample] * given[is_left].sum() / given[sample].sum()
+    rows = np.union1d(data.evaluated, np.flatnonzero(weights))
+    return rows, weights[rows]
 
 
 def _pairs(given: Sequence[Entry], features: list[Feature]) -> list[Entry]:
@@ -142,11 +168,9 @@ def _pairs(given: Sequence[Entry], features: list[Feature]) -> list[Entry]:
 class _Dependence:
     """Partial dependences at the evaluated rows' own values, each of shape (outputs, rows)."""
 
-    def __init__(self, explainer: Explainer) -> None:
-        self.evaluator, data = explainer.evaluator(None), explainer.data
-        self.rows = self.evaluator.model.rows_at(data.evaluated)
-        weights = data.weights_at(data.evaluated)
-        self.weights = np.ones(len(self.rows)) if weights is None else weights
+    def __init__(self, explainer: Explainer, rows: np.ndarray, weights: np.ndarray) -> None:
+        self.evaluator, self.weights = explainer.evaluator(None), weights
+        self.rows = self.evaluator.model.rows_at(rows)
         self.outputs = explainer.first_outputs.only(explainer.targets)
         self.on: dict[Entry, np.ndarray] = {}
         self.gaps: list[Hashable] = []

@@ -1,77 +1,153 @@
 """Accumulated local effects (Apley and Zhu, 2020), which move each row only within its own bin."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
+from functools import cache, partial
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh
 from scipy.spatial.distance import pdist, squareform
 
-from sklearn_ice._compute import Dataset, Evaluator, SweepValues
+from sklearn_ice._compute import Dataset, Evaluator, Grids, SweepValues
 from sklearn_ice._data import Column, Table
+from sklearn_ice._effects.reducers import KeepCells
 from sklearn_ice._features import Feature
 from sklearn_ice._grid import Distribution, Grid
 from sklearn_ice._model import Outputs
 from sklearn_ice._result import LocalEffects
 
-_BINS = 40
+_BINS, _MOVES_AT_ONCE = 40, 2**21
 _MAX_RANKS = 2_000  # at which two levels' distributions of a number are compared
 
 
+class _Describer(NamedTuple):
+    feature: Feature
+    codes: np.ndarray  # of each row, which keep the order of numbers
+    is_categorical: bool
+
+
+class _Moves(NamedTuple):
+    """Each move takes a row over one step, from a point of the sweep to the next."""
+
+    sweep: SweepValues
+    rows: np.ndarray  # among the evaluated ones
+    steps: np.ndarray
+    # At each point: the feature's value and position, and the number and weight of its rows.
+    values: np.ndarray
+    positions: np.ndarray
+    counts: np.ndarray
+    weights: np.ndarray
+    is_categorical: bool
+
+
 def local_effects(
-    evaluator: Evaluator, data: Dataset, feature: Feature, grid: Grid, outputs: Outputs, bins: int
-) -> LocalEffects | None:
-    """Rows that have no value of the feature, or no weight, are left out; None if all are."""
+    evaluator: Evaluator, data: Dataset, grids: Grids, outputs: Outputs, bins: int, is_fast: bool
+) -> Iterator[tuple[Hashable, LocalEffects]]:
+    """Rows that have no quantity or level of a feature, or no weight, are left out.
+
+    If the model `is_fast`, its engine takes every row to every edge. Otherwise it is asked for
+    just the ends of the moves.
+    """
     table, weights = evaluator.model.rows_at(data.evaluated), data.weights_at(data.evaluated)
     weights = np.ones(len(table)) if weights is None else weights
-    column, axis = feature.read(table), grid.axis
+    n_bins = _BINS if isinstance(bins, bool | np.bool_) else bins
+    others = cache(partial(_describers, data, table))
+    found = (
+        _moves(x, grid, table, weights, n_bins, others) for x, grid in grids.by_feature.items()
+    )
+    every = filter(None, found)
+    while batch := list(islice(every, max(1, _MOVES_AT_ONCE // len(table)))):
+        ends = (_by_engine if is_fast else _by_model)(evaluator, table, batch, outputs)
+        for moves, (low, high) in zip(batch, ends):
+            with np.errstate(invalid="ignore"):
+                yield moves.sweep.name, _centred(moves, high - low, weights[moves.rows])
+
+
+def _moves(
+    feature: Feature,
+    grid: Grid,
+    table: Table,
+    weights: np.ndarray,
+    n_bins: int,
+    others: Callable[[], list[_Describer]],
+) -> _Moves | None:
+    column, axis = feature.quantities(table), grid.axis
     places = axis.nearest(column) if axis.is_categorical else column.numbers()
     is_known = (places >= 0) & ~column.missing if axis.is_categorical else np.isfinite(places)
     if not len(rows := np.flatnonzero(is_known & (weights > 0))):
         return None
-    table, weights, places = table[rows], weights[rows], places[rows]
+    weights, places = weights[rows], places[rows]
 
-    # `examples` are rows that have each point's value. A move takes a row over one step.
+    # `examples` are rows that have each point's value.
     if axis.is_categorical:
         _, examples, points = np.unique(places, return_index=True, return_inverse=True)
         if not axis.is_ordered:
-            order = _similar_order(data, feature, table, points, weights)
+            apart = [x for x in others() if set(x.feature.columns).isdisjoint(feature.columns)]
+            order = _similar_order(apart, rows, points, weights)
             examples, points = examples[order], np.argsort(order)[points]
-        moved, steps = np.tile(np.arange(len(rows)), 2), np.append(points - 1, points)
+        moved, steps = np.tile(rows, 2), np.append(points - 1, points)
     else:
-        n_bins = _BINS if isinstance(bins, bool | np.bool_) else bins
         examples = _edges(places, weights, n_bins)
         points = np.searchsorted(places[examples], places).clip(min(1, len(examples) - 1))
-        moved, steps = np.arange(len(rows)), points - 1
+        moved, steps = rows, points - 1
     is_inside = (steps >= 0) & (steps < len(examples) - 1)
-    moved, steps = moved[is_inside], steps[is_inside]
-
     values = column.values.take(rows[examples])
-    sweep = SweepValues(feature.name, feature.write(values, data.table))
-    low, high = (evaluator.predict(table, moved, sweep, steps + end, outputs) for end in (0, 1))
-    with np.errstate(invalid="ignore"):
-        effects = np.array(
-            [_accumulated(x, steps, weights[moved], len(values)) for x in high - low]
-        )
-    middles = effects if axis.is_categorical else (effects + np.roll(effects, 1, axis=1)) / 2
-    shares = np.bincount(points, weights, len(values)) * np.isfinite(middles)
-    with np.errstate(invalid="ignore"):
-        level = np.nansum(shares * middles, axis=1) / shares.sum(axis=1)
+    return _Moves(
+        SweepValues(feature.name, feature.write(values, table)),
+        moved[is_inside],
+        steps[is_inside],
+        Column(values).to_numpy(),
+        places[examples].astype(float),
+        np.bincount(points, minlength=len(values)),
+        np.bincount(points, weights, len(values)),
+        axis.is_categorical,
+    )
+
+
+def _by_model(evaluator: Evaluator, table: Table, batch: list[_Moves], outputs: Outputs) -> Any:
+    for one in batch:
+        yield [
+            evaluator.predict(table, one.rows, one.sweep, one.steps + i, outputs) for i in (0, 1)
+        ]
+
+
+def _by_engine(evaluator: Evaluator, table: Table, batch: list[_Moves], outputs: Outputs) -> Any:
+    starts = np.cumsum([0, *(one.sweep.n_points for one in batch)])
+    rows = np.concatenate([np.tile(one.rows, 2) for one in batch])
+    points = np.concatenate(
+        [x.steps + start + i for x, start in zip(batch, starts) for i in (0, 1)]
+    )
+    cells = evaluator.evaluate(table, [x.sweep for x in batch], KeepCells(outputs, rows, points))
+    ends = np.cumsum([2 * len(one.rows) for one in batch])
+    return [np.split(part, 2, axis=1) for part in np.split(cells, ends[:-1], axis=1)]
+
+
+def _centred(moves: _Moves, changes: np.ndarray, weights: np.ndarray) -> LocalEffects:
+    effects = np.array([_accumulated(x, moves.steps, weights, len(moves.values)) for x in changes])
+    middles = effects if moves.is_categorical else (effects + np.roll(effects, 1, axis=1)) / 2
+    shares = moves.weights * np.isfinite(middles)
+    level = np.nansum(shares * middles, axis=1) / shares.sum(axis=1)
     return LocalEffects(
-        grid_values=Column(values).to_numpy(),
+        grid_values=moves.values,
         values=effects - level[:, None],
-        counts=np.bincount(points, minlength=len(values)),
-        positions=places[examples].astype(float),
+        counts=moves.counts,
+        positions=moves.positions,
     )
 
 
 def _edges(numbers: np.ndarray, weights: np.ndarray, n_bins: int) -> np.ndarray:
-    """The rows at the minimum and at each weighted quantile, without repeats."""
-    order = np.argsort(numbers, kind="stable")
-    reached = weights[order].cumsum()
+    """A row for each distinct value, or else at the minimum and at each weighted quantile."""
+    _, firsts, ranks = np.unique(numbers, return_index=True, return_inverse=True)
+    if len(firsts) <= n_bins + 1:
+        return firsts
+    totals = np.bincount(ranks, weights)
+    if totals.max() > totals.sum() / 2:  # one value, such as a count of 0, would take most bins
+        totals[totals.argmax()] = (totals.sum() - totals.max()) / n_bins
+    reached = totals.cumsum()
     # With slack, so that rounding cannot pass over a row that reaches a quantile exactly.
     wanted = reached[-1] * np.arange(n_bins + 1) / n_bins * (1 - 1e-11)
-    edges = order[np.searchsorted(reached, wanted)]
-    return edges[np.unique(numbers[edges], return_index=True)[1]]
+    return firsts[np.unique(np.searchsorted(reached, wanted))]
 
 
 def _accumulated(
@@ -87,12 +163,13 @@ def _accumulated(
 
 
 def _similar_order(
-    data: Dataset, feature: Feature, table: Table, levels: np.ndarray, weights: np.ndarray
+    others: list[_Describer], rows: np.ndarray, levels: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     """The levels along the first classical scaling coordinate of how unlike their rows are."""
     n_levels = levels.max() + 1
     distances = np.zeros((n_levels, n_levels))
-    for codes, is_categorical in _other_features(data, feature, table):
+    for _, every_code, is_categorical in others:
+        codes = every_code[rows]
         n_codes = codes.max() + 1
         totals = np.bincount(levels * n_codes + codes, weights, n_levels * n_codes)
         shares = totals.reshape(n_levels, n_codes) / np.bincount(levels, weights)[:, None]
@@ -107,16 +184,13 @@ def _similar_order(
     return np.argsort(coordinate * (1 if coordinate[0] <= 0 else -1), kind="stable")
 
 
-def _other_features(
-    data: Dataset, varied: Feature, table: Table
-) -> Iterator[tuple[np.ndarray, bool]]:
-    """Each as codes that keep the order of numbers, and whether they stand for levels."""
+def _describers(data: Dataset, table: Table) -> list[_Describer]:
+    found = []
     for feature in data.schema:
-        if data.is_derived(feature) or not set(feature.columns).isdisjoint(varied.columns):
-            continue
-        if (distribution := Distribution.of(feature, table)).is_informative:
-            column, is_categorical = distribution.column, distribution.is_categorical
-            codes = column.factorize()[0] + 1
-            if not is_categorical and codes.max() > _MAX_RANKS:
+        distribution = Distribution.of(feature, table)
+        if distribution.is_informative and not data.is_derived(feature):
+            codes = distribution.column.factorize()[0] + 1
+            if not distribution.is_categorical and codes.max() > _MAX_RANKS:
                 codes = codes * _MAX_RANKS // codes.max()
-            yield codes, is_categorical
+            found.append(_Describer(feature, codes, distribution.is_categorical))
+    return found

@@ -22,12 +22,13 @@ def individual_conditional_expectation(
     feature_names: Iterable[Hashable] | None = None,
     target_names: Sequence[Any] | None = None,
     categorical_features: Iterable[Any] | None = None,
-    feature_groups: Mapping[Hashable, Sequence[Any]] | None = None,
+    feature_groups: Mapping[Hashable, Sequence[Any]] | str | None = None,
     grid_resolution: int = 100,
     percentiles: tuple[float, float] = (0.05, 0.95),
     custom_values: Mapping[Any, Any] | None = None,
     grid_method: str = "auto",
     include_missing: bool = False,
+    special_values: Mapping[Any, Any] | None = None,
     derived: Mapping[Any, Callable[[Any], Any]] | None = None,
     ale: bool | int = False,
     reference: Any = None,
@@ -51,8 +52,9 @@ def individual_conditional_expectation(
         or pyarrow frame, or a sparse matrix.
     features : list of names, positions or pairs of them, default=None
         The features to vary. ``None`` takes every column that can be varied, and names the
-        others in ``result.skipped``. An integer that is a valid position is read as one. A
-        pair gives the curves of both its features, and their joint average in ``result.pairs``.
+        others in ``result.skipped``. An integer is a position, unless only a label fits; one
+        that could be either is refused. A pair gives the curves of both its features, and their
+        joint average in ``result.pairs``.
     target : class label, output or list of them, default=None
         The classes or outputs to keep. ``None`` keeps all, or for a binary classifier the
         positive class.
@@ -66,17 +68,19 @@ def individual_conditional_expectation(
         ``"value"``. After the first two, ``"predict_proba"`` and ``"log_odds"`` work.
     predict_params : dict, default=None
         Keywords for the model's prediction, such as ``{"base_margin": np.log(exposure)}``. An
-        array with one entry per row of `X` follows its row (a Series must have the index of `X`);
+        array with one entry per row of `X` follows its row (a Series is matched by label);
         anything else is passed as it is.
     feature_names : list, default=None
         Names for the columns. By default the frame's own, or ``"x0"``, ``"x1"`` and so on.
     target_names : list of str, default=None
         Names for all the model's classes or outputs, in its order.
     categorical_features : list of names or positions, or boolean mask, default=None
-        Columns to treat as levels, besides those with a string, boolean or categorical dtype.
-    feature_groups : dict, default=None
+        Columns to treat as levels, besides those with a string, boolean or categorical dtype and
+        those that the model itself encodes.
+    feature_groups : dict or "auto", default=None
         Dummy columns to vary as one feature, such as ``{"size": ["size_s", "size_m"]}``. If
-        some rows have none of them set, that is a level too, named ``"(none)"``.
+        some rows have none of them set, that is a level too, named ``"(none)"``. ``"auto"`` finds
+        the columns that ``get_dummies`` or an encoder made.
     grid_resolution : int, default=100
         The most points in a numeric grid.
     percentiles : tuple of two floats, default=(0.05, 0.95)
@@ -86,11 +90,16 @@ def individual_conditional_expectation(
     grid_method : str, default="auto"
         ``"uniform"`` spaces points evenly, and ``"quantile"`` by quantile. ``"auto"`` is
         scikit-learn's rule: the distinct values if there are fewer than `grid_resolution`,
-        otherwise uniform. Those distinct values include any outliers, whatever `percentiles`
-        says; ``"uniform"`` leaves them out. ``"splits"`` takes one point between each two
-        thresholds of a tree model, over the whole axis, so that the curve is the entire function.
+        otherwise uniform, but it jumps over any wide stretch without data. Those distinct values
+        include any outliers, whatever `percentiles` says; ``"uniform"`` leaves them out.
+        ``"splits"`` takes one point between each two thresholds of a tree model, over the whole
+        axis, so that the curve is the entire function.
     include_missing : bool, default=False
         Add a missing value as a last grid point, wherever the column's dtype can hold one.
+        A number that the model was told to read as missing counts as one.
+    special_values : dict, default=None
+        By feature, numbers that are codes and not quantities, such as ``{"days": [365243]}``.
+        Each is a labelled point of its own, after the grid, and has no place in a direction.
     derived : dict, default=None
         Columns of `X` that are computed from others, each with its formula, such as
         ``{"ratio": lambda X: X["a"] / X["b"]}``. They are recomputed at every point, in this

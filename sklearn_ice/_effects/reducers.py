@@ -54,6 +54,26 @@ class KeepCurves(Reducer[CurveArrays]):
         return CurveArrays(individual, mean_of(sums), has_gaps, mean_log)
 
 
+class KeepCells(Reducer[np.ndarray]):
+    """Gives (outputs, cells), for cells that are each a row and a point."""
+
+    def __init__(self, outputs: Outputs, rows: np.ndarray, points: np.ndarray) -> None:
+        self.outputs, self.order = outputs, np.argsort(rows, kind="stable")
+        self.rows, self.points = rows[self.order], points[self.order]
+
+    def reduce(self, block: np.ndarray, rows: slice, points: slice) -> Any:
+        cells = np.arange(*self.rows.searchsorted([rows.start, rows.stop]))
+        cells = cells[(points.start <= self.points[cells]) & (self.points[cells] < points.stop)]
+        picked = block[:, self.rows[cells] - rows.start, self.points[cells] - points.start]
+        return self.order[cells], self.outputs.extract(picked[..., None])[..., 0]
+
+    def combine(self, pieces: Iterable[Piece], n_points: int) -> np.ndarray:
+        found = np.empty((len(self.outputs), len(self.rows)))
+        for _, _, (cells, values) in pieces:
+            found[:, cells] = values
+        return found
+
+
 class MarginalMeans(NamedTuple):
     by_point: np.ndarray  # (outputs, points): the mean over rows
     by_row: np.ndarray  # (outputs, rows, sweeps): the mean over each sweep's points

@@ -1,14 +1,10 @@
 """What every engine is given, and what it returns."""
 
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from importlib import import_module
-from itertools import takewhile
-from traceback import walk_tb
-from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,8 +19,6 @@ from sklearn_ice._model.parts import is_patched, look_through
 TOLERANCE = {np.dtype(np.float64): 1e-7, np.dtype(np.float32): 1e-4, np.dtype(np.float16): 1e-2}
 # Plain NumPy, or the model itself, does so much work in the time that it takes to load numba.
 SMALL_JOB = 3e7
-# An error from one of these is a fault of ours, not of the model's library.
-_OUR_TOOLS = {"sklearn_ice", "numba", "numpy", "scipy", *sys.stdlib_module_names}
 
 
 Cache = dict[Hashable, Any]  # what was read from models, kept for all the jobs of one call
@@ -203,7 +197,7 @@ def rows_within_budget(cells_per_row: int, max_cells: int = 2**22) -> int:
 
 @contextmanager
 def reading(model: Any) -> Iterator[None]:
-    """Step aside from data that is not numeric, a library's errors, and unexpected internals."""
+    """Step aside from any error, since the model itself can still be asked."""
     try:
         yield
     except NotNumeric as error:
@@ -211,28 +205,9 @@ def reading(model: Any) -> Iterator[None]:
     except (UnsupportedModel, MemoryError, Warning):
         raise
     except Exception as error:
-        name = type(model).__name__
-        if isinstance(error, AttributeError) and _is_ours(error.obj):
-            raise
-        if isinstance(error, AttributeError | KeyError):
-            raise UnsupportedModel(f"this version of {name} is not known: {error}") from error
-        if _was_raised_by_a_library(error):
-            raise UnsupportedModel(
-                f"reading {name} raised {type(error).__name__}: {error}"
-            ) from error
-        raise
-
-
-def _was_raised_by_a_library(error: Exception) -> bool:
-    frames = [frame for frame, _ in walk_tb(error.__traceback__)]
-    packages = [frame.f_globals.get("__name__", "").partition(".")[0] for frame in frames]
-    below_us = list(takewhile("sklearn_ice".__ne__, reversed(packages)))
-    return bool(below_us) and below_us[-1] not in _OUR_TOOLS
-
-
-def _is_ours(owner: Any) -> bool:
-    module = owner.__name__ if isinstance(owner, ModuleType) else type(owner).__module__
-    return owner is not None and module.partition(".")[0] in _OUR_TOOLS
+        raise UnsupportedModel(
+            f"reading {type(model).__name__} raised {type(error).__name__}: {error}"
+        ) from error
 
 
 def unwrapped(model: Any) -> Any:

@@ -28,13 +28,16 @@ class Declared:
     level_lists: list[Sequence[Any]] = field(default_factory=list)  # one for each part that has any
     order: Sequence[Any] | None = None  # if the user gave an encoder one
     markers: set[float] = field(default_factory=set)  # numbers that are read as missing
+    role: str = "input"  # see `Domain`
 
 
 def declared_by(predictor: Predictor, sample: Table, cache: Cache) -> Mapping[int, Declared]:
     """By column. Each is followed into the model for as long as its values stay as they are."""
     reader = _Reader(sample, cache)
-    reader.read_model(predictor.estimator, np.arange(sample.shape[1]), [])
-    return reader.found
+    with suppress(UnsupportedModel), reading(predictor.estimator):
+        reader.read_roles(predictor.estimator)
+        reader.read_model(predictor.estimator, np.arange(sample.shape[1]), [])
+    return dict(reader.found)
 
 
 class _Reader:
@@ -42,6 +45,16 @@ class _Reader:
         self.sample, self.cache = sample, cache
         self.found: dict[int, Declared] = defaultdict(Declared)
         self.positions = {label: j for j, label in enumerate(sample.labels or ())}
+
+    def read_roles(self, model: Any) -> None:
+        """Find the columns that the very first step leaves out."""
+        first, *_ = parts.steps_of(model)
+        roles = adapter_for(first).roles(self.sample.labels or [])
+        if exact_type(first) == "sklearn.ColumnTransformer":
+            read = {j for branch in branches_of(first) for j in branch.inputs.tolist()}
+            roles = {j: "unread" for j in range(self.sample.shape[1]) if j not in read}
+        for column, role in roles.items():
+            self.found[column].role = role
 
     def read_model(self, model: Any, source: _Source, before: list[Any]) -> None:
         if (inner := parts.inner_model(model)) is not None:

@@ -1,11 +1,10 @@
 """The values that features are swept over."""
 
 from sklearn_ice._grid.distribution import Distribution
-from sklearn_ice._grid.grid import MAX_LEVELS, MAX_POINTS, Grid, check_size
+from sklearn_ice._grid.grid import MAX_POINTS, Grid, check_size
 from sklearn_ice._grid.splits import Splits, halfway, neighbours
 
 __all__ = [
-    "MAX_LEVELS",
     "MAX_POINTS",
     "Distribution",
     "Grid",

@@ -1,7 +1,6 @@
 """Draw a feature's grid from its values in the reference data."""
 
 import re
-from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any, Self
 
@@ -9,23 +8,23 @@ import numpy as np
 import pandas as pd
 
 from sklearn_ice._data import Column, Table
-from sklearn_ice._features import Feature
-from sklearn_ice._grid.grid import MAX_LEVELS, Grid, check_size
+from sklearn_ice._data.column import is_among
+from sklearn_ice._features import MAX_LEVELS, Feature
+from sklearn_ice._grid.grid import Grid, check_size
 from sklearn_ice._grid.splits import Splits
 from sklearn_ice._versions import QUANTILE_POSITION
 
 _NUMBER = re.compile(r"\s*[-+]?(\d[\d,]*\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
 _DECILES = np.arange(0.1, 1.0, 0.1)
-_IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|key|index|idx|row_?names?|row_?(number|no)|unnamed)($|[\W_]))|[a-z]I[dD]$"
-)
+_WIDEST_GAP = 0.25  # without data that a default grid may cross, as a share of its range
 
 
 class Distribution:
     """The values of a feature in the reference data, from which its grid is drawn."""
 
-    def __init__(self, name: Hashable, column: Column, is_categorical: bool) -> None:
-        self.name, self.column, self.is_categorical = name, column, is_categorical
+    def __init__(self, feature: Feature, column: Column, is_categorical: bool) -> None:
+        self.feature, self.name, self.column = feature, feature.name, column
+        self.is_categorical = is_categorical
         self.is_nested = False
         if is_categorical:
             try:
@@ -35,6 +34,8 @@ class Distribution:
             self.n_distinct = len(self.levels)
         else:
             plain = column.plain
+            if specials := feature.domain.specials:
+                plain = plain[~is_among(plain, specials)]
             self.ordered = np.sort(plain[np.isfinite(plain)] if plain.dtype.kind == "f" else plain)
             n_changes = np.count_nonzero(self.ordered[1:] != self.ordered[:-1])
             self.n_distinct = int(n_changes) + (len(self.ordered) > 0)
@@ -42,37 +43,41 @@ class Distribution:
     @classmethod
     def of(cls, feature: Feature, table: Table) -> Self:
         column = feature.read(table)
-        return cls(feature.name, column, feature.is_categorical(column))
+        return cls(feature, column, feature.is_categorical(column))
 
     @property
     def is_informative(self) -> bool:
-        """Whether the feature can describe a row: it varies, and is no identifier."""
-        return self.why_not_varied(include_missing=True) is None
+        """Whether the feature can describe a row: it is read, varies, and is no identifier."""
+        return (
+            self.feature.domain.role == "input"
+            and self.why_not_varied(include_missing=True) is None
+        )
 
     def why_not_varied(
         self, include_missing: bool = False, max_levels: float = MAX_LEVELS
     ) -> str | None:
         """Why the feature is of no use in a figure that nobody asked for by name."""
-        n_present = len(self.column.present)
-        is_unique = self.n_distinct == n_present >= 10
+        n_present, domain = len(self.column.present), self.feature.domain
+        if domain.role == "response":
+            return "it is the model's response, not an input"
         if self.is_nested:
             return "it holds lists or other nested values"
         if self.n_distinct == 0:
             return "all its values are missing or infinite"
+        if domain.specials:
+            return None
         if self.n_distinct == 1 and n_present == len(self.column):
             return "it is constant"
         if self.n_distinct == 1 and not include_missing:
             return "it is constant where it is not missing (try include_missing=True)"
-        if self.is_categorical:
-            if is_unique or self.n_distinct > min(max(30, n_present / 2), max_levels):
-                if all(isinstance(x, str) and _NUMBER.fullmatch(x) for x in self.levels):
-                    return "it holds numbers stored as text; convert it with pandas.to_numeric"
-                return f"its {self.n_distinct:,} levels look like free text or identifiers"
-        elif (
-            is_unique and self.column.kind == "integer" and _IDENTIFIER_NAME.search(str(self.name))
-        ):
+        if not self.feature.identifies(self.column, max_levels):
+            return None
+        if not self.is_categorical:
             return "it looks like an identifier"
-        return None
+        n_numbers = sum(isinstance(x, str) and bool(_NUMBER.fullmatch(x)) for x in self.levels)
+        if n_numbers > 0.9 * self.n_distinct:  # the rest are blanks and the like
+            return "it holds numbers stored as text; convert it with pandas.to_numeric"
+        return f"its {self.n_distinct:,} levels look like free text or identifiers"
 
     def grid(self, method: str, resolution: int, percentiles: tuple[float, float]) -> Grid:
         if self.is_categorical:
@@ -100,9 +105,15 @@ class Distribution:
     def level_grid(self) -> Grid:
         self.check_usable()
         check_size(self.name, self.n_distinct, True)
-        return Grid.of(self.levels, "levels", True, is_ordered=self.column.is_ordered)
+        ranks = {level: rank for rank, level in enumerate(self.feature.domain.order)}
+        if self.column.is_ordered or not ranks.keys() >= set(self.levels):
+            return Grid.of(self.levels, "levels", True, is_ordered=self.column.is_ordered)
+        return Grid.of(
+            self.levels.take(np.argsort([ranks[x] for x in self.levels])), "levels", True
+        )
 
-    def custom_grid(self, given: Any) -> Grid:
+    def custom_grid(self, given: Any) -> tuple[Grid, bool]:
+        """The values that lie on the axis, and whether a missing one was given too."""
         if isinstance(given, str) or np.ndim(given) != 1 or pd.isna(list(given)).all():
             raise ValueError(
                 f"custom_values for {self.name!r} must be a one-dimensional, non-empty list."
@@ -110,7 +121,7 @@ class Distribution:
         check_size(self.name, len(given), self.is_categorical)
         present = [value for value in given if not pd.isna(value)]
         try:
-            grid = Grid.of(self.column.hold(present), "custom", self.is_categorical)
+            held = self.column.hold(present)
         except ValueError as error:
             raise ValueError(
                 f"custom_values do not fit feature {self.name!r}: {error}. "
@@ -121,13 +132,23 @@ class Distribution:
                 f"custom_values for {self.name!r} has a missing value, which its dtype cannot "
                 "hold. Convert the column to float or to a nullable dtype."
             )
-        return grid.with_missing(self.column) if len(present) < len(given) else grid
+        domain = self.feature.domain
+        is_marker, is_special = map(Column(held).equals_any, (domain.markers, domain.specials))
+        if (is_marker | is_special).all():
+            raise ValueError(f"custom_values for {self.name!r} holds only codes. Add a quantity.")
+        grid = Grid.of(held[~(is_marker | is_special)], "custom", self.is_categorical)
+        return grid, len(present) < len(given) or bool(is_marker.any())
 
     def split_grid(self, splits: Splits) -> Grid:
         """One value in each interval between thresholds, wherever the dtype has one."""
         self.check_usable()
         thresholds, dtype = splits.thresholds, self.ordered.dtype
         low, high = float(self.ordered[0]), float(self.ordered[-1])
+        if self.feature.domain.specials:  # what lies beyond the quantities only sets those apart
+            thresholds = thresholds[
+                (splits.seen(self.ordered[:1]) <= thresholds) & (thresholds < high)
+            ]
+            splits = replace(splits, thresholds=thresholds)
         bounds = (
             np.concatenate([thresholds[:1].clip(max=low), thresholds, thresholds[-1:].clip(high)])
             if len(thresholds)
@@ -174,6 +195,8 @@ class Distribution:
         numbers = Column(self.ordered).numbers() if is_time else self.ordered
         counts = np.full(len(grid), self.column.missing.sum())
         below = np.searchsorted(numbers, axis.borders, side="right")
+        for point, special in enumerate(axis.specials, len(axis.positions)):
+            counts[point] = self.column.equals_any([special]).sum()
         counts[axis.ascending] = np.diff(below, prepend=0, append=len(numbers))
         deciles = _quantiles(numbers, _DECILES)
         return replace(grid, axis=replace(axis, deciles=deciles, counts=counts))
@@ -194,6 +217,8 @@ class Distribution:
             return np.linspace(float(ordered[0]), float(ordered[-1]), resolution)
         if method == "quantile":
             return _quantiles(ordered, np.linspace(*percentiles, resolution))
+        if method == "auto":
+            return _along_the_data(ordered, low, high, resolution)
         return np.linspace(low, high, resolution)
 
     def _grid_of(self, plain: np.ndarray, origin: str) -> Grid:
@@ -202,6 +227,24 @@ class Distribution:
         distinct, examples = np.unique(self.column.plain, return_index=True)
         nearest = np.unique(np.searchsorted(distinct, plain).clip(max=len(distinct) - 1))
         return Grid.of(self.column.present.take(examples[nearest]), origin)
+
+
+def _along_the_data(ordered: np.ndarray, low: float, high: float, count: int) -> np.ndarray:
+    """Even steps from `low` to `high`, which jump over any wide stretch that holds no data."""
+    inside = ordered[ordered.searchsorted(low, "right") : ordered.searchsorted(high)]
+    values = np.concatenate([[low], inside, [high]])
+    gaps, jumps = np.diff(values), list[Any]()
+    usual = np.quantile(gaps[gaps > 0], 0.9, method="lower")  # a thin tail has gaps by chance
+    while gaps.max() > max(_WIDEST_GAP * gaps.sum(), 30 * usual) and 2 * len(jumps) + 4 <= count:
+        jumps.append(gaps.argmax())
+        gaps[jumps[-1]] = 0
+    if not jumps:
+        return np.linspace(low, high, count)
+    lasts = np.sort(jumps)
+    starts, ends = values[np.append(0, lasts + 1)], values[np.append(lasts, -1)]
+    spare = count - len(starts) - np.count_nonzero(ends > starts)
+    sizes = 1 + (ends > starts) + (spare * (ends - starts) / gaps.sum()).astype(int)
+    return np.concatenate([np.linspace(*stretch) for stretch in zip(starts, ends, sizes)])
 
 
 def _quantiles(ordered: np.ndarray, shares: np.ndarray) -> np.ndarray:

@@ -1,11 +1,9 @@
 """Find the dummy columns that belong together, where nobody has declared them."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Collection, Iterator
 from dataclasses import replace
-from functools import cache, partial
-from itertools import islice
-from typing import Any
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -16,7 +14,15 @@ from sklearn_ice._features import Feature, Schema
 _FLAG_PREFIX = re.compile(r"(?i)(can|did|does|flag|had|has|is|was)")
 _FEWEST_ROWS = 20  # that must sum to 1, for columns whose names say nothing
 
-Flags = Callable[[int], Any]  # a column as booleans; None unless it could be a dummy
+
+def find_groups(schema: Schema, table: Table, apart: Collection[int] = ()) -> Iterator[Feature]:
+    """The groups that the schema lacks. The columns in `apart` join none."""
+    finder = _Finder(schema, table, apart)
+    for find in (finder.by_prefix, finder.by_sum):
+        for column in range(len(schema.names)):
+            if finder.is_free(column) and (group := find(column)):
+                finder.taken.update(group.columns)
+                yield group
 
 
 def whole_feature(feature: Feature, schema: Schema, table: Table) -> Feature:
@@ -26,17 +32,10 @@ def whole_feature(feature: Feature, schema: Schema, table: Table) -> Feature:
     [column] = feature.columns
     if declared := [group for group in schema.groups if column in group.columns]:
         return declared[0]
-    taken = {*schema.derived, *(j for group in schema.groups for j in group.columns)}
-    flags = cache(partial(_flags, table, taken))
-    if flags(column) is None:
+    finder = _Finder(schema, table)
+    if not finder.is_free(column):
         return feature
-    names = list(map(str, schema.names))
-    found = _by_prefix(column, names, flags) or _by_sum(column, names, flags)
-    if found is None:
-        return feature
-    name, columns = found
-    dummies = tuple(names[j] for j in columns)
-    return Feature("/".join(dummies) if name in schema else name, columns, True, dummies)
+    return finder.by_prefix(column) or finder.by_sum(column) or feature
 
 
 def as_switch(dummy: Feature, group: Feature, table: Table) -> Feature:
@@ -48,40 +47,75 @@ def as_switch(dummy: Feature, group: Feature, table: Table) -> Feature:
     return replace(group, name=dummy.name, columns=columns, dummies=dummies, is_ordered=True)
 
 
-def _flags(table: Table, taken: set[int], position: int) -> np.ndarray | None:
-    column = table.column(position)
-    if position in taken or not (column.is_number or column.values.dtype.kind == "b"):
+class _Finder:
+    """A column's ones are held as the bits of an integer."""
+
+    def __init__(self, schema: Schema, table: Table, apart: Collection[int] = ()) -> None:
+        self.schema, self.table, self.names = schema, table, list(map(str, schema.names))
+        self.taken = {*apart, *schema.derived, *(j for one in schema.groups for j in one.columns)}
+        self.everyone = self._packed(np.ones(len(table), bool))
+        self.ones, self.kin = cache(self._ones), cache(self._kin)
+
+    def is_free(self, column: int) -> bool:
+        is_inside = 0 <= column < len(self.names)
+        return is_inside and column not in self.taken and self.ones(column) >= 0
+
+    def by_prefix(self, column: int) -> Feature | None:
+        """As `get_dummies` and encoders name them. The shortest prefix that fits is the name."""
+        for separator in re.finditer(r"(?<=[^\W_])[\W_]", self.names[column].rstrip(")]")):
+            prefix = self.names[column][: separator.end()]
+            if (kin := self.kin(prefix)) and self.taken.isdisjoint(kin):
+                return self._group(prefix[:-1], kin)
         return None
-    values = np.nan_to_num(column.to_floats(), posinf=2, neginf=2)
-    return values == 1 if np.isin(values, (0, 1)).all() else None
 
+    def by_sum(self, column: int) -> Feature | None:
+        """Neighbours, or any one twin, with exactly one 1 between them in every row."""
+        members, covered = [column], self.ones(column)
+        if len(self.table) < _FEWEST_ROWS or covered in (0, self.everyone):
+            return None
+        for way in (-1, 1):
+            other = column + way
+            while self.is_free(other) and covered != self.everyone:
+                if covered & self.ones(other):
+                    break
+                members.append(other)
+                covered |= self.ones(other)
+                other += way
+        if covered != self.everyone:
+            twin = self._by_ones.get(self.everyone ^ self.ones(column), -1)
+            if not self.is_free(twin):
+                return None
+            members = [column, twin]
+        return self._group(None, sorted(members))
 
-def _by_prefix(column: int, names: list[str], flags: Flags) -> tuple[str, tuple[int, ...]] | None:
-    """As `get_dummies` and encoders name them. The shortest prefix that fits is the feature's."""
-    for separator in re.finditer(r"(?<=[^\W_])[\W_]", names[column].rstrip(")]")):
-        prefix = names[column][: separator.end()]
-        kin = [j for j, x in enumerate(names) if x.startswith(prefix) and flags(j) is not None]
-        is_candidate = len(kin) > 1 and not _FLAG_PREFIX.fullmatch(prefix[:-1])
-        if is_candidate and np.sum([flags(j) for j in kin], axis=0).max() <= 1:
-            return prefix[:-1], tuple(kin)
-    return None
+    def _group(self, name: str | None, columns: list[int]) -> Feature:
+        dummies = tuple(self.names[j] for j in columns)
+        if name is None or name in self.schema:
+            name = "/".join(dummies if len(dummies) < 5 else [dummies[0], "…", dummies[-1]])
+        return Feature(name, tuple(columns), True, dummies)
 
+    def _kin(self, prefix: str) -> list[int]:
+        """The flags whose names start so, if they exclude each other."""
+        kin = [j for j, x in enumerate(self.names) if x.startswith(prefix) and self.is_free(j)]
+        covered = 0
+        for ones in map(self.ones, kin):
+            if covered & ones:
+                return []
+            covered |= ones
+        return kin if len(kin) > 1 and not _FLAG_PREFIX.fullmatch(prefix[:-1]) else []
 
-def _by_sum(column: int, names: list[str], flags: Flags) -> tuple[str, tuple[int, ...]] | None:
-    """Neighbours, or any one twin, with exactly one 1 between them in every row."""
-    if len(flags(column)) < _FEWEST_ROWS or flags(column).all() or not flags(column).any():
-        return None
-    members, covered = [column], flags(column).copy()
-    for way in (-1, 1):
-        other = column + way
-        while 0 <= other < len(names) and flags(other) is not None and not covered.all():
-            if (covered & flags(other)).any():
-                break
-            members.append(other)
-            covered |= flags(other)
-            other += way
-    if not covered.all():
-        twins = (j for j in range(len(names)) if np.array_equal(flags(j), ~flags(column)))
-        members = [column, *islice(twins, 1)]
-    members.sort()
-    return ("/".join(names[j] for j in members), tuple(members)) if len(members) > 1 else None
+    @cached_property
+    def _by_ones(self) -> dict[int, int]:
+        return {self.ones(j): j for j in reversed(range(len(self.names))) if self.is_free(j)}
+
+    def _ones(self, position: int) -> int:
+        """-1 unless the column could be a dummy."""
+        column = self.table.column(position)
+        if not (column.is_number or column.values.dtype.kind == "b"):
+            return -1
+        values = np.nan_to_num(column.to_floats(), posinf=2, neginf=2)
+        return self._packed(values == 1) if ((values == 0) | (values == 1)).all() else -1
+
+    @staticmethod
+    def _packed(flags: np.ndarray) -> int:
+        return int.from_bytes(np.packbits(flags).tobytes())

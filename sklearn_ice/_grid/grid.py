@@ -1,15 +1,16 @@
 """The values that one feature is swept over."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from sklearn_ice._data import Column, Values
+from sklearn_ice._data.column import joined
+from sklearn_ice._features import MAX_LEVELS
 from sklearn_ice._result import Axis
 
-MAX_LEVELS = 1_000
 MAX_POINTS = 100_000
 
 
@@ -22,33 +23,39 @@ class Grid:
 
     @classmethod
     def of(cls, values: Values, origin: str, is_categorical: bool = False, **more: Any) -> "Grid":
-        return cls(values, Axis(**_placed(values, is_categorical), origin=origin, **more))
+        column = Column(values)
+        n_points = len(column.present)
+        positions = np.arange(n_points) * 1.0 if is_categorical else column.numbers()[:n_points]
+        kind = "level" if is_categorical else column.kind
+        placed: Any = {"values": column.to_numpy(), "positions": positions, "kind": kind}
+        return cls(values, Axis(**placed, origin=origin, **more))
 
     def __len__(self) -> int:
         return len(self.values)
 
     def held_by(self, column: Column) -> "Grid":
-        return self._holding(column.hold_with_gaps(Column(self.values)))
+        """In another dtype. This must come before any point is set apart."""
+        held = Grid.of(column.hold(self.values), self.axis.origin, self.axis.is_categorical)
+        placed = {name: getattr(held.axis, name) for name in ("values", "positions", "kind")}
+        return Grid(held.values, replace(self.axis, **placed))
 
-    def with_missing(self, column: Column) -> "Grid":
-        if self.axis.has_missing:
+    def with_apart(self, column: Column, specials: Sequence[float], missing: bool) -> "Grid":
+        """With the special values of a column, and then perhaps its missing value, at the end."""
+        if not (specials or missing):
             return self
-        return self._holding(column.spread(self.values, np.arange(len(self) + 1) == len(self)))
+        values = joined([self.values, column.hold(specials)]) if specials else self.values
+        if missing:
+            values = column.spread(values, np.arange(len(values) + 1) == len(values))
+        shown = Column(values, column.markers if missing else ()).to_numpy()
+        return Grid(values, replace(self.axis, values=shown, specials=tuple(specials)))
 
     def thinned(self, n_points: int) -> "Grid":
-        chosen = np.unique(np.linspace(0, len(self) - 1, n_points).round().astype(int))
-        return Grid.of(self.values.take(chosen), "custom", self.axis.is_categorical)
-
-    def _holding(self, values: Values) -> "Grid":
-        return Grid(values, replace(self.axis, **_placed(values, self.axis.is_categorical)))
-
-
-def _placed(values: Values, is_categorical: bool) -> dict[str, Any]:
-    column = Column(values)
-    n_points = len(column.present)
-    positions = np.arange(n_points, dtype=float) if is_categorical else column.numbers()[:n_points]
-    kind = "level" if is_categorical else column.kind
-    return {"values": column.to_numpy(), "positions": positions, "kind": kind}
+        n_regular = len(self.axis.positions)
+        chosen = np.unique(np.linspace(0, n_regular - 1, n_points).round().astype(int))
+        kept = np.append(chosen, np.arange(n_regular, len(self)))
+        axis = replace(self.axis, origin="custom", counts=None, edges=None, cuts=None)
+        axis = replace(axis, values=axis.values[kept], positions=axis.positions[chosen])
+        return Grid(self.values.take(kept), axis)
 
 
 def check_size(name: Hashable, size: int, is_categorical: bool) -> None:

@@ -1,7 +1,7 @@
 """What a model is, and how to ask it."""
 
 from sklearn_ice._model.identity import exact_type
-from sklearn_ice._model.libraries import classes_of, network_of
+from sklearn_ice._model.libraries import classes_of, final_adapter, network_of
 from sklearn_ice._model.libraries.keras import input_names
 from sklearn_ice._model.libraries.lightgbm import lightgbm_objective
 from sklearn_ice._model.outputs import PROBABILITY_FLOOR, Outputs
@@ -19,6 +19,7 @@ __all__ = [
     "Request",
     "classes_of",
     "exact_type",
+    "final_adapter",
     "final_step",
     "holds_network",
     "input_names",

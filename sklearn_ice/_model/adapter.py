@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from sklearn_ice._data import Table
 from sklearn_ice._messages import listing
+from sklearn_ice._model.formulas import levels_in, roles_in
 from sklearn_ice._model.identity import estimator_type, is_instance, library_of
 
 METHODS = ("predict_proba", "decision_function", "predict")
@@ -40,7 +41,10 @@ class Threshold(NamedTuple):
 class Adapter:
     # Keywords of the model that take one entry per row. A single number is repeated.
     offsets: ClassVar[tuple[str, ...]] = ()
+    # Whether the model, given none of them, predicts for an offset of 0: one unit of exposure.
+    has_neutral_offset: ClassVar[bool] = True
     uses_all_cores: ClassVar[bool] = False  # to predict, unless `n_jobs` is set
+    advice_on_mixing: ClassVar[str] = ""  # if a row's prediction depends on the other rows
 
     def __init__(self, model: Any) -> None:
         self.model = model
@@ -127,6 +131,10 @@ class Adapter:
             return Threshold(-value if is_score else 1 - value, is_score)
         return Threshold(value, is_score, is_inclusive=True)
 
+    def keeps_meaning(self, params: Mapping[str, Any]) -> bool:
+        """Whether `meaning` still holds when the model is given these keywords."""
+        return True
+
     def output_labels(self, params: Mapping[str, Any]) -> Sequence[Any]:
         """Names for the columns of a prediction, where neither they nor classes give any."""
         return ("mean", "standard deviation") if params.get("return_std") else ()
@@ -155,19 +163,28 @@ class Adapter:
         return getattr(self.model, "n_features_in_", None)
 
     def levels(self, sample: Table) -> Mapping[int, Sequence[Any]]:
-        """By position of its input, the levels that a model or an encoder was fitted on."""
+        """By position of its input, the levels that it was fitted on; none if it hides them."""
         model = self.model
         if library_of(type(model)) == "sklearn" and hasattr(model, "categories_"):
             return dict(enumerate(model.categories_))
         by_name = self.levels_by_name()
-        names = self.columns() if by_name else None
+        names = self.columns() if by_name and not self.formula else None
         names = (sample.labels or ()) if names is None else names
         return (
             {j: by_name[name] for j, name in enumerate(names) if name in by_name} if by_name else {}
         )
 
     def levels_by_name(self) -> Mapping[Any, Sequence[Any]]:
-        return {}
+        return levels_in(self.formula)
+
+    @property
+    def formula(self) -> Any:
+        """If the model has one, it picks its columns by name."""
+        return None
+
+    def roles(self, labels: Sequence[Any]) -> Mapping[int, str]:
+        """By position, the columns of a frame that are no inputs: "unread", or the "response"."""
+        return roles_in(self.formula, labels) if self.formula else {}
 
     def missing_marker(self, sample: Table) -> float | None:
         """The number, if any, that a model or an imputer reads as a missing value."""
@@ -188,6 +205,15 @@ class Adapter:
 
     def check_keywords(self, names: Collection[str], per_row: Collection[str]) -> None:
         """Refuse `predict_params` that the model would silently ignore, or cannot do without."""
+
+    @property
+    def has_log_link(self) -> bool:
+        """Whether an offset is the log of an exposure."""
+        return False
+
+    def offset_width(self) -> int:
+        """How many numbers of an offset each row takes."""
+        return 1
 
     def fitted_offsets(self) -> list[str]:
         """Those of `offsets` that the model shows signs of having been fitted with."""

@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from sklearn_ice._data import Table
 from sklearn_ice._model.adapter import Meaning
@@ -33,6 +34,8 @@ def choose_method(
         return response
     elif declared == "value":
         wanted = ["predict"]
+    elif response == "log_odds" and _scores_are_logits(estimator, table, params):
+        wanted = ["decision_function"]  # a probability loses them as it nears 0 or 1
     elif declared == "probability" or response in ("predict_proba", "log_odds"):
         wanted = ["predict_proba"]
     else:
@@ -40,6 +43,24 @@ def choose_method(
         is_regressor = is_doubtful and _only_looks_like_classifier(estimator, table, params)
         wanted = ["predict"] if is_regressor else []
     return next(method for method in (*wanted, *available) if method in available)
+
+
+def _scores_are_logits(estimator: Any, table: Table, params: Mapping[str, Any]) -> bool:
+    """Whether a sigmoid or a softmax of the model's scores gives its probabilities."""
+    methods, rows = ("decision_function", "predict_proba"), _spread(table, _ROWS_TO_JUDGE_BY)
+    if not offered_by(estimator).keys() >= set(methods):
+        return False
+    predictors = [replace(Predictor.of(estimator, name), params=params) for name in methods]
+    try:
+        scores, shares = (one.joined(_heads(one, rows)) for one in predictors)
+    except Exception:  # nobody asked for the scores, and the probabilities will raise again
+        return False
+    if scores.shape[1] == 1:
+        scores = np.hstack([0 * scores, scores])
+    with np.errstate(invalid="ignore"):
+        found = softmax(scores.astype(float), axis=1)
+    margin = 8 * np.finfo(shares.dtype).eps
+    return found.shape == shares.shape and np.allclose(found, shares, 1e-4, margin, equal_nan=True)
 
 
 def _only_looks_like_classifier(estimator: Any, table: Table, params: Mapping[str, Any]) -> bool:
@@ -76,7 +97,8 @@ class Evidence:
     @classmethod
     def of(cls, predictor: Predictor, table: Table, heads: list[Head], declared: str) -> "Evidence":
         adapter, method = final_adapter(predictor.estimator), predictor.method
-        shown = adapter.meaning(method, _spread(table, _FEW_ROWS))
+        is_usual = adapter.keeps_meaning(predictor.params)
+        shown = adapter.meaning(method, _spread(table, _FEW_ROWS)) if is_usual else None
         named: Meaning | None = "probability" if method == "predict_proba" else None
         meaning = shown or named
 

@@ -30,6 +30,7 @@ class Outputs:
     is_exclusive: bool  # whether the prediction stands for a distribution over classes
     is_binary: bool
     is_unproven: bool  # whether only the user's word says that these are probabilities
+    remark: str | None = None  # see `Quantity`
 
     @classmethod
     def of_labels(cls, width: int) -> "Outputs":
@@ -61,7 +62,9 @@ class Outputs:
 
     @property
     def quantity(self) -> Quantity:
-        return Quantity(response=self.response, scale=self.scale, epsilon=self.epsilon)
+        return Quantity(
+            response=self.response, scale=self.scale, epsilon=self.epsilon, remark=self.remark
+        )
 
     def positions(self, target: Any) -> list[int]:
         if target is None:

@@ -66,6 +66,13 @@ def look_through(model: Any) -> Any:
     return model
 
 
+def first_reader(model: Any) -> Any:
+    """The part that is checked against X. A pipeline knows no columns behind a "passthrough"."""
+    model = look_through(model)
+    is_blind = is_transparent(model) and isinstance(model.steps[0][1], str | None)
+    return steps_of(model)[0] if is_blind else model
+
+
 def final_step(model: Any) -> Any:
     """The innermost model, which tells what the outputs are. It need not give their values."""
     inner = inner_model(model)

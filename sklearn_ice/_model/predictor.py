@@ -30,10 +30,12 @@ class Predictor:
     call: Callable[..., Any]
     # Batches repeat rows, and repeated labels break a join, so they are kept only if read.
     reads_index: bool = False
+    matches_labels: bool = False  # whether it returns the rows in another order, under their labels
     # Keywords for the model that are the same for every row; a table carries the others.
     params: Mapping[str, Any] = field(default_factory=dict)
     # Recomputes derived columns. To an engine it is a step that is not known.
     derive: Callable[[Table], Table] | None = None
+    remark: str | None = None  # see `Quantity`
 
     @classmethod
     def of(cls, estimator: Any, method: str) -> "Predictor":
@@ -81,6 +83,8 @@ class Predictor:
                     "list or an array with one entry for each row of X follows its rows."
                 )
             raise
+        if self.matches_labels:
+            returned = returned.loc[table.index_at(np.arange(len(table)))]
         return [
             Head(name, _labels(part), self._as_matrix(part, len(table)))
             for name, part in _named_parts(returned, len(table))
@@ -92,6 +96,8 @@ class Predictor:
         array = np.asarray(returned.toarray() if hasattr(returned, "toarray") else returned)
         if n_rows == 1 and array.ndim < 2 and returned is not None:  # some models squeeze one row
             array = array.reshape(1, -1)
+        if array.ndim > 2 and set(array.shape[2:]) == {1} and array.shape[1] <= 2:
+            array = array.reshape(array.shape[:2])
         if array.ndim not in (1, 2) or len(array) != n_rows or not array.size:
             raise ValueError(
                 f"The model returned predictions of shape {array.shape} for {n_rows} rows. "

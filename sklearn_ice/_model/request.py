@@ -10,12 +10,12 @@ from sklearn.exceptions import NotFittedError
 from sklearn_ice._data import Table
 from sklearn_ice._messages import check_choice, matching_targets
 from sklearn_ice._model.evidence import Evidence, choose_method
-from sklearn_ice._model.keywords import split_keywords
+from sklearn_ice._model.keywords import offset_remark, split_keywords
 from sklearn_ice._model.libraries import adapter_for, classes_of, final_adapter
 from sklearn_ice._model.names import name_outputs, per_class, renamed
 from sklearn_ice._model.outputs import Outputs
-from sklearn_ice._model.parts import look_through
-from sklearn_ice._model.predictor import Head, Predictor
+from sklearn_ice._model.parts import first_reader
+from sklearn_ice._model.predictor import Head, Predictor, offered_by
 from sklearn_ice._model.stand_ins import with_stand_ins
 
 _OF_PROBABILITIES = ("predict_proba", "log_odds")
@@ -47,11 +47,13 @@ class Request:
     def prepare(self, estimator: Any, table: Table) -> tuple[Predictor, Table]:
         """How to ask the model, and the table with the keywords that follow its rows."""
         _check_fitted(estimator)
-        params, per_row = split_keywords(self.predict_params or {}, final_adapter(estimator), table)
+        given, adapter = self.predict_params or {}, final_adapter(estimator)
+        params, per_row = split_keywords(given, adapter, table)
+        remark = offset_remark(given, adapter)
         estimator, table = with_stand_ins(estimator), table.with_row_params(per_row)
-        adapter_for(look_through(estimator)).check_table(table)
+        adapter_for(first_reader(estimator)).check_table(table)
         method = choose_method(estimator, self.response_method, self.output_scale, table, params)
-        predictor = replace(Predictor.of(estimator, method), params=params)
+        predictor = replace(Predictor.of(estimator, method), params=params, remark=remark)
         self._check_class_target(predictor)
         return predictor, table
 
@@ -65,7 +67,11 @@ class Request:
 
     def outputs(self, predictor: Predictor, table: Table, heads: list[Head]) -> Outputs:
         """Every output of the model, given its prediction for a few rows of the table."""
-        evidence = Evidence.of(predictor, table, heads, self.output_scale)
+        declared, offered = self.output_scale, offered_by(predictor.estimator)
+        is_chosen = predictor.method == "decision_function" and "predict_proba" in offered
+        if self.response_method == "log_odds" and is_chosen:  # since its scores are the logits
+            declared = "logit"
+        evidence = Evidence.of(predictor, table, heads, declared)
         sample = predictor.joined(heads)
         source = self._source(predictor, evidence)
         scale = "probability" if source else self._plain_scale(predictor, evidence, sample)
@@ -89,6 +95,7 @@ class Request:
             epsilon=float(np.finfo(sample.dtype).eps),
             is_exclusive=is_exclusive,
             is_binary=is_binary,
+            remark=predictor.remark,
             is_unproven=self.output_scale == "probability",
         )
 

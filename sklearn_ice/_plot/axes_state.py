@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 
 from sklearn_ice._plot import ticks
 from sklearn_ice._plot.rug import draw_counts
-from sklearn_ice._scene import MISSING_GAP, AxisSpec, Scale
+from sklearn_ice._scene import AxisSpec, Scale, apart_shares
 
 
 class Bars(NamedTuple):
@@ -34,7 +34,7 @@ class AxesState(Artist):
         self.strip: Axes | None = None
         self._least_positive = np.inf
         self._counts: list[Any] = []
-        self._at_missing: list[tuple[Any, np.ndarray]] = []
+        self._apart: list[tuple[str, Any, Any]] = []
         self._x_scale = self._y_scale = "linear"
 
     @classmethod
@@ -49,9 +49,9 @@ class AxesState(Artist):
     def _scales(self) -> list[Scale]:
         return [spec.scale for spec in self.specs if spec.scale is not None]
 
-    def follow_missing(self, marks: Any, are_missing: Any = slice(None)) -> None:
-        """Have these marks move with the missing point."""
-        self._at_missing.append((marks, are_missing))
+    def follow(self, label: str, marks: Any, which: Any = slice(None)) -> None:
+        """Have these marks move with the special or missing point that has this label."""
+        self._apart.append((label, marks, which))
 
     def show_counts(self, scale: Scale) -> None:
         """Overlaid results with different counts get none: one's would be read as both's."""
@@ -70,7 +70,7 @@ class AxesState(Artist):
         self.axes.set_ylim(low, high)
 
     def fit_x_axis(self) -> None:
-        """Set the ticks and the missing point for all that is drawn, on the present scale."""
+        """Set the ticks and the points apart for all that is drawn, on the present scale."""
         ax, scales = self.axes, self._scales
         self._x_scale = ax.get_xscale()
         if not scales:
@@ -84,21 +84,22 @@ class AxesState(Artist):
         ends = ends[ends > 0] if ax.get_xscale() == "log" and ends.max() > 0 else ends
         span = ends.min(), ends.max()
         ticks.set_number_ticks(axis, scale, span, self.length)
-        if any(one.axis.has_missing for one in scales):
-            ticks.add_missing_tick(axis, scale, span, self._place_missing(span))
+        if labels := dict.fromkeys(text for one in scales for text in one.texts[len(one.x) :]):
+            ticks.add_apart_ticks(axis, scale, span, self._place_apart(list(labels), span))
 
-    def _place_missing(self, span: tuple[float, float]) -> float:
+    def _place_apart(self, labels: list[str], span: tuple[float, float]) -> dict[str, float]:
         transform = self.axes.xaxis.get_transform()
         low, high = transform.transform(np.array(span))
-        [x] = transform.inverted().transform(np.array([high + MISSING_GAP * (high - low or 1)]))
-        for marks, are_missing in self._at_missing:
+        beyond = high + apart_shares(len(labels)) * (high - low or 1)
+        places = dict(zip(labels, transform.inverted().transform(beyond)))
+        for label, marks, which in self._apart:
             if isinstance(marks, LineCollection):
-                marks.get_paths()[0].vertices[:, 0] = x  # type: ignore[index]
+                marks.get_paths()[0].vertices[:, 0] = places[label]  # type: ignore[index]
             else:
-                marks.get_offsets()[are_missing, 0] = x
-        self.axes.update_datalim([(x, 0)], updatey=False)
+                marks.get_offsets()[which, 0] = places[label]
+        self.axes.update_datalim([(x, 0) for x in places.values()], updatey=False)
         self.axes.autoscale_view(scaley=False)
-        return x
+        return places
 
     def _follow_scales(self) -> None:
         # `set_xscale` tells nobody, and puts its own ticks in place of ours.

@@ -81,6 +81,7 @@ class _LayerPainter:
         self.points = np.arange(len(self.x)).clip(max=len(scale.x) - 1)
         self.shape: Look = {} if scale.edges is None else {"drawstyle": "steps-post"}
         self.shape |= {} if np.ptp(self.x) else _DOTS
+        self.apart = range(len(scale.x), len(scale.order))  # the special and missing points
 
     def draw(self, artists: PanelArtists) -> None:
         layer, panel = self.layer, self.panel
@@ -158,12 +159,14 @@ class _LayerPainter:
         colors = None if self.row_colors is None else self.row_colors[self.panel.rows]
         alpha = look["alpha"] or 1
 
-        if self.scale.axis.has_missing:
+        for point in self.apart:
             dashes = np.empty((n_curves, 4))
             dashes[:] = to_rgba(look["color"]) if colors is None else colors
-            dashes[:, 3] = np.where(True if support is None else support[:, -1], 1, FADED) * alpha
+            dashes[:, 3] = (
+                np.where(True if support is None else support[:, point], 1, FADED) * alpha
+            )
             width = look["linewidth"]
-            self._mark_missing(curves[:, -1], marker="_", s=120, color=dashes, linewidths=width)
+            self._mark_apart(point, curves, marker="_", s=120, color=dashes, linewidths=width)
         faded = look if support is None else _unlabelled(look) | {"alpha": FADED * alpha}
         whole = ManyLines(self.ax, self.x, curves[:, self.points], colors, faded)
         if support is not None:
@@ -195,21 +198,21 @@ class _LayerPainter:
             self.ax.plot(x, solid, **look | on_top)
             look = _unlabelled(look) | {"alpha": 0.3, "path_effects": []}
         [line] = self.ax.plot(self.x, curve[self.points], **look)
-        if self.scale.axis.has_missing:
+        for point in self.apart:
             mark: Look = {"color": line.get_color(), "edgecolors": self.ax.get_facecolor()}
             if self.is_rival:
                 mark, dot = {"color": line.get_color(), "linewidths": 1}, line.get_markersize() ** 2
-            mark["alpha"] = None if support is None or support[-1] else 0.3
-            self._mark_missing(curve[-1:], s=dot, marker=self._marker, zorder=4.5, **mark)
+            mark["alpha"] = None if support is None or support[point] else 0.3
+            self._mark_apart(point, curve[None], s=dot, marker=self._marker, zorder=4.5, **mark)
         return line
 
-    def _mark_missing(self, heights: np.ndarray, **look: Any) -> None:
-        x = np.full(len(heights), self.scale.missing_x + self.shift)
-        marks = self.ax.scatter(x, heights, **look)
+    def _mark_apart(self, point: int, curves: np.ndarray, **look: Any) -> None:
+        x = np.full(len(curves), self.scale.places[point] + self.shift)
+        marks = self.ax.scatter(x, curves[:, point], **look)
         if self.side and not self.shift:
             beside = offset_copy(self.ax.transData, self.ax.figure, 14 * self.side, units="points")
             marks.set_offset_transform(beside)
-        self.state.follow_missing(marks)
+        self.state.follow(self.scale.texts[point], marks)
 
     def _draw_bars(self, average: np.ndarray) -> Rectangle:
         """The bars of earlier overlays get narrower, to stand beside these."""
@@ -233,10 +236,10 @@ class _LayerPainter:
         self.ax.fill_between(
             self.x, band.low[self.points], band.high[self.points], step=step, **look
         )
-        if self.scale.axis.has_missing:
-            ends = band.low[-1], band.high[-1]
-            bar = self.ax.vlines(self.scale.missing_x, *ends, colors=[shade], lw=8, zorder=2)
-            self.state.follow_missing(bar)
+        for point in self.apart:
+            ends = self.scale.places[point], band.low[point], band.high[point]
+            bar = self.ax.vlines(*ends, colors=[shade], lw=8, zorder=2)
+            self.state.follow(self.scale.texts[point], bar)
 
     def _draw_ale(self, x: np.ndarray, y: np.ndarray) -> None:
         if self.scale.axis.is_categorical or len(x) == 1:
@@ -267,12 +270,13 @@ class _LayerPainter:
 
     def _mark_own(self, points: np.ndarray, **look: Any) -> None:
         (x, y), limits = points.T, self.ax.dataLim.frozen()
-        is_missing = x == self.scale.missing_x
-        self.state.follow_missing(self.ax.scatter(x + self.shift, y, **look), is_missing)
+        marks = self.ax.scatter(x + self.shift, y, **look)
+        for point in self.apart:
+            self.state.follow(self.scale.texts[point], marks, x == self.scale.places[point])
         if len(points) > FEW_ROWS:  # an outlier among many must not stretch the axis
             self.ax.dataLim.set(limits)
         else:
-            self.state.marked += list(x[~is_missing & np.isfinite(x)])
+            self.state.marked += list(x[~np.isin(x, self.scale.apart_x) & np.isfinite(x)])
 
     def _draw_deviation(self, deviation: np.ndarray) -> None:
         strip, heights = self.state.strip, deviation[self.points]

@@ -214,12 +214,13 @@ class ICEDisplay(DisplayAttributes):
         feature_names: Iterable[Hashable] | None = None,
         target_names: Sequence[Any] | None = None,
         categorical_features: Iterable[Any] | None = None,
-        feature_groups: Mapping[Hashable, Sequence[Any]] | None = None,
+        feature_groups: Mapping[Hashable, Sequence[Any]] | str | None = None,
         grid_resolution: int = 100,
         percentiles: tuple[float, float] = (0.05, 0.95),
         custom_values: Mapping[Any, Any] | None = None,
         grid_method: str = "auto",
         include_missing: bool = False,
+        special_values: Mapping[Any, Any] | None = None,
         derived: Mapping[Any, Callable[[Any], Any]] | None = None,
         ale: bool | int = False,
         reference: Any = None,
@@ -299,7 +300,7 @@ class ICEDisplay(DisplayAttributes):
         data = explainer.data
         kinds_for(kind, data.entries(features))
         check_axes(ax, None)
-        style.check_against(data.schema, (len(data.table), len(data.kept)), len(explainer.models))
+        style.check_against(data.schema, data.rows[data.kept], len(explainer.models))
         results, undrawn = compute_for_figure(explainer, features)
         result = explainer.for_user(results)
         display = cls(result, kind=kind, subsample=subsample, random_state=random_state)

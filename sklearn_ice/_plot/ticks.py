@@ -130,14 +130,18 @@ class _AnyDay(Formatter):
         return str(np.datetime64(dates.get_epoch(), "D") + int(np.floor(x)))
 
 
-def add_missing_tick(axis: Axis, scale: Scale, span: tuple[float, float], x: float) -> None:
-    """Keep the ticks that lie among the numbers, and label `x`."""
+def add_apart_ticks(
+    axis: Axis, scale: Scale, span: tuple[float, float], apart: Mapping[str, float]
+) -> None:
+    """Keep the ticks that lie among the numbers, and label the points apart."""
     scaled = axis.get_transform().transform
     start, end = scaled(np.array(span))
 
+    margin = 0.06 if len(apart) < 2 else 0.25  # where the first label reaches over the numbers
+
     def inside(ticks: Any) -> np.ndarray:
         along = scaled(ticks := np.asarray(ticks, float))
-        return ticks[(start <= along) & (along <= end - 0.06 * (end - start))]
+        return ticks[(start <= along) & (along <= end - margin * (end - start))]
 
     ticks, (low, high) = inside(axis.get_majorticklocs()), span
     if scale.axis.kind == "datetime":
@@ -147,12 +151,16 @@ def add_missing_tick(axis: Axis, scale: Scale, span: tuple[float, float], x: flo
             formatter = dates.DateFormatter(form, Column(scale.axis.values).timezone)
         labels = formatter.format_ticks(list(ticks))
     elif axis.get_scale() == "linear":
-        ticks = inside(MaxNLocator(4, integer=scale.axis.kind == "integer").tick_values(low, high))
+        ticks = inside(
+            MaxNLocator(
+                4 if len(apart) < 2 else 3, integer=scale.axis.kind == "integer"
+            ).tick_values(low, high)
+        )
         labels = [f"{tick:.12g}" for tick in ticks]
     else:
         labels = axis.get_major_formatter().format_ticks(list(ticks))
     axis.set_ticks(inside(axis.get_minorticklocs()), minor=True)
-    axis.set_ticks([*ticks, x], [*labels, "missing"])
+    axis.set_ticks([*ticks, *apart.values()], [*labels, *apart])
 
 
 class _PercentLocator(Locator):

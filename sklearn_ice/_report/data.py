@@ -21,6 +21,7 @@ from sklearn_ice._audit import (
 from sklearn_ice._compute import Grids, rows
 from sklearn_ice._effects.explainer import Explainer
 from sklearn_ice._features import Feature
+from sklearn_ice._report.disclosure import Disclosure
 from sklearn_ice._result import ICEResult
 from sklearn_ice._result.selection import trimmed
 
@@ -41,6 +42,11 @@ class ReportData:
     n_rows: int  # that the findings cover
     threshold: float | None
     features: list[Hashable]  # those that are drawn
+    disclosure: Disclosure
+    aliases: Mapping[Hashable, str]  # for the features that the page must not name
+
+    def name_of(self, feature: Hashable) -> str:
+        return self.aliases.get(feature, str(feature))
 
     @property
     def results(self) -> Results:
@@ -61,10 +67,20 @@ class ReportData:
     def first(self) -> ICEResult:
         return self.results[self.models[0]]
 
-    @property
+    @cached_property
+    def withheld(self) -> list[Feature]:
+        """The columns of identifiers and free text."""
+        sample = self.first.sample
+        others = (one for one in sample.schema if one.name not in self.first.curves)
+        return [one for one in others if not self.disclosure.shows_column(one, sample)]
+
+    @cached_property
     def columns(self) -> list[Feature]:
         """Those whose values the page holds: the drawn features, and others while there is room."""
-        every, drawn = list(self.first.sample.schema), set(self.features)
+        every, drawn = (
+            [x for x in self.first.sample.schema if x not in self.withheld],
+            set(self.features),
+        )
         kept = set(sorted(every, key=lambda one: one.name not in drawn)[:_MAX_COLUMNS])
         return [one for one in every if one in kept]
 
@@ -79,9 +95,10 @@ class ReportData:
                 f"The page draws {n_drawn:,} of {self.n_rows:,} rows: a random sample, and the "
                 "clearest cases of any failed check."
             ]
+        n_columns = len(list(first.sample.schema)) - len(self.withheld)
         for noun, n_shown, n_all, which in [
             ("features", len(self.features), len(first), "strongest or checked"),
-            ("columns", len(self.columns), len(list(first.sample.schema)), "drawn or first"),
+            ("columns", len(self.columns), n_columns, "drawn or first"),
             ("outputs", len(self.outputs), len(first.outputs), "most affected"),
             ("models", len(self.models), len(self.results), "first"),
         ]:
@@ -91,16 +108,26 @@ class ReportData:
             notes += [
                 f"{words.counted(first.scope.n_omitted_outputs, 'more output')} had no curves."
             ]
+        if self.disclosure.include_rows and self.withheld:
+            names = words.series(one.name for one in self.withheld)
+            notes += [f"The values of {names}, which may identify people."]
+        if self.disclosure.include_rows and not self.disclosure.shows_labels(first.sample):
+            notes += ["The rows' labels. A row goes by its position in the table, from 0."]
         unasked = {one.name: "it was not asked for" for one in first.sample.schema}
         by_reason: dict[str, list[Hashable]] = {}
         for name, reason in (unasked | first.omitted | first.skipped).items():
             if name not in first.curves:
-                by_reason.setdefault(reason, []).append(name)
+                by_reason.setdefault(reason, []).append(self.name_of(name))
         return notes + [f"{words.series(names, 8)}: {why}." for why, names in by_reason.items()]
 
 
 def of_models(
-    explainer: Explainer, features: Any, checks: Checks, n_curves: int, max_splits: int
+    explainer: Explainer,
+    features: Any,
+    checks: Checks,
+    disclosure: Disclosure,
+    n_curves: int,
+    max_splits: int,
 ) -> ReportData:
     """`max_splits` is the most points at which a tree model's panels show its splits grid."""
     explainer = explainer.with_groups(checks.groups)
@@ -123,10 +150,14 @@ def of_models(
         drawn = _choose_rows(data.kept, room.n_curves, audits, explainer.options.random_state)
         batches = partial(batches_of, explainer, grids)
         stats = FeatureStats(batches, n_points, drawn, explainer.are_refits)
-        return _assemble(stats, audits, checks, data.kept, room, _with_pairs(explainer, grids))
+        return _assemble(
+            stats, audits, checks, data.kept, room, _with_pairs(explainer, grids), disclosure
+        )
 
 
-def of_results(stored: ICEResult | Comparison, checks: Checks) -> ReportData:
+def of_results(
+    stored: ICEResult | Comparison, checks: Checks, disclosure: Disclosure
+) -> ReportData:
     results = by_model(stored)
     first, audits = next(iter(results.values())), list(audit_results(results, checks))
     n_points = {name: len(curves.axis) for name, curves in first.items()}
@@ -139,7 +170,7 @@ def of_results(stored: ICEResult | Comparison, checks: Checks) -> ReportData:
         for model, one in results.items()
         if one.pairs
     }
-    return _assemble(stats, audits, checks, first.row_indices, room, paired)
+    return _assemble(stats, audits, checks, first.row_indices, room, paired, disclosure)
 
 
 class _Room(NamedTuple):
@@ -181,11 +212,15 @@ def _assemble(
     positions: np.ndarray,
     room: _Room,
     paired: Results,
+    disclosure: Disclosure,
 ) -> ReportData:
     ranked = list(stats.largest("effect", "feature"))
     chosen = {*ranked[: room.n_features], *checks.names}
+    aliases = disclosure.aliases(next(iter(stats.results.values())).sample)
     return ReportData(
-        findings=[*audits, *FindingsBuilder(stats, positions).findings()],
+        disclosure=disclosure,
+        aliases=aliases,
+        findings=[*audits, *FindingsBuilder(stats, positions, aliases).findings()],
         stats=stats,
         paired=paired,
         n_rows=len(positions),

@@ -1,7 +1,6 @@
 """The public face of the report."""
 
-from os import PathLike
-from pathlib import Path
+import codecs
 from typing import Any, Self
 
 import pandas as pd
@@ -14,11 +13,11 @@ from sklearn_ice._compute.rows import sample_size
 from sklearn_ice._docstrings import inherit_parameters
 from sklearn_ice._effects.explainer import Explainer
 from sklearn_ice._effects.public import individual_conditional_expectation
-from sklearn_ice._messages import check_switch
+from sklearn_ice._files import Target, writing
 from sklearn_ice._report.data import N_CURVES, ReportData, of_models, of_results
-from sklearn_ice._report.payload import check_crowd
+from sklearn_ice._report.disclosure import Disclosure
 from sklearn_ice._report.render import render
-from sklearn_ice._report.summary import summarize
+from sklearn_ice._report.summary import REPORT_DEFAULTS, summarize
 from sklearn_ice._result import ICEResult
 
 _MAX_SPLITS = 300  # in a panel. Every histogram booster stays below this, as it is usually set up.
@@ -40,6 +39,9 @@ class ICEReport:
     include_rows : bool, default=True
         ``False`` leaves the rows' values and labels out of the page, and their curves too, since
         those would give the values away. Panels then show the average and percentile bands.
+    include_identifiers : bool, default=False
+        Keep columns of identifiers or free text on the page, and an index that is text or has a
+        name. Otherwise the page knows rows by their position in `X`.
 
     Attributes
     ----------
@@ -91,6 +93,7 @@ class ICEReport:
         max_share: Any = 0,
         title: str | None = None,
         include_rows: bool = True,
+        include_identifiers: bool = False,
     ) -> None:
         if not isinstance(result_or_comparison, ICEResult | Comparison):
             raise TypeError(
@@ -102,8 +105,9 @@ class ICEReport:
         checks = Checks.read(
             first.sample.schema, first.sample.reference_table, first.quantity, locals()
         )
-        _check_include_rows(include_rows, min(len(first.sample), N_CURVES))
-        self._keep(of_results(result_or_comparison, checks), title, include_rows)
+        disclosure = Disclosure(include_rows, include_identifiers)
+        disclosure.check_crowd(min(len(first.sample), N_CURVES), first.sample.weights)
+        self._keep(of_results(result_or_comparison, checks, disclosure), title)
 
     @classmethod
     @inherit_parameters(__doc__, individual_conditional_expectation, audit_model)
@@ -121,6 +125,7 @@ class ICEReport:
         max_share: Any = 0,
         title: str | None = None,
         include_rows: bool = True,
+        include_identifiers: bool = False,
         **options: Any,
     ) -> Self:
         """Compute the curves of every row, and report on them.
@@ -137,6 +142,8 @@ class ICEReport:
             The number or share of curves to draw. The findings cover all evaluated rows.
         random_state : int, RandomState or Generator, default=0
             Seeds the choice of rows.
+        feature_groups : dict, "auto" or None, default="auto"
+            Dummy columns to vary as one feature. ``None`` varies each column by itself.
 
         Returns
         -------
@@ -154,21 +161,23 @@ class ICEReport:
         <ICEReport 'Model review': 5 findings, 1 failed>
         """
         subsample = options.pop("subsample", N_CURVES)
-        given = Options.given({"random_state": 0} | options, "ICEReport.from_estimator")
+        given = Options.given(REPORT_DEFAULTS | options, "ICEReport.from_estimator")
         explainer = Explainer.of(model_or_models, X, given)
         schema, quantity = explainer.data.schema, explainer.first_outputs.quantity
         checks = Checks.read(schema, explainer.data.reference, quantity, locals())
         n_curves = sample_size("subsample", subsample, len(explainer.data.kept))
-        _check_include_rows(include_rows, n_curves)
+        disclosure = Disclosure(include_rows, include_identifiers)
+        disclosure.check_crowd(n_curves, explainer.data.weights)
         has_own_grid = options.keys() & {"grid_method", "grid_resolution", "percentiles"}
-        data = of_models(explainer, features, checks, n_curves, 0 if has_own_grid else _MAX_SPLITS)
+        max_splits = 0 if has_own_grid else _MAX_SPLITS
+        data = of_models(explainer, features, checks, disclosure, n_curves, max_splits)
         report = cls.__new__(cls)
-        report._keep(data, title, include_rows)
+        report._keep(data, title)
         return report
 
-    def _keep(self, data: ReportData, title: str | None, include_rows: bool) -> None:
+    def _keep(self, data: ReportData, title: str | None) -> None:
         title = "Model review" if title is None else str(title)
-        self._summary = summarize(data, title, bool(include_rows))
+        self._summary = summarize(data, title)
         self._findings = as_table(data.findings, data.first.output_names)
 
     @property
@@ -184,15 +193,22 @@ class ICEReport:
         """
         return render("page.html.j2", self._summary)
 
-    def write_html(self, path: str | PathLike[str]) -> None:
+    def write_html(self, path: Target) -> None:
         """Write the page to a file.
 
         Parameters
         ----------
-        path : str or path
-            The file, which is replaced if it exists.
+        path : str, path or open file
+            A file is replaced whole or not at all, and keeps its permissions.
         """
-        Path(path).write_bytes(self.html().encode(errors="replace"))
+        page = self.html().encode(errors="replace")
+        with writing(path) as file:
+            if hasattr(file, "encoding"):  # as references, characters are safe in any encoding
+                is_utf8 = codecs.lookup(file.encoding or "utf-8").name == "utf-8"
+                text = page.decode()
+                file.write(text if is_utf8 else text.encode("ascii", "xmlcharrefreplace").decode())
+            else:
+                file.write(page)
 
     def _repr_html_(self) -> str:
         return render("report.html.j2", self._summary)
@@ -201,9 +217,3 @@ class ICEReport:
         findings = words.counted(len(self._findings), "finding")
         n_failed = (self._findings["status"] == "failed").sum()
         return f"<ICEReport {self._summary['title']!r}: {findings}, {n_failed} failed>"
-
-
-def _check_include_rows(include_rows: Any, n_curves: int) -> None:
-    check_switch("include_rows", include_rows)
-    if not include_rows:
-        check_crowd(n_curves)

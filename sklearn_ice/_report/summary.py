@@ -5,8 +5,8 @@ from typing import Any
 from sklearn_ice._audit import Finding, words
 from sklearn_ice._compute import Options
 from sklearn_ice._report.data import ReportData
+from sklearn_ice._report.disclosure import CROWD
 from sklearn_ice._report.payload import pack, payload_of
-from sklearn_ice._report.payload.anonymous import CROWD
 
 _SECTIONS = {
     "monotone": "Monotonicity",
@@ -17,18 +17,23 @@ _SECTIONS = {
     "extrapolation": "Extrapolation",
 }
 _URGENCY = ["failed", "unchecked", "partial", "note", "passed"]
-_OPTIONS_WITH_VALUES = ("custom_values", "predict_params")
+REPORT_DEFAULTS: dict[str, Any] = {"random_state": 0, "feature_groups": "auto"}
+# The options whose values say nothing of the data. A page without rows only names the others.
+_PLAIN_OPTIONS = (
+    *("response_method", "output_scale", "grid_resolution", "percentiles", "grid_method"),
+    *("include_missing", "ale", "subsample", "max_samples", "random_state", "method", "n_jobs"),
+)
 
 
-def summarize(data: ReportData, title: str, include_rows: bool) -> dict[str, Any]:
-    payload = payload_of(data, include_rows)
+def summarize(data: ReportData, title: str) -> dict[str, Any]:
+    payload, include_rows = payload_of(data), data.disclosure.include_rows
     columns = payload["rows"]["columns"] if include_rows else []
     return {
         "title": title,
         "facts": _facts(data),
         "include_rows": include_rows,
         "drawn_rows": words.counted(len(data.first.sample), "row"),
-        "sections": _sections(data, payload["findings"], include_rows),
+        "sections": _sections(data, payload["findings"]),
         "models": payload["models"],
         "outputs": [output["name"] for output in payload["outputs"]],
         "colours": {i: column["name"] for i, column in enumerate(columns) if column["classes"]},
@@ -53,13 +58,13 @@ def _facts(data: ReportData) -> list[str]:
     return facts
 
 
-def _sections(data: ReportData, targets: list[Any], include_rows: bool) -> list[dict[str, Any]]:
+def _sections(data: ReportData, targets: list[Any]) -> list[dict[str, Any]]:
     """The findings under each heading, the most urgent first."""
     numbered = sorted(enumerate(data.findings), key=lambda one: _URGENCY.index(one[1].status))
     sections = []
     for check, heading in _SECTIONS.items():
         entries = [
-            _entry(finding, data.stats.are_refits, include_rows) | _button(number, targets[number])
+            _entry(finding, data) | _button(number, targets[number])
             for number, finding in numbered
             if finding.check == check
         ]
@@ -73,15 +78,17 @@ def _sections(data: ReportData, targets: list[Any], include_rows: bool) -> list[
     return sections
 
 
-def _entry(finding: Finding, are_refits: bool, include_rows: bool) -> dict[str, Any]:
-    model = None
+def _entry(finding: Finding, data: ReportData) -> dict[str, Any]:
+    model, detail = None, finding.detail
+    if data.disclosure.include_rows:
+        detail = finding.details(data.disclosure.shows_labels(data.first.sample))
     if finding.model is not None and finding.check != "disagreement":
-        model = f"Refit {finding.model}" if are_refits else str(finding.model)
+        model = f"Refit {finding.model}" if data.stats.are_refits else str(finding.model)
     return {
         "status": finding.status,
         "model": model,
         "headline": finding.headline,
-        "detail": f"{finding.detail} {finding.particulars if include_rows else ''}",
+        "detail": detail,
         "covers": finding.covers,
     }
 
@@ -101,11 +108,11 @@ def _provenance(data: ReportData, include_rows: bool) -> dict[str, str]:
         reason = result.fallback_reason if include_rows else None  # which may quote an error
         return f"{result.method} ({reason})" if reason else result.method
 
-    first, defaults = data.first, Options(random_state=0).record()
+    first, defaults = data.first, Options(**REPORT_DEFAULTS).record()
     options = [
-        name if name in _OPTIONS_WITH_VALUES and not include_rows else f"{name}={value!r}"
+        _option(name, value, include_rows)
         for name, value in first.call["options"].items()
-        if value != defaults.get(name)
+        if value not in (None, defaults.get(name))
     ]
     versions = {k: v for one in data.results.values() for k, v in one.call["versions"].items()}
     return {
@@ -119,12 +126,18 @@ def _provenance(data: ReportData, include_rows: bool) -> dict[str, str]:
     }
 
 
+def _option(name: str, value: Any, include_rows: bool) -> str:
+    if not (include_rows or name in _PLAIN_OPTIONS):
+        return name
+    return f"{name}={list(value) if name == 'derived' else value!r}"  # a formula may print its data
+
+
 def _left_out_of_anonymous(data: ReportData, payload: dict[str, Any]) -> list[str]:
     notes = [
         "The rows' labels, values and curves, and whatever would tell of them: rules, extreme "
         f"values, levels with fewer than {CROWD} rows, pairs and accumulated local effects."
     ]
     drawn = {feature["name"] for feature in payload["features"]}
-    if hidden := [name for name in data.features if str(name) not in drawn]:
+    if hidden := [data.name_of(name) for name in data.features if str(name) not in drawn]:
         notes += [f"{words.series(hidden)}: too few rows share the values."]
     return notes + data.left_out

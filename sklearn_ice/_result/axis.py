@@ -11,9 +11,9 @@ from sklearn_ice._result.slopes import smooth_slopes
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Axis(Part):
-    # What the model saw. The missing point, if any, comes last.
+    # What the model saw. Special values and then the missing one stand apart, at the end.
     values: np.ndarray
-    # The same as floats (ranks for levels, days for time), without the missing point.
+    # The same as floats (ranks for levels, days for time), without those that stand apart.
     positions: np.ndarray
     # "float", "integer", "datetime", "duration" or "level".
     kind: str
@@ -32,6 +32,7 @@ class Axis(Part):
     # Numbers that the model reads as missing, and how many levels it knows that are not here.
     markers: tuple[float, ...] = ()
     n_untried: int = 0
+    specials: tuple[float, ...] = ()
 
     def __len__(self) -> int:
         return len(self.values)
@@ -42,7 +43,11 @@ class Axis(Part):
 
     @property
     def has_missing(self) -> bool:
-        return len(self.positions) < len(self.values)
+        return len(self.positions) + len(self.specials) < len(self.values)
+
+    @property
+    def n_apart(self) -> int:
+        return len(self.values) - len(self.positions)
 
     @property
     def is_whole(self) -> bool:
@@ -73,7 +78,9 @@ class Axis(Part):
             nearest = np.array([*(places.get(x, -1) for x in Column(levels).to_numpy()), -1])[codes]
         else:
             nearest = self.ascending[np.searchsorted(self.borders, column.numbers())]
-        return np.where(column.missing, n_points if self.has_missing else -1, nearest)
+        for point, special in enumerate(self.specials, n_points):
+            nearest[column.equals_any([special])] = point
+        return np.where(column.missing, len(self) - 1 if self.has_missing else -1, nearest)
 
     def slopes(self, curves: np.ndarray) -> np.ndarray:
         """See `Curves.derivative`. `curves` has the points on its last axis."""

@@ -5,10 +5,12 @@ and holds the list of what it is made of. Only the types listed here are ever bu
 """
 
 import datetime as dt
+import re
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
+from importlib import import_module
 from math import isfinite
 from typing import Any, NamedTuple
 
@@ -20,6 +22,8 @@ from scipy import sparse
 from sklearn_ice._data import is_frame, to_pandas
 from sklearn_ice._data.column import unboxed
 from sklearn_ice._result.part import FORMAT, FrozenDict, Part, restore
+
+_MAX_SIZE = 2**24  # that a file may declare without holding as much
 
 
 class _Type(NamedTuple):
@@ -45,7 +49,7 @@ def _zone_name(zone: dt.tzinfo | None) -> Any:
     if zone is None or (name := getattr(zone, "key", None) or getattr(zone, "zone", None)):
         return zone and name
     if (offset := zone.utcoffset(None)) is None:
-        raise _CannotKeep(f"the time zone {zone!r}")
+        raise CannotKeep(f"the time zone {zone!r}")
     return offset.total_seconds()
 
 
@@ -73,18 +77,24 @@ def _split_dtype(dtype: Any) -> list[Any]:
     with suppress(TypeError, NotImplementedError):
         if _dtype(name) == dtype:
             return [name]
-    raise _CannotKeep(f"the dtype {dtype}")
+    raise CannotKeep(f"the dtype {dtype}")
 
 
 def _dtype(name: str, *fill_value: Any) -> Any:
     if fill_value:
         return pd.SparseDtype(name, *fill_value)
+    if found := re.fullmatch(r"(decimal\d+)\((\d+), (-?\d+)\)\[pyarrow\]", name):
+        return pd.ArrowDtype(
+            getattr(import_module("pyarrow"), found[1])(*map(int, found.group(2, 3)))
+        )
     return pd.Series([], dtype=name).dtype  # before pandas 3, "str" gives objects
 
 
 def _index(values: Any, name: Any, frequency: str | None) -> pd.Index:
     index = pd.Index(values, dtype=values.dtype, name=name, tupleize_cols=False)
-    return index if frequency is None else type(index)(index, freq=frequency)
+    with suppress(ValueError):  # a frequency with a calendar cannot be told from its name
+        return index if frequency is None else type(index)(index, freq=frequency)
+    return index
 
 
 def _frame(columns: pd.Index, index: pd.Index, *values: Any) -> pd.DataFrame:
@@ -103,9 +113,17 @@ def _split_sparse(matrix: Any) -> list[Any]:
 
 
 def _sparse(format: str, is_array: bool, shape: tuple[int, int], *arrays: np.ndarray) -> Any:
+    if max(shape) > _MAX_SIZE:  # another format makes room for every column
+        raise ValueError(f"a sparse matrix of shape {shape} is too large")
     rows = (sparse.csr_array if is_array else sparse.csr_matrix)(arrays, shape)
     rows.check_format(full_check=True)
     return rows.asformat(format)
+
+
+def _scalar(dtype: str, value: Any) -> Any:
+    if np.dtype(dtype).itemsize > _MAX_SIZE:
+        raise ValueError(f"a value of the dtype {dtype} is too large")
+    return np.array(value).astype(dtype)[()]
 
 
 _TYPES = {
@@ -140,7 +158,7 @@ _TYPES = {
     "scalar": _Type(
         _any(np.generic),
         lambda x: [x.dtype.str, (x.astype(np.int64) if x.dtype.kind in "mM" else x).item()],
-        lambda dtype, value: np.array(value).astype(dtype)[()],
+        _scalar,
     ),
     "objects": _Type(
         _any(np.ndarray),
@@ -186,7 +204,7 @@ _TYPES = {
 }
 
 
-class _CannotKeep(ValueError):
+class CannotKeep(ValueError):
     def __init__(self, what: str) -> None:
         super().__init__(
             f"This result cannot be saved, since the file could not give back {what} unchanged. "
@@ -214,7 +232,7 @@ class Encoder:
         for name, known in _TYPES.items():
             if known.matches(value):
                 return {name: self.encode(list(known.split(value)))}
-        raise _CannotKeep(f"a value of type {kind.__name__}")
+        raise CannotKeep(f"a value of type {kind.__name__}")
 
 
 class Decoder:

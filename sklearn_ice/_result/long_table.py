@@ -1,11 +1,15 @@
 """A result as a table with a line for each point of each curve."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from sklearn_ice._data import Column
+from sklearn_ice._data.column import unboxed
+from sklearn_ice._messages import level_texts
 from sklearn_ice._result.axis import Axis
 
 if TYPE_CHECKING:
@@ -19,21 +23,31 @@ def long_table(result: "ICEResult", typed: bool) -> pd.DataFrame:
         names = names.map(str)
         labels = labels.map(str) if labels.dtype == object else labels
     grids = pd.concat(map(_typed, axes) if typed else _shared(axes), ignore_index=True)
-    starts = np.cumsum([0, *map(len, axes)])
-    output, row, point = np.hstack(
-        [
-            np.indices(curves.individual.shape).reshape(3, -1) + np.c_[[0, 0, start]]
-            for curves, start in zip(result.values(), starts)
-        ]
-    )
+    starts, n_outputs = np.cumsum([0, *map(len, axes)]), len(result.outputs)
+    n_curves = n_outputs * len(labels)
+
+    def spread(values: Any, places: Callable[[int, int], np.ndarray]) -> pd.Series:
+        """One column at a time, so that no more than one array of places is ever held."""
+        taken = values.take(np.concatenate([places(a, b) for a, b in pairwise(starts)]))
+        return pd.Series(unboxed(taken), dtype=taken.dtype, copy=False)
+
+    outputs, rows = np.arange(n_outputs), np.tile(np.arange(len(labels)), n_outputs)
     columns = {
-        "feature": names.repeat(np.diff(starts)).take(point),
-        "output": pd.Index(result.output_names).take(output),
-        "row": labels.take(row),
-        **grids.take(point).reset_index(drop=True),
+        "feature": pd.Series(names.repeat(n_curves * np.diff(starts)), copy=False),
+        "output": spread(
+            pd.Index(result.output_names), lambda a, b: outputs.repeat(len(labels) * (b - a))
+        ),
+        "row": spread(labels, lambda a, b: rows.repeat(b - a)),
+        **{
+            name: spread(
+                pd.Index(grid, dtype=grid.dtype, tupleize_cols=False),
+                lambda a, b: np.tile(np.arange(a, b), n_curves),
+            )
+            for name, grid in grids.items()
+        },
         "prediction": np.concatenate([curves.individual.ravel() for curves in result.values()]),
     }
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns, copy=False)
 
 
 def _shared(axes: list[Axis]) -> list[pd.DataFrame]:
@@ -47,9 +61,11 @@ def _shared(axes: list[Axis]) -> list[pd.DataFrame]:
 def _typed(axis: Axis) -> pd.DataFrame:
     present = Column(axis.values[: len(axis.positions)])
     if axis.is_categorical:
-        name, values = "level", pd.array([str(level) for level in present.values], "string")
+        texts = [str(level) for level in present.values]
+        texts = texts if len(set(texts)) == len(texts) else level_texts(present.values)
+        name, values = "level", pd.array(texts, "string")
     elif axis.kind in ("datetime", "duration"):
         name, values = "time" if axis.kind == "datetime" else "duration", present.plain
     else:
-        name, values = "value", axis.positions
+        name, values = "value", np.append(axis.positions, axis.specials)
     return pd.DataFrame({"value": np.nan, name: pd.Series(values)}, range(len(axis)))

@@ -3,12 +3,12 @@
 import copy
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
-from os import PathLike
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from sklearn_ice._files import Target
 from sklearn_ice._messages import check_switch, listing, unknown
 from sklearn_ice._result import migrations, selection, storage
 from sklearn_ice._result.curves import Curves, Surface
@@ -96,6 +96,9 @@ class ICEResult(Part, Mapping[Hashable, Curves]):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__init__(**migrations.result_fields(state))  # type: ignore[misc]
+
+    def _fields(self) -> dict[str, Any]:
+        return super()._fields() | {"sample": self.sample.without_strangers(self.curves)}
 
     def __getitem__(self, feature: Hashable) -> Curves:
         if feature in self.curves:
@@ -206,26 +209,26 @@ class ICEResult(Part, Mapping[Hashable, Curves]):
         check_switch("typed", typed)
         return long_table(self, typed)
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: Target) -> None:
         """Write one zip file of JSON and NumPy arrays, with no pickle in it.
 
-        The file holds the kept rows and a sample of the reference data. A value or dtype that it
-        could not give back unchanged raises a ValueError, and nothing is written.
+        The file holds the kept rows, and a sample of the reference data without its identifiers.
+        A value or dtype that it could not give back raises a ValueError, and nothing is written.
 
         Parameters
         ----------
-        path : str or path
-            The file, which is replaced whole or not at all.
+        path : str, path or open binary file
+            A file is replaced whole or not at all, and keeps its permissions.
         """
         storage.save(self, path)
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> Self:
+    def load(cls, path: Target) -> Self:
         """Open a file written by :meth:`save`. Nothing in it is run as code.
 
         Parameters
         ----------
-        path : str or path
+        path : str, path or open binary file
             The file.
 
         Returns

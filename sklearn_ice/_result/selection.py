@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from sklearn_ice._messages import check_positions, listing, matching_targets
+from sklearn_ice._data.rows import is_mask
+from sklearn_ice._messages import listing, matching_targets
 from sklearn_ice._result.curves import averaged_anew, take
 
 if TYPE_CHECKING:
@@ -38,10 +39,13 @@ def outputs_of(result: "ICEResult", target: Any) -> list[int]:
 
 def kept_rows(result: "ICEResult", name: str, positions: Any) -> np.ndarray:
     """Where some rows of X, which the argument `name` gives, are among the kept rows."""
-    wanted = check_positions(name, positions, result.sample.n_given)
-    if len(lost := np.setdiff1d(wanted, result.row_indices)):
+    wanted = result.sample.kept.chosen(name, positions)
+    lost = listing(np.setdiff1d(wanted, result.row_indices))
+    if is_mask(positions) and len(positions) == result.sample.n_given:
+        lost = "that the mask sets" if pd.Series(positions).sum() > len(wanted) else ""
+    if lost:
         raise ValueError(
-            f"The curves of rows {listing(lost)} were not kept. Pass them as highlight to "
+            f"The curves of rows {lost} were not kept. Pass them as highlight to "
             "from_estimator, or compute with subsample=None."
         )
     return np.searchsorted(result.row_indices, wanted)
@@ -92,15 +96,10 @@ def _with_features(result: Result, features: Any) -> Result:
 
 def _read_rows(result: "ICEResult", rows: Any) -> np.ndarray:
     sample = result.sample
-    if isinstance(rows, pd.Series) and rows.dtype.kind == "b":
-        is_aligned = rows.index.is_unique and sample.table.has_index
-        if is_aligned and (places := rows.index.get_indexer(sample.index)).min() >= 0:
-            rows = rows.take(places)
-        rows = rows.to_numpy(bool, na_value=False)
     if isinstance(rows, slice):
         return np.sort(np.arange(len(sample))[rows])
-    if (mask := np.ravel(rows)).dtype == bool and len(mask) in (len(sample), sample.n_given):
-        return np.flatnonzero(mask if len(mask) == len(sample) else mask[sample.positions])
+    if is_mask(rows):
+        return np.searchsorted(sample.positions, sample.kept.chosen("rows", rows))
     return kept_rows(result, "rows", rows)
 
 

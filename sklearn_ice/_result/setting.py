@@ -1,6 +1,6 @@
 """What a result's curves are of: which outputs, on which scale, for which rows."""
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from sklearn_ice._data import Table, as_table
+from sklearn_ice._data import Rows, Table, as_table
 from sklearn_ice._features import Schema
 from sklearn_ice._result.part import Part
 
@@ -45,6 +45,7 @@ class Quantity(Part):
     # For one model minus another: their names, and the size of their values, which sets rounding.
     difference_of: tuple[str, str] | None = None
     magnitude: float = 0.0
+    remark: str | None = None  # such as "per unit of exposure"
 
     @property
     def is_probability(self) -> bool:
@@ -64,10 +65,10 @@ class Quantity(Part):
     def noun(self, output: str | None, base: str | None = None) -> str:
         """What one model's numbers are, such as "probability of good"."""
         noun = base or _NOUNS.get(self.scale, self.scale)
-        if output in (None, "prediction"):
-            return noun
-        word = "for" if self.scale in ("score", "output", "log") else "of"
-        return f"{noun} {word} {self.title(str(output))}"
+        if output not in (None, "prediction"):
+            word = "for" if self.scale in ("score", "output", "log") else "of"
+            noun = f"{noun} {word} {self.title(str(output))}"
+        return f"{noun} {self.remark}" if self.remark else noun
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -83,6 +84,11 @@ class Sample(Part):
     reference: Any  # a fixed sample of it
     columns: dict[str, Any]  # the arguments of its Schema
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not len(self.positions) == len(self.index) == self.rows.shape[0]:
+            raise ValueError("The rows, their positions and their labels differ in number.")
+
     def __len__(self) -> int:
         return len(self.positions)
 
@@ -97,6 +103,27 @@ class Sample(Part):
     @cached_property
     def schema(self) -> Schema:
         return Schema(self.table, **self.columns)
+
+    @property
+    def kept(self) -> Rows:
+        return Rows(self.positions, self.index, self.n_given, self.table.has_index)
+
+    def without_strangers(self, varied: Collection[Hashable]) -> Self:
+        """Without the identifiers of rows that were not kept, unless those were `varied`."""
+        rows, reference = self.table.compacted(), self.reference_table.compacted()
+        if not self.index.equals(reference.index_at(np.arange(len(reference)))):
+            reference = reference.without_index()
+        for feature in self.schema:
+            if feature.name not in varied and feature.identifies(feature.read(reference)):
+                [j] = feature.columns
+                own = rows.column(j).values
+                if rows.has_index and isinstance(own, pd.Categorical):
+                    rows = rows.with_columns({j: (own := own.remove_unused_categories())})
+                if type(rows) is not type(reference):
+                    own = reference.column(j).values
+                reference = reference.with_columns({j: own.take(np.zeros(len(reference), int))})
+        index = rows.native.index if rows.has_index else self.index
+        return replace(self, rows=rows.native, index=index, reference=reference.native)
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(

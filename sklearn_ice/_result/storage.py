@@ -1,22 +1,23 @@
 """One zip file: `result.json`, and the NumPy arrays that it names."""
 
+import io
 import json
 import os
-import uuid
 import zipfile
 import zlib
 from functools import cache, partial
 from math import prod
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.lib import format as npy
 
-from sklearn_ice._result.codec import Decoder, Encoder
+from sklearn_ice._files import Target, writing
+from sklearn_ice._result.codec import CannotKeep, Decoder, Encoder
 from sklearn_ice._result.part import FORMAT, Part, check_format
 
 MAX_BYTES = 8 * 2**30  # of any result, in memory or unpacked
+_MAX_RATIO = 1_032  # that deflate can reach
 _DOCUMENT = "result.json"
 # What reading a file that was cut short, changed, or is of another kind can raise.
 _DAMAGE = (
@@ -27,27 +28,34 @@ _DAMAGE = (
 Stored = TypeVar("Stored", bound=Part)
 
 
-def save(part: Part, path: str | os.PathLike[str]) -> None:
-    encoder, path = Encoder(), Path(path)
+def save(part: Part, path: Target) -> None:
+    if isinstance(path, io.TextIOBase):
+        raise TypeError("A result is a zip file. Open the file in binary mode, with 'wb'.")
+    encoder = Encoder()
     header = {"library": "sklearn_ice", "format_version": FORMAT, "holds": type(part).__name__}
     document = json.dumps(header | {"content": encoder.encode(part)}, allow_nan=False)
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}")
-    try:
-        with zipfile.ZipFile(draft, "x", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            archive.writestr(_DOCUMENT, document)
-            for name, array in encoder.arrays.items():
-                with archive.open(name, "w", force_zip64=True) as member:
-                    npy.write_array(member, array, version=(1, 0), allow_pickle=False)
-            _check_size(archive, "Save fewer features or rows, chosen with select.")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    sizes = [len(document), *(array.nbytes + 256 for array in encoder.arrays.values())]
+    _check_size(sum(sizes), "Save fewer features or rows, chosen with select.")
+    try:  # what is saved must open again
+        Decoder(encoder.arrays.__getitem__).decode(json.loads(document)["content"])
+    except _DAMAGE as error:
+        raise CannotKeep(f"all of X ({error})") from None
+    with (
+        writing(path) as file,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        archive.writestr(_DOCUMENT, document)
+        for name, array in encoder.arrays.items():
+            with archive.open(name, "w", force_zip64=True) as member:
+                npy.write_array(member, array, version=(1, 0), allow_pickle=False)
 
 
-def load(kind: type[Stored], path: str | os.PathLike[str]) -> Stored:
+def load(kind: type[Stored], path: Target) -> Stored:
+    name = os.fspath(path) if isinstance(path, str | os.PathLike) else getattr(path, "name", "file")
+
     def refusal(error: Exception) -> ValueError:
         return ValueError(
-            f"{os.fspath(path)!r} is damaged, or was not written by {kind.__name__}.save "
+            f"{name!r} is damaged, or was not written by {kind.__name__}.save "
             f"({type(error).__name__}: {error}). Get an intact copy; for a pickle, use pickle.load."
         )
 
@@ -56,15 +64,18 @@ def load(kind: type[Stored], path: str | os.PathLike[str]) -> Stored:
     except _DAMAGE as error:
         raise refusal(error) from None
     with archive:
-        _check_size(archive, "It was not written by save.")
+        members = archive.infolist()
+        _check_size(sum(member.file_size for member in members), "It was not written by save.")
         try:
+            if any(one.file_size > _MAX_RATIO * (archive.start_dir + 1) for one in members):
+                raise ValueError("it declares more than it can hold")
             document = json.loads(archive.read(_DOCUMENT))
             version, holds = int(document["format_version"]), document["holds"]
         except (*_DAMAGE, OSError) as error:
             raise refusal(error) from None
         check_format(version)
         if holds != kind.__name__:
-            raise ValueError(f"{os.fspath(path)!r} holds a {holds}. Open it with {holds}.load.")
+            raise ValueError(f"{name!r} holds a {holds}. Open it with {holds}.load.")
         try:
             decoder = Decoder(cache(partial(_read_array, archive)), version)
             if not isinstance(part := decoder.decode(document["content"]), kind):
@@ -74,8 +85,8 @@ def load(kind: type[Stored], path: str | os.PathLike[str]) -> Stored:
     return part
 
 
-def _check_size(archive: zipfile.ZipFile, cure: str) -> None:
-    if (size := sum(member.file_size for member in archive.infolist())) > MAX_BYTES:
+def _check_size(size: int, cure: str) -> None:
+    if size > MAX_BYTES:
         raise ValueError(f"The file unpacks to {size / 2**30:,.1f} GiB; the limit is 8 GiB. {cure}")
 
 

@@ -11,12 +11,11 @@ from sklearn_ice._scene.limits import Limits, percent_text, percent_ticks, union
 from sklearn_ice._scene.options import PlotOptions, kinds_for
 from sklearn_ice._scene.overlay import AxisSpec, axis_spec, check_overlay
 from sklearn_ice._scene.panels import Band, CurvePanel, Highlight, ModelCurves, PairPanel, Panel
-from sklearn_ice._scene.scale import MISSING_GAP, Scale
+from sklearn_ice._scene.scale import Scale, apart_shares
 from sklearn_ice._scene.scene import Scene, scene_of
 
 __all__ = [
     "FEW_ROWS",
-    "MISSING_GAP",
     "SAFE_COLORS",
     "AxisSpec",
     "Band",
@@ -33,6 +32,7 @@ __all__ = [
     "PlotOptions",
     "Scale",
     "Scene",
+    "apart_shares",
     "axis_spec",
     "check_overlay",
     "contents_of",

@@ -57,7 +57,7 @@ class PanelBuilder:
         self._supports: dict[Hashable, np.ndarray] = {}
         sample = self.result.sample
         self._is_one_row = (sample.n_evaluated or sample.n_given) == 1
-        options.check_against(self.view.schema, (sample.n_given, len(sample)), len(self.results))
+        options.check_against(self.view.schema, sample.kept, len(self.results))
         if options.threshold is not None:
             check_threshold(options.threshold, self.result.quantity.is_probability)
 
@@ -149,9 +149,9 @@ class PanelBuilder:
             label = f"{100 * ends[0]:.3g}% to {100 * ends[1]:.3g}% of curves"
             band = Band(label, *statistics.quantile_curves(curves, ends, weights))
         observed, scale = own[self.drawn], curve_set.scale
-        if scale.axis.has_missing and len(observed) > FEW_ROWS:
-            x = observed[:, 0]  # a number beyond the grid would pass for a missing value
-            x[(x > scale.span[1]) & (x != scale.missing_x)] = np.nan
+        if scale.axis.n_apart and len(observed) > FEW_ROWS:
+            x = observed[:, 0]  # a number beyond the grid would pass for a point apart
+            x[(x > scale.span[1]) & ~np.isin(x, scale.apart_x)] = np.nan
         is_marked = self._is_one_row and not self._highlighted
         groups = coloring.groups if has_average else []
         deviation = statistics.deviation_curve(curves, weights) if options.derivative else None
@@ -289,4 +289,4 @@ def _within_cells(scale: Scale, column: Column) -> np.ndarray:
         return cells
     order = np.argsort(scale.x)
     between = np.interp(scale.locate(column), scale.x[order], order, np.nan, np.nan)
-    return np.where(column.missing, cells, between)
+    return np.where((nearest < 0) | (nearest >= len(order)), cells, between)

@@ -6,14 +6,13 @@ from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from sklearn_ice._analysis.rules import abridged
 from sklearn_ice._analysis.subgroups import Subgroups
 from sklearn_ice._analysis.view import ResultView
 from sklearn_ice._data import Column
-from sklearn_ice._data.column import unboxed
-from sklearn_ice._messages import level_text
+from sklearn_ice._features import Feature
+from sklearn_ice._messages import level_text, level_texts
 from sklearn_ice._result import CLASS_SCALES
 
 # Okabe and Ito's colours without the pale yellow, then two of Paul Tol's.
@@ -47,19 +46,21 @@ def by_subgroups(subgroups: Subgroups) -> Coloring:
 
 
 def by_values(view: ResultView, color_by: Any) -> Coloring:
+    """By a feature, by its key, or by one value for each row."""
     if color_by in view.schema or np.ndim(color_by) == 0:
-        feature = view.schema[color_by]
+        feature = color_by if isinstance(color_by, Feature) else view.schema[color_by]
         column = feature.read(view.rows)
         name, is_categorical = feature.name, feature.is_categorical(column)
     else:
-        column, name = _kept_values(view, color_by), getattr(color_by, "name", None)
+        column = view.result.sample.kept.pick("color_by", color_by)
+        name = getattr(color_by, "name", None)
         is_categorical = column.kind == "level"
     title = None if name is None else str(name)
     codes, levels = column.factorize()
     if not is_categorical and len(levels) > len(SAFE_COLORS):
         return _by_scale(column, title)
 
-    labels = [level_text(level) for level in Column(levels).to_numpy()]
+    labels = level_texts(Column(levels).to_numpy())
     if len(labels) > len(SAFE_COLORS):  # the commonest levels keep a colour
         by_count = np.argsort(-np.bincount(codes[codes >= 0]), kind="stable")
         common = np.sort(by_count[: len(SAFE_COLORS) - 1])
@@ -74,21 +75,6 @@ def by_values(view: ResultView, color_by: Any) -> Coloring:
         for text in (level_text(output.key), output.name)
     }
     return _by_codes(codes, labels, title, classes)
-
-
-def _kept_values(view: ResultView, values: Any) -> Column:
-    result = view.result
-    series = pd.Series(
-        values if isinstance(values, pd.Series | pd.Categorical) else np.asarray(values, object)
-    )
-    index = series.index
-    has_labels = (
-        view.rows.has_index and index.is_unique and not index.equals(pd.RangeIndex(len(index)))
-    )
-    if has_labels and (places := index.get_indexer(result.sample.index)).min() >= 0:
-        return Column(unboxed(series.take(places)))
-    is_whole = len(series) == result.sample.n_given
-    return Column(unboxed(series.take(result.row_indices) if is_whole else series))
 
 
 def _by_codes(

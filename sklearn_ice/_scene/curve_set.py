@@ -26,7 +26,8 @@ def anchor_along(scale: Scale, share: float, averages: np.ndarray) -> Anchor:
 def anchor_at(scale: Scale, value: Any, like: Column) -> Anchor:
     """The anchor at a value of the feature, written as a user writes one of `like`'s."""
     values, text = scale.axis.values[scale.order], level_text(value)
-    if scale.axis.is_categorical or (scale.axis.has_missing and text == "missing"):
+    if scale.axis.is_categorical or text in scale.texts[len(scale.x) :]:
+        text = next((x for x, level in zip(scale.texts, values) if _is_same(level, value)), text)
         if text not in scale.texts:
             raise ValueError(unknown(f"anchor of {scale.name!r}", value, list(values)))
         point = scale.texts.index(text)
@@ -51,6 +52,10 @@ def anchor_at(scale: Scale, value: Any, like: Column) -> Anchor:
     below, share = divmod(np.interp(x, scale.x[order], np.arange(len(order))), 1)
     shares = [float(1 - share), float(share)] if share else [1.0]
     return Anchor(list(order[int(below) :][: len(shares)]), shares, x)
+
+
+def _is_same(level: Any, value: Any) -> bool:
+    return isinstance(level, str) == isinstance(value, str) and str(level) == str(value)
 
 
 @dataclass(frozen=True, eq=False)

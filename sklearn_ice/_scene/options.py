@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from sklearn_ice._data import Rows
 from sklearn_ice._features import Schema
 from sklearn_ice._messages import check_choice, check_switch, check_threshold, is_quantile_range
 from sklearn_ice._result import Centring, check_centring
@@ -59,8 +60,7 @@ class PlotOptions:
         by_value = isinstance(self.anchor, Mapping) and bool(self.anchor)
         return not self.derivative and (self.centered or by_value)
 
-    def check_against(self, schema: Schema, n_rows: tuple[int, int], n_models: int) -> None:
-        """`n_rows` are those of X, and those that were kept."""
+    def check_against(self, schema: Schema, rows: Rows, n_models: int) -> None:
         self.anchor_values(schema)
         if self.color_by is not None and n_models > 1:
             raise ValueError(
@@ -70,11 +70,7 @@ class PlotOptions:
         if not (self.color_by is None or self.has_rules or self.color_by in schema):
             if np.ndim(self.color_by) == 0:
                 schema[self.color_by]  # raises, with the nearest name
-            if np.ndim(self.color_by) != 1 or len(self.color_by) not in n_rows:
-                raise ValueError(
-                    "color_by must be a column name, 'auto', or one value for each of the "
-                    f"{n_rows[0]} rows of X; got shape {np.shape(self.color_by)}."
-                )
+            rows.pick("color_by", self.color_by)
 
     def anchor_values(self, schema: Schema) -> dict[Any, Any]:
         """From a feature's name to the value at which its curves are pinned."""

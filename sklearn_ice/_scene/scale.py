@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from sklearn_ice._data import Column
-from sklearn_ice._messages import level_text
+from sklearn_ice._messages import level_text, level_texts
 from sklearn_ice._result import Axis
 
 _UNITS_PER_DAY = {"days": 1, "hours": 24, "minutes": 24 * 60, "seconds": 24 * 60 * 60}
-MISSING_GAP = 0.16  # between the last number and the missing point, as a share of the range
+_APART_GAP = 0.16  # before the first special or missing point, as a share of the range
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,12 +19,12 @@ class Scale:
 
     name: str
     axis: Axis
-    order: np.ndarray  # grid points as a line passes through them, and then the missing point
-    x: np.ndarray  # where each stands, without the missing point
+    order: np.ndarray  # grid points as a line passes through them, and then those apart
+    x: np.ndarray  # where each stands, without those apart
     edges: np.ndarray | None  # of the steps, if curves are steps: one more than `x`
     unit: str | None  # of a duration
     origin: float  # the place of 1970-01-01, on an axis of dates, which counts days
-    missing_x: float  # NaN if there is no missing point
+    apart_x: np.ndarray  # of the special values and the missing one
 
     @property
     def label(self) -> str:
@@ -32,8 +32,7 @@ class Scale:
 
     @property
     def places(self) -> np.ndarray:
-        """`x`, and then the missing point's."""
-        return np.append(self.x, self.missing_x) if self.axis.has_missing else self.x
+        return np.append(self.x, self.apart_x)
 
     @property
     def span(self) -> tuple[float, float]:
@@ -43,7 +42,13 @@ class Scale:
     @cached_property
     def texts(self) -> list[str]:
         """Each point's value in words."""
-        return [level_text(value) for value in self.axis.values[self.order]]
+        values = self.axis.values[self.order]
+        if self.axis.is_categorical:
+            return level_texts(values)
+        texts = [level_text(value) for value in values]
+        for point, special in enumerate(self.axis.specials, len(self.x)):
+            texts[point] = f"{special:.15g}"
+        return texts
 
     @property
     def counts(self) -> np.ndarray | None:
@@ -65,7 +70,10 @@ class Scale:
         """Where each value lies; NaN if it has no place."""
         if self.axis.is_categorical:
             return np.append(self.places, np.nan)[self.nearest(column)]
-        return np.where(column.missing, self.missing_x, self.place(column.numbers()))
+        if not self.axis.n_apart:
+            return self.place(column.numbers())
+        points = self.axis.nearest(column)
+        return np.where(points < len(self.x), self.place(column.numbers()), self.places[points])
 
 
 def scale_of(
@@ -85,7 +93,7 @@ def scale_of(
     if axis.is_categorical:
         places = _level_places(axis, sort_by, has_bars, beside)
         order = np.argsort(x := places[: len(axis.positions)], kind="stable")
-        missing_x = places[-1]
+        apart_x = places[len(x) :]
     else:
         if axis.kind == "duration":
             longest = abs(axis.positions).max()
@@ -97,10 +105,14 @@ def scale_of(
         if is_stepped and axis.edges is not None:
             edges = axis.edges * factor + origin
         ends = x if edges is None else edges
-        missing_x = ends.max() + MISSING_GAP * (np.ptp(ends) or 1)
-    with_missing = np.append(order, np.arange(len(order), len(axis)))
-    missing_x = missing_x if axis.has_missing else np.nan
-    return Scale(name, axis, with_missing, x[order], edges, unit, origin, missing_x)
+        apart_x = ends.max() + apart_shares(axis.n_apart) * (np.ptp(ends) or 1)
+    every = np.append(order, np.arange(len(order), len(axis)))
+    return Scale(name, axis, every, x[order], edges, unit, origin, apart_x)
+
+
+def apart_shares(count: int) -> np.ndarray:
+    """How far beyond the numbers each point stands, with room for a label between two."""
+    return _APART_GAP * (1 + 2 * np.arange(count))
 
 
 def _level_places(
@@ -109,8 +121,8 @@ def _level_places(
     levels, places = axis.values, np.arange(len(axis), dtype=float)
     if beside is not None:
         known = dict(zip(beside.texts, beside.places))
-        if len(known) == len(beside.texts) and set(map(level_text, levels)) <= set(known):
-            return np.array([known[level_text(level)] for level in levels])
+        if len(known) == len(beside.texts) and set(level_texts(levels)) <= set(known):
+            return np.array([known[text] for text in level_texts(levels)])
     if sort_by is not None and not axis.is_ordered:
         ranks = np.argsort(np.argsort(sort_by[: len(axis.positions)], kind="stable"))
         places[: len(ranks)] = ranks

@@ -52,7 +52,8 @@ def _is_near(scale: Scale, column: Column) -> np.ndarray:
     if scale.axis.is_categorical:
         return is_nearest
     (low, high), x = scale.span, scale.locate(column)[:, None]
-    is_inside = ((low <= x) & (x <= high)) | column.missing[:, None]
+    is_apart = is_nearest[:, len(scale.x) :].any(axis=1, keepdims=True)
+    is_inside = ((low <= x) & (x <= high)) | is_apart
     is_close = abs(x - scale.x) <= _NEAR * (high - low)
-    is_close = np.pad(is_close, [(0, 0), (0, int(scale.axis.has_missing))])
-    return (is_nearest & is_inside) | (is_close & ~column.missing[:, None])
+    is_close = np.pad(is_close, [(0, 0), (0, scale.axis.n_apart)])
+    return (is_nearest & is_inside) | (is_close & ~is_apart)

@@ -13,7 +13,8 @@ def y_label(result: ICEResult, output: int | None, options: PlotOptions, is_aver
     """Say what the curves are. `output` is None where titles name the outputs."""
     scale, models, centring = result.quantity.scale, result.quantity.difference_of, options.centring
     if is_average and not (options.derivative or models or scale == "log"):
-        return "Partial dependence"  # as in scikit-learn
+        remark = result.quantity.remark
+        return "Partial dependence" + (f"\n({remark})" if remark else "")  # as in scikit-learn
     as_percent = is_ratio(result, options)
     name = None if output is None else result.output_names[output]
     quantity, remarks = result.quantity.noun(name, "prediction" if as_percent else None), []

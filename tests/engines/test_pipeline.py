@@ -161,7 +161,7 @@ def test_the_steps_run_on_rows_and_grids_not_on_their_product(monkeypatch):
         StandardScaler, "transform", lambda self, X: seen.append(len(X)) or transform(self, X)
     )
     individual_conditional_expectation(model, pd.DataFrame(X))
-    assert sum(seen) < 3 * len(X)
+    assert sum(seen) < 5 * len(X)  # with the probe of the model
 
 
 def test_a_named_engine_that_cannot_follow_a_step_raises():

@@ -51,8 +51,9 @@ def test_isotonic_steps_that_lie_a_rounding_apart(seed):
 
 def test_log_odds_of_nearly_certain_predictions():
     X, y = numbers("binary")
-    model = LogisticRegression().fit(X, y)
-    model.coef_ *= 40
+    model = ensemble.BaggingClassifier(LogisticRegression(), 2, random_state=0).fit(X, y)
+    for member in model.estimators_:  # whose mean probability has no score behind it
+        member.coef_ *= 40
 
     def log_odds(X):
         return logit(model.predict_proba(X).clip(PROBABILITY_FLOOR, 1 - PROBABILITY_FLOOR))

@@ -12,6 +12,7 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.util import Surv
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
+from sklearn_ice import estimate_support
 from sklearn_ice import individual_conditional_expectation as ice
 from tests.model.helpers import AMOUNT, COUNT, EXPOSURE, FRAME, LEVEL, check
 
@@ -42,7 +43,7 @@ def test_a_fit_that_has_lost_its_names():
 def test_what_statsmodels_cannot_be_asked():
     with pytest.raises(NotFittedError):
         ice(sm.OLS(AMOUNT, X), X)
-    with pytest.raises(TypeError, match="forecasts a series"):
+    with pytest.raises(ValueError, match=r"row by row.*forecaster"):
         ice(sm.tsa.AutoReg(AMOUNT, 1, exog=FRAME).fit(), FRAME)
     with pytest.raises(ValueError, match="add_constant"):
         ice(sm.OLS(AMOUNT, X.to_numpy()).fit(), FRAME.to_numpy())
@@ -84,8 +85,7 @@ def test_statsmodels_exposure(name, values):
     glm = sm.GLM(COUNT, X, family=sm.families.Poisson(), **{name: values}).fit()
     for fit in (glm, sm.Poisson(COUNT, X, **{name: values}).fit(disp=0)):
         check(fit, X, lambda X, fit=fit: EXPOSURE * fit.predict(X), predict_params={name: values})
-        with pytest.warns(UserWarning, match=f"predict_params=.'{name}'"):
-            ice(fit, X, ["u"])
+        assert ice(fit, X, ["u"]).quantity.remark == "per unit of exposure"
 
 
 def test_glum_categoricals_formulas_and_offsets():
@@ -115,3 +115,34 @@ def test_survival_models():
     check(model, FRAME, model.predict)
     with pytest.raises(ValueError, match="a StepFunction"):
         ice(model.predict_survival_function, FRAME)
+
+
+def test_a_formula_says_which_columns_are_levels_and_which_is_the_response():
+    data = FRAME[["u"]].assign(code=np.resize([1, 5, 9], len(FRAME)), y=2 * FRAME["u"])
+    for fit in (
+        smf.ols("y ~ u + C(code)", data).fit(),
+        GeneralizedLinearRegressor(formula="y ~ u + C(code)", alpha=0.01).fit(data),
+    ):
+        result = ice(fit, data)
+        assert result["code"].is_categorical
+        assert "response" in result.skipped["y"]
+        assert estimate_support(result, "u").mean() > 0.95
+
+
+def test_a_variance_is_no_probability():
+    result = ice(sm.Logit(LEVEL > 0, X).fit(disp=0), X, ["u"], predict_params={"which": "var"})
+    assert result.quantity.scale == "prediction"
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", [sm.NegativeBinomialP, sm.GeneralizedPoisson])
+def test_count_models_that_take_one_number_as_the_exposure(kind):
+    fit = kind(COUNT, X, exposure=EXPOSURE).fit(disp=0)
+    result = ice(fit, X, ["u"], predict_params={"exposure": 1})
+    np.testing.assert_allclose(result.prediction[0], fit.predict(X, exposure=1))
+
+
+def test_glum_takes_a_column_of_which_it_made_no_term():
+    rows = FRAME.assign(year=pd.Categorical(["2024"] * len(FRAME)))
+    model = GeneralizedLinearRegressor(alpha=0.1, drop_first=True).fit(rows, COUNT)
+    np.testing.assert_allclose(ice(model, rows, ["u"]).prediction[0], model.predict(rows))

@@ -154,3 +154,28 @@ def test_the_audit_of_a_piecewise_linear_network_is_exact():
         return network(torch.tensor(cells)).detach().numpy()[:, 0]
 
     assert assert_reversals(network, predict, rows, 0, margin=1e-5)
+
+
+def test_batch_statistics_are_refused():
+    network = nn.Sequential(nn.Linear(2, 6), nn.BatchNorm1d(6, track_running_stats=False))
+    with pytest.raises(ValueError, match="row by row"):
+        ice(network, np.random.default_rng(0).normal(size=(30, 2)))
+
+
+def test_skorch_gives_a_module_the_dtype_that_its_own_predict_would():
+    class Scaling(nn.Linear):
+        def forward(self, x):
+            return super().forward(((x - 1.7e9) / 100).float())
+
+    rows = 1.7e9 + 100 * np.random.default_rng(0).normal(size=(30, 2))
+    net = skorch.NeuralNetRegressor(Scaling(2, 1)).initialize()
+    np.testing.assert_allclose(ice(net, rows).prediction.T, net.predict(rows), atol=1e-5)
+
+
+def test_a_skorch_classifier_with_a_column_of_logits():
+    rows = np.random.default_rng(0).normal(size=(30, 2)).astype("float32")
+    net = skorch.NeuralNetClassifier(
+        nn.Linear(2, 1), criterion=nn.BCEWithLogitsLoss, classes=[0, 1]
+    )
+    truth = net.initialize().predict_proba(rows)[:, 1].T
+    np.testing.assert_allclose(ice(net, rows).prediction, truth, atol=1e-6)

@@ -31,7 +31,7 @@ def test_xgboost_base_margin(objective):
                 lambda X, m=margin: model.predict(X, base_margin=m),
                 predict_params=params,
             )
-        with pytest.warns(UserWarning, match="offset.*base_margin"):
+        with pytest.raises(ValueError, match=r"offset.*base_margin"):
             ice(form, FRAME, ["u"])
     check(model, FRAME, model.predict, predict_params={"base_margin": None})
     with pytest.raises(ValueError, match="zero exposure"):
@@ -60,8 +60,8 @@ def test_lightgbm_init_score():
     for form in (model, model.booster_):
         params = {"init_score": OFFSET}
         check(form, FRAME, lambda X: EXPOSURE * model.predict(X), predict_params=params)
-        with pytest.warns(UserWarning, match="offset.*init_score"):
-            ice(form, FRAME, ["u"])
+        quantity = ice(form, FRAME, ["u"]).quantity
+        assert quantity.noun(None) == "prediction per unit of exposure"
     with pytest.raises(ValueError, match=r"does not read 'base_margin'.*'init_score'"):
         ice(model, FRAME, predict_params={"base_margin": 0})
 

@@ -159,3 +159,26 @@ class TestScikeras:
         assert capfd.readouterr().out == ""
         assert all(vars(model)[name] is value for name, value in before.items())
         np.testing.assert_allclose(result.prediction[0], model.predict_proba(X[:1])[1], atol=1e-5)
+
+
+def test_a_subclass_with_named_inputs_gets_a_column_for_each():
+    class Named(keras.Model):
+        def __init__(self):
+            super().__init__()
+            self.lookup = keras.layers.StringLookup(vocabulary=["a", "b"], output_mode="one_hot")
+            self.last = keras.layers.Dense(1)
+
+        def call(self, inputs):
+            parts = [
+                inputs["size"][:, None],
+                keras.ops.cast(self.lookup(inputs["kind"]), "float32"),
+            ]
+            return self.last(keras.ops.concatenate(parts, -1))
+
+    def predict(X):
+        kinds = keras.ops.convert_to_tensor(X["kind"].to_numpy(object), "string")
+        return network({"size": X["size"].to_numpy("float32"), "kind": kinds})
+
+    network, X = Named(), pd.DataFrame({"kind": ["a", "b"] * 5, "size": np.arange(10.0)})
+    predict(X)
+    assert_conforms(network, X, "brute", predict=predict, tolerance=1e-5)

@@ -26,7 +26,7 @@ def test_a_tuple_is_passed_whole():
     ("params", "cause"),
     [
         ({"exposure": EXPOSURE[1:]}, "299 entries, but X has 300 rows"),
-        ({"exposure": pd.Series(EXPOSURE)[::-1]}, "another index"),
+        ({"exposure": pd.Series(EXPOSURE).rename(str)}, "another index"),
         (EXPOSURE, "must be a dict"),
         ({"years": 1}, "'years' went to the model as given"),
     ],

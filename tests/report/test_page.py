@@ -15,7 +15,7 @@ from tests.report.reading import curves, inflated, named, payload
 def test_the_page_holds_the_result(loans):
     model, X = loans
     result = ice(model, X, grid_method="splits")
-    data = payload(ICEReport.from_estimator(model, X, subsample=60))
+    data = payload(ICEReport.from_estimator(model, X, subsample=60, include_identifiers=True))
     rows = X.index.get_indexer(data["rows"]["labels"])
     assert len(rows) == 60
     np.testing.assert_allclose(data["rows"]["predictions"][0][0], model.predict_proba(X)[rows, 1])
@@ -48,7 +48,7 @@ def test_the_flips_on_the_page_flip_the_model_as_they_are_written(loans):
 
 def test_the_clearest_cases_are_drawn_however_few_curves_are(loans):
     data = payload(ICEReport.from_estimator(*loans, monotone={"age": 1}, subsample=20))
-    worst = find_reversals(ice(*loans, grid_method="splits"), "age").index
+    worst = find_reversals(*loans, "age")["position"].astype(str).tolist()
     selected = {data["rows"]["labels"][row] for row in data["findings"][0]["rows"]}
     assert selected == set(worst) & set(data["rows"]["labels"])
     assert set(worst[:5]) <= selected

@@ -25,7 +25,7 @@ from sklearn_ice import (
     summarize_features,
 )
 from sklearn_ice import individual_conditional_expectation as ice
-from sklearn_ice._result import Part, storage
+from sklearn_ice._result import Part, codec, storage
 from tests.samples import numbers
 
 STORED = Path(__file__).parents[1] / "stored"  # written by releases: never rewrite one
@@ -258,3 +258,39 @@ def test_a_pickle_of_the_first_release_opens_whole(path):
         find_flips(old, "x0", 0.5, target=0)
     curves = pickle.loads((STORED / "curves-0.1.pickle").read_bytes())
     np.testing.assert_array_equal(curves.individual, new["x0"].centered().individual)
+
+
+CALENDARS = [
+    pd.bdate_range("2024-12-23", periods=3, freq="C", holidays=["2024-12-25"]),
+    pd.date_range("2024-01-15", periods=3, freq=pd.DateOffset(months=1)),
+    pd.date_range("2024-01-15 9:00", periods=3, freq=pd.offsets.BusinessHour(start="11:00")),
+    pd.period_range("2024", periods=3, freq="Q-MAR"),
+]
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_what_save_accepts_load_opens(seed, path):
+    rng = np.random.default_rng(seed)
+    columns = COLUMNS | {
+        "cents": pd.array([Decimal("0.25")] * 3, pd.ArrowDtype(pa.decimal128(9, 2)))
+    }
+    names, indexes = rng.choice(list(columns), 3), [*INDEXES.values(), *CALENDARS]
+    X = pd.DataFrame({"x": [1.0, 2, 3]} | {str(name): columns[name] for name in names})
+    result = small(X.set_axis(indexes[seed % len(indexes)])).select(rows=rng.choice(3, 2))
+    opened = reloaded(result, path)
+    assert list(opened.sample.index) == list(result.sample.index)
+    pd.testing.assert_frame_equal(opened.to_frame(), result.to_frame())
+
+
+def test_a_frequency_that_an_older_file_named_wrongly_is_dropped():
+    index = codec._index(CALENDARS[0].to_numpy(), None, "C")
+    assert list(index) == list(CALENDARS[0])
+
+
+def test_a_small_file_cannot_declare_a_huge_matrix(path, tmp_path):
+    ice(lambda X: X.toarray()[:, 0], sparse.csc_matrix(np.eye(12, 2))).save(path)
+    with zipfile.ZipFile(path) as old, zipfile.ZipFile(tmp_path / "b", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b"[12, 2]", b"[12, 2000000000]"))
+    with pytest.raises(ValueError, match="too large"):
+        ICEResult.load(tmp_path / "b")

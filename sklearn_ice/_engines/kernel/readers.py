@@ -59,12 +59,14 @@ def _expansion(model: Any, centres: np.ndarray, weights: np.ndarray, gamma: floa
 
 
 def _read_svm(model: Any) -> Expansion:
-    weights = _dense(model.dual_coef_).T
+    weights, classes = _dense(model.dual_coef_).T, getattr(model, "classes_", None)
+    if classes is not None and np.count_nonzero(model.n_support_) != len(classes):
+        raise UnsupportedModel("a class had no weight in the fit, so libsvm numbers them anew")
     if weights.shape[1] > 1:  # one score per pair of classes
-        classes = np.repeat(np.arange(len(model.classes_)), model.n_support_)
+        owners = np.repeat(np.arange(len(model.classes_)), model.n_support_)
         weights = np.column_stack(
             [
-                (classes == i) * weights[:, j - 1] + (classes == j) * weights[:, i]
+                (owners == i) * weights[:, j - 1] + (owners == j) * weights[:, i]
                 for i, j in combinations(range(len(model.classes_)), 2)
             ]
         )

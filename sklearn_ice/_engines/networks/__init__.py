@@ -22,5 +22,7 @@ def build(job: Job) -> Engine:
 def read(model: Any, method: str, sample: Table, cache: Cache) -> Network:
     key = (Network, id(model), method, sample.array_dtype, tuple(sample.labels or ()))
     if key not in cache:
-        cache[key] = MODELS[exact_type(model)](model, method, sample)
+        network = MODELS[exact_type(model)](model, method, sample)
+        gives_logits = method == "decision_function" and not hasattr(model, method)
+        cache[key] = network.without_head() if gives_logits else network
     return cache[key]

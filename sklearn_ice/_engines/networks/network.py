@@ -1,7 +1,7 @@
 """A network as the engine sees it, whichever library it came from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from graphlib import TopologicalSorter
 from typing import NamedTuple
@@ -64,6 +64,11 @@ class Network:
                 )
         encoders = tuple(source for source in sources if not isinstance(source, Layer))
         return cls(encoders, layers[:-1], scores, tuple(heads), np.dtype(dtype))
+
+    def without_head(self) -> "Network":
+        if len(self.heads) != 1 or (self.heads[0].scale != 1).any() or self.heads[0].offset.any():
+            raise UnsupportedModel("the network does not end in one plain activation")
+        return replace(self, heads=())
 
     @cached_property
     def first_layers(self) -> list[Layer]:

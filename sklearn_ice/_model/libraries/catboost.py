@@ -6,6 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
+
+from sklearn_ice._data import Table
 from sklearn_ice._model.adapter import Adapter, Responses, Threshold
 from sklearn_ice._model.identity import exact_type, is_instance
 
@@ -23,6 +26,8 @@ class CatBoost(Adapter):
         if exact_type(model) == "catboost.CatBoost" and len(model.classes_):
             probability = partial(model.predict, prediction_type="Probability")
             found = {"predict_proba": probability, "decision_function": model.predict} | found
+        elif exact_type(model) == "catboost.CatBoostClassifier":
+            found["decision_function"] = partial(model.predict, prediction_type="RawFormulaVal")
         return {name: partial(_predict, model, call) for name, call in found.items()}
 
     def output_labels(self, params: Mapping[str, Any]) -> Sequence[Any]:
@@ -39,6 +44,12 @@ class CatBoost(Adapter):
     def threshold(self) -> Threshold | None:
         is_classifier = is_instance(self.model, "catboost", "CatBoostClassifier")
         return Threshold(self.model.get_probability_threshold()) if is_classifier else None
+
+    def levels(self, sample: Table) -> Mapping[int, Sequence[Any]]:
+        return dict.fromkeys(self.model.get_cat_feature_indices(), ())
+
+    def offset_width(self) -> int:
+        return np.size(self.model.get_scale_and_bias()[1])
 
     def is_fitted(self) -> bool:
         return self.model.is_fitted()

@@ -25,11 +25,17 @@ class Glum(Adapter):
         return hasattr(self.model, "coef_")
 
     def columns(self) -> Sequence[Any] | None:
-        return list(dict.fromkeys(self.model.term_names_))
+        return list(
+            getattr(self.model, "_feature_dtypes_", None) or dict.fromkeys(self.model.term_names_)
+        )
+
+    @property
+    def formula(self) -> Any:
+        return self.model.formula
 
     def levels_by_name(self) -> Mapping[Any, Sequence[Any]]:
-        return getattr(self.model, "categorical_levels_", None) or {}
+        return getattr(self.model, "categorical_levels_", None) or super().levels_by_name()
 
     def check_table(self, table: Table) -> None:
-        if self.model.formula is None or table.labels is None:  # a formula picks columns by name
+        if self.formula is None or table.labels is None:
             super().check_table(table)

@@ -4,15 +4,15 @@ import logging
 import sys
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sklearn_ice._data import Table, as_table
 from sklearn_ice._messages import listing
 from sklearn_ice._model.adapter import Adapter, Meaning, Responses
-from sklearn_ice._model.identity import is_instance, library_of
-from sklearn_ice._model.libraries.keras_heads import PACKAGES, meaning_of, overrides
+from sklearn_ice._model.identity import is_instance
+from sklearn_ice._model.libraries.keras_heads import PACKAGES, head_of, meaning_of, overrides
 from sklearn_ice._model.libraries.networks import as_numbers, function_to_pass, slices_of_table
 
 
@@ -28,7 +28,10 @@ class Keras(Adapter):
     def responses(self) -> Responses:
         predict = partial(_predict_table, self.model)
         if meaning_of(self.model) == "probability":
-            return {"predict_proba": predict, "predict": predict}
+            found: Responses = {"predict_proba": predict, "predict": predict}
+            if head_of(self.model) in ("sigmoid", "softmax"):
+                found["decision_function"] = partial(_logits, self.model)
+            return found
         return {"predict": predict}
 
     def hidden_widths(self) -> list[int]:
@@ -72,7 +75,7 @@ class Keras(Adapter):
         super().check_table(table)
 
     def _cure(self, shapes: Sequence[Sequence[int | None]]) -> str:
-        pieces, structure = slices_of_table(shapes), getattr(self.model, "input", None)
+        pieces, structure = slices_of_table(shapes), input_structure(self.model)
         if isinstance(structure, dict):
             batch = "{" + ", ".join(f"{key!r}: {x}" for key, x in zip(structure, pieces)) + "}"
         else:
@@ -84,8 +87,24 @@ class Keras(Adapter):
             self.refuse_other_offsets(per_row)
 
 
+class _Input(NamedTuple):
+    """What a subclassed model remembers of one of its named inputs."""
+
+    shape: tuple[int | None, ...]
+    dtype: None = None
+
+
+def input_structure(network: Any) -> Any:
+    if (structure := getattr(network, "input", None)) is not None:
+        return structure
+    shapes = (network.get_build_config() or {}).get("input_shape")
+    if isinstance(shapes, dict):
+        return {name: _Input((None, *shape[1:])) for name, shape in shapes.items()}
+    return None
+
+
 def _inputs(network: Any) -> list[Any]:
-    structure = getattr(network, "input", None)
+    structure = input_structure(network)
     if isinstance(structure, dict):
         return list(structure.values())
     return getattr(network, "inputs", None) or []
@@ -93,15 +112,21 @@ def _inputs(network: Any) -> list[Any]:
 
 def input_names(network: Any) -> list[str]:
     """The columns that a Keras network reads one by one; none if it reads one matrix."""
-    inputs, structure = _inputs(network), getattr(network, "input", None)
+    inputs, structure = _inputs(network), input_structure(network)
     if isinstance(structure, dict):
         is_matrix = len(inputs) == 1 and tuple(inputs[0].shape[1:]) not in ((), (1,))
         return [] if is_matrix else list(structure)
     return [tensor.name for tensor in inputs] if len(inputs) > 1 else []
 
 
-def _predict_table(network: Any, X: Any, **params: Any) -> Any:
-    structure, names = getattr(network, "input", None), input_names(network)
+def _logits(network: Any, X: Any) -> Any:
+    """Keras leaves them on the output of a sigmoid or a softmax, for its own losses."""
+    logits = network(_batch(network, X), training=False)._keras_logits
+    return logits.detach() if hasattr(logits, "detach") else logits
+
+
+def _batch(network: Any, X: Any) -> Any:
+    structure, names = input_structure(network), input_names(network)
     batch: Any
     if names:
         table = as_table(X)
@@ -113,7 +138,11 @@ def _predict_table(network: Any, X: Any, **params: Any) -> Any:
         batch = dict(zip(structure, batch))
     elif not names:
         [batch] = batch
-    predicted = predict_batch(network, batch, **params)
+    return batch
+
+
+def _predict_table(network: Any, X: Any, **params: Any) -> Any:
+    predicted = predict_batch(network, _batch(network, X), **params)
     heads = set(getattr(network, "output_names", None) or ())
     if isinstance(predicted, list | tuple) and 1 < len(predicted) == len(heads):
         return dict(zip(network.output_names, predicted))
@@ -123,9 +152,12 @@ def _predict_table(network: Any, X: Any, **params: Any) -> Any:
 def _input(network: Any, table: Table, position: int, tensor: Any) -> Any:
     values = table.column(position).to_numpy().reshape(-1, *[1] * (len(tensor.shape) - 1))
     dtype = getattr(tensor.dtype, "name", tensor.dtype)
+    if dtype is None:
+        is_text = values.dtype.kind in "OU"
+        dtype = "string" if is_text else "int64" if values.dtype.kind in "iu" else "float32"
     if dtype != "string":
         return values.astype(dtype)
-    if library_of(type(tensor)) == "tf_keras":
+    if is_instance(network, "tf_keras", "Model"):
         return values.astype(object)
     return sys.modules["keras"].ops.convert_to_tensor(values.astype(object), "string")
 

@@ -10,7 +10,7 @@ from scipy.special import expit, softmax
 
 from sklearn_ice._data import Table
 from sklearn_ice._model.adapter import Adapter, Responses
-from sklearn_ice._model.identity import is_instance
+from sklearn_ice._model.identity import exact_type, is_instance
 
 _CLASSIFIERS = ("binary", "multiclass", "multiclassova", "cross_entropy")
 _LOG_LINKS = ("poisson", "gamma", "tweedie")
@@ -55,6 +55,8 @@ class LightGBM(Adapter):
         elif "predict_proba" in found and callable(model.objective_):
             # Every method gives the raw score, and two of them complain of it at each call.
             found = dict.fromkeys(("decision_function", "predict_proba", "predict"), score)
+        elif exact_type(model) == "lightgbm.LGBMClassifier":
+            found.setdefault("decision_function", score)
         return {name: partial(self._predict, name, call) for name, call in found.items()}
 
     def _predict(
@@ -101,13 +103,17 @@ class LightGBM(Adapter):
         misnamed = {"base_margin", "baseline", "exposure", "offset"}.intersection(names)
         self.refuse_other_offsets(sorted(misnamed.union(per_row)))
 
+    @property
+    def has_log_link(self) -> bool:
+        return self.objective[0] in _LOG_LINKS
+
     def fitted_offsets(self) -> list[str]:
         """Without an `init_score` the first tree takes in the mean, and records no shrinkage.
 
         Unless the mean score is 0, as it often is for other links than the log.
         """
         text = self.first_round
-        if self.objective[0] not in _LOG_LINKS or "[boost_from_average: 1]" not in text:
+        if not self.has_log_link or "[boost_from_average: 1]" not in text:
             return []
         shrinkage = re.search(r"^shrinkage=(.+)", text, re.MULTILINE)
         is_shrunk = shrinkage and float(shrinkage[1]) != 1 and "[boosting: gbdt]" in text

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -67,9 +68,20 @@ def _batches(net: Any, dataset: Any, training: bool = False) -> Iterator[Any]:
     module = net.module_
     with torch.evaluating(module):
         if _reads_one_matrix(net, dataset):
-            yield torch.as_tensor(module, as_numbers(dataset.X), torch.has_embedding(module)), None
+            yield _as_input(module, as_numbers(dataset.X)), None
         else:
             yield from net.get_iterator(dataset, training=training)
+
+
+def _as_input(module: Any, matrix: np.ndarray) -> Any:
+    """In its own dtype, as skorch gives it, unless the module takes only that of its weights."""
+    tensor = sys.modules["torch"].tensor(np.ascontiguousarray(matrix))
+    cast = torch.as_tensor(module, matrix, torch.has_embedding(module))
+    if tensor.dtype != cast.dtype:
+        with suppress(RuntimeError, IndexError, TypeError), sys.modules["torch"].no_grad():
+            module(tensor[:2].to(cast.device, copy=True))
+            return tensor
+    return cast
 
 
 def _reads_one_matrix(net: Any, dataset: Any) -> bool:

@@ -1,6 +1,5 @@
 """The results of statsmodels' fits, which read columns by position and forget their offsets."""
 
-import inspect
 import re
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -14,7 +13,7 @@ from sklearn_ice._messages import listing
 from sklearn_ice._model.adapter import Adapter, Meaning, Responses
 from sklearn_ice._model.identity import is_instance
 
-_BASE = "statsmodels.base.model"
+_BASE, _DISCRETE = "statsmodels.base.model", "statsmodels.discrete.discrete_model"
 
 
 class Statsmodels(Adapter):
@@ -30,17 +29,24 @@ class Statsmodels(Adapter):
         """What statsmodels calls the model: the family and the data, without coefficients."""
         return self.model.model
 
+    @property
+    def formula(self) -> Any:
+        return getattr(self.specification, "formula", None)
+
     def responses(self) -> Responses:
         return {"predict": partial(_predict, self.model)}
 
     def meaning(self, method: str, rows: Table) -> Meaning | None:
         spec = self.specification
         gives_shares = (
-            is_instance(spec, "statsmodels.discrete.discrete_model", "BinaryModel")
+            is_instance(spec, _DISCRETE, "BinaryModel")
             or is_instance(spec, "statsmodels.miscmodels.ordinal_model", "OrderedModel")
             or _is_binomial(spec)
         )
         return "probability" if gives_shares else None
+
+    def keeps_meaning(self, params: Mapping[str, Any]) -> bool:
+        return params.get("which", "mean") in ("mean", "prob", None) and not params.get("linear")
 
     def output_labels(self, params: Mapping[str, Any]) -> Sequence[Any]:
         spec = self.specification
@@ -73,14 +79,7 @@ class Statsmodels(Adapter):
 
     def check_table(self, table: Table) -> None:
         spec = self.specification
-        if "start" in inspect.signature(spec.predict).parameters or is_instance(
-            spec, "statsmodels.tsa.base.tsa_model", "TimeSeriesModel"
-        ):
-            raise TypeError(
-                f"{type(spec).__name__} forecasts a series, and does not predict row by row. "
-                "Pass a function of X that does."
-            )
-        if _has_formula(self.model):  # which picks its columns by name
+        if self.formula is not None:
             return
         constant, names = getattr(spec.data, "const_idx", None), self.columns()
         if constant is not None and table.shape[1] + 1 == self.n_columns():
@@ -91,6 +90,13 @@ class Statsmodels(Adapter):
                     f"{listing([name])}. Pass statsmodels.api.add_constant(X, has_constant='add')."
                 )
         super().check_table(table)
+
+    @property
+    def has_log_link(self) -> bool:
+        link = getattr(getattr(self.specification, "family", None), "link", None)
+        return type(link).__name__ == "Log" or is_instance(
+            self.specification, _DISCRETE, "CountModel"
+        )
 
     def fitted_offsets(self) -> list[str]:
         spec = self.specification
@@ -112,17 +118,16 @@ def _as_given(level: Any) -> Any:
     return level if number is None else (float if number[1] else int)(level)
 
 
-def _has_formula(fit: Any) -> bool:
-    return getattr(fit.model, "formula", None) is not None
-
-
 def _predict(fit: Any, X: Any, **params: Any) -> Any:
     table = as_table(X)
-    if not _has_formula(fit):
+    if Statsmodels(fit).formula is None:
         X = table.to_floats()  # booleans beside floats would become objects
     elif isinstance(X, pd.DataFrame):
         X = table.without_index().native  # rows with gaps are put back by their labels
     elif table.labels:
         X = pd.DataFrame({name: table.column(j).to_numpy() for j, name in enumerate(table.labels)})
+    for name in params.keys() & set(Statsmodels.offsets):
+        if not np.ptp(params[name]):  # some models take only one number, or a column
+            params[name] = params[name].flat[0]
     predicted = fit.predict(exog=X, **params)
     return np.asarray(getattr(predicted, "predicted_values", predicted))

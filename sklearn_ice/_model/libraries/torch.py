@@ -26,7 +26,17 @@ _KEEPS_VALUES = ("clone", "contiguous", "dropout", "flatten", "float", "reshape"
 _SEQUENCE = "X.reshape(len(X), n_steps, -1)"
 
 
+def _cure(inputs: str) -> str:
+    return function_to_pass(
+        "X = torch.tensor(np.asarray(X), dtype=torch.float32)",
+        "with torch.no_grad():",
+        f"    return module.eval()({inputs}).numpy()",
+    )
+
+
 class Torch(Adapter):
+    advice_on_mixing = f"Does the torch module read the rows as one sequence? {_cure(_SEQUENCE)}"
+
     @staticmethod
     def recognises(model: Any) -> bool:
         # On its torch backend, a Keras network is a module too.
@@ -63,11 +73,6 @@ class Torch(Adapter):
         while exact_type(first) == "torch.Sequential" and len(first):
             first = first[0]
         return first.in_features if exact_type(first) == "torch.Linear" else None
-
-    def check_table(self, table: Table) -> None:
-        super().check_table(table)
-        if self._can_run(table):
-            _check_rows_are_apart(self.model, table[:8])
 
     def _can_run(self, rows: Table) -> bool:
         """Whether `forward` is what predicts, and these rows are all that it needs."""
@@ -169,20 +174,6 @@ def _watch(module: Any, *args: Any, **kwargs: Any) -> Meaning | None:
         return meaning(module(*args, **kwargs))
 
 
-def _check_rows_are_apart(module: Any, rows: Table) -> None:
-    """Recurrent and attention layers take a table for one sequence, and do not complain."""
-    mixers = ("RNNBase", "MultiheadAttention")
-    if len(rows) < 2 or not any(is_instance(x, "torch.nn", *mixers) for x in module.modules()):
-        return
-    together, alone = (
-        _forward(module, module, table.native, **table.row_params) for table in (rows, rows[-1:])
-    )
-    if isinstance(together, np.ndarray) and not np.allclose(together[-1], alone, 1e-3, 1e-5):
-        raise ValueError(
-            f"The torch module reads the rows of X as one sequence. {_cure(_SEQUENCE)}"
-        )
-
-
 def _as_arrays(returned: Any) -> Any:
     if is_instance(returned, "torch", "Tensor"):
         is_foreign = returned.dtype == sys.modules["torch"].bfloat16  # NumPy has no such type
@@ -191,11 +182,3 @@ def _as_arrays(returned: Any) -> Any:
         named = returned if isinstance(returned, Mapping) else returned._asdict()
         return {name: _as_arrays(part) for name, part in named.items()}
     return list(map(_as_arrays, returned)) if isinstance(returned, list | tuple) else returned
-
-
-def _cure(inputs: str) -> str:
-    return function_to_pass(
-        "X = torch.tensor(np.asarray(X), dtype=torch.float32)",
-        "with torch.no_grad():",
-        f"    return module.eval()({inputs}).numpy()",
-    )

@@ -11,13 +11,14 @@ from scipy.special import softmax
 
 from sklearn_ice._data import Table
 from sklearn_ice._model.adapter import Adapter, Meaning, Responses
-from sklearn_ice._model.identity import is_instance
+from sklearn_ice._model.identity import exact_type, is_instance
 
 _OTHER_LOG_LINKS = ("reg:gamma", "reg:tweedie")
 
 
 class XGBoost(Adapter):
     offsets = ("base_margin",)
+    has_neutral_offset = False  # it starts from the mean of the target instead
 
     @staticmethod
     def recognises(model: Any) -> bool:
@@ -41,7 +42,10 @@ class XGBoost(Adapter):
 
     def responses(self) -> Responses:
         if not self.is_native:
-            return super().responses()
+            found = super().responses()
+            if exact_type(self.model) == "xgboost.XGBClassifier":
+                found["decision_function"] = partial(self.model.predict, output_margin=True)
+            return found
         predict, score = partial(_predict, self.model), partial(_margin, self.model)
         probability = {
             "binary:logistic": predict,
@@ -74,6 +78,14 @@ class XGBoost(Adapter):
             return 0.0
         marker = getattr(self.model, "missing", None)
         return None if marker is None or np.isnan(marker) else float(marker)
+
+    @property
+    def has_log_link(self) -> bool:
+        return self.objective in ("count:poisson", *_OTHER_LOG_LINKS)
+
+    def offset_width(self) -> int:
+        sizes = self.config["learner_model_param"]
+        return max(int(sizes["num_class"]), int(sizes["num_target"]))
 
     def fitted_offsets(self) -> list[str]:
         """Boosting starts from the mean, where the root of the first tree has no step to take.

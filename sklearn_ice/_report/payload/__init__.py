@@ -6,17 +6,18 @@ import numpy as np
 
 from sklearn_ice._audit import Finding, words
 from sklearn_ice._report.data import ReportData
-from sklearn_ice._report.payload.anonymous import anonymous_features, check_crowd
+from sklearn_ice._report.payload.anonymous import anonymous_features
 from sklearn_ice._report.payload.features import features_of, pairs_of
 from sklearn_ice._report.payload.packing import pack
 from sklearn_ice._report.payload.rows import rows_of
 from sklearn_ice._report.payload.scales import reference_of, scale_for, trimmed_span
 from sklearn_ice._scene import SAFE_COLORS
 
-__all__ = ["check_crowd", "pack", "payload_of"]
+__all__ = ["pack", "payload_of"]
 
 
-def payload_of(data: ReportData, include_rows: bool) -> dict[str, Any]:
+def payload_of(data: ReportData) -> dict[str, Any]:
+    include_rows = data.disclosure.include_rows
     first, are_refits = data.first, data.stats.are_refits
     features = features_of(data) if include_rows else anonymous_features(data)
     return {

@@ -12,10 +12,12 @@ import numpy as np
 from sklearn_ice._audit.stats import Key
 from sklearn_ice._data import Column
 from sklearn_ice._report.data import ReportData
+from sklearn_ice._report.disclosure import CROWD
 from sklearn_ice._report.payload.features import statistics_of
 from sklearn_ice._report.payload.scales import (
     describe_levels,
     describe_numbers,
+    known_places,
     reference_of,
     scale_for,
     trimmed_span,
@@ -25,21 +27,11 @@ from sklearn_ice._scene import Scale
 from sklearn_ice._scene.curve_set import CurveSet
 from sklearn_ice._scene.statistics import quantile_curves
 
-CROWD = 10  # rows among which one can hide
-_MIN_ROWS = 5 * CROWD
 _BANDS = [(0.1, 0.9), (0.25, 0.75)]
 _N_POINTS, _N_BINS = 81, 16
 
 # A scale for the page, and what takes curves onto it.
 Blurred = tuple[dict[str, Any], Callable[[np.ndarray], np.ndarray]]
-
-
-def check_crowd(n_rows: int) -> None:
-    if n_rows < _MIN_ROWS:
-        raise ValueError(
-            f"include_rows=False needs the curves of at least {_MIN_ROWS} rows, since the average "
-            f"of {n_rows} would give them away. Pass more rows."
-        )
 
 
 def anonymous_features(data: ReportData) -> dict[Hashable, dict[str, Any]]:
@@ -49,7 +41,7 @@ def anonymous_features(data: ReportData) -> dict[Hashable, dict[str, Any]]:
         scales = [scale_for(data, name, output) for output in data.outputs]
         blur = _common_levels if scales[0].axis.is_categorical else _round_numbers
         blurred = list(filter(None, (blur(scale, reference) for scale in scales)))
-        if blurred:
+        if blurred and name not in data.aliases:
             features[name] = {
                 "name": str(name),
                 "scales": [described for described, _ in blurred],
@@ -73,8 +65,7 @@ def _common_levels(scale: Scale, reference: Column) -> Blurred | None:
 
 
 def _round_numbers(scale: Scale, reference: Column) -> Blurred | None:
-    places = scale.place(reference.numbers())
-    if len(places := np.sort(places[np.isfinite(places)])) < 2 * CROWD:
+    if len(places := np.sort(known_places(scale, reference))) < 2 * CROWD:
         return None
     low, high = np.clip(places[[CROWD - 1, -CROWD]], *trimmed_span(scale, reference))
     if not low < high:
@@ -88,9 +79,10 @@ def _round_numbers(scale: Scale, reference: Column) -> Blurred | None:
         order = np.argsort(scale.x)
         return np.array([np.interp(x, scale.x[order], curve[order]) for curve in curves])
 
-    return describe_numbers(
-        scale, reference, x, np.arange(len(x)), [(x[0], x[-1])], _N_BINS
-    ), resample
+    described = describe_numbers(scale, reference, x, np.arange(len(x)), [(x[0], x[-1])], _N_BINS)
+    for window in described["windows"]:
+        window["bars"] = [bar for bar in window["bars"] if bar[2] >= CROWD]
+    return described, resample
 
 
 def _series(data: ReportData, key: Key, scale: Scale, resample: Callable) -> dict[str, Any]:

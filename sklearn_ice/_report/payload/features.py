@@ -32,7 +32,7 @@ def statistics_of(data: ReportData, key: Key) -> dict[str, Any]:
         "effect": float(np.nan_to_num(line["effect"])),
         "heterogeneity": float(np.nan_to_num(line["heterogeneity"])),
         "rounding": float(f"{view.rounding:.0e}"),  # in full, it would tell the largest value
-        "partner": None if partner is None else str(partner),
+        "partner": None if partner is None else data.name_of(partner),
     }
 
 
@@ -49,7 +49,7 @@ def _feature(
         "scales": [
             describe_scale(scale, reference)
             | {
-                "observed": _observed(scale, Column(curves.observed)),
+                "observed": scale.locate(Column(curves.observed)),
                 "support": support and support.of_drawn[:, scale.order].astype(np.uint8),
             }
             for scale in scales[: 1 if curves.axis.is_ordered else None]
@@ -62,12 +62,6 @@ def _feature(
             for model, parent in parents.items()
         ],
     }
-
-
-def _observed(scale: Scale, column: Column) -> np.ndarray:
-    """A missing number lies at infinity, since the page puts that point beside its window."""
-    places = scale.locate(column)
-    return places if scale.axis.is_categorical else np.where(column.missing, np.inf, places)
 
 
 def _series(

@@ -1,5 +1,6 @@
 """The drawn rows: their labels, values and predictions."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn_ice._analysis.view import ResultView
 from sklearn_ice._audit import words
 from sklearn_ice._data import Column
 from sklearn_ice._features import Feature
+from sklearn_ice._grid import Distribution
 from sklearn_ice._messages import level_text
 from sklearn_ice._report.data import ReportData
 from sklearn_ice._scene.coloring import by_values
@@ -17,15 +19,21 @@ _N_CLASSES = 5  # of a number, for colours and for telling selected rows from th
 
 
 def rows_of(data: ReportData) -> dict[str, Any]:
-    view, index = ResultView(data.first), data.first.sample.index
-    informative = {feature for feature, _ in view.describers}
+    view, sample = ResultView(data.first), data.first.sample
+    has_labels = data.disclosure.shows_labels(sample)
     predictions = [data.results[model].prediction[data.outputs] for model in data.models]
     return {
-        "labels": [words.label(label) for label in index],
-        "labelsAreText": index.dtype.kind not in "iufM",
+        "labels": data.disclosure.labels(sample),
+        "labelsAreText": has_labels and sample.index.dtype.kind not in "iufM",
+        "goByPosition": not has_labels,
         "predictions": [list(one) for one in predictions],
-        "columns": [_column(view, one, one in informative) for one in data.columns],
+        "columns": [_column(view, one, _has_classes(view, one)) for one in data.columns],
     }
+
+
+def _has_classes(view: ResultView, feature: Feature) -> bool:
+    plain = replace(feature, domain=replace(feature.domain, role="input"))  # read or not
+    return Distribution.of(plain, view.reference).is_informative
 
 
 def _column(view: ResultView, feature: Feature, has_classes: bool) -> dict[str, Any]:
@@ -42,7 +50,7 @@ def _column(view: ResultView, feature: Feature, has_classes: bool) -> dict[str, 
 
 def _classes(view: ResultView, feature: Feature, column: Column) -> dict[str, Any]:
     """A few labelled classes, and each row's. The missing ones come last."""
-    coloring = by_values(view, feature.key)
+    coloring = by_values(view, feature)
     if coloring.numbers is None:
         labels = [group.label for group in coloring.groups]
         codes = np.argmax([group.members for group in coloring.groups], axis=0)

@@ -32,7 +32,7 @@ def trimmed_span(scale: Scale, reference: Column) -> Span:
     """Without the long tails, which only these two kinds of grid run into."""
     low, high = scale.span
     if scale.axis.origin in ("splits", "distinct"):
-        places = _known_places(scale, reference)
+        places = known_places(scale, reference)
         first, last = np.quantile(places, _PERCENTILES, method="nearest")
         tail = (last - first) / 4  # a shorter one does no harm
         if tail > 0:
@@ -41,16 +41,18 @@ def trimmed_span(scale: Scale, reference: Column) -> Span:
 
 
 def describe_scale(scale: Scale, reference: Column) -> dict[str, Any]:
-    has_missing = scale.axis.has_missing
     if scale.axis.is_categorical:
         return describe_levels(scale.label, scale.texts, scale.counts)
     x, points = scale.x, np.arange(len(scale.x))
     if scale.edges is not None:
         x, points = scale.edges.repeat(2)[1:-1], points.repeat(2)
     spans = dict.fromkeys([trimmed_span(scale, reference), scale.span])
-    return describe_numbers(scale, reference, x, points, list(spans), _N_BINS) | {
-        "missingPoint": len(scale.x) if has_missing else None,
-    }
+    counts = np.bincount(scale.nearest(reference) + 1, minlength=len(scale.order) + 1)[1:]
+    apart = [
+        {"point": i, "place": scale.places[i], "text": scale.texts[i], "count": int(counts[i])}
+        for i in range(len(scale.x), len(scale.order))
+    ]
+    return describe_numbers(scale, reference, x, points, list(spans), _N_BINS) | {"apart": apart}
 
 
 def describe_levels(label: str, levels: list[str], counts: Any) -> dict[str, Any]:
@@ -62,7 +64,7 @@ def describe_levels(label: str, levels: list[str], counts: Any) -> dict[str, Any
         "levels": levels,
         "x": np.add.outer(places, [-_LEDGE, _LEDGE]),
         "points": places.repeat(2).astype(np.int32),
-        "missingPoint": None,
+        "apart": [],
         "windows": [{"low": -0.4, "high": len(levels) - 0.6, "bars": bars}],
     }
 
@@ -88,7 +90,7 @@ def describe_numbers(
         "utcOffset": offset,
         "x": x[order].astype(float),
         "points": points[order].astype(np.int32),
-        "missingPoint": None,
+        "apart": [],
         "windows": [
             {
                 "low": float(low),
@@ -106,11 +108,11 @@ def _bars(scale: Scale, reference: Column, low: float, high: float, n_bins: int)
     if scale.axis.kind == "integer":  # so that every bar holds as many whole numbers
         width = np.ceil((high - low) / n_bins)
         edges = np.ceil(low) - 0.5 + width * np.arange((high - low) // width + 2)
-    counts = np.histogram(_known_places(scale, reference), edges)[0]
+    counts = np.histogram(known_places(scale, reference), edges)[0]
     edges = edges.clip(low, high).tolist()
     return [[a, b, int(n)] for a, b, n in zip(edges, edges[1:], counts) if n]
 
 
-def _known_places(scale: Scale, reference: Column) -> np.ndarray:
+def known_places(scale: Scale, reference: Column) -> np.ndarray:
     places = scale.place(reference.numbers())
-    return places[np.isfinite(places)]
+    return places[np.isfinite(places) & ~reference.equals_any(scale.axis.specials)]

@@ -1,7 +1,7 @@
 import { unpackCurves } from "./unpack.js";
 
-const MISSING_START = 0.09; // beyond the window's end, as shares of its width
-const MISSING_END = 0.17;
+const APART_GAP = 0.09; // before each special or missing point, as a share of the window's width
+const APART_WIDTH = 0.08;
 
 /**
  * One feature's curves as the state has them: cut to a window, and centred.
@@ -141,18 +141,19 @@ export class Bundle {
 
 /**
  * A segment runs from grid point `p0` at `from` to `p1` at `to`, and shows from `x0` to `x1`.
- * The missing point is a last one, apart from the others.
+ * Each special or missing point is one more, which holds it as `apart`.
  */
-function segmentsOf({ x, points, missingPoint }, { low, high }) {
+function segmentsOf({ x, points, apart }, { low, high }) {
   const segments = [];
   for (let i = 1; i < x.length; i++) {
     const [from, to, p0, p1] = [x[i - 1], x[i], points[i - 1], points[i]];
     if (to <= low || from >= high) continue;
     segments.push({ from, to, p0, p1, x0: Math.max(from, low), x1: Math.min(to, high) });
   }
-  if (missingPoint !== null) {
-    const [from, to] = [MISSING_START, MISSING_END].map((share) => high + share * (high - low));
-    segments.push({ from, to, p0: missingPoint, p1: missingPoint, x0: from, x1: to });
+  for (const [i, one] of apart.entries()) {
+    const to = high + (i + 1) * (APART_GAP + APART_WIDTH) * (high - low);
+    const from = to - APART_WIDTH * (high - low);
+    segments.push({ from, to, p0: one.point, p1: one.point, x0: from, x1: to, apart: one });
   }
   return segments;
 }

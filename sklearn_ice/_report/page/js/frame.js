@@ -110,14 +110,17 @@ export class Frame {
             Math.min(9, letters / 6.5),
             scale.kind === "integer" ? 1 : 0,
           );
-    if (scale.missingPoint === null) return ticks;
-    const { x0, x1 } = segments.at(-1);
-    const isClear = ({ at }) => this.x(at) < this.width - 11 * this.letter;
-    return [...ticks.filter(isClear), { at: (x0 + x1) / 2, text: "missing" }];
+    const apart = segments
+      .filter(({ apart }) => apart)
+      .map(({ x0, x1, apart }) => ({ at: (x0 + x1) / 2, text: apart.text }));
+    const end = apart.length ? this.x(apart[0].at) - 7 * this.letter : this.width;
+    return [...ticks.filter(({ at }) => this.x(at) < end), ...apart];
   }
 
   #histogram() {
-    const { bars } = this.bundle.window;
+    const { window, segments } = this.bundle;
+    const beside = segments.filter(({ apart }) => apart?.count);
+    const bars = [...window.bars, ...beside.map(({ x0, x1, apart }) => [x0, x1, apart.count])];
     const tallest = Math.max(...bars.map(([, , count]) => count));
     const floor = this.bottom + this.barHeight + 4;
     const outlines = bars.map(([from, to, count]) => {

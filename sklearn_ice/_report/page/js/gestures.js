@@ -105,7 +105,7 @@ function pointAt({ store, bundle, frame, element }, tooltip, row, place) {
   store.set({ hovered: row });
   if (row === null) return tooltip.hide();
   const height = bundle.heightAt(bundle.tracks[row], place);
-  const value = place > bundle.window.high ? "missing" : formatPlace(bundle.scale, place);
+  const value = bundle.segmentAt(place).apart?.text ?? formatPlace(bundle.scale, place);
   const what = store.state.centring === "none" ? "about" : "changes by about";
   tooltip.show(element, frame.x(place), frame.y(height), [
     `Row ${store.data.rows.labels[row]}`,

@@ -148,10 +148,10 @@ export class Plot {
     const { bundle, frame } = this;
     const track = bundle.tracks[row];
     const observed = bundle.scale.observed[row];
-    const isMissing = observed === Number.POSITIVE_INFINITY && bundle.scale.missingPoint !== null;
-    const x = isMissing ? (bundle.segments.at(-1).x0 + bundle.high) / 2 : observed;
+    const beside = bundle.segments.find(({ apart }) => apart?.place === observed);
+    const x = beside ? (beside.x0 + beside.x1) / 2 : observed;
     const hasDot =
-      (isMissing || (bundle.low <= x && x <= bundle.window.high)) && Number.isFinite(track.own);
+      (beside || (bundle.low <= x && x <= bundle.window.high)) && Number.isFinite(track.own);
     const centre = { cx: frame.x(x), cy: frame.y(track.own), r: this.isLarge ? 4.5 : 3 };
     const dot =
       hasDot && svg("circle", { class: "dot", style: `stroke: ${pen.colour}`, ...centre });

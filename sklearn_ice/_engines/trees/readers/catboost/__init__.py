@@ -66,13 +66,15 @@ def read(model: Any, method: str, sample: Table) -> Forest:
     on_levels = layout.test >= len(border) - 1
     on_numbers = np.where(on_levels, -1, layout.test)
     scale, bias = model.get_scale_and_bias()
+    # CatBoost honours the treatment only for a feature that it has flagged as having gaps.
+    is_nan_high = (per_test(5, "b", 0) == _NAN_IS_HIGH) & (per_test(0, "b", 0) == 1)
     nodes = make_nodes(
         sizes=layout.sizes,
         column=per_test(2, "i", -1)[on_numbers],
         threshold=border[on_numbers],
         left=layout.left,
         right=layout.right,
-        missing_goes_right=(per_test(5, "b", 0) == _NAN_IS_HIGH)[on_numbers],
+        missing_goes_right=is_nan_high[on_numbers],
         value=(trees.array(8, "<f8").reshape(-1, width) * scale)[layout.leaf],
     )
     if splits:

@@ -1,0 +1,130 @@
+"""Try a model on a few rows, to see whether it answers row by row and always alike."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sklearn_ice._compute.rows import spread_out
+from sklearn_ice._data import Table
+from sklearn_ice._engines import TOLERANCE, Job
+from sklearn_ice._messages import warn
+from sklearn_ice._model import Head, Predictor, final_adapter, parts
+from sklearn_ice._model.identity import library_of
+
+_FIRST_ROWS, _FEWEST_ROWS, _MOST_ROWS = 8, 64, 1_000
+_N_REPEATS = 8  # before a difference is put down to the batch, and not to chance
+
+
+@dataclass(eq=False)
+class Probe:
+    predictor: Predictor
+    table: Table
+    rows: Table  # a few of it
+    heads: list[Head]  # the prediction for those
+    is_random: bool | None = None  # unknown until an engine needs to call the model
+
+    @classmethod
+    def of(cls, predictor: Predictor, table: Table) -> "Probe":
+        rows = table[spread_out(len(table), _FIRST_ROWS)]
+        ask = replace(predictor, reads_index=True).heads
+        try:
+            return cls(predictor, table, rows, ask(rows.copy()))
+        except Exception as error:
+            error.add_note(
+                f"Raised when the model was asked for {len(rows)} of the rows. It must answer row "
+                "by row, which a forecaster of a series does not: pass a function of X that does."
+            )
+            raise
+
+    def examine(self, job: Job) -> None:
+        """Find out, once, how to ask the model. Raises if no way gives each row its own answer."""
+        if self.is_random is not None:
+            return
+        self.predictor = replace(self.predictor, reads_index=self._reads_index())
+        batch = self._batch(job)
+        whole, is_random = self.predictor.predict(batch.copy()), False
+        if not _is_row_wise(self.predictor, batch, whole):
+            repeats = (self.predictor.predict(batch.copy()) for _ in range(_N_REPEATS))
+            is_random = not all(_are_close(again, whole) for again in repeats)
+            if not is_random:
+                self.predictor = self._by_label(batch)
+        self.is_random = is_random
+        if is_random:
+            warn(
+                "The model's predictions differ between two identical calls, so the curves are "
+                "noisy. It is random at prediction time (dropout with training=True, perhaps): "
+                "turn that off, or pass a function that averages the same draws for every row."
+            )
+
+    def _reads_index(self) -> bool:
+        def repeats(reads_index: bool) -> bool:
+            again = replace(self.predictor, reads_index=reads_index).predict(self.rows.copy())
+            return agree(again, self.predictor.joined(self.heads), 0)
+
+        if not self.rows.has_index:
+            return False
+        with suppress(Exception):  # whatever a model raises when it misses its index
+            if repeats(False):
+                return False
+        return repeats(True)
+
+    def _batch(self, job: Job) -> Table:
+        """Rows of X, at a small share of the job's cost. If there are few, cells of the job too."""
+        size = np.clip(job.n_rows * job.starts[-1] // 50, _FEWEST_ROWS, _MOST_ROWS)
+        rows = self.table[spread_out(len(self.table), size)]
+        if len(rows) < _FIRST_ROWS:
+            points = np.union1d(
+                spread_out(job.starts[-1], _FEWEST_ROWS), [job.starts[:-1], job.starts[1:] - 1]
+            )
+            cells = rows.stacked_on([job.cells(rows, points % len(rows), points)])
+            with suppress(Exception):  # the engine will meet it too, and name the feature
+                self.predictor.predict(cells.copy())
+                return cells
+        return rows
+
+    def _by_label(self, batch: Table) -> Predictor:
+        model = self.predictor.estimator
+        is_stock = library_of(type(model)) == "sklearn" and parts.final_step(model) is model
+        if is_stock and not parts.members_of(model) and not parts.is_patched(model):
+            return self.predictor  # it only breaks ties between neighbours by the batch
+        labelled = replace(self.predictor, matches_labels=True)
+        with suppress(AttributeError, KeyError, ValueError):
+            if _is_row_wise(labelled, batch, labelled.predict(batch.copy())):
+                return labelled
+        raise ValueError(
+            "The model does not answer row by row: a row's prediction changes with the order of "
+            "the rows, or with the others in its batch, so no row has a curve of its own. It may "
+            "sort or group its answers, take lags, scale by the batch or use batch statistics. "
+            "Pass a function that keeps the order of the rows, or compute such columns beforehand "
+            f"and explain the rest of the model. {final_adapter(model).advice_on_mixing}".strip()
+        )
+
+
+def _is_row_wise(predictor: Predictor, batch: Table, whole: np.ndarray) -> bool:
+    """Whether the batch gives the same when it is shuffled and split."""
+    order = np.random.default_rng(0).permutation(len(batch))
+    pieces = np.split(order, [max(2, len(batch) // 32)]) if len(batch) > 3 else [order[::-1]]
+    return all(_are_close(predictor.predict(batch[rows]), whole[rows], whole) for rows in pieces)
+
+
+def _are_close(found: np.ndarray, truth: np.ndarray, whole: np.ndarray | None = None) -> bool:
+    """Up to single precision, in which a sum may depend on the size of the batch."""
+    if found.shape != truth.shape:
+        return True  # which the evaluator reports
+    epsilon = float(np.finfo(truth.dtype).eps)
+    whole = np.nan_to_num(truth if whole is None else whole, posinf=0, neginf=0).astype(float)
+    size = abs(truth) + np.quantile(abs(whole), 0.75, axis=0)
+    with np.errstate(all="ignore"):
+        # A level far from 0 must not hide a difference that matters beside the spread.
+        margin = np.minimum(1e-4 * size, 0.01 * np.ptp(whole, axis=0) + 1e-6 * size)
+        is_close = abs(found - truth) <= np.maximum(margin, 8 * epsilon * size)
+    return bool((is_close | (found == truth) | (np.isnan(found) & np.isnan(truth))).all())
+
+
+def agree(found: np.ndarray, truth: np.ndarray, tolerance: float) -> bool:
+    tolerance = max(tolerance, TOLERANCE.get(truth.dtype, 0))
+    size = abs(truth[np.isfinite(truth)]).max(initial=0)
+    return found.shape == truth.shape and np.allclose(
+        found, truth, rtol=0, atol=tolerance * size + 1e-13 * (size == 0), equal_nan=True
+    )

@@ -1,0 +1,87 @@
+"""Match an argument that has an entry for each row of X to those rows."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from sklearn_ice._data.column import Column, unboxed
+from sklearn_ice._data.table import Table
+from sklearn_ice._messages import listing
+
+
+def is_mask(given: Any) -> bool:
+    return np.ndim(given) == 1 and pd.api.types.infer_dtype(pd.Series(given)) == "boolean"
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Some rows of X."""
+
+    positions: np.ndarray
+    index: pd.Index
+    n_given: int
+    has_labels: bool  # whether X has an index of its own
+
+    @classmethod
+    def of(cls, table: Table) -> Self:
+        every = np.arange(len(table))
+        return cls(every, table.index_at(every), len(table), table.has_index)
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __getitem__(self, rows: Any) -> Self:
+        return replace(self, positions=self.positions[rows], index=self.index[rows])
+
+    def places_in(self, name: str, values: Any) -> np.ndarray:
+        """Where `values` has the entries of these rows: by label in pandas, else by position."""
+        length = values.shape[0] if hasattr(values, "shape") else len(values)
+        in_order = {len(self): np.arange(len(self)), self.n_given: self.positions}.get(length)
+        if self.has_labels and isinstance(values, pd.Series | pd.DataFrame):
+            index = values.index
+            if in_order is not None and index[in_order].equals(self.index):
+                return in_order
+            if index.is_unique and (places := index.get_indexer(self.index)).min() >= 0:
+                return places
+            if not index.equals(pd.RangeIndex(length)):  # which only counts its entries
+                raise ValueError(
+                    f"{name} has another index than X, so it is unclear which entry belongs to "
+                    "which row. Give it the labels of X, or add .to_numpy() to match by position."
+                )
+        if in_order is None:
+            raise ValueError(
+                f"{name} has {length:,} entries, but X has {self.n_given:,} rows. "
+                "Pass one entry for each row."
+            )
+        return in_order
+
+    def pick(self, name: str, values: Any) -> Column:
+        """These rows' entries, from one value for each row."""
+        if np.ndim(values) != 1:
+            raise ValueError(
+                f"{name} must hold one value for each of the {self.n_given:,} rows of X; got "
+                f"shape {np.shape(values)}."
+            )
+        is_kept = isinstance(values, pd.Series | pd.Index | pd.api.extensions.ExtensionArray | list)
+        series = pd.Series(values if is_kept else np.asarray(values))
+        return Column(unboxed(series.take(self.places_in(name, values))))
+
+    def chosen(self, name: str, given: Any) -> np.ndarray:
+        """Ascending positions in X, from a list of positions or from a mask."""
+        if given is None:
+            return np.empty(0, int)
+        if is_mask(given):
+            is_set = pd.array(self.pick(name, given).values, "boolean")
+            return self.positions[is_set.to_numpy(bool, na_value=False)]
+        positions = np.ravel(given)
+        if len(positions) and (
+            positions.dtype.kind not in "iu"
+            or not np.all((positions >= 0) & (positions < self.n_given))
+        ):
+            raise ValueError(
+                f"{name} must hold positions of rows in X, from 0 to {self.n_given - 1}; got "
+                f"{listing(positions)}. For index labels, use X.index.get_indexer(labels)."
+            )
+        return np.unique(positions).astype(int)

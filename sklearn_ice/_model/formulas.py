@@ -1,0 +1,24 @@
+"""What a formula such as "y ~ age + C(region)" says of a frame's columns."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+
+def roles_in(formula: Any, labels: Sequence[Any]) -> dict[int, str]:
+    response, _, inputs = formula.rpartition("~") if isinstance(formula, str) else ("", "", ".")
+    if re.search(r"(^|[\s+(])\.($|[\s+\-)])", inputs):  # all the other columns
+        return {j: "response" for j, label in enumerate(labels) if _names(response, label)}
+    return {
+        j: "response" if _names(response, label) else "unread"
+        for j, label in enumerate(labels)
+        if not _names(inputs, label)
+    }
+
+
+def levels_in(formula: Any) -> dict[str, Sequence[Any]]:
+    return dict.fromkeys(re.findall(r"\bC\(\s*(\w+)\s*[,)]", str(formula)), ())
+
+
+def _names(text: str, label: Any) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(str(label))}(?!\w)", text))
