@@ -2,10 +2,12 @@
 
 from sklearn_ice._analysis.clusters import cluster_curves
 from sklearn_ice._analysis.comparison import Comparison
+from sklearn_ice._analysis.outcomes import compare_outcomes
 from sklearn_ice._analysis.subgroups import Subgroups, find_subgroups
 from sklearn_ice._analysis.summary import summarize_features
 from sklearn_ice._analysis.support import estimate_support
 from sklearn_ice._audit.public import audit_model, find_flips, find_reversals
+from sklearn_ice._effects.average import average_effects
 from sklearn_ice._effects.interaction import h_statistic
 from sklearn_ice._effects.public import compare_models, individual_conditional_expectation
 from sklearn_ice._plot.display import ICEDisplay
@@ -23,8 +25,10 @@ __all__ = [
     "Subgroups",
     "Surface",
     "audit_model",
+    "average_effects",
     "cluster_curves",
     "compare_models",
+    "compare_outcomes",
     "estimate_support",
     "find_flips",
     "find_reversals",

@@ -14,6 +14,7 @@ from sklearn_ice._analysis.view import CurveView, ResultView
 from sklearn_ice._files import Target
 from sklearn_ice._messages import level_text, listing, unknown
 from sklearn_ice._result import Curves, Decision, ICEResult, Part, storage
+from sklearn_ice._result.curves import WITHOUT_SUMMARIES
 
 # A slope, or a level's distance from the mean, has a direction if it is this share of the steepest.
 _CLEAR = 0.1
@@ -180,7 +181,7 @@ def _minus(one: Curves, other: Curves) -> Curves:
             name: getattr(one, name) - getattr(other, name)
             for name in ("individual", "average", "own", "own_average")
         }
-    return replace(one, **arrays, mean_log_probability=None, ale=ale)
+    return replace(replace(one, **arrays, **WITHOUT_SUMMARIES), mean_log_probability=None, ale=ale)
 
 
 def compared(views: Mapping[Hashable, CurveView], are_refits: bool) -> dict[str, Any]:

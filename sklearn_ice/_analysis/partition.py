@@ -19,7 +19,8 @@ _MIN_GAIN = 0.05  # of the variance of the shapes
 _MIN_GAIN_OF_EFFECT = 0.002  # of their mean square: groups must differ by a visible amount
 # With more columns than this, the summary searches only each feature's likeliest partners.
 _MAX_EXHAUSTIVE, _N_CANDIDATES, _N_SCREENED_COMPONENTS = 50, 5, 3
-_TRIAL_CUTS = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
+_TRIAL_CUTS = np.array([0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98])
+_MAX_TRIAL_LEVELS = 64
 
 
 class Leaf(NamedTuple):
@@ -70,19 +71,32 @@ class Partitioner:
         leading = np.zeros((len(views), _N_SCREENED_COMPONENTS, len(scores[0])), np.float32)
         for block, view, one in zip(leading, views, scores):
             block[: one.shape[1]] = one.T[: len(block)] * view.row_weights / view.heterogeneity
-        sums = leading.reshape(-1, leading.shape[2]) @ self._trial_splits
+        trials, starts, has_sets = self._trial_splits
+        sums = leading.reshape(-1, leading.shape[2]) @ trials
         gains = np.square(sums, out=sums).reshape(*leading.shape[:2], -1).sum(axis=1)
-        gains = gains.reshape(len(views), len(_TRIAL_CUTS), -1).max(axis=1)
-        for view, one, likeliest in zip(views, scores, np.argsort(-gains)[:, :_N_CANDIDATES]):
+        # The best set of levels gains at most what all the levels do, so those are ranked apart.
+        by_cut = np.where(has_sets, -1, np.maximum.reduceat(gains, starts, axis=1))
+        by_set = np.where(has_sets, np.add.reduceat(gains, starts, axis=1), -1)
+        for view, *ranked in zip(views, by_cut, by_set):
+            best = (np.argsort(-gain)[:_N_CANDIDATES] for gain in ranked)
+            likeliest = {i for gain, some in zip(ranked, best) for i in some if gain[i] >= 0}
             others = _other_than(view, [self.attributes[i] for i in sorted(likeliest)])
-            yield _Search(others, one, view.row_weights, len(self.attributes) - 1)
+            yield _Search(
+                others, _principal_scores(view), view.row_weights, len(self.attributes) - 1
+            )
 
     @cached_property
-    def _trial_splits(self) -> np.ndarray:
-        """Standardised indicators of the rows on one side, shape (rows, cuts x attributes)."""
-        sides = np.stack([_trial_sides(one) for one in self.attributes], axis=2).astype(np.float32)
+    def _trial_splits(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Standardised indicators of the rows on one side, shape (rows, splits).
+
+        Also where each attribute's start, and whether it has several levels to make sets of.
+        """
+        parts = [_trial_sides(one) for one in self.attributes]
+        sides = np.hstack(parts).astype(np.float32)
         sides -= sides.mean(axis=0)
-        return (sides / sides.std(axis=0).clip(1e-6)).reshape(len(sides), -1)
+        starts = np.cumsum([0, *(part.shape[1] for part in parts[:-1])])
+        has_sets = np.array([one.n_levels > 2 for one in self.attributes])
+        return sides / sides.std(axis=0).clip(1e-6), starts, has_sets
 
 
 def _other_than(view: CurveView, attributes: Sequence[Attribute]) -> list[Attribute]:
@@ -91,17 +105,13 @@ def _other_than(view: CurveView, attributes: Sequence[Attribute]) -> list[Attrib
 
 
 def _trial_sides(attribute: Attribute) -> np.ndarray:
-    """The commonest levels, or a few quantiles and, in place of the second, missing values."""
-    codes = attribute.codes[:, None]
-    counts = np.bincount(
-        attribute.codes, minlength=max(len(_TRIAL_CUTS), attribute.missing_code + 1)
-    )
+    """The commonest levels; or a few quantiles, and the missing values with each side."""
+    codes, counts = attribute.codes[:, None], np.bincount(attribute.codes)
     if attribute.n_levels:
-        return codes == np.argsort(-counts)[: len(_TRIAL_CUTS)]
-    sides = codes <= np.searchsorted(counts.cumsum(), _TRIAL_CUTS * len(codes))
-    if counts[attribute.missing_code]:
-        sides[:, 1] = attribute.codes == attribute.missing_code
-    return sides
+        return codes == np.argsort(-counts)[:_MAX_TRIAL_LEVELS]
+    sides = codes <= np.unique(np.searchsorted(counts.cumsum(), _TRIAL_CUTS * len(codes)))
+    is_missing = codes == attribute.missing_code
+    return np.hstack([sides, is_missing, sides | is_missing]) if is_missing.any() else sides
 
 
 def _principal_scores(view: CurveView, max_points: int = 256) -> np.ndarray:

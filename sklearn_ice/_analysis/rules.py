@@ -1,7 +1,6 @@
 """Conditions on a feature, and how to say them in the user's names, units and levels."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
 from math import floor, log10
@@ -12,6 +11,8 @@ import pandas as pd
 from sklearn_ice._data import Column
 from sklearn_ice._features import Feature
 from sklearn_ice._messages import level_texts
+
+Rule = tuple[str | tuple[str, ...], ...]  # pieces of text, and sets of levels
 
 
 @dataclass(frozen=True)
@@ -70,51 +71,47 @@ class Attribute:
             return str(low)
         return _shortest_between(float(low), float(high))
 
-    def describe(self, condition: Condition, stands_alone: bool) -> str:
-        name, has_missing = self.feature.name, condition.allowed[-1]
+    def describe(self, condition: Condition, stands_alone: bool) -> Rule:
+        name, has_missing = str(self.feature.name), condition.allowed[-1]
+        rule: Rule
         if not condition.allowed[:-1].any():
-            return f"{name} is missing"
+            return (f"{name} is missing",)
         if self.n_levels:
-            levels = compress(level_texts(self.distinct), condition.allowed)
-            text = f"{name} in {{{', '.join(levels)}}}"
+            rule = (name, tuple(compress(level_texts(self.distinct), condition.allowed)))
         elif condition.above and condition.at_most:
-            text = f"{condition.above} < {name} <= {condition.at_most}"
+            rule = (f"{condition.above} < {name} <= {condition.at_most}",)
         elif condition.above:
-            text = f"{name} > {condition.above}"
+            rule = (f"{name} > {condition.above}",)
         elif condition.at_most:
-            text = f"{name} <= {condition.at_most}"
+            rule = (f"{name} <= {condition.at_most}",)
         else:
-            return f"{name} is not missing"
+            return (f"{name} is not missing",)
         if not has_missing:
-            return text
-        return f"{text} or missing" if stands_alone else f"({text} or missing)"
+            return rule
+        return (*rule, " or missing") if stands_alone else ("(", *rule, " or missing)")
 
 
-def rule(conditions: Sequence[tuple[Attribute, Condition]]) -> str:
+def rule_of(conditions: Sequence[tuple[Attribute, Condition]]) -> Rule:
     merged: dict[Attribute, Condition] = {}
     for attribute, condition in conditions:
         merged[attribute] = merged[attribute] & condition if attribute in merged else condition
-    return " and ".join(
-        attribute.describe(condition, stands_alone=len(merged) == 1)
-        for attribute, condition in merged.items()
+    rules = (
+        attribute.describe(x, stands_alone=len(merged) == 1) for attribute, x in merged.items()
     )
+    return tuple(piece for rule in rules for piece in (" and ", *rule))[1:]
 
 
-def with_sets_as(rule: str, worded: Callable[[list[str]], str]) -> str:
-    """The rule with each " in {a, b}" in other words. Only for show: a level may hold a comma."""
-    return re.sub(r" in \{([^{}]*)\}", lambda found: worded(found[1].split(", ")), rule)
+def written(rule: Rule, room: float = np.inf) -> str:
+    """With sets cut to about `room` characters, so that every condition can be seen."""
 
+    def first_few(levels: Sequence[str]) -> str:
+        texts = [repr(level) if "," in level else level for level in levels]
+        n_shown = max(1, int((np.cumsum([len(text) + 2 for text in texts]) <= room).sum()))
+        if len(texts) > n_shown + 1:
+            texts[n_shown:] = [f"+{len(texts) - n_shown} more"]
+        return f" in {{{', '.join(texts)}}}"
 
-def abridged(rule: str, room: int) -> str:
-    """With long sets cut to about `room` characters, so that every condition can be seen."""
-
-    def first_few(levels: list[str]) -> str:
-        n_shown = max(1, int((np.cumsum([len(level) + 2 for level in levels]) <= room).sum()))
-        if len(levels) > n_shown + 1:
-            levels = [*levels[:n_shown], f"+{len(levels) - n_shown} more"]
-        return f" in {{{', '.join(levels)}}}"
-
-    return with_sets_as(rule, first_few)
+    return "".join(piece if isinstance(piece, str) else first_few(piece) for piece in rule)
 
 
 def _shortest_between(low: float, high: float) -> str:

@@ -21,13 +21,18 @@ class Link(NamedTuple):
     """A scale on which the curves of a model without interactions are parallel."""
 
     name: str
-    response_method: str
+    response_method: str | None  # that draws it
     straighten: Callable[[np.ndarray], np.ndarray]
     bend: Callable[[np.ndarray], np.ndarray]
 
 
 LOG_ODDS = Link("log-odds", "log_odds", logit, expit)
 LOGS = Link("logs", "log", np.log, np.exp)
+HAZARDS = Link("log(-log S)", None, lambda s: np.log(-np.log(s)), lambda x: np.exp(-np.exp(x)))
+# The same for the probability of the event, as a complementary log-log model gives it.
+RISKS = Link(
+    "log(-log(1 - p))", None, lambda p: np.log(-np.log1p(-p)), lambda x: -np.expm1(-np.exp(x))
+)
 
 
 def additive_on(view: CurveView) -> Link | None:
@@ -37,7 +42,15 @@ def additive_on(view: CurveView) -> Link | None:
     scale, values = view.result.quantity.scale, view.values[view.row_weights > 0]
     if scale in ("probability", "log-odds") and view.result.quantity.difference_of is None:
         shares = values if scale == "probability" else expit(values)
-        return LOG_ODDS if _is_additive_in_log_odds(view, shares) else None
+        if view.result.quantity.is_survival and (link := _of_hazards(view, shares)):
+            return link
+        return LOG_ODDS if _is_additive_in_log_odds(view, shares) else _of_hazards(view, shares)
+    if (
+        scale == "log"
+        and view.result.quantity.is_survival
+        and not view.result.quantity.difference_of
+    ):
+        return _of_hazards(view, np.exp(values))
     links = _plausible_links(view)
     if not links:
         return None
@@ -45,7 +58,19 @@ def additive_on(view: CurveView) -> Link | None:
     least = min(_PARALLEL_ENOUGH, _unevenness(values) / 3)
     with np.errstate(divide="ignore", invalid="ignore"):
         unevenness = [_unevenness(link.straighten(values)) for link in links]
-    return links[np.argmin(unevenness)] if min(unevenness) < least else None
+    if min(unevenness) < least:
+        return links[np.argmin(unevenness)]
+    return _of_hazards(view, values) if LOG_ODDS in links else None
+
+
+def _of_hazards(view: CurveView, shares: np.ndarray) -> Link | None:
+    least, shares = min(_PARALLEL_ENOUGH, _unevenness(shares) / 3), _unsaturated(view, shares)
+    return next((x for x in (HAZARDS, RISKS) if _unevenness(x.straighten(shares)) < least), None)
+
+
+def _unsaturated(view: CurveView, shares: np.ndarray) -> np.ndarray:
+    floor = max(_SMALLEST_SHARE, 1e3 * view.result.quantity.epsilon)
+    return np.where((floor < shares) & (shares < 1 - floor), shares, np.nan)
 
 
 def share_of_bend(view: CurveView, averaging: np.ndarray) -> tuple[float, Link | None]:
@@ -63,7 +88,7 @@ def share_of_bend(view: CurveView, averaging: np.ndarray) -> tuple[float, Link |
     found, shares = contrasts(view.shapes), [(0.0, None)]
     for link in _plausible_links(view):
         values = view.values[usable]
-        straight = link.straighten(values.clip(_CLIP, 1 - _CLIP) if link is LOG_ODDS else values)
+        straight = link.straighten(values if link is LOGS else values.clip(_CLIP, 1 - _CLIP))
         levels = (straight @ view.grid_weights[view.usable_points])[:, None]
         additive = np.zeros(view.values.shape)
         additive[usable] = link.bend(
@@ -79,7 +104,7 @@ def _plausible_links(view: CurveView) -> list[Link]:
     if quantity.difference_of or quantity.scale not in ("probability", "prediction", "output"):
         return []
     if quantity.scale == "probability":
-        return [LOG_ODDS]
+        return [HAZARDS if quantity.is_survival else LOG_ODDS]
     values = (
         view.values[np.ix_(view.usable_rows, view.usable_points)] if view.has_gaps else view.values
     )
@@ -90,8 +115,7 @@ def _plausible_links(view: CurveView) -> list[Link]:
 
 def _is_additive_in_log_odds(view: CurveView, shares: np.ndarray) -> bool:
     """Before the logistic function, or before a softmax."""
-    floor = max(_SMALLEST_SHARE, 1e3 * view.result.quantity.epsilon)
-    shares = np.where((floor < shares) & (shares < 1 - floor), shares, np.nan)
+    shares = _unsaturated(view, shares)
     if _unevenness(logit(shares)) < _PARALLEL_ENOUGH:
         return True
     if (mean_log := view.curves.mean_log_probability) is None:

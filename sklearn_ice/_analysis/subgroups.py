@@ -1,5 +1,6 @@
 """For whom does a feature act differently?"""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,8 +9,8 @@ import pandas as pd
 
 from sklearn_ice._analysis.coverage import coverage, warn_of_gaps
 from sklearn_ice._analysis.partition import Partitioner
-from sklearn_ice._analysis.rules import abridged, rule
-from sklearn_ice._analysis.scale import LOG_ODDS, additive_on, share_of_bend
+from sklearn_ice._analysis.rules import Rule, rule_of, written
+from sklearn_ice._analysis.scale import LOGS, additive_on, share_of_bend
 from sklearn_ice._analysis.view import CurveView, ResultView
 from sklearn_ice._result import ICEResult
 
@@ -61,12 +62,17 @@ class Subgroups:
     reason: str | None
     table: pd.DataFrame
     caveat: str | None = None
+    _rules: Sequence[Rule] = ()
+    _ends: tuple[int, int] = (0, 0)  # the grid points between which `change` is taken
+
+    def _abridged(self, room: int) -> list[str]:
+        return [written(rule, room) for rule in self._rules] or self.rules
 
     def __repr__(self) -> str:
         if not self.rules:
             return f"No subgroups: {self.reason}."
         formats = {"share": "{:.0%}".format, "effect": "{:.3g}".format, "change": "{:+.3g}".format}
-        brief = self.table.assign(rule=[abridged(one, 50) for one in self.rules])
+        brief = self.table.assign(rule=self._abridged(50))
         table = brief.to_string(formatters=formats)
         heading = f"{len(self.rules)} subgroups explain {self.explained:.0%} of how curves differ."
         covered = self.table.attrs.get("coverage")
@@ -123,9 +129,7 @@ def subgroups_of(view: CurveView, partitioner: Partitioner) -> Subgroups:
     if view.heterogeneity == 0:
         return _none(view, "the curves are parallel, so the feature acts alike on every row")
     if link := additive_on(view):
-        cause = (
-            "the probability scale bends" if link is LOG_ODDS else "it multiplies each row's level"
-        )
+        cause = "it multiplies each row's level" if link is LOGS else "the probability scale bends"
         return _none(
             view,
             f"the model is additive in {link.name} for this feature, and its curves differ only "
@@ -143,7 +147,8 @@ def subgroups_of(view: CurveView, partitioner: Partitioner) -> Subgroups:
     order = order[view.usable_points[order]]
     ends = order[[0, -1]]
     first, last = (means[:, ends] / np.sqrt(view.grid_weights[ends])).T
-    rules = [rule(leaf.conditions) for leaf in leaves]
+    pieces = [rule_of(leaf.conditions) for leaf in leaves]
+    rules = list(map(written, pieces))
     table = {
         "rule": rules,
         "rows": [leaf.members.sum() for leaf in leaves],
@@ -159,6 +164,8 @@ def subgroups_of(view: CurveView, partitioner: Partitioner) -> Subgroups:
         None,
         _table(view, table),
         _caveat(view, averaging),
+        pieces,
+        (int(ends[0]), int(ends[1])),
     )
 
 
@@ -166,10 +173,10 @@ def _caveat(view: CurveView, averaging: np.ndarray) -> str | None:
     share, link = share_of_bend(view, averaging)
     if link is None or share < _NOTABLE_BEND:
         return None
+    check = f" Check with response_method={link.response_method!r}." if link.response_method else ""
     return (
         f"About {share:.0%} of the difference between these groups is the bend of the scale, not "
-        f"interaction: a model that is additive in {link.name} would show it too. Check with "
-        f"response_method={link.response_method!r}."
+        f"interaction: a model that is additive in {link.name} would show it too.{check}"
     )
 
 

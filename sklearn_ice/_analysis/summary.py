@@ -3,11 +3,13 @@
 from collections.abc import Collection, Hashable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from sklearn_ice._analysis.coverage import row_coverage, warn_of_gaps, warn_of_omissions
 from sklearn_ice._analysis.partition import Partitioner
-from sklearn_ice._analysis.scale import LOG_ODDS, LOGS, additive_on
+from sklearn_ice._analysis.scale import HAZARDS, LOG_ODDS, LOGS, RISKS, additive_on
+from sklearn_ice._analysis.segments import segments_by
 from sklearn_ice._analysis.support import support_of, supported_share
 from sklearn_ice._analysis.view import CurveView, ResultView
 from sklearn_ice._messages import check_switch
@@ -16,7 +18,7 @@ from sklearn_ice._result import ICEResult
 _CELLS_AT_ONCE = 2**22
 
 
-def summarize_features(result: ICEResult, *, support: bool = False) -> pd.DataFrame:
+def summarize_features(result: ICEResult, *, support: bool = False, by: Any = None) -> pd.DataFrame:
     """Rank the features by their effect, and say how much it differs between rows.
 
     A curve's *shape* is the curve minus its own mean. Means over the grid weigh each point by
@@ -28,6 +30,10 @@ def summarize_features(result: ICEResult, *, support: bool = False) -> pd.DataFr
         The curves. If it has omitted features, a warning names them.
     support : bool, default=False
         Add the column ``supported``. This fits a small forest for each feature.
+    by : column name or array-like of shape (n_rows,), default=None
+        Summarize each segment or period by itself, on the same grid and its weights. The index
+        gains the level ``group``, and the column ``rows`` counts each one's kept curves. A number
+        with over 50 values is cut at its quartiles.
 
     Returns
     -------
@@ -45,6 +51,8 @@ def summarize_features(result: ICEResult, *, support: bool = False) -> pd.DataFr
         ``additive_in_log_odds``, ``additive_in_logs``
             Whether the curves are parallel on that scale, so that the heterogeneity comes only
             from the bend of a probability, or from the model being multiplicative.
+        ``proportional_hazards``
+            The same for log(-log S), as in a Cox model. Only there if it holds for some feature.
         ``supported``
             The share of the curves' points that :func:`estimate_support` finds plausible.
 
@@ -71,10 +79,31 @@ def summarize_features(result: ICEResult, *, support: bool = False) -> pd.DataFr
     """
     check_switch("support", support)
     parent = ResultView(result)
+    if result.sample.weights is not None and not result.sample.weights.any():
+        raise ValueError("Every kept row has a sample_weight of 0. Compute with subsample=None.")
     summary, gaps = summary_of(parent, support)
+    if by is not None:
+        summary = _by_segment(parent, by, support, summary)
+    if not summary["proportional_hazards"].any():
+        del summary["proportional_hazards"]
     warn_of_omissions(result)
     warn_of_gaps(gaps)
     return summary
+
+
+def _by_segment(parent: ResultView, by: Any, support: bool, whole: pd.DataFrame) -> pd.DataFrame:
+    """In the order of the `whole` summary, with each feature's groups together."""
+    result, parts = parent.result, []
+    codes, labels = segments_by(by, parent.schema, parent.rows, result.sample.kept)
+    for code, label in enumerate(labels):
+        members, weights = codes == code, result.sample.weights
+        if weights is None or weights[members].any():
+            part = summary_of(ResultView(result.select(rows=members)), support)[0].loc[whole.index]
+            parts.append(part.assign(group=[label] * len(part), rows=members.sum()))
+    order = np.argsort(np.tile(np.arange(len(whole)), len(parts)), kind="stable")
+    table = pd.concat(parts).iloc[order].set_index("group", append=True)
+    table.attrs = whole.attrs
+    return table
 
 
 def summary_of(parent: ResultView, support: bool = False) -> tuple[pd.DataFrame, list[Hashable]]:
@@ -97,6 +126,7 @@ def summary_of(parent: ResultView, support: bool = False) -> tuple[pd.DataFrame,
                 "interacts_with": partners.get(view),
                 "additive_in_log_odds": link is LOG_ODDS,
                 "additive_in_logs": link is LOGS,
+                "proportional_hazards": link in (HAZARDS, RISKS),
             }
             for view, link in zip(views, links)
         ]

@@ -67,8 +67,6 @@ class CurveView:
         self.values = self.curves.individual[output]
         given = self.result.sample.weights
         self.given_weights = np.ones(len(self.values)) if given is None else given
-        if not self.given_weights.any():  # only rows without weight were kept
-            self.given_weights = np.ones(len(self.values))
         self._find_usable(np.isfinite(self.values))
 
     @classmethod

@@ -3,7 +3,8 @@
 from sklearn_ice._audit.audits import audit_models, audit_results
 from sklearn_ice._audit.checks import Checks
 from sklearn_ice._audit.finding import Finding, as_table
-from sklearn_ice._audit.observations import FindingsBuilder
+from sklearn_ice._audit.findings_builder import FindingsBuilder
+from sklearn_ice._audit.observations import observations
 from sklearn_ice._audit.stats import FeatureStats, batches_of
 
 __all__ = [
@@ -15,4 +16,5 @@ __all__ = [
     "audit_models",
     "audit_results",
     "batches_of",
+    "observations",
 ]

@@ -20,7 +20,7 @@ def audit_models(explainer: Explainer, checks: Checks) -> Iterator[Finding]:
 
 
 def audit_results(results: Results, checks: Checks) -> Iterator[Finding]:
-    cure = "Use ICEReport.from_estimator."
+    cure = "Make the report from the model itself."
     for check in checks.each:
         feature = check.question.feature
         for model, result in results.items():
@@ -34,7 +34,10 @@ def audit_results(results: Results, checks: Checks) -> Iterator[Finding]:
                     else "it"
                 )
                 reason = f"The result has no curves for {what}. {cure}"
-                warn(f"The {check.kind} check of {feature.name!r} was not made. {reason}")
+                warn(
+                    f"The {check.kind} check of {feature.name!r} was not made. {reason} "
+                    "Use ICEReport.from_estimator."
+                )
                 yield not_checked(check, model, reason)
                 continue
             inspection = inspect_result(result, check.question, None)

@@ -23,12 +23,14 @@ class Finding:
     particulars: str = ""
     # The label of the first of `rows`, and how the sentence that names it goes on.
     case: tuple[str, str] | None = None
+    in_full: tuple[str, ...] = ()  # what `particulars` cuts short
     covers: str = ""
     feature: Hashable = None
     model: Hashable = None
     output: int | None = None
     # Positions in X of the affected rows, the clearest cases first.
     rows: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    n_rows: int | None = None  # if they can only be counted
     of_rows: int
     is_exact: bool = False  # whether it holds for every value in the range
     # The feature's values between which the clearest case shows.
@@ -43,7 +45,7 @@ class Finding:
 
     @property
     def message(self) -> str:
-        return " ".join(filter(None, [self.headline, self.details(), self.covers]))
+        return " ".join(filter(None, [self.headline, self.details(), *self.in_full, self.covers]))
 
 
 def as_table(findings: Sequence[Finding], output_names: Sequence[str]) -> pd.DataFrame:
@@ -60,7 +62,9 @@ def as_table(findings: Sequence[Finding], output_names: Sequence[str]) -> pd.Dat
                 [None if x.output is None else output_names[x.output] for x in findings]
             ),
             # NaN, so that a test for "no rows" fails where nothing was checked.
-            "rows": [np.nan if one.status == "unchecked" else len(one.rows) for one in findings],
+            "rows": [
+                np.nan if x.status == "unchecked" else x.n_rows or len(x.rows) for x in findings
+            ],
             "of_rows": [one.of_rows for one in findings],
             "exact": [one.is_exact for one in findings],
             "message": [one.message for one in findings],

@@ -26,7 +26,7 @@ from sklearn_ice._result.selection import name_of, outputs_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # An audit has no use for these, since it chooses its own values and keeps all rows.
-_NOT_FOR_AUDITS = ("grid_resolution", "percentiles", "grid_method", "ale", "subsample")
+_NOT_FOR_AUDITS = ("grid_resolution", "percentiles", "grid_method", "ale", "subsample", "y")
 _SIGNS = {None: 0, "up": 1, "down": -1}
 
 

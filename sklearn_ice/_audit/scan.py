@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from sklearn_ice._audit import words
 from sklearn_ice._audit.limits import Limits
 from sklearn_ice._data import Column, Rows
 from sklearn_ice._data.column import are_numbers, is_among
@@ -137,9 +138,7 @@ class Scan:
             others = abs(self.points[min(row, len(self.points) - 1)] - value)
             slack = 1e-4 * others.min(where=others > 0, initial=abs(value)) if self.refine else 0
             low, high = float(value) - slack, float(value) + slack
-        held = self.points.dtype.type
-        rounded = (float(f"{value:.{digits}g}") for digits in range(4, 18))
-        return repr(next(x for x in rounded if low <= held(x) <= high)).removesuffix(".0")
+        return words.between(low, high, value, self.points.dtype.type)
 
 
 def has_order(axis: Axis) -> bool:

@@ -116,18 +116,18 @@ class FeatureStats:
             self.lines[Key(model, feature, names.index(output))] = line
 
     def _most_uneven(self, model: Hashable) -> list[Key]:
-        """Each feature's output that differs most between rows, and then its other outputs."""
-        least = _NEGLIGIBLE * max(self.largest("effect", "feature").values())
+        """Each output's feature that differs most between rows, then its second, and so on."""
+        largest = self.largest("effect", "output", model)
         keys = [
             key
             for key, line in self.lines.items()
             if key.model == model
             and line["interacts_with"] is not None
-            and line["heterogeneity"] > least
+            and line["heterogeneity"] > _NEGLIGIBLE * largest[key.output]
         ]
-        keys.sort(key=lambda key: -self.lines[key]["heterogeneity"])
-        firsts = {key.feature: key for key in reversed(keys)}
-        keys.sort(key=lambda key: firsts[key.feature] != key)
+        keys.sort(key=lambda key: -self.lines[key]["heterogeneity"] / largest[key.output])
+        ranks = {key: sum(x.output == key.output for x in keys[:i]) for i, key in enumerate(keys)}
+        keys.sort(key=ranks.__getitem__)
         return keys[:_MAX_SUBGROUP_SEARCHES]
 
     def _find_subgroups(self, batch: Results, keys: list[Key]) -> None:
@@ -159,7 +159,8 @@ class FeatureStats:
                 distances = np.linalg.norm(
                     common.shapes_of(views[a].values - views[b].values), axis=1
                 )
-                self.disagreements[Key(a, name, output)] = Disagreement(line, (a, b), distances)
+                key = Key(None if self.are_refits else a, name, output)
+                self.disagreements[key] = Disagreement(line, (a, b), distances)
 
 
 def _joined(one: ICEResult, other: ICEResult) -> ICEResult:

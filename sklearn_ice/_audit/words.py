@@ -1,20 +1,23 @@
 """Numbers, counts and lists, as the report's sentences have them."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from sklearn_ice._analysis.rules import with_sets_as
+from sklearn_ice._analysis.rules import Rule
 from sklearn_ice._messages import level_text
 from sklearn_ice._result import Axis, ICEResult
 
 _MAX_LENGTH = 200  # of a list of places, or an option
+_MAX_LEVELS = 4  # that a sentence lists
 
 
-def number(value: float, *, signed: bool = False) -> str:
-    """Two significant digits, or three from 10 on."""
-    rounded = float(f"{value:.{2 if abs(value) < 10 else 3}g}")
+def number(value: float, *, signed: bool = False, digits: int = 2) -> str:
+    """With so many significant digits, and at least three from 10 on."""
+    rounded = float(f"{value:.{max(digits, 2 if abs(value) < 10 else 3)}g}")
     return f"{rounded:{'+' if signed else ''},.12g}".replace("-", "\N{MINUS SIGN}")
 
 
@@ -45,10 +48,52 @@ def shortened(text: str) -> str:
     return text if len(text) <= _MAX_LENGTH else f"{text[:_MAX_LENGTH]}…"
 
 
-def rule(text: str) -> str:
+def rule(pieces: Rule, most: float = _MAX_LEVELS) -> str:
     """A rule of `find_subgroups`, for readers who do not program."""
-    worded = with_sets_as(text, lambda levels: f" is {series(levels, 4, 'or')}")
-    return worded.replace(" <= ", " ≤ ")
+
+    def worded(levels: Sequence[str]) -> str:
+        texts = [f"“{level}”" if "," in level else level for level in levels]
+        if len(texts) > most:
+            return f" is one of {len(texts):,} (such as {series(texts[:2], word='or')})"
+        return f" is {series(texts, len(texts), 'or')}"
+
+    return "".join(x.replace(" <= ", " ≤ ") if isinstance(x, str) else worded(x) for x in pieces)
+
+
+def is_cut_short(pieces: Rule) -> bool:
+    return any(len(piece) > _MAX_LEVELS for piece in pieces if isinstance(piece, tuple))
+
+
+def without_cure(text: str) -> str:
+    """A reason or a caveat, without the advice to programmers that ends it."""
+    return re.split(r"; convert | \(try | Check with ", text)[0]
+
+
+def between(low: float, high: float, value: Any, held: Any = float) -> str:
+    """A number with the fewest digits, from 3 on, that stays within these bounds once `held`."""
+    rounded = (float(f"{value:.{digits}g}") for digits in range(3, 18))
+    found = next((x for x in rounded if low <= held(x) <= high), float(value))
+    return repr(found).removesuffix(".0")
+
+
+def point(axis: Axis, place: int) -> str:
+    """A grid value, with no more digits than tell it from its neighbours."""
+    value = axis.values[place]
+    if axis.is_categorical or not isinstance(value, np.floating):
+        return label(value)
+    if axis.cuts is None:
+        slack = 1e-6 * np.ptp(axis.positions)
+        return between(float(value) - slack, float(value) + slack, value)
+    low, high = np.concatenate([[-np.inf], axis.cuts, [np.inf]])[place : place + 2]
+    return between(np.nextafter(low, np.inf), high, value, type(value))
+
+
+def span(first: Any, last: Any) -> str:
+    """From one bin of `compare_outcomes` to another."""
+    if not isinstance(first, pd.Interval):
+        return " to ".join(dict.fromkeys(map(level_text, (first, last))))
+    start = "from" if first.closed_left else "above"
+    return f"{start} {level_text(first.left)} up to {level_text(last.right)}"
 
 
 def quantity(result: ICEResult, output: int | None) -> str:

@@ -50,7 +50,7 @@ class Dataset:
         everyone = Rows.of(table)
         weights = rows.check_weights(options.sample_weight, everyone)
         always = everyone.chosen("highlight", highlight)
-        evaluated, kept = _choose_rows(len(table), options, always)
+        evaluated, kept = _choose_rows(len(table), options, always, weights)
         if weights is not None and not weights[evaluated].any():
             raise ValueError("Every row that max_samples drew has a sample_weight of 0. Raise it.")
         return cls(table, reference, schema, derive, everyone, weights, evaluated, kept)
@@ -59,9 +59,25 @@ class Dataset:
         """The features and pairs that were named, if any were."""
         if features is None:
             return None
+        if self._is_outcome(features):
+            raise ValueError(
+                "The third argument names the features to vary, but this has an entry for each row "
+                "of X. To compare the model with what happened, pass it by name, as y=y."
+            )
         entries = self.schema.read_entries(features)
         self.check_varied([feature for entry in entries for feature in entry])
         return entries
+
+    def _is_outcome(self, features: Any) -> bool:
+        if isinstance(features, str) or not hasattr(features, "__len__"):
+            return False
+        if len(features) != len(self.table):
+            return False
+        try:
+            entries = self.schema.read_entries(features)
+        except (TypeError, ValueError):
+            return len(features) > self.table.shape[1] or hasattr(features, "dtype")
+        return len(set(entries)) < len(entries) > 2
 
     def check_varied(self, features: list[Feature]) -> None:
         if names := [feature.name for feature in features if self.is_derived(feature)]:
@@ -99,14 +115,21 @@ def _fits(group: Feature, table: Table) -> bool:
 
 
 def _choose_rows(
-    n_rows: int, options: Options, always: np.ndarray
+    n_rows: int, options: Options, always: np.ndarray, weights: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
     source = rows.random_source(options.random_state)
     size = rows.sample_size("max_samples", options.max_samples, n_rows)
     evaluated = rows.draw(n_rows, size, source, always)
     size = rows.sample_size("subsample", options.subsample, len(evaluated))
-    kept = rows.draw(len(evaluated), size, source, np.searchsorted(evaluated, always))
-    return evaluated, evaluated[kept]
+    if weights is None or weights[evaluated].all():
+        return evaluated, evaluated[
+            rows.draw(len(evaluated), size, source, evaluated.searchsorted(always))
+        ]
+    # Statistics rest on the kept rows, so those that have a weight come first.
+    pool = np.union1d(evaluated[weights[evaluated] > 0], always)
+    if len(pool) < size:
+        pool, always = evaluated, pool
+    return evaluated, pool[rows.draw(len(pool), size, source, pool.searchsorted(always))]
 
 
 def _check_reference(reference: Any, table: Table) -> Table:

@@ -14,7 +14,7 @@ import numpy as np
 from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
-from sklearn_ice._compute.jobs import SweepValues, job_for, jobs_for
+from sklearn_ice._compute.jobs import OWN_PREDICTION, SweepValues, job_for, jobs_for
 from sklearn_ice._compute.model import CheckedModel
 from sklearn_ice._compute.progress import Progress
 from sklearn_ice._compute.selection import Assignment, by_model_calls, select
@@ -145,11 +145,21 @@ class Evaluator:
         self.model.probe.examine(job)
         found, size = np.empty((len(outputs), len(rows))), batch_size(job)
         for cells in (slice(start, start + size) for start in range(0, len(rows), size)):
-            batch = table.mix(rows[cells], job.grid, points[cells], list(sweep.columns))
+            batch = (
+                table.mix(rows[cells], job.grid, points[cells], list(sweep.columns))
+                if sweep.columns
+                else table[rows[cells]]
+            )
             block = self.model.probe.predictor.predict(batch).T.astype(float)
             found[:, cells] = outputs.extract(block[..., None])[..., 0]
             self.progress.advance(len(batch))
         return found
+
+    def own(self, table: Table, outputs: Outputs) -> np.ndarray:
+        """Shape (outputs, rows): the model's own answer for the rows as they are."""
+        return self.predict(
+            table, np.arange(len(table)), OWN_PREDICTION, np.zeros(len(table), int), outputs
+        )
 
     def _pieces(
         self, task: _Task, sweeps: Sequence[SweepValues], refusal: str | None

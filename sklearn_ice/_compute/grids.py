@@ -110,16 +110,24 @@ class GridMaker:
         return distribution.described(self._for_table(feature, distribution))
 
     def _for_table(self, feature: Feature, distribution: Distribution) -> Grid:
-        """The grid in the dtype of X, which may differ from that of the reference."""
-        column = distribution.column
-        own = column if self.options.reference is None else feature.read(self.table)
-        options, has_missing = self.options, False
         if feature in self.custom:
-            grid, has_missing = distribution.custom_grid(self.custom[feature])
-        else:
-            grid = self._by_splits(feature, distribution, own) or distribution.grid(
-                options.grid_method, options.grid_resolution, options.percentiles
+            return self.completed(
+                feature, distribution, *distribution.custom_grid(self.custom[feature])
             )
+        options = self.options
+        grid = self._by_splits(feature, distribution) or distribution.grid(
+            options.grid_method, options.grid_resolution, options.percentiles
+        )
+        return self.completed(feature, distribution, grid)
+
+    def _own(self, feature: Feature, distribution: Distribution) -> Column:
+        return distribution.column if self.options.reference is None else feature.read(self.table)
+
+    def completed(
+        self, feature: Feature, distribution: Distribution, grid: Grid, has_missing: bool = False
+    ) -> Grid:
+        """In the dtype of X, which may not be that of the reference, and with the points apart."""
+        column, own, options = distribution.column, self._own(feature, distribution), self.options
         if own.values.dtype != grid.values.dtype and own.values.dtype != column.values.dtype:
             try:
                 grid, column = grid.held_by(own), own
@@ -131,11 +139,11 @@ class GridMaker:
         has_missing |= options.include_missing and feature.can_be_missing(self.table)
         return grid.with_apart(column, feature.domain.specials, has_missing)
 
-    def _by_splits(self, feature: Feature, distribution: Distribution, own: Column) -> Grid | None:
+    def _by_splits(self, feature: Feature, distribution: Distribution) -> Grid | None:
         is_required, most = self.options.grid_method == "splits", self.max_splits
         if not (is_required or most) or distribution.is_categorical:
             return None
-        column = distribution.column
+        column, own = distribution.column, self._own(feature, distribution)
         if own.kind == "float" and own.values.dtype != column.values.dtype:
             # Which intervals can be reached depends on the dtype that the model is given.
             distribution = Distribution(feature, Column(own.from_plain(column.plain)), False)

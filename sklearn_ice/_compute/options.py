@@ -13,7 +13,7 @@ from sklearn_ice._grid import MAX_POINTS
 from sklearn_ice._messages import check_choice, check_switch, is_count, is_quantile_range, unknown
 
 _RESPONSES = ("auto", "predict", "predict_proba", "decision_function", "log_odds", "log")
-_HOLD_DATA = ("predict_params", "reference", "sample_weight")
+_HOLD_DATA = ("predict_params", "reference", "sample_weight", "y")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +23,7 @@ class Options:
     target: Any = None
     response_method: str = "auto"
     output_scale: str = "auto"
+    times: Any = None
     predict_params: Mapping[str, Any] | None = None
     feature_names: Iterable[Hashable] | None = None
     target_names: Sequence[Any] | None = None
@@ -36,6 +37,7 @@ class Options:
     special_values: Mapping[Any, Any] | None = None
     derived: Mapping[Any, Callable[[Any], Any]] | None = None
     ale: bool | int = False
+    y: Any = None
     reference: Any = None
     sample_weight: Any = None
     subsample: float | None = None
@@ -57,7 +59,7 @@ class Options:
         """The options that a function took as `**keywords`."""
         known = [f.name for f in fields(cls) if f.name not in without]
         for name in keywords.keys() & without:
-            raise TypeError(f"{function}() chooses its own rows and values. Leave out {name}.")
+            raise TypeError(f"{function}() has no use for {name}. Leave it out.")
         for name in keywords.keys() - known:
             raise TypeError(f"{function}(): {unknown('keyword argument', name, known)}")
         return cls(**keywords)

@@ -30,6 +30,11 @@ class _UniformTable(Table):
     def narrowed(self, columns: Sequence[int] | np.ndarray) -> Self:
         return replace(self, data=self.data[:, np.asarray(columns, int)])
 
+    def with_floats(self, position: int, values: np.ndarray) -> Self:
+        dtype = self.data.dtype if self.data.dtype.kind in "fO" else float
+        wide = replace(self, data=self.data.astype(dtype, copy=False))
+        return wide.with_columns({position: values.astype(dtype)})
+
     def widened_for(self, reference: Table) -> Self:
         dtype = reference.array_dtype or np.dtype(float)
         if self.data.dtype.kind in "biuU" and dtype.kind in "iufUO":

@@ -132,6 +132,9 @@ class PandasTable(_Frame):
     def with_columns(self, columns: Mapping[int, Values]) -> Self:
         return replace(self, frame=self.frame.copy(deep=False))._set(columns)
 
+    def with_floats(self, position: int, values: np.ndarray) -> Self:
+        return self.with_columns({position: values})
+
     def _set(self, columns: Mapping[int, Values]) -> Self:
         """Replace columns in place, in a frame that nobody else holds."""
         for position, values in columns.items():
@@ -184,6 +187,10 @@ class NarwhalsTable(_Frame):
 
     def with_columns(self, columns: Mapping[int, Values]) -> Self:
         return self._with(self._series(columns))
+
+    def with_floats(self, position: int, values: np.ndarray) -> Self:
+        wide = self._with([self.frame[:, position].cast(nw.Float64)])
+        return wide.with_columns({position: values})
 
     def _series(self, columns: Mapping[int, Values]) -> list[nw.Series]:
         return [_to_series(Column(new), self.frame[:, j]) for j, new in columns.items()]

@@ -141,6 +141,10 @@ class Table(ABC):
         rows = np.arange(len(self))
         return self.mix(rows, self.filled_with(columns), rows, list(columns))
 
+    @abstractmethod
+    def with_floats(self, position: int, values: np.ndarray) -> Self:
+        """As `with_columns`, for numbers that the column's dtype may not hold."""
+
     def _first_row_for(self, columns: Mapping[int, Values]) -> Self:
         return self[np.zeros(max(map(len, columns.values())), int)]
 

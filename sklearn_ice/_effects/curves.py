@@ -11,7 +11,7 @@ from sklearn_ice._compute.jobs import OWN_PREDICTION
 from sklearn_ice._effects.reducers import KeepCurves
 from sklearn_ice._messages import listing, warn
 from sklearn_ice._model import Outputs
-from sklearn_ice._result import Curves, Sample, Surface
+from sklearn_ice._result import Curves, Grouping, Sample, Surface
 
 
 def curves_of(
@@ -21,12 +21,17 @@ def curves_of(
     outputs: Outputs,
     rows: np.ndarray,
     kept: Sample,
+    grouping: Grouping | None,
 ) -> tuple[dict[Hashable, Curves], list[Hashable]]:
     """The curves of each feature, and the features that have gaps in any of the `rows`."""
-    individual, average, has_gaps, mean_log = evaluator.evaluate(
+    is_kept, groups = np.isin(rows, kept.positions, kind="table"), None
+    if grouping is not None:
+        n_groups = len(grouping.labels)
+        groups = grouping.codes[rows] % n_groups == np.arange(n_groups)[:, None]
+    individual, average, has_gaps, mean_log, by_group = evaluator.evaluate(
         evaluator.model.rows_at(rows),
         [*_sweeps(data, grids), OWN_PREDICTION],
-        KeepCurves(outputs, data.weights_at(rows), np.isin(rows, kept.positions, kind="table")),
+        KeepCurves(outputs, data.weights_at(rows), is_kept, groups),
     )
     curves, gaps, start, own = {}, [], 0, individual[..., -1].copy()
     for feature, grid in grids.by_feature.items():
@@ -39,6 +44,7 @@ def curves_of(
             own=own,
             own_average=average[:, -1],
             mean_log_probability=None if mean_log is None else mean_log[:, points],
+            group_averages=None if by_group is None else by_group[..., np.r_[points, -1]],
         )
         if has_gaps[points].any():
             gaps.append(feature.name)

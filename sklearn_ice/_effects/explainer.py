@@ -1,7 +1,7 @@
 """The one road from models and data to results."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,15 +12,26 @@ from sklearn_ice._analysis.comparison import Comparison, Results
 from sklearn_ice._compute import CheckedModel, Dataset, Evaluator, Grids, Options, Progress
 from sklearn_ice._compute.domain import domains_of
 from sklearn_ice._compute.grids import GridMaker, check_result_size
+from sklearn_ice._effects.actuals import check_comparable, read_actuals
 from sklearn_ice._effects.curves import curves_of, surface_of, warn_of_nonfinite
 from sklearn_ice._effects.decision import cells_of_curves, checked_decision
 from sklearn_ice._effects.local import local_effects
+from sklearn_ice._effects.outcomes import OutcomeBinner
 from sklearn_ice._features import Feature
 from sklearn_ice._grid import Grid
 from sklearn_ice._messages import listing
 from sklearn_ice._model import Outputs
 from sklearn_ice._model.decision import proposed_rule
-from sklearn_ice._result import ENGINE_ROUNDING, Decision, Entry, ICEResult, Output, Scope, Surface
+from sklearn_ice._result import (
+    ENGINE_ROUNDING,
+    Decision,
+    Entry,
+    Grouping,
+    ICEResult,
+    Output,
+    Scope,
+    Surface,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +48,8 @@ class Explainer:
     data: Dataset
     options: Options
     progress: Progress
+    grouping: Grouping | None = None  # with a code for each row of X
+    _binners: dict[Hashable, OutcomeBinner] = field(default_factory=dict)
 
     @classmethod
     def of(cls, models: Any, X: Any, options: Options, highlight: Any = None) -> Self:
@@ -95,7 +108,8 @@ class Explainer:
     def explain(
         self, grids: Grids, *, keep: np.ndarray | None = None, outputs: Sequence[int] | None = None
     ) -> Results:
-        """The curves with their pairs, local effects and decision, and a warning of any gaps."""
+        """The curves with their pairs, local effects, outcomes and decision. Warns of gaps."""
+        binners = {name: self._binner(name, outputs) for name in self.models}
         results, surfaces = {}, self.surfaces(grids, outputs=outputs)
         for name in self.models:
             result, gaps = self._curves(name, grids, None, keep, outputs)
@@ -105,6 +119,11 @@ class Explainer:
                 is_fast, evaluator = "brute" not in result.method, self.evaluator(name)
                 for key, ale in local_effects(evaluator, self.data, grids, chosen, bins, is_fast):
                     curves[key] = replace(curves[key], ale=ale)
+            if binner := binners[name]:
+                table = self.models[name].rows_at(self.data.evaluated)
+                for feature, grid in grids.by_feature.items():
+                    outcomes = binner.outcomes(feature, feature.read(table), grid.axis)
+                    curves[feature.name] = replace(curves[feature.name], outcomes=outcomes)
             model, own = self.models[name], result.prediction
             cells = cells_of_curves(model, grids, result)
             decision = checked_decision(
@@ -163,6 +182,17 @@ class Explainer:
             return results[None]
         return Comparison(results=results, are_refits=self.are_refits)
 
+    def _binner(self, name: Hashable, outputs: Sequence[int] | None) -> OutcomeBinner | None:
+        key = (name, None if outputs is None else tuple(outputs))
+        if self.options.y is not None and key not in self._binners:
+            model, data, chosen = self.models[name], self.data, self._chosen(name, outputs)
+            check_comparable(model, chosen, data)
+            actuals = read_actuals(self.options.y, next(iter(self.models.values())), data, chosen)
+            predicted = self.evaluator(name).own(model.rows_at(data.evaluated), chosen)
+            weights = data.weights_at(data.evaluated)
+            self._binners[key] = OutcomeBinner(actuals, predicted, chosen, weights)
+        return self._binners.get(key)
+
     def _chosen(self, model: Hashable, outputs: Sequence[int] | None) -> Outputs:
         return self.outputs[model].only(self.targets if outputs is None else outputs)
 
@@ -180,7 +210,7 @@ class Explainer:
         evaluator, chosen = self.evaluator(model), self._chosen(model, outputs)
         check_result_size(len(self.models) * len(chosen) * len(keep) * grids.n_points)
         sample = self.data.sample(keep, rows)
-        curves, gaps = curves_of(evaluator, self.data, grids, chosen, rows, sample)
+        curves, gaps = curves_of(evaluator, self.data, grids, chosen, rows, sample, self.grouping)
         entries = grids.named or zip(grids.by_feature)
         rounding = 0.0 if evaluator.engines == ["brute"] else ENGINE_ROUNDING
         result = ICEResult(
@@ -193,10 +223,14 @@ class Explainer:
                 entries=tuple(tuple(one.name for one in entry) for entry in entries),
                 features_were_named=grids.named is not None,
                 outputs_were_named=self.options.target is not None,
+                n_unasked_outputs=0
+                if self.first_outputs.is_binary
+                else len(self.first_outputs) - len(self.targets),
             ),
             method="+".join(evaluator.engines),
             fallback_reason=evaluator.fallback_reason,
             skipped=grids.skipped,
+            grouping=self.grouping and replace(self.grouping, codes=self.grouping.codes[keep]),
             call=self.models[model].record() | {"options": self.options.record()},
         )
         return result, gaps

@@ -36,6 +36,7 @@ def h_statistic(
     target: Any = None,
     response_method: str = "auto",
     output_scale: str = "auto",
+    times: Any = None,
     predict_params: Mapping[str, Any] | None = None,
     feature_names: Iterable[Hashable] | None = None,
     target_names: Sequence[Any] | None = None,

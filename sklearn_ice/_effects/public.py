@@ -18,6 +18,7 @@ def individual_conditional_expectation(
     target: Any = None,
     response_method: str = "auto",
     output_scale: str = "auto",
+    times: Any = None,
     predict_params: Mapping[str, Any] | None = None,
     feature_names: Iterable[Hashable] | None = None,
     target_names: Sequence[Any] | None = None,
@@ -31,6 +32,7 @@ def individual_conditional_expectation(
     special_values: Mapping[Any, Any] | None = None,
     derived: Mapping[Any, Callable[[Any], Any]] | None = None,
     ale: bool | int = False,
+    y: Any = None,
     reference: Any = None,
     sample_weight: Any = None,
     subsample: float | None = None,
@@ -66,6 +68,9 @@ def individual_conditional_expectation(
     output_scale : str, default="auto"
         What the model returns, where we cannot tell: ``"probability"``, ``"logit"`` or
         ``"value"``. After the first two, ``"predict_proba"`` and ``"log_odds"`` work.
+    times : list of float, default=None
+        For a model of scikit-survival or lifelines: an output for each time, with the probability
+        of surviving past it. Without them the curves show the model's risk.
     predict_params : dict, default=None
         Keywords for the model's prediction, such as ``{"base_margin": np.log(exposure)}``. An
         array with one entry per row of `X` follows its row (a Series is matched by label);
@@ -106,6 +111,9 @@ def individual_conditional_expectation(
         order, and are not varied themselves. Each formula must give the column that `X` has.
     ale : bool or int, default=False
         Add accumulated local effects as ``Curves.ale``, with 40 bins or this many.
+    y : array-like of shape (n_rows,) or (n_rows, n_outputs), default=None
+        What happened to each row: its number or class, or with `times` its event and time. Figures
+        then draw actual and predicted by bin; see :func:`compare_outcomes`.
     reference : table, default=None
         The data that grids, deciles and support come from. By default `X`.
     sample_weight : array-like of shape (n_rows,), default=None

@@ -18,6 +18,7 @@ class CurveArrays(NamedTuple):
     average: np.ndarray  # (outputs, points), over all rows
     has_gaps: np.ndarray  # (points,)
     mean_log_probability: np.ndarray | None  # (kept rows, points)
+    by_group: np.ndarray | None  # (outputs, groups, points)
 
 
 @dataclass(eq=False)
@@ -25,10 +26,14 @@ class KeepCurves(Reducer[CurveArrays]):
     outputs: Outputs
     weights: np.ndarray | None
     is_kept: np.ndarray
+    groups: np.ndarray | None = None  # (groups, rows): masks, to average over as well
 
     def reduce(self, block: np.ndarray, rows: slice, points: slice) -> Any:
         curves, is_kept = self.outputs.extract(block), self.is_kept[rows]
-        sums = totals(curves, None if self.weights is None else self.weights[rows])
+        weights = None if self.weights is None else self.weights[rows]
+        masks: Any = [slice(None), *(() if self.groups is None else self.groups[:, rows])]
+        parts = [totals(curves[:, x], None if weights is None else weights[x]) for x in masks]
+        sums = np.stack(parts, axis=2)
         kept = slice(None) if is_kept.all() else is_kept
         is_multiclass = self.outputs.is_multiclass
         mean_log = self.outputs.mean_log_probability(block[:, kept]) if is_multiclass else None
@@ -38,7 +43,8 @@ class KeepCurves(Reducer[CurveArrays]):
     def combine(self, pieces: Iterable[Piece], n_points: int) -> CurveArrays:
         kept_before = np.append(0, self.is_kept.cumsum())
         individual = np.empty((len(self.outputs), kept_before[-1], n_points))
-        sums = np.zeros((2, len(self.outputs), n_points))
+        n_groups = 0 if self.groups is None else len(self.groups)
+        sums = np.zeros((2, len(self.outputs), 1 + n_groups, n_points))
         mean_log = np.empty(individual.shape[1:]) if self.outputs.is_multiclass else None
         for rows, points, (curves, their_sums, their_mean_log) in pieces:
             kept = slice(kept_before[rows.start], kept_before[rows.stop])
@@ -50,8 +56,11 @@ class KeepCurves(Reducer[CurveArrays]):
             if mean_log is not None:
                 mean_log[kept, points] = their_mean_log
         whole = len(self.is_kept) if self.weights is None else self.weights.sum()
-        has_gaps = (sums[1] < whole * (1 - 1e-11)).any(axis=0)
-        return CurveArrays(individual, mean_of(sums), has_gaps, mean_log)
+        has_gaps = sums[1, :, 0].min(axis=0) < whole * (1 - 1e-11)
+        means = mean_of(sums)
+        return CurveArrays(
+            individual, means[:, 0], has_gaps, mean_log, means[:, 1:] if n_groups else None
+        )
 
 
 class KeepCells(Reducer[np.ndarray]):

@@ -102,6 +102,16 @@ class Distribution:
         chosen = np.unique(np.minimum(whole, counts[-1])) * step + ticks[0]
         return self._grid_of(chosen.view(np.int64).astype(self.ordered.dtype), origin)
 
+    def quartile_grid(self) -> Grid:
+        """Two values: the quartiles, or if those are the same, that and the median of the rest."""
+        self.check_usable()
+        is_float = self.ordered.dtype.kind == "f" and self.n_distinct > 2
+        how: Any = "linear" if is_float and not self.column.is_boxed else "nearest"
+        ends = np.unique(np.quantile(self.ordered, [0.25, 0.75], method=how))
+        if len(ends) == 1 and len(rest := self.ordered[self.ordered != ends[0]]):
+            ends = np.sort(np.append(ends, rest[len(rest) // 2]))
+        return self._grid_of(ends.astype(self.ordered.dtype), "quantile")
+
     def level_grid(self) -> Grid:
         self.check_usable()
         check_size(self.name, self.n_distinct, True)

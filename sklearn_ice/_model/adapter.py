@@ -131,6 +131,16 @@ class Adapter:
             return Threshold(-value if is_score else 1 - value, is_score)
         return Threshold(value, is_score, is_inclusive=True)
 
+    @property
+    def prediction_name(self) -> str | None:
+        """What `predict` gives, if "prediction" would mislead."""
+        return None
+
+    @property
+    def predicts_quantile(self) -> bool:
+        settings = [getattr(self.model, name, "") for name in ("loss", "objective")]
+        return "quantile" in f"{type(self.model).__name__} {settings}".lower()
+
     def keeps_meaning(self, params: Mapping[str, Any]) -> bool:
         """Whether `meaning` still holds when the model is given these keywords."""
         return True

@@ -45,6 +45,8 @@ def proposed_rule(model: Any, outputs: Outputs, positions: Sequence[int]) -> Dec
     scale = outputs.scale
     if scale == "label":
         return Decision(kind="label")
+    if outputs.is_survival:
+        return Decision()
     if scale not in CLASS_SCALES and not (scale == "log" and outputs.source):
         return Decision()
     has_one_winner = outputs.is_exclusive or (

@@ -30,7 +30,10 @@ class Outputs:
     is_exclusive: bool  # whether the prediction stands for a distribution over classes
     is_binary: bool
     is_unproven: bool  # whether only the user's word says that these are probabilities
-    remark: str | None = None  # see `Quantity`
+    # See `Quantity`.
+    remark: str | None = None
+    name: str | None = None
+    is_survival: bool = False
 
     @classmethod
     def of_labels(cls, width: int) -> "Outputs":
@@ -63,7 +66,12 @@ class Outputs:
     @property
     def quantity(self) -> Quantity:
         return Quantity(
-            response=self.response, scale=self.scale, epsilon=self.epsilon, remark=self.remark
+            response=self.response,
+            scale=self.scale,
+            epsilon=self.epsilon,
+            remark=self.remark,
+            name=self.name,
+            is_survival=self.is_survival,
         )
 
     def positions(self, target: Any) -> list[int]:

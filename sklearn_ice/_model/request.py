@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,11 @@ from sklearn_ice._messages import check_choice, matching_targets
 from sklearn_ice._model.evidence import Evidence, choose_method
 from sklearn_ice._model.keywords import offset_remark, split_keywords
 from sklearn_ice._model.libraries import adapter_for, classes_of, final_adapter
-from sklearn_ice._model.names import name_outputs, per_class, renamed
+from sklearn_ice._model.names import OutputColumn, name_outputs, per_class, renamed
 from sklearn_ice._model.outputs import Outputs
 from sklearn_ice._model.parts import first_reader
 from sklearn_ice._model.predictor import Head, Predictor, offered_by
+from sklearn_ice._model.responses import responses
 from sklearn_ice._model.stand_ins import with_stand_ins
 
 _OF_PROBABILITIES = ("predict_proba", "log_odds")
@@ -30,8 +32,11 @@ class Request:
     predict_params: Mapping[str, Any] | None = None
     target: Any = None
     target_names: Sequence[Any] | None = None
+    times: Any = None
 
     def __post_init__(self) -> None:
+        if self.times is not None:
+            vars(self)["times"] = _check_times(self.times, self.response_method)
         check_choice("output_scale", self.output_scale, ("auto", "probability", "logit", "value"))
         if self.output_scale == "value" and self.response_method in _OF_PROBABILITIES:
             raise ValueError(
@@ -52,7 +57,18 @@ class Request:
         remark = offset_remark(given, adapter)
         estimator, table = with_stand_ins(estimator), table.with_row_params(per_row)
         adapter_for(first_reader(estimator)).check_table(table)
-        method = choose_method(estimator, self.response_method, self.output_scale, table, params)
+        if self.times is None:
+            method = choose_method(
+                estimator, self.response_method, self.output_scale, table, params
+            )
+        elif "survival" in responses(estimator):
+            method, params = "survival", params | {"times": self.times}
+        else:
+            raise ValueError(
+                f"times needs a survival function, which this {type(adapter.model).__name__} does "
+                "not have. Pass a model of scikit-survival or lifelines that has one, or a "
+                "function of X that returns the probabilities."
+            )
         predictor = replace(Predictor.of(estimator, method), params=params, remark=remark)
         self._check_class_target(predictor)
         return predictor, table
@@ -67,6 +83,8 @@ class Request:
 
     def outputs(self, predictor: Predictor, table: Table, heads: list[Head]) -> Outputs:
         """Every output of the model, given its prediction for a few rows of the table."""
+        if self.times is not None:
+            return self._survival_outputs()
         declared, offered = self.output_scale, offered_by(predictor.estimator)
         is_chosen = predictor.method == "decision_function" and "predict_proba" in offered
         if self.response_method == "log_odds" and is_chosen:  # since its scores are the logits
@@ -96,7 +114,22 @@ class Request:
             is_exclusive=is_exclusive,
             is_binary=is_binary,
             remark=predictor.remark,
+            name=final_adapter(predictor.estimator).prediction_name,
             is_unproven=self.output_scale == "probability",
+        )
+
+    def _survival_outputs(self) -> Outputs:
+        members = [OutputColumn(f"surviving past {t:.15g}", t, j) for j, t in enumerate(self.times)]
+        response = "predict_proba" if self.response_method == "auto" else self.response_method
+        return replace(
+            Outputs.of_labels(len(members)),
+            members=tuple(renamed(members, self.target_names, False)),
+            response=response,
+            scale={"log_odds": "log-odds", "log": "log"}.get(response, "probability"),
+            source="probability",
+            epsilon=float(np.finfo(float).eps),
+            name="probability",
+            is_survival=True,
         )
 
     def _source(self, predictor: Predictor, evidence: Evidence) -> str | None:
@@ -148,6 +181,20 @@ class Request:
             f"{fault}. Use response_method='auto', or say what the model returns with "
             "output_scale='probability' or output_scale='logit'."
         )
+
+
+def _check_times(times: Any, response: str) -> tuple[float, ...]:
+    given = list(times) if np.iterable(times) else [times]
+    are_valid = all(
+        isinstance(t, Real) and type(t) is not bool and 0 <= float(t) < np.inf for t in given
+    )
+    if not (given and are_valid and len(set(given)) == len(given)):
+        raise ValueError(
+            f"times must be distinct numbers from 0 on, such as [1, 5]; got {times!r}."
+        )
+    if response in ("predict", "decision_function"):
+        raise ValueError(f"times gives probabilities. Leave out response_method={response!r}.")
+    return tuple(map(float, given))
 
 
 def _check_fitted(model: Any) -> None:

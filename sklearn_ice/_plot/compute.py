@@ -84,12 +84,13 @@ def _explain(
         return explainer.explain(grids, outputs=outputs), None
 
     places = [every.index(output) for output in outputs]
-    if per_row * len(rows) <= _MAX_KEPT:
+    if per_row * len(rows) <= _MAX_KEPT and explainer.options.y is None:
         whole = explainer.explain(grids, keep=rows, outputs=every)[None]
         drawn = trimmed(whole, places, np.searchsorted(rows, data.kept))
         return {None: drawn}, Undrawn(whole, places[0])
     drawn = explainer.explain(grids, outputs=outputs)[None]
-    later = partial(_compute_again, explainer, grids, rows, every, drawn, places)
+    plain = replace(explainer, options=replace(explainer.options, y=None))  # y may lack a column
+    later = partial(_compute_again, plain, grids, rows, every, drawn, places)
     return {None: drawn}, Undrawn(later, places[0])
 
 

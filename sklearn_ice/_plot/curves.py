@@ -21,6 +21,8 @@ FADED = 0.2  # opacity of what the data does not support, relative to the rest
 ALE_COLOR = "#D81B60"  # in no palette, so never a class's or a group's
 ALE_LINE: Look = {"linestyle": (0, (0.1, 1.7)), "dash_capstyle": "round", "linewidth": 2.4}
 ALE_MARKS: Look = {"marker": "D", "markersize": 6, "fillstyle": "none", "markeredgewidth": 1.3}
+ACTUAL: Look = {"label": "actual", "color": "#7B3294", "marker": "o"}
+PREDICTED: Look = {"label": "predicted", "color": "#B35806", "marker": "s", "fillstyle": "none"}
 _DOTS, _MAX_DOTS = {"marker": "o", "markersize": 4}, 30
 # Rival models differ in more than colour.
 _DASHES = ["-", (0, (4, 1.5)), (0, (6, 1.5, 1, 1.5)), (0, (1.5, 1)), (0, (9, 2))]
@@ -97,6 +99,13 @@ class _LayerPainter:
         for group, average in zip(panel.coloring.groups, layer.group_averages):
             look = self._bold(color=color_at(group.color), linewidth=2.2, zorder=3.1)
             self._draw_line(average, look)
+        for group, average, error in zip(
+            panel.coloring.groups, layer.group_averages, layer.group_errors
+        ):
+            band = Band("_nolegend_error", average - 2 * error, average + 2 * error)
+            self._draw_band(band, color_at(group.color), edge=0)
+        if layer.outcomes is not None:
+            self._draw_outcomes(layer.outcomes)
         if layer.average is not None and panel.has_bars:
             artists.bars = self._draw_bars(layer.average)
         elif layer.average is not None:
@@ -135,7 +144,7 @@ class _LayerPainter:
             look |= {"linestyle": "--", "linewidth": 1.5, "zorder": 3.2}
         elif panel.refits is not None:
             look["label"] = "mean of the refits"
-        elif layer.curves is None and layer.ale is None:
+        elif layer.curves is None and layer.ale is None and layer.outcomes is None:
             return self._users({"color": "C0"}, own)  # as in scikit-learn
         return self._bold(**self._users(look, own))
 
@@ -251,6 +260,39 @@ class _LayerPainter:
         color = self.color if self.is_rival else ALE_COLOR
         self.ax.plot(x + self.shift, y, color=color, zorder=3.3, label="_nolegend_ALE", **look)
 
+    def _draw_outcomes(self, outcomes: np.ndarray) -> None:
+        """The actual means with two standard errors, once; and each model's predicted means."""
+        x, actual, predicted, error = outcomes.T
+        is_joined = ~np.isin(x, self.scale.apart_x) & (not self.scale.axis.is_categorical)
+        series = [(predicted, PREDICTED | ({"color": self.color} if self.is_rival else {}))]
+        if not self.place:
+            series.append((actual, ACTUAL))
+            for at, low, high in zip(x, actual - 2 * error, actual + 2 * error):
+                bar = self.ax.vlines(at, low, high, ACTUAL["color"], lw=1.2, zorder=3.4)
+                self._follow_apart(bar, np.array([at]))
+        for heights, look in series:
+            color, label = look["color"], f"_nolegend_{look['label']}"
+            self.ax.plot(
+                x[is_joined], heights[is_joined], color=color, lw=1, zorder=3.4, label="_nolegend_"
+            )
+            fill = self.ax.get_facecolor() if "fillstyle" in look else color
+            marks = self.ax.scatter(
+                x,
+                heights,
+                24,
+                marker=look["marker"],
+                facecolors=[fill],
+                edgecolors=color,
+                zorder=4.6,
+                label=label,
+            )
+            self._follow_apart(marks, x)
+
+    def _follow_apart(self, marks: Any, x: np.ndarray) -> None:
+        for point in self.apart:
+            if (is_there := x == self.scale.places[point]).any():
+                self.state.follow(self.scale.texts[point], marks, is_there)
+
     def _draw_highlights(self) -> None:
         highlights = self.layer.highlights
         others = [color_at(i) for i in range(FEW_ROWS + 1) if color_at(i) != self.color]
@@ -270,9 +312,7 @@ class _LayerPainter:
 
     def _mark_own(self, points: np.ndarray, **look: Any) -> None:
         (x, y), limits = points.T, self.ax.dataLim.frozen()
-        marks = self.ax.scatter(x + self.shift, y, **look)
-        for point in self.apart:
-            self.state.follow(self.scale.texts[point], marks, x == self.scale.places[point])
+        self._follow_apart(self.ax.scatter(x + self.shift, y, **look), x)
         if len(points) > FEW_ROWS:  # an outlier among many must not stretch the axis
             self.ax.dataLim.set(limits)
         else:

@@ -1,6 +1,7 @@
 """The public display."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +21,7 @@ from sklearn_ice._plot.style import Keywords, Style
 from sklearn_ice._result import Centring, ICEResult
 from sklearn_ice._result.selection import kept_rows
 from sklearn_ice._scene import PanelBuilder, contents_of, kinds_for, results_of
+from sklearn_ice._scene.coloring import grouping_of
 
 
 class ICEDisplay(DisplayAttributes):
@@ -151,8 +153,9 @@ class ICEDisplay(DisplayAttributes):
             other features at their first point.
         color_by : column name, array-like or "auto", default=None
             Colour the curves by a column, by one value per row (of `X`, or of the result), or by
-            the rules of :func:`find_subgroups`. Each group gets the average of its kept curves;
-            a number with more than 8 values gets a colour bar instead.
+            the rules of :func:`find_subgroups`. Each group gets its average: of all rows if this
+            is given to :meth:`from_estimator`, or else of the kept curves, within a band of two
+            standard errors if those are a sample. A number with over 8 values gets a colour bar.
         highlight : list of int, default=None
             Positions in `X` of rows to draw bold, with their own value marked.
         derivative : bool, default=False
@@ -210,6 +213,7 @@ class ICEDisplay(DisplayAttributes):
         target: Any = None,
         response_method: str = "auto",
         output_scale: str = "auto",
+        times: Any = None,
         predict_params: Mapping[str, Any] | None = None,
         feature_names: Iterable[Hashable] | None = None,
         target_names: Sequence[Any] | None = None,
@@ -223,6 +227,7 @@ class ICEDisplay(DisplayAttributes):
         special_values: Mapping[Any, Any] | None = None,
         derived: Mapping[Any, Callable[[Any], Any]] | None = None,
         ale: bool | int = False,
+        y: Any = None,
         reference: Any = None,
         sample_weight: Any = None,
         subsample: float | None = 1000,
@@ -301,6 +306,9 @@ class ICEDisplay(DisplayAttributes):
         kinds_for(kind, data.entries(features))
         check_axes(ax, None)
         style.check_against(data.schema, data.rows[data.kept], len(explainer.models))
+        if style.colors_all_of(data.schema, len(data.table)):
+            grouping = grouping_of(color_by, data.schema, data.table, data.rows)
+            explainer = replace(explainer, grouping=grouping)
         results, undrawn = compute_for_figure(explainer, features)
         result = explainer.for_user(results)
         display = cls(result, kind=kind, subsample=subsample, random_state=random_state)

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from sklearn_ice._plot.colors import GREY, color_at, color_scale, ink
-from sklearn_ice._plot.curves import ALE_COLOR, ALE_LINE, ALE_MARKS, FADED
+from sklearn_ice._plot.curves import ACTUAL, ALE_COLOR, ALE_LINE, ALE_MARKS, FADED, PREDICTED
 from sklearn_ice._plot.text import as_typed, wrapped
 from sklearn_ice._plot.ticks import set_date_ticks
 from sklearn_ice._scene import Coloring, CurvePanel, Panel
@@ -59,6 +59,12 @@ def explanations(panels: Sequence[Panel]) -> Entries:
                 look = ALE_MARKS if panel.scale.axis.is_categorical else ALE_LINE
                 unset = {"linestyle": "", "color": ALE_COLOR if layer.model is None else ink()}
                 key["ALE"] = key.get("ALE", unset) | look
+            if layer.outcomes is not None:
+                size = {"linewidth": 1, "markersize": 4.5}
+                key["actual, ± 2 errors"] = ACTUAL | size
+                key["predicted"] = PREDICTED | size | ({"color": ink()} if layer.model else {})
+            if layer.group_errors:
+                key["sampling error of a group"] = None
             if panel.support is not None or panel.average_support is not None:
                 key["faded: few such rows"] = {"alpha": FADED, "linewidth": 2}
             if layer.model is not None and layer.highlights:

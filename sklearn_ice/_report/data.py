@@ -1,6 +1,6 @@
 """Everything that a report says and shows, as plain data with no model in it."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -16,6 +16,7 @@ from sklearn_ice._audit import (
     audit_models,
     audit_results,
     batches_of,
+    observations,
     words,
 )
 from sklearn_ice._compute import Grids, rows
@@ -41,7 +42,10 @@ class ReportData:
     paired: Results  # that hold the pairs, if there are any
     n_rows: int  # that the findings cover
     threshold: float | None
-    features: list[Hashable]  # those that are drawn
+    # Those that are drawn.
+    features: list[Hashable]
+    outputs: list[int]
+    models: list[Hashable]
     disclosure: Disclosure
     aliases: Mapping[Hashable, str]  # for the features that the page must not name
 
@@ -52,16 +56,6 @@ class ReportData:
     def results(self) -> Results:
         """Of the drawn rows."""
         return self.stats.results
-
-    @cached_property
-    def outputs(self) -> list[int]:
-        """Those that are drawn."""
-        return sorted(list(self.stats.largest("effect", "output"))[:_MAX_OUTPUTS])
-
-    @property
-    def models(self) -> list[Hashable]:
-        """Those that are drawn."""
-        return list(self.results)[:_MAX_MODELS]
 
     @property
     def first(self) -> ICEResult:
@@ -99,8 +93,8 @@ class ReportData:
         for noun, n_shown, n_all, which in [
             ("features", len(self.features), len(first), "strongest or checked"),
             ("columns", len(self.columns), n_columns, "drawn or first"),
-            ("outputs", len(self.outputs), len(first.outputs), "most affected"),
-            ("models", len(self.models), len(self.results), "first"),
+            ("outputs", len(self.outputs), len(first.outputs), "failing or most affected"),
+            ("models", len(self.models), len(self.results), "failing or first"),
         ]:
             if n_shown < n_all:
                 notes += [f"The page has room for the {n_shown} {which} of {n_all:,} {noun}."]
@@ -108,6 +102,8 @@ class ReportData:
             notes += [
                 f"{words.counted(first.scope.n_omitted_outputs, 'more output')} had no curves."
             ]
+        if n_unasked := first.scope.n_unasked_outputs:
+            notes += [f"The model's {words.counted(n_unasked, 'other output')}, as asked."]
         if self.disclosure.include_rows and self.withheld:
             names = words.series(one.name for one in self.withheld)
             notes += [f"The values of {names}, which may identify people."]
@@ -118,7 +114,10 @@ class ReportData:
         for name, reason in (unasked | first.omitted | first.skipped).items():
             if name not in first.curves:
                 by_reason.setdefault(reason, []).append(self.name_of(name))
-        return notes + [f"{words.series(names, 8)}: {why}." for why, names in by_reason.items()]
+        return notes + [
+            f"{words.series(names, 8)}: {words.without_cure(why)}."
+            for why, names in by_reason.items()
+        ]
 
 
 def of_models(
@@ -217,16 +216,29 @@ def _assemble(
     ranked = list(stats.largest("effect", "feature"))
     chosen = {*ranked[: room.n_features], *checks.names}
     aliases = disclosure.aliases(next(iter(stats.results.values())).sample)
+    failed = [one for one in audits if one.status == "failed"]
+    outputs = _with_room(
+        stats.largest("effect", "output"), [x.output for x in failed], _MAX_OUTPUTS
+    )
+    models = _with_room(stats.results, [one.model for one in failed], _MAX_MODELS)
     return ReportData(
+        outputs=sorted(outputs),
+        models=models,
         disclosure=disclosure,
         aliases=aliases,
-        findings=[*audits, *FindingsBuilder(stats, positions, aliases).findings()],
+        findings=[*audits, *observations(FindingsBuilder(stats, positions, aliases), outputs)],
         stats=stats,
         paired=paired,
         n_rows=len(positions),
         threshold=_own_threshold(stats.results) if checks.threshold is None else checks.threshold,
         features=[name for name in ranked if name in chosen],
     )
+
+
+def _with_room(ranked: Collection[Any], failing: Collection[Any], room: int) -> list[Any]:
+    """Those that fail a check, and then the first of the others."""
+    kept = sorted(ranked, key=lambda one: one not in failing)[:room]
+    return [one for one in ranked if one in kept]
 
 
 def _own_threshold(results: Results) -> float | None:

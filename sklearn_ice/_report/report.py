@@ -49,8 +49,8 @@ class ICEReport:
         A line for each finding, with these columns:
 
         ``check``
-            ``"monotone"``, ``"protected"``, ``"effect"``, ``"subgroups"``, ``"extrapolation"``
-            or ``"disagreement"``.
+            ``"monotone"``, ``"protected"``, ``"outcomes"``, ``"effect"``, ``"subgroups"``,
+            ``"extrapolation"`` or ``"disagreement"``.
         ``status``
             ``"passed"``, ``"failed"``, ``"partial"`` (nothing was found, but not everything could
             be looked at), ``"unchecked"``, or ``"note"`` for what is merely worth knowing.

@@ -11,6 +11,7 @@ from sklearn_ice._report.payload import pack, payload_of
 _SECTIONS = {
     "monotone": "Monotonicity",
     "protected": "Protected features",
+    "outcomes": "Against what happened",
     "effect": "What matters",
     "subgroups": "Where the average misleads",
     "disagreement": "Where models disagree",
@@ -20,7 +21,7 @@ _URGENCY = ["failed", "unchecked", "partial", "note", "passed"]
 REPORT_DEFAULTS: dict[str, Any] = {"random_state": 0, "feature_groups": "auto"}
 # The options whose values say nothing of the data. A page without rows only names the others.
 _PLAIN_OPTIONS = (
-    *("response_method", "output_scale", "grid_resolution", "percentiles", "grid_method"),
+    *("response_method", "output_scale", "times", "grid_resolution", "percentiles", "grid_method"),
     *("include_missing", "ale", "subsample", "max_samples", "random_state", "method", "n_jobs"),
 )
 
@@ -89,6 +90,7 @@ def _entry(finding: Finding, data: ReportData) -> dict[str, Any]:
         "model": model,
         "headline": finding.headline,
         "detail": detail,
+        "in_full": finding.in_full if data.disclosure.include_rows else (),
         "covers": finding.covers,
     }
 

@@ -7,6 +7,7 @@ from sklearn_ice._result.axis import Axis
 from sklearn_ice._result.centring import Centring, check_centring
 from sklearn_ice._result.curves import Curves, LocalEffects, Surface
 from sklearn_ice._result.decision import Decision
+from sklearn_ice._result.outcomes import Grouping, Outcomes
 from sklearn_ice._result.part import Part, restore
 from sklearn_ice._result.result import ICEResult
 from sklearn_ice._result.setting import (
@@ -29,8 +30,10 @@ __all__ = [
     "Curves",
     "Decision",
     "Entry",
+    "Grouping",
     "ICEResult",
     "LocalEffects",
+    "Outcomes",
     "Output",
     "Part",
     "Quantity",

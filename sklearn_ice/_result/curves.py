@@ -10,7 +10,11 @@ from sklearn_ice._means import mean_curve
 from sklearn_ice._result import migrations
 from sklearn_ice._result.axis import Axis
 from sklearn_ice._result.centring import Anchor, Centring, Heights, centred, check_centring
+from sklearn_ice._result.outcomes import Outcomes
 from sklearn_ice._result.part import Part
+
+# What only the model and all the rows can give.
+WITHOUT_SUMMARIES: dict[str, Any] = dict.fromkeys(["ale", "outcomes", "group_averages"])
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -149,6 +153,9 @@ class Curves(Part):
     # softmax from interaction when only some of the classes were asked for.
     mean_log_probability: np.ndarray | None = None
     ale: LocalEffects | None = None
+    outcomes: Outcomes | None = None
+    # For the result's grouping (n_outputs, n_groups, n_grid + 1): lastly, of the rows as they are.
+    group_averages: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -210,7 +217,7 @@ class Curves(Part):
             return replace(self)
         pinned = Anchor.along(anchor, np.arange(len(self.axis.positions)), self.average)
         heights = Heights(self.individual, self.average, self.own, self.own_average)
-        return replace(self, **centred(heights, how, pinned)._asdict())
+        return replace(self, **centred(heights, how, pinned)._asdict(), group_averages=None)
 
     def derivative(self) -> "Curves":
         """Smoothed slope of each curve, per unit of the feature (per day for time).
@@ -239,7 +246,7 @@ class Curves(Part):
             average=self.axis.slopes(self.average),
             own=np.zeros_like(self.own),
             own_average=np.zeros_like(self.own_average),
-            ale=None,
+            **WITHOUT_SUMMARIES,
         )
 
 
@@ -255,6 +262,8 @@ def take(curves: Curves, outputs: Sequence[int], rows: np.ndarray | slice) -> Cu
         own_average=curves.own_average[chosen],
         mean_log_probability=None if mean_log is None else mean_log[rows],
         ale=curves.ale and replace(curves.ale, values=curves.ale.values[chosen]),
+        outcomes=curves.outcomes and curves.outcomes.take(chosen),
+        group_averages=None if curves.group_averages is None else curves.group_averages[chosen],
     )
 
 
@@ -264,5 +273,5 @@ def averaged_anew(curves: Curves, weights: np.ndarray | None) -> Curves:
         curves,
         average=mean_curve(curves.individual, weights),
         own_average=mean_curve(curves.own[..., None], weights)[:, 0],
-        ale=None,
+        **WITHOUT_SUMMARIES,
     )

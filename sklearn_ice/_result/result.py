@@ -14,6 +14,7 @@ from sklearn_ice._result import migrations, selection, storage
 from sklearn_ice._result.curves import Curves, Surface
 from sklearn_ice._result.decision import Decision
 from sklearn_ice._result.long_table import long_table
+from sklearn_ice._result.outcomes import Grouping
 from sklearn_ice._result.part import Part
 from sklearn_ice._result.setting import Entry, Output, Quantity, Sample, Scope
 
@@ -82,6 +83,7 @@ class ICEResult(Part, Mapping[Hashable, Curves]):
     omitted: dict[Hashable, str] = field(default_factory=dict)
     # The model's class, the versions and the options, as JSON would hold them.
     call: dict[str, Any]
+    grouping: Grouping | None = None
     untrimmed: migrations.Untrimmed | None = None  # only in a result that release 0.2 stored
 
     # Mapping compares values, which is ambiguous for arrays.
@@ -162,8 +164,8 @@ class ICEResult(Part, Mapping[Hashable, Curves]):
             The outputs to keep.
         rows : list of int, boolean mask or slice, default=None
             Positions in `X`, a mask over `X` or over the kept rows, or a slice of the kept rows.
-            The averages become those of these rows. Pairs and accumulated local effects need the
-            model for that, so they are dropped.
+            The averages become those of these rows. Pairs, outcomes and accumulated local effects
+            need the model for that, so they are dropped.
 
         Returns
         -------

@@ -64,6 +64,7 @@ def trimmed(result: Result, outputs: Sequence[int], rows: np.ndarray | None) -> 
         outputs=tuple(result.outputs[i] for i in outputs),
         decision=result.decision.take(outputs),
         sample=result.sample if rows is None else result.sample.take(rows),
+        grouping=result.grouping and replace(result.grouping, codes=result.grouping.codes[chosen]),
         untrimmed=None,
     )
 
@@ -72,8 +73,14 @@ def select(result: Result, features: Any, target: Any, rows: Any) -> Result:
     if features is not None:
         result = _with_features(result, features)
     if target is not None:
-        scope = replace(result.scope, outputs_were_named=True, n_omitted_outputs=0)
-        result = replace(trimmed(result, outputs_of(result, target), None), scope=scope)
+        chosen, scope = outputs_of(result, target), result.scope
+        n_unasked = (
+            scope.n_unasked_outputs + scope.n_omitted_outputs + len(result.outputs) - len(chosen)
+        )
+        scope = replace(
+            scope, outputs_were_named=True, n_omitted_outputs=0, n_unasked_outputs=n_unasked
+        )
+        result = replace(trimmed(result, chosen, None), scope=scope)
     return result if rows is None else _with_rows(result, _read_rows(result, rows))
 
 
@@ -115,6 +122,7 @@ def _with_rows(result: Result, rows: np.ndarray) -> Result:
         result,
         curves={name: averaged_anew(one, result.sample.weights) for name, one in result.items()},
         pairs={},
+        grouping=None,
         sample=replace(result.sample, n_evaluated=len(rows)),
         scope=replace(result.scope, entries=tuple(singles)),
     )

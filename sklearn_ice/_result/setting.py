@@ -46,6 +46,8 @@ class Quantity(Part):
     difference_of: tuple[str, str] | None = None
     magnitude: float = 0.0
     remark: str | None = None  # such as "per unit of exposure"
+    name: str | None = None  # such as "risk score", where the scale does not say enough
+    is_survival: bool = False
 
     @property
     def is_probability(self) -> bool:
@@ -65,6 +67,7 @@ class Quantity(Part):
     def noun(self, output: str | None, base: str | None = None) -> str:
         """What one model's numbers are, such as "probability of good"."""
         noun = base or _NOUNS.get(self.scale, self.scale)
+        noun = noun.replace("prediction", self.name or "prediction")
         if output not in (None, "prediction"):
             word = "for" if self.scale in ("score", "output", "log") else "of"
             noun = f"{noun} {word} {self.title(str(output))}"
@@ -144,3 +147,4 @@ class Scope(Part):
     outputs_were_named: bool
     rows_were_chosen: bool = False
     n_omitted_outputs: int = 0  # that the model has, and that were not computed
+    n_unasked_outputs: int = 0  # that `target` left out

@@ -74,7 +74,13 @@ class PanelBuilder:
         """Several models show their averages, and their curves only if `kind` is "individual"."""
         options, curves, is_alone = self.options, self.result[name], len(self.results) == 1
         coloring = self._coloring_of(name, output)
-        extras = [coloring.groups, self._highlighted, options.band_quantiles, curves.ale]
+        extras = [
+            coloring.groups,
+            self._highlighted,
+            options.band_quantiles,
+            curves.ale,
+            curves.outcomes,
+        ]
         has_bars = kind == "average" and is_alone and curves.is_categorical and not any(extras)
         scale = self._scale(
             name, output, is_stepped=not options.derivative, has_bars=has_bars, beside=beside
@@ -85,7 +91,7 @@ class PanelBuilder:
         if not is_alone:  # the averages carry the models' names, so they are always there
             kind = "both" if kind == "individual" else "average"
         own_x = scale.locate(Column(curves.observed))
-        several = [CurveSet.of(one[name], output, scale) for one in self.results]
+        several = [CurveSet.of(one[name], output, scale, one.quantity) for one in self.results]
         if options.derivative:
             several = [one.slopes(own_x) for one in several]
         elif options.centring:
@@ -154,12 +160,20 @@ class PanelBuilder:
             x[(x > scale.span[1]) & ~np.isin(x, scale.apart_x)] = np.nan
         is_marked = self._is_one_row and not self._highlighted
         groups = coloring.groups if has_average else []
+        averages = [statistics.group_mean(curves, x.members, weights) for x in groups]
+        errors, sample = [], self.result.sample
+        if groups and coloring.is_stored and curve_set.groups is not None:
+            averages = list(curve_set.groups[:, :-1])
+        elif len(sample) < (sample.n_evaluated or sample.n_given):
+            errors = [statistics.group_error(curves, x.members, weights) for x in groups]
         deviation = statistics.deviation_curve(curves, weights) if options.derivative else None
         return ModelCurves(
             model=model,
             curves=None if kind == "average" else curves[self.drawn],
             average=curve_set.average if has_average else None,
-            group_averages=[statistics.group_mean(curves, x.members, weights) for x in groups],
+            group_averages=averages,
+            group_errors=errors,
+            outcomes=curve_set.outcomes,
             band=band,
             highlights=[
                 Highlight(text, i, curves[i], own[i], None if support is None else support[i])
@@ -264,6 +278,11 @@ def _heights(layer: ModelCurves) -> list[Any]:
     """What the y axis must hold, besides the curves."""
     heights = [layer.average, *layer.group_averages, *(layer.band[1:] if layer.band else ())]
     heights += [np.append(one.curve, one.own[1]) for one in layer.highlights]
+    heights += [
+        x + 2 * way * e for x, e in zip(layer.group_averages, layer.group_errors) for way in (-1, 1)
+    ]
+    if layer.outcomes is not None:
+        heights.append(layer.outcomes[:, 1:3])
     if layer.ale is not None:
         heights.append(layer.ale[:, 1])
     if layer.observed is not None and len(layer.observed) <= FEW_ROWS:

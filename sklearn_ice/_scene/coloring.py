@@ -1,19 +1,20 @@
 """What the colour of a curve means."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from sklearn_ice._analysis.rules import abridged
+from sklearn_ice._analysis.segments import read_by
 from sklearn_ice._analysis.subgroups import Subgroups
 from sklearn_ice._analysis.view import ResultView
-from sklearn_ice._data import Column
-from sklearn_ice._features import Feature
+from sklearn_ice._data import Column, Rows, Table
+from sklearn_ice._features import Feature, Schema
 from sklearn_ice._messages import level_text, level_texts
-from sklearn_ice._result import CLASS_SCALES
+from sklearn_ice._result import CLASS_SCALES, Grouping
 
 # Okabe and Ito's colours without the pale yellow, then two of Paul Tol's.
 SAFE_COLORS = "#0072B2 #D55E00 #009E73 #CC79A7 #E69F00 #56B4E9 #882255 #999933".split()  # noqa: SIM905
@@ -34,6 +35,7 @@ class Coloring:
     numbers: np.ndarray | None = None
     limits: tuple[float, float] = (0.0, 1.0)  # of the colour scale
     is_time: bool = False  # the numbers are days since 1970
+    is_stored: bool = False  # whether the result has the groups' averages over all rows
 
 
 def by_subgroups(subgroups: Subgroups) -> Coloring:
@@ -41,25 +43,16 @@ def by_subgroups(subgroups: Subgroups) -> Coloring:
         return Coloring("no subgroups")
     title = f"rules explain {subgroups.explained:.0%}"
     title += ", partly the scale's bend" if subgroups.caveat else ""
-    rules = [abridged(rule, 32) for rule in subgroups.rules]
+    rules = subgroups._abridged(32)
     return _by_codes(subgroups.labels.to_numpy(), rules, title, {})
 
 
-def by_values(view: ResultView, color_by: Any) -> Coloring:
-    """By a feature, by its key, or by one value for each row."""
-    if color_by in view.schema or np.ndim(color_by) == 0:
-        feature = color_by if isinstance(color_by, Feature) else view.schema[color_by]
-        column = feature.read(view.rows)
-        name, is_categorical = feature.name, feature.is_categorical(column)
-    else:
-        column = view.result.sample.kept.pick("color_by", color_by)
-        name = getattr(color_by, "name", None)
-        is_categorical = column.kind == "level"
-    title = None if name is None else str(name)
+def grouping_of(color_by: Any, schema: Schema, table: Table, rows: Rows) -> Grouping | None:
+    """None for a number with too many values, which gets a colour scale."""
+    feature, column = read_by("color_by", color_by, schema, table, rows)
     codes, levels = column.factorize()
-    if not is_categorical and len(levels) > len(SAFE_COLORS):
-        return _by_scale(column, title)
-
+    if not feature.is_categorical(column) and len(levels) > len(SAFE_COLORS):
+        return None
     labels = level_texts(Column(levels).to_numpy())
     if len(labels) > len(SAFE_COLORS):  # the commonest levels keep a colour
         by_count = np.argsort(-np.bincount(codes[codes >= 0]), kind="stable")
@@ -68,13 +61,32 @@ def by_values(view: ResultView, color_by: Any) -> Coloring:
         renumbered[common] = np.arange(len(common))
         codes = renumbered[codes]
         labels = [*(labels[code] for code in common), f"{len(labels) - len(common)} others"]
+    if (codes < 0).any():
+        labels.append("missing")
+    return Grouping(key=_key(feature, color_by), labels=labels, codes=codes)
+
+
+def _key(feature: Feature, color_by: Any) -> Any:
+    if feature.columns:
+        return feature.name
+    return str(pd.util.hash_pandas_object(pd.Series(color_by)).sum())
+
+
+def by_values(view: ResultView, color_by: Any) -> Coloring:
+    """By a feature, by its key, or by one value for each row."""
+    arguments = color_by, view.schema, view.rows, view.result.sample.kept
+    feature, column = read_by("color_by", *arguments)
+    title, grouping = None if feature.name is None else str(feature.name), view.result.grouping
+    is_stored = grouping is not None and grouping.key == _key(feature, color_by)
+    if (grouping := grouping if is_stored else grouping_of(*arguments)) is None:
+        return _by_scale(Column(column.values, (*column.markers, *feature.domain.specials)), title)
     outputs = view.result.outputs if view.result.quantity.scale in CLASS_SCALES else ()
     classes = {
         text: place
         for place, output in enumerate(outputs[: len(SAFE_COLORS)])
         for text in (level_text(output.key), output.name)
     }
-    return _by_codes(codes, labels, title, classes)
+    return replace(_by_codes(grouping.codes, grouping.labels, title, classes), is_stored=is_stored)
 
 
 def _by_codes(
@@ -83,13 +95,11 @@ def _by_codes(
     """A group that is one of the model's `classes` keeps the colour of that class's curves."""
     taken = {classes[label] for label in labels if label in classes}
     free = (color for color in count() if color not in taken)
-    groups = [
-        Group(label, classes[label] if label in classes else next(free), codes == code)
-        for code, label in enumerate(labels)
-    ]
-    if (codes < 0).any():
-        groups.append(Group("missing", None, codes < 0))
-    return Coloring(title, groups)
+    colors: list[int | None] = [classes[x] if x in classes else next(free) for x in labels]
+    if labels[-1] == "missing":
+        colors[-1] = None
+    members = codes % len(labels) == np.arange(len(labels))[:, None]
+    return Coloring(title, list(map(Group, labels, colors, members)))
 
 
 def _by_scale(column: Column, title: str | None) -> Coloring:

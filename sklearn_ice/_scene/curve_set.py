@@ -9,7 +9,7 @@ import numpy as np
 from sklearn_ice._data import Column
 from sklearn_ice._means import mean_curve
 from sklearn_ice._messages import level_text, unknown
-from sklearn_ice._result import Centring, Curves
+from sklearn_ice._result import Centring, Curves, Outcomes, Quantity
 from sklearn_ice._result.centring import Anchor, Heights, centred
 from sklearn_ice._scene.scale import Scale
 from sklearn_ice._scene.statistics import height_at
@@ -68,10 +68,12 @@ class CurveSet:
     own: np.ndarray  # each row's own prediction
     own_average: float
     ale: np.ndarray | None  # (its own points, 2): x and y
+    outcomes: np.ndarray | None  # (bins, 4): x, actual, predicted and the standard error
+    groups: np.ndarray | None  # (groups, points + 1): the result's own, as in `Curves`
 
     @classmethod
-    def of(cls, curves: Curves, output: int, scale: Scale) -> Self:
-        average = curves.average[output, scale.order]
+    def of(cls, curves: Curves, output: int, scale: Scale, quantity: Quantity) -> Self:
+        average, groups = curves.average[output, scale.order], curves.group_averages
         return cls(
             scale,
             curves.individual[output][:, scale.order],
@@ -79,6 +81,8 @@ class CurveSet:
             curves.own[output],
             curves.own_average[output],
             _ale_beside(curves, output, scale, average),
+            _outcomes_along(curves.outcomes, output, scale, quantity),
+            None if groups is None else groups[output][:, np.append(scale.order, -1)],
         )
 
     @classmethod
@@ -87,9 +91,8 @@ class CurveSet:
             stacked = np.array([getattr(one, name) for one in several])
             return mean_curve(stacked.reshape(len(several), -1), None).reshape(stacked.shape[1:])
 
-        ale = None if any(one.ale is None for one in several) else mean("ale")
-        parts = map(mean, ("individual", "average", "own", "own_average"))
-        return cls(several[0].scale, *parts, ale)  # type: ignore[call-arg]
+        names = [name for name, value in vars(several[0]).items() if value is not None]
+        return replace(several[0], **{name: mean(name) for name in names if name != "scale"})
 
     def centered(self, how: Centring, anchor: Anchor) -> Self:
         before = Heights(self.individual, self.average, self.own, self.own_average)
@@ -102,7 +105,20 @@ class CurveSet:
             elif np.isnan(shift):
                 shift = anchor.height(self.average) - anchor.height(after.average)
             ale = ale - [0, shift]
-        return replace(self, **after._asdict(), ale=ale)
+        outcomes, groups = self.outcomes, self.groups
+        if outcomes is not None:  # they keep their place beside the average
+            moved = (
+                self.own_average
+                if how == "observed"
+                else anchor.height(self.average - after.average)
+            )
+            outcomes = outcomes - [0, moved, moved, 0]
+        if groups is not None:
+            curves, _, own, _ = centred(
+                before._replace(individual=groups[:, :-1], own=groups[:, -1]), how, anchor
+            )
+            groups = np.column_stack([curves, own])
+        return replace(self, **after._asdict(), ale=ale, outcomes=outcomes, groups=groups)
 
     def slopes(self, own_x: np.ndarray) -> Self:
         """As `Curves.derivative`. A row's own slope is that of its curve at `own_x`."""
@@ -113,7 +129,24 @@ class CurveSet:
             ale = np.column_stack([scale.x, axis.slopes(_on_points(ale, scale))])
         own = [height_at(x, scale.x, curve[:n_points]) for x, curve in zip(own_x, individual)]
         average = axis.slopes(self.average)
-        return replace(self, individual=individual, average=average, own=np.array(own), ale=ale)
+        groups = self.groups
+        if groups is not None:
+            groups = np.column_stack([axis.slopes(groups[:, :-1]), 0 * groups[:, -1]])
+        return type(self)(
+            scale, individual, average, np.array(own), self.own_average, ale, None, groups
+        )
+
+
+def _outcomes_along(
+    outcomes: Outcomes | None, output: int, scale: Scale, quantity: Quantity
+) -> Any:
+    """A bin whose median lies beyond the grid stands at its end."""
+    if outcomes is None:
+        return None
+    at_points = np.append(scale.places[np.argsort(scale.order)], np.nan)[outcomes.points]
+    x = np.where(outcomes.points < 0, scale.place(outcomes.positions).clip(*scale.span), at_points)
+    lines = np.column_stack([x, *(one[output] for one in outcomes.on_scale(quantity.scale))])
+    return np.where(np.isfinite(lines), lines, np.nan)
 
 
 def _on_points(ale: np.ndarray, scale: Scale) -> np.ndarray:

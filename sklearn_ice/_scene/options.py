@@ -72,6 +72,13 @@ class PlotOptions:
                 schema[self.color_by]  # raises, with the nearest name
             rows.pick("color_by", self.color_by)
 
+    def colors_all_of(self, schema: Schema, n_rows: int) -> bool:
+        """Whether `color_by` has a value for each row of X, and not only for the kept ones."""
+        by = self.color_by
+        return not (by is None or self.has_rules) and (
+            by in schema or np.ndim(by) == 0 or len(by) >= n_rows
+        )
+
     def anchor_values(self, schema: Schema) -> dict[Any, Any]:
         """From a feature's name to the value at which its curves are pinned."""
         given = self.anchor if isinstance(self.anchor, Mapping) else {}

@@ -32,6 +32,8 @@ class ModelCurves:
     curves: np.ndarray | None  # (drawn rows, points)
     average: np.ndarray | None  # of all evaluated rows
     group_averages: list[np.ndarray]  # one for each of the colouring's groups, or none
+    group_errors: list[np.ndarray]  # their standard errors, if they are from a sample
+    outcomes: np.ndarray | None  # see `CurveSet`
     band: Band | None  # between quantiles of the kept curves
     highlights: list[Highlight]
     observed: np.ndarray | None  # (drawn rows, 2): x and y of each row as it stands

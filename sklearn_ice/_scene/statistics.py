@@ -31,6 +31,16 @@ def group_mean(curves: np.ndarray, members: np.ndarray, weights: np.ndarray | No
     return mean_curve(curves[members], None if weights is None else weights[members])
 
 
+def group_error(curves: np.ndarray, members: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """The standard error of `group_mean`. A group of one borrows the spread of all the rows."""
+    weights = np.ones(len(curves)) if weights is None else weights
+    own = weights * members
+    if (size := np.count_nonzero(own)) < 2:
+        return deviation_curve(curves, weights)
+    spread = deviation_curve(curves, own) * np.sqrt(size / (size - 1))
+    return spread * np.linalg.norm(own) / own.sum()
+
+
 def deviation_curve(curves: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     return np.sqrt(mean_curve((curves - mean_curve(curves, weights)) ** 2, weights))
 

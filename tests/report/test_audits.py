@@ -58,7 +58,9 @@ def test_the_caps_hold_for_all_batches_together(monkeypatch):
         return (X * np.sign(np.roll(X, -1, axis=1))) @ np.linspace(1, 2, 30)
 
     whole = ICEReport.from_estimator(model, X, grid_resolution=8)
-    assert whole.findings["message"].str.contains("misleads").sum() == 12
+    series = (one["series"][0][0] for one in payload(whole)["features"])
+    assert sum(one["subgroups"] is not None for one in series) == 12
+    assert whole.findings["message"].str.contains("misleads").sum() == 3
     monkeypatch.setattr(stats, "_CELLS_AT_ONCE", 8_000)
     assert ICEReport.from_estimator(model, X, grid_resolution=8).html() == whole.html()
 

@@ -61,5 +61,5 @@ def test_models_disagree_only_where_shapes_do(X):
     models = {"old": additive, "new": lambda X: additive(X) - 6 * X["dose"] * (X["site"] == "west")}
     found = finding(ICEReport.from_estimator(models, X), "disagreement", feature="dose")
     assert found["rows"] == is_west.sum()
-    refits = ICEReport.from_estimator([additive, lambda X: additive(X) + 9], X)
-    assert finding(refits, "disagreement")["status"] == "passed"
+    shifted = ICEReport.from_estimator({"old": additive, "new": lambda X: additive(X) + 9}, X)
+    assert finding(shifted, "disagreement")["status"] == "passed"

@@ -152,5 +152,5 @@ def test_what_has_no_room_is_stated_and_still_checked():
         lambda X: np.outer(X[:, 0], np.arange(100)), X[:, :2], monotone={0: 1}
     )
     assert [one["name"] for one in payload(many)["outputs"]] == [f"y{i}" for i in range(90, 100)]
-    assert "room for the 10 most affected of 100 outputs" in many.html()
+    assert "room for the 10 failing or most affected of 100 outputs" in many.html()
     assert (many.findings["check"] == "monotone").sum() == 100

@@ -87,7 +87,10 @@ def _round_numbers(scale: Scale, reference: Column) -> Blurred | None:
 
 def _series(data: ReportData, key: Key, scale: Scale, resample: Callable) -> dict[str, Any]:
     result = data.results[key.model]
-    curve_set, weights = CurveSet.of(result[key.feature], key.output, scale), result.sample.weights
+    curve_set, weights = (
+        CurveSet.of(result[key.feature], key.output, scale, result.quantity),
+        result.sample.weights,
+    )
     curves, average = resample(curve_set.individual), resample(curve_set.average[None])[0]
     heights = Heights(curves, average, curve_set.own, curve_set.own_average)
     centrings = {"none": curves, "start": centred(heights, True, Anchor([0], [1.0])).individual}

@@ -15,6 +15,7 @@ from sklearn_ice._messages import level_text
 from sklearn_ice._report.data import ReportData
 from sklearn_ice._report.payload.packing import quantised
 from sklearn_ice._report.payload.scales import describe_scale, reference_of, scale_for, trimmed_span
+from sklearn_ice._result import Curves
 from sklearn_ice._scene import PanelBuilder, PlotOptions, Scale
 from sklearn_ice._scene.curve_set import CurveSet
 
@@ -67,7 +68,7 @@ def _feature(
 def _series(
     data: ReportData, key: Key, parent: ResultView, scale: Scale, reference: Column
 ) -> dict[str, Any]:
-    curve_set = CurveSet.of(parent.result[key.feature], key.output, scale)
+    curve_set = CurveSet.of(parent.result[key.feature], key.output, scale, parent.result.quantity)
     low, high = trimmed_span(scale, reference)
     in_view = ~((scale.places < low) | (scale.places > high))
     flips = None
@@ -80,9 +81,18 @@ def _series(
         "ale": None
         if curve_set.ale is None
         else {"x": curve_set.ale[:, 0], "y": curve_set.ale[:, 1]},
+        "outcomes": outcomes_of(parent.result[key.feature], curve_set),
         "subgroups": _subgroups(data, key),
         "flips": flips,
     }
+
+
+def outcomes_of(curves: Curves, curve_set: CurveSet) -> dict[str, Any] | None:
+    if curves.outcomes is None or curve_set.outcomes is None:
+        return None
+    columns = dict(zip(("x", "actual", "predicted", "stderr"), curve_set.outcomes.T))
+    labels = [words.span(label, label) for label in curves.outcomes.labels]
+    return columns | {"labels": labels, "rows": curves.outcomes.rows.tolist()}
 
 
 def _subgroups(data: ReportData, key: Key) -> dict[str, Any] | None:
@@ -90,9 +100,10 @@ def _subgroups(data: ReportData, key: Key) -> dict[str, Any] | None:
     if not (groups and groups.rules):
         return None
     return {
-        "labels": [words.rule(rule) for rule in groups.rules],
+        "labels": [words.rule(rule) for rule in groups._rules],
+        "inFull": [words.rule(rule, np.inf) for rule in groups._rules],
         "codes": groups.labels.to_numpy()[data.stats.drawn].astype(np.uint8),
-        "caveat": groups.caveat,
+        "caveat": groups.caveat and words.without_cure(groups.caveat),
     }
 
 

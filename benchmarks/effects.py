@@ -1,0 +1,49 @@
+"""Average effects beside marginaleffects, and how often their interval holds the truth."""
+
+from functools import partial
+
+import marginaleffects
+import numpy as np
+import pandas as pd
+import statsmodels.formula.api as smf
+from scipy.special import expit
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+
+from benchmarks.timing import duration, times, warm
+from sklearn_ice import average_effects
+
+N_REFITS, N_TRIALS = 100, 200
+
+
+def speed():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.integers(0, 1000, (100_000, 10))).add_prefix("x")
+    names = list(data)
+    data["y"] = (rng.logistic(size=len(data)) < (data["x0"] - data["x1"]) / 300).astype(int)
+    fit = smf.logit(f"y ~ {' + '.join(names)}", data).fit(disp=0)
+    ours, _ = warm(partial(average_effects, fit, data, names))
+    ends = {name: data[name].quantile([0.25, 0.75], "nearest").tolist() for name in names}
+    theirs, _ = warm(partial(marginaleffects.avg_comparisons, fit, variables=ends, vcov=False))
+    work = "a logit, 100,000 rows, 10 features"
+    return {"work": work, "result": f"{duration(ours)}, {times(theirs / ours)} marginaleffects"}
+
+
+def coverage(work, make, n_trials):
+    """Of the effect of one more unit of x0, on 1,000 rows of a logistic truth."""
+    rng, n_covered = np.random.default_rng(0), 0
+    for _ in range(n_trials):
+        X = rng.normal(size=(1000, 3))
+        score = X @ [1, -0.5, 0]
+        y, samples = rng.random(1000) < expit(score), rng.integers(0, 1000, (N_REFITS, 1000))
+        refits = [make().fit(X[rows], y[rows]) for rows in samples]
+        line = average_effects(refits, X, {"x0": lambda X: X[:, 0] + 1}).iloc[0]
+        n_covered += line["low"] <= np.mean(expit(score + 1) - expit(score)) <= line["high"]
+    return {"work": work, "result": f"holds the truth in {n_covered} of {n_trials} trials"}
+
+
+def run():
+    yield speed()
+    yield coverage("interval of a logistic regression", LogisticRegression, N_TRIALS)
+    shrunk = partial(HistGradientBoostingClassifier, max_iter=10, max_depth=2)
+    yield coverage("interval of a boosting that stops too early", shrunk, N_TRIALS // 10)

@@ -1,0 +1,75 @@
+"""Sort rows into segments by one value each: its level, or the bin that holds it."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from sklearn_ice._data import Column, Rows, Table
+from sklearn_ice._features import MAX_LEVELS, Feature, Schema
+
+_MAX_VALUES, _N_BINS = 50, 4  # a number with more values than so many is cut at its quartiles
+
+
+class Segments(NamedTuple):
+    codes: np.ndarray  # of each row
+    labels: list[Any]  # levels, values or intervals; then any special values, and NaN for missing
+
+
+def read_by(name: str, by: Any, schema: Schema, table: Table, rows: Rows) -> tuple[Feature, Column]:
+    """From a feature, its key, or one value for each row. `table` holds the `rows`."""
+    if isinstance(by, Feature) or by in schema or np.ndim(by) == 0:
+        feature = by if isinstance(by, Feature) else schema[by]
+        return feature, feature.read(table)
+    return Feature(getattr(by, "name", None), ()), rows.pick(name, by)
+
+
+def segments_by(by: Any, schema: Schema, table: Table, rows: Rows) -> Segments:
+    feature, column = read_by("by", by, schema, table, rows)
+    segments = binned(feature, column, np.ones(len(column)), _N_BINS, _MAX_VALUES)
+    if len(segments.labels) > MAX_LEVELS:
+        raise ValueError(
+            f"by makes {len(segments.labels):,} groups; the limit is {MAX_LEVELS:,}. Merge some."
+        )
+    return segments
+
+
+def binned(
+    feature: Feature, column: Column, weights: np.ndarray, n_bins: int, max_values: int
+) -> Segments:
+    """A number with over `max_values` values gets `n_bins` of equal weight, ties allowing."""
+    specials = feature.domain.specials
+    regular = Column(column.values, (*column.markers, *specials))
+    codes, distinct = regular.factorize()
+    labels: list[Any] = pd.Series(Column(distinct).to_numpy()).tolist()
+    if feature.domain.order and not column.is_ordered:
+        ranks = {level: rank for rank, level in enumerate(feature.domain.order)}
+        order = np.argsort([ranks.get(level, len(ranks)) for level in labels], kind="stable")
+        codes, labels = np.append(np.argsort(order), -1)[codes], [labels[i] for i in order]
+    if len(labels) > max_values and not feature.is_categorical(column):
+        reached = np.bincount(codes[codes >= 0], weights[codes >= 0]).cumsum()
+        # With slack, so that rounding cannot pass over a value that reaches a quantile exactly.
+        wanted = reached[-1] * np.arange(1, n_bins) / n_bins * (1 - 1e-11)
+        lasts = np.union1d(reached.searchsorted(wanted), len(labels) - 1)
+        codes = np.where(codes < 0, -1, lasts.searchsorted(codes))
+        labels = _intervals([labels[i] for i in (0, *lasts)])
+    apart = [(special, column.equals_any([special])) for special in specials]
+    codes = codes.copy()
+    for label, members in [*apart, (np.nan, column.missing)]:
+        if members.any():
+            codes[members] = len(labels)
+            labels.append(label)
+    return Segments(codes, labels)
+
+
+def _intervals(edges: Sequence[Any]) -> list[pd.Interval]:
+    ends = pd.Series(edges)
+    if isinstance(edges[0], pd.Period):
+        ends = ends.dt.to_timestamp()
+    elif ends.dtype == object:  # decimals or dates
+        ends = pd.to_datetime(ends) if hasattr(edges[0], "year") else ends.astype(float)
+    plain = ends.tolist()
+    return [
+        pd.Interval(plain[i], plain[i + 1], "right" if i else "both") for i in range(len(ends) - 1)
+    ]

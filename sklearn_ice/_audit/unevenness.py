@@ -1,0 +1,122 @@
+"""Findings on the features whose average curve misleads."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from sklearn_ice._analysis.subgroups import Subgroups
+from sklearn_ice._audit import words
+from sklearn_ice._audit.disagreement import is_mostly_noise
+from sklearn_ice._audit.finding import Finding
+from sklearn_ice._audit.findings_builder import FindingsBuilder
+from sklearn_ice._audit.stats import Key
+
+_MOST_FINDINGS = 3  # for one model and output
+_MARKED, _STARK = 0.25, 0.5  # heterogeneity as a share of the effect, with rules and without
+_EXPLAINED_ENOUGH = 0.25  # of how the curves differ, for rules to be worth reading
+_LINKS = ("additive_in_log_odds", "additive_in_logs", "proportional_hazards")
+
+
+def subgroup_findings(builder: FindingsBuilder, model: Hashable, output: int) -> Iterator[Finding]:
+    stats = builder.stats
+    lines = {key: x for key, x in stats.lines.items() if (key.model, key.output) == (model, output)}
+    bent = {key for key, line in lines.items() if any(map(line.get, _LINKS))}
+    keys = [
+        key
+        for key in sorted(lines, key=lambda key: -np.nan_to_num(lines[key]["heterogeneity"]))
+        if key not in bent
+        and builder.matters(lines[key]["heterogeneity"], output, model)
+        and lines[key]["heterogeneity"] > _MARKED * lines[key]["effect"]
+        and not is_mostly_noise(stats, key, "spread_over_heterogeneity")
+    ]
+    found = [x for key in keys if (x := _with_rules(builder, key) or _without(builder, key))]
+    if others := [builder.name(one.feature) for one in found[_MOST_FINDINGS:]]:
+        last, verb = found[_MOST_FINDINGS - 1], "acts" if len(others) == 1 else "act"
+        remark = f"{words.series(others, len(others))} also {verb} unevenly, by less."
+        found[_MOST_FINDINGS - 1 :] = [replace(last, covers=f"{last.covers} {remark}")]
+    yield from found
+    if not found:
+        on = f"on the {builder.quantity(output)} of" if builder.has_outputs else "on"
+        yield builder.note(
+            check="subgroups",
+            status=builder.status_of_pass(builder.result),
+            model=model,
+            output=output if builder.has_outputs else None,
+            headline=f"{builder.none_of()} acts very differently {on} different rows"
+            f"{builder.among_rows()}.",
+            detail="Curves differ mostly by the bend of the scale." if bent else "",
+            covers=builder.covers_all(builder.result),
+        )
+
+
+def _with_rules(builder: FindingsBuilder, key: Key) -> Finding | None:
+    """Sets the group furthest from the average against its opposite, if the two are unlike."""
+    groups, name = builder.stats.subgroups.get(key), builder.name(key.feature)
+    if not (groups and groups.rules and groups.explained >= _EXPLAINED_ENOUGH):
+        return None
+    table, axis = groups.table, builder.result[key.feature].axis
+    # End to end says little of levels without an order, or of curves that turn back.
+    is_by_change = axis.is_ordered and np.ptp(table["change"]) >= 2 * np.ptp(table["effect"])
+    values = table["change" if is_by_change else "effect"].to_numpy()
+    apart = values - values @ table["share"]
+    odd = int(abs(apart).argmax())
+    pair = [odd, next(i for i in np.argsort(np.sign(apart[odd]) * apart) if i != odd)]
+    if np.ptp(values[pair]) < abs(values[pair]).max() / 2:  # neither is twice the other
+        return None
+    quantity = builder.quantity(key.output)
+    opening = f"{name} typically moves the {quantity} up or down"
+    if is_by_change:
+        first, last = (words.point(axis, end) for end in groups._ends)
+        opening = f"From {name} = {first} to {last}, the {quantity} changes on average"
+    one, other = (
+        f"by {words.number(values[i], signed=is_by_change)} {_for(groups, i)}" for i in pair
+    )
+    rows = builder.positions[groups.labels.to_numpy() == odd]
+    return builder.note(
+        check="subgroups",
+        headline=f"The average curve of {name} misleads for {builder.share(rows)}"
+        f"{_of(builder, key)}.",
+        detail=_partner(builder, key),
+        particulars=f"{opening} {one}; but {other}.",
+        in_full=tuple(
+            f"The {words.counted(table['rows'][i], 'row')}: {words.rule(groups._rules[i], np.inf)}."
+            for i in pair
+            if words.is_cut_short(groups._rules[i])
+        ),
+        covers=f"{builder.covers(key.feature)} {words.without_cure(groups.caveat or '')}".strip(),
+        rows=rows,
+        **key._asdict(),
+    )
+
+
+def _without(builder: FindingsBuilder, key: Key) -> Finding | None:
+    line = builder.stats.lines[key]
+    if line["heterogeneity"] <= _STARK * line["effect"]:
+        return None
+    spread, effect = (words.number(line[x]) for x in ("heterogeneity", "effect"))
+    detail = (
+        f"{_partner(builder, key)} Of an effect of {effect}, rows typically differ by {spread}."
+    )
+    return builder.note(
+        check="subgroups",
+        headline=f"{builder.name(key.feature)} acts differently from row to row"
+        f"{_of(builder, key)}.",
+        detail=detail.strip(),
+        covers=builder.covers(key.feature),
+        **key._asdict(),
+    )
+
+
+def _for(groups: Subgroups, group: int) -> str:
+    rows = words.counted(groups.table["rows"][group], "row")
+    return f"for the {rows} where {words.rule(groups._rules[group])}"
+
+
+def _of(builder: FindingsBuilder, key: Key) -> str:
+    return f", in the {builder.quantity(key.output)}" if builder.has_outputs else ""
+
+
+def _partner(builder: FindingsBuilder, key: Key) -> str:
+    partner = builder.stats.lines[key]["interacts_with"]
+    return "" if partner is None else f"Its effect depends most on {builder.name(partner)}."

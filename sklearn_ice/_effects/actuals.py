@@ -1,0 +1,143 @@
+"""Read `y` as what each output predicts."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sklearn_ice._compute import CheckedModel, Dataset
+from sklearn_ice._data import Column, as_table, is_frame
+from sklearn_ice._messages import listing
+from sklearn_ice._model import Outputs, classes_of, final_adapter
+from sklearn_ice._model.names import OutputColumn
+
+_NOT_MEANS = ("quantile", "expectile", "variance", "standard deviation", "log standard deviation")
+
+
+@dataclass(frozen=True, eq=False)
+class Actuals:
+    """For the evaluated rows. NaN where the outcome is not known."""
+
+    values: np.ndarray  # (outputs, rows); for survival, each row's time
+    events: np.ndarray | None = None  # for survival, whether that is the time of the event
+
+
+def read_actuals(y: Any, model: CheckedModel, data: Dataset, chosen: Outputs) -> Actuals:
+    every, columns = model.outputs, _columns(y, data)
+    if every.is_survival:
+        return _survival(list(columns.values()), len(chosen))
+    classes, [first, *others] = classes_of(model.estimator), columns.values()
+    is_by_class = every.source is not None or every.scale == "indicator"
+    if isinstance(classes, list) and is_by_class and len(columns) == len(classes):
+        labels, tasks = np.concatenate(classes, dtype=object), list(columns.values())
+        values = [
+            _is_label(tasks[x.key], [labels[x.column]], classes[x.key]) for x in chosen.members
+        ]
+    elif is_by_class and not others and (every.is_binary or every.is_exclusive or not every.source):
+        values = [_of_class(first, one, every) for one in chosen.members]
+    else:
+        values = [_numbers(_column_for(one, columns, every, len(chosen))) for one in chosen.members]
+    found = np.array(values)
+    if np.isnan(found).all():
+        raise ValueError("y has no known value for any evaluated row.")
+    if is_by_class and (abs(found - 0.5) > 0.5).any():
+        raise ValueError("y must hold classes, or shares from 0 to 1, beside probabilities.")
+    return Actuals(found)
+
+
+def check_comparable(model: CheckedModel, outputs: Outputs, data: Dataset) -> None:
+    adapter = final_adapter(model.estimator)
+    if outputs.scale == "score":
+        cause = "A score is not on the scale of y. Use probabilities, or response_method='predict'"
+    elif adapter.prediction_name and not outputs.is_survival:
+        cause = f"A {outputs.name} cannot be compared with censored times. Pass times=[...]"
+    elif adapter.predicts_quantile or any(x.name.startswith(_NOT_MEANS) for x in outputs.members):
+        cause = "The mean of y says nothing of a quantile or a spread. Choose a mean with target"
+    elif outputs.remark and data.weights is None:
+        cause = (
+            f"These predictions are {outputs.remark}. Pass each row's exposure in predict_params, "
+            "or y as a rate with the exposure as sample_weight"
+        )
+    else:
+        return
+    raise ValueError(f"{cause}, or leave out y.")
+
+
+def _columns(y: Any, data: Dataset) -> dict[Any, Column]:
+    rows = data.rows[data.evaluated]
+    if names := getattr(getattr(y, "dtype", None), "names", None):
+        return {name: rows.pick("y", y[name]) for name in names}
+    if isinstance(y, pd.DataFrame):
+        return {name: rows.pick("y", series) for name, series in y.items()}
+    if is_frame(y) or np.ndim(y) == 2:
+        table = as_table(y)
+        labels = enumerate(table.labels or range(table.shape[1]))
+        return {label: rows.pick("y", table.column(j).values) for j, label in labels}
+    return {None: rows.pick("y", y)}
+
+
+def _column_for(
+    output: OutputColumn, columns: dict[Any, Column], every: Outputs, n_chosen: int
+) -> Column:
+    names, by_name = [x.name for x in every.members], {str(k): x for k, x in columns.items()}
+    if output.name in by_name:
+        return by_name[output.name]
+    if len(columns) == len(every):
+        same = [(x.column, x.is_opposite) for x in every.members]
+        return list(columns.values())[same.index((output.column, output.is_opposite))]
+    if len(columns) == n_chosen == 1:
+        return next(iter(columns.values()))
+    raise ValueError(
+        f"y has {len(columns)} columns, but the model has the outputs {listing(names)}. Pass a "
+        "column for each, or choose one with target."
+    )
+
+
+def _numbers(column: Column) -> np.ndarray:
+    try:
+        values = column.to_floats()
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"y holds values such as {listing(column.present[:1])}, but the model predicts a "
+            "number. Pass numbers, such as y == 'bad'."
+        ) from None
+    if np.isinf(values).any():
+        raise ValueError("y holds infinite values. Make them missing, to leave those rows out.")
+    return values
+
+
+def _of_class(column: Column, output: OutputColumn, every: Outputs) -> np.ndarray:
+    if (
+        every.is_binary
+        and column.kind == "float"
+        and not set(column.present) <= {x.key for x in every.members}
+    ):
+        shares = column.to_floats()  # of the second class, as in a binomial model
+        return shares if output.key == every.members[1].key else 1 - shares
+    known = [name for one in every.members for name in (one.key, one.name)]
+    return _is_label(column, [output.key, output.name], known)
+
+
+def _is_label(column: Column, names: list[Any], known: Any) -> np.ndarray:
+    codes, levels = column.factorize()
+    if strangers := [level for level in levels if level not in list(known)]:
+        raise ValueError(
+            f"y holds {listing(strangers, 3)}, but the model's classes are "
+            f"{listing({str(x): x for x in reversed(known)}.values())}. Pass those labels, or name "
+            "the classes with target_names."
+        )
+    return np.array([*(level in names for level in levels), np.nan])[codes]
+
+
+def _survival(columns: list[Column], n_outputs: int) -> Actuals:
+    numbers = [_numbers(column) for column in columns]
+    is_flag = [np.isin(one[~np.isnan(one)], (0, 1)).all() for one in numbers]
+    if sorted(is_flag) != [False, True]:
+        raise ValueError(
+            "With times, y must have two columns: whether the event was seen (0 or 1), and the "
+            "time of that or of the censoring, as in sksurv.util.Surv.from_arrays(event, time)."
+        )
+    events, times = numbers if is_flag[0] else numbers[::-1]
+    times = np.where(np.isnan(events), np.nan, times)
+    return Actuals(np.tile(times, (n_outputs, 1)), events == 1)

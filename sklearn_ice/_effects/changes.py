@@ -1,0 +1,118 @@
+"""The changes whose effects are averaged: contrasts between two values, or the user's functions."""
+
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from sklearn_ice._compute import Dataset, SweepValues
+from sklearn_ice._compute.grids import GridMaker
+from sklearn_ice._data import Column, Table, as_table, is_frame
+from sklearn_ice._features import Feature
+from sklearn_ice._grid import Distribution, Grid
+from sklearn_ice._messages import level_texts, unknown
+
+
+class Contrasts(NamedTuple):
+    """Every row is set to the sweep's `base` point, and then to each of the others."""
+
+    sweep: SweepValues
+    base: int
+    names: dict[int, str]  # by point
+
+
+def contrasts_of(maker: GridMaker, features: Any) -> Iterator[Contrasts]:
+    data = maker.data
+    entries = data.entries(features)
+    if any(len(entry) > 1 for entry in entries or ()):
+        raise ValueError("changes holds a pair. To move two columns at once, pass a function.")
+    for feature, distribution in maker.distributions(entries):
+        grid, base = _grid(feature, distribution, maker)
+        if len(grid) < 2:
+            raise ValueError(
+                f"{feature.name!r} has only one value, so there is nothing to change it to. Pass "
+                "reference data, or a function."
+            )
+        texts = level_texts(grid.axis.values)
+        if grid.axis.kind == "integer":
+            texts = [text.removesuffix(".0") for text in texts]
+        names = {
+            i: f"{feature.name}: {texts[base]} to {x}" for i, x in enumerate(texts) if i != base
+        }
+        yield Contrasts(
+            SweepValues(feature.name, feature.write(grid.values, data.table)), base, names
+        )
+
+
+def _grid(feature: Feature, distribution: Distribution, maker: GridMaker) -> tuple[Grid, int]:
+    if feature in maker.custom:
+        return maker.grid(feature), 0
+    if not distribution.is_categorical:
+        return maker.completed(feature, distribution, distribution.quartile_grid()), 0
+    grid = maker.grid(feature)
+    levels, counts = grid.axis.values[: len(grid.axis.positions)], grid.axis.counts
+    assert counts is not None
+    is_flag = set(levels) == {0, 1}
+    return grid, list(levels).index(0) if is_flag else int(counts[: len(levels)].argmax())
+
+
+def changed(name: Hashable, function: Callable[[Any], Any], data: Dataset) -> Table:
+    """All of X, after a function that returns the new column `name`, or the whole table."""
+    table = data.table
+    try:
+        returned = function(table.copy().native)
+    except Exception as error:
+        error.add_note(f"Raised by the function of the change {name!r}.")
+        raise
+    shape = returned.shape if hasattr(returned, "shape") else np.shape(returned)
+    if len(shape) == 2 and (shape[1] > 1 or (shape == table.shape and name not in data.schema)):
+        return _as_whole(name, returned, data)
+    if name not in data.schema and not isinstance(name, int):
+        raise ValueError(
+            f"The function of the change {name!r} returns no whole table, so its name must be that "
+            f"of a column. {unknown('feature', name, data.schema.names)}"
+        )
+    feature = data.schema[name]
+    data.check_varied([feature])
+    if returned is None:
+        raise ValueError(f"The function of the change {name!r} must return the new column.")
+    if len(shape) == 2:
+        returned = (
+            returned.iloc[:, 0]
+            if table.has_index and is_frame(returned)
+            else as_table(returned).column(0).values
+        )
+    column = data.rows.pick(f"The change {name!r}", returned if shape else [returned] * len(table))
+    return _with_column(table, feature, column)
+
+
+def _as_whole(name: Hashable, returned: Any, data: Dataset) -> Table:
+    table, new = data.table, as_table(returned)
+    if new.shape != table.shape or type(new) is not type(table) or new.labels != table.labels:
+        raise ValueError(
+            f"The function of the change {name!r} must return one column, or a table like X with "
+            f"the same {table.shape[0]:,} rows and {table.shape[1]} columns, in the same order; "
+            f"got a {type(returned).__name__} of shape {new.shape}."
+        )
+    return new[data.rows.places_in(f"The change {name!r}", returned)]
+
+
+def _with_column(table: Table, feature: Feature, new: Column) -> Table:
+    own = feature.read(table)
+    is_quantity = (
+        new.is_number and own.kind in ("float", "integer") and not feature.is_categorical(own)
+    )
+    if new.values.dtype == own.values.dtype and not isinstance(new.values, pd.Categorical):
+        return table.with_columns(feature.write(new.values, table))
+    if is_quantity and new.kind == "float":  # a tenth more of a whole number is not rounded
+        return table.with_floats(
+            feature.columns[0],
+            new.to_floats().astype(own.plain.dtype if own.kind == "float" else float),
+        )
+    try:
+        codes, levels = new.factorize()
+        values = own.spread(own.hold(levels).take(codes[codes >= 0]), new.missing)
+    except ValueError as error:
+        raise ValueError(f"The change {feature.name!r} does not fit its column: {error}.") from None
+    return table.with_columns(feature.write(values, table))

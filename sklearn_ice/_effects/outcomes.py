@@ -1,0 +1,121 @@
+"""Mean outcomes and mean predictions, by bin of a feature."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, stdtr
+
+from sklearn_ice._analysis.segments import binned
+from sklearn_ice._data import Column
+from sklearn_ice._effects.actuals import Actuals
+from sklearn_ice._features import Feature
+from sklearn_ice._model import Outputs
+from sklearn_ice._result import Axis, Outcomes
+
+_N_BINS, _MAX_VALUES = 10, 12
+# A gap matters from these shares of the standard deviations of the predictions and of y.
+_OF_PREDICTIONS, _OF_OUTCOMES = 0.1, 0.02
+
+
+class OutcomeBinner:
+    """`own` (outputs, rows) is on the scale of the curves."""
+
+    def __init__(
+        self, actuals: Actuals, own: np.ndarray, outputs: Outputs, weights: np.ndarray | None
+    ) -> None:
+        unlinked: Any = {"log": np.exp, "log-odds": expit}.get(outputs.scale, np.asarray)
+        weights = np.ones(own.shape[1]) if weights is None else weights
+        self.counts = np.isfinite(actuals.values + own).all(axis=0) & (weights > 0)
+        if not self.counts.any():
+            raise ValueError("No row has a known y, a finite prediction and a weight.")
+        self.y, self.predicted = actuals.values[:, self.counts], unlinked(own[:, self.counts])
+        self.weights = weights[self.counts]
+        self.events = None if actuals.events is None else actuals.events[self.counts]
+        self.times = [output.key for output in outputs.members]
+
+    def outcomes(self, feature: Feature, column: Column, axis: Axis) -> Outcomes:
+        column = Column(column.values[self.counts], column.markers)
+        codes, labels = binned(feature, column, self.weights, _N_BINS, _MAX_VALUES)
+        rows = np.bincount(codes)
+        members = np.split(np.argsort(codes, kind="stable"), rows.cumsum()[:-1])
+        points = axis.nearest(column)[[one[0] for one in members]]
+        positions = np.full(len(labels), np.nan)
+        if not axis.is_categorical:
+            numbers = np.where(column.equals_any(axis.specials), np.nan, column.numbers())
+            positions = pd.Series(numbers).groupby(codes).median().to_numpy()
+            points = np.where(np.isnan(positions), points, -1)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            lines = [self._of_output(i, codes, members) for i in range(len(self.y))]
+        return Outcomes(
+            labels=labels,
+            rows=rows,
+            weights=np.bincount(codes, self.weights),
+            points=points,
+            positions=positions,
+            **{name: np.array([line[name] for line in lines]) for name in lines[0]},
+        )
+
+    def _of_output(self, i: int, codes: np.ndarray, members: list[np.ndarray]) -> dict[str, Any]:
+        y, predicted, weights = self.y[i], self.predicted[i], self.weights
+        rows, total = np.bincount(codes), np.bincount(codes, weights)
+
+        def mean(values: np.ndarray) -> np.ndarray:
+            return np.bincount(codes, weights * values) / total
+
+        def variance_of_mean(variances: Any) -> np.ndarray:
+            return np.bincount(codes, weights**2 * variances) / total**2
+
+        if self.events is None:
+            actual, errors = mean(y), y - predicted
+            squares = (errors - mean(errors)[codes]) ** 2
+            stderr = np.sqrt(mean(squares) / (rows - 1))
+            seen, spread = variance_of_mean(squares) * rows / (rows - 1), _deviation(y, weights)
+            expected = variance_of_mean(_expected_variances(y, predicted, weights))
+        else:
+            estimates = [
+                kaplan_meier(y[x], self.events[x], weights[x], self.times[i]) for x in members
+            ]
+            actual, stderr = np.transpose(estimates)
+            is_followed = (y > self.times[i]) | self.events
+            seen, spread = stderr**2, 0.0
+            expected = variance_of_mean(predicted * (1 - predicted)) / mean(is_followed)
+        # A bin that happens to hold no rare event shows too little variance of its own.
+        z = (actual - mean(predicted)) / np.sqrt(np.maximum(seen, expected))
+        return {
+            "actual": actual,
+            "predicted": mean(predicted),
+            "stderr": stderr,
+            "p_values": 2 * stdtr(rows - 1, -abs(z)),
+            "least_gap": max(
+                _OF_PREDICTIONS * _deviation(predicted, weights), _OF_OUTCOMES * spread
+            ),
+        }
+
+
+def _deviation(values: np.ndarray, weights: np.ndarray) -> float:
+    return float(np.sqrt(np.cov(values, aweights=weights, ddof=0)))
+
+
+def _expected_variances(y: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Of each outcome if the model is right: binomial, or a multiple of the mean, or constant."""
+    if np.isin(y, (0, 1)).all() and (abs(predicted - 0.5) <= 0.5).all():
+        return predicted * (1 - predicted)
+    shape = predicted if y.min() >= 0 and predicted.min() > 0 else np.ones(len(y))
+    return shape * (weights**2 @ (y - predicted) ** 2) / (weights**2 @ shape)
+
+
+def kaplan_meier(
+    times: np.ndarray, events: np.ndarray, weights: np.ndarray, time: float
+) -> tuple[float, float]:
+    """The share that survives past `time`, and Greenwood's standard error. NaN if nobody knows."""
+    weights = weights * weights.sum() / (weights**2).sum()  # which then sum to the effective size
+    distinct, ranks = np.unique(times, return_inverse=True)
+    at_risk = np.bincount(ranks, weights)[::-1].cumsum()[::-1][distinct <= time]
+    lost = np.bincount(ranks, weights * events)[distinct <= time]
+    share = float(np.prod(1 - lost / at_risk))
+    if share < 1e-12:
+        return 0.0, 0.0
+    if time > distinct[-1]:
+        return np.nan, np.nan
+    return share, share * float(np.sqrt((lost / at_risk / (at_risk - lost)).sum()))
