@@ -12,6 +12,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from joblib.parallel import get_active_backend
+from sklearn.utils import gen_batches
 from sklearn.utils.parallel import Parallel, delayed
 
 from sklearn_ice._compute.jobs import OWN_PREDICTION, SweepValues, job_for, jobs_for
@@ -19,7 +20,7 @@ from sklearn_ice._compute.model import CheckedModel
 from sklearn_ice._compute.progress import Progress
 from sklearn_ice._compute.selection import Assignment, by_model_calls, select
 from sklearn_ice._data import Table
-from sklearn_ice._engines import Engine, UnsupportedModel, batch_size, rows_within_budget
+from sklearn_ice._engines import Engine, Entry, UnsupportedModel, batch_size, rows_within_budget
 from sklearn_ice._model import Outputs
 
 _TASKS_PER_WORKER = 4  # enough to even out the load; each task carries a copy of the model
@@ -130,6 +131,27 @@ class Evaluator:
                 ) from None
             why = str(reason)
         return reducer.combine(self._pieces(task, sweeps, why), n_points)
+
+    def averages(
+        self,
+        table: Table,
+        weights: np.ndarray | None,
+        sweeps: Sequence[SweepValues],
+        entries: Sequence[Entry],
+        outputs: Outputs,
+    ) -> list[np.ndarray] | None:
+        """The mean along each entry, (outputs, *points), if an engine knows it without curves."""
+        weights = np.ones(len(table)) if weights is None else weights
+        job, *others = jobs_for(self.model, sweeps, len(table))
+        if others or not outputs.is_affine or self.model.method == "brute" or not weights.any():
+            return None
+        try:
+            (_, engine), *_ = select(job, self.model.probe, outputs)
+            parts = gen_batches(len(table), engine.max_rows)
+            found = engine.averages(((table[rows], weights[rows]) for rows in parts), entries)
+        except UnsupportedModel:
+            return None
+        return list(map(outputs.transform, found))
 
     def predict(
         self,

@@ -1,6 +1,8 @@
 """Pick engines for a job, and check them against the model."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +12,9 @@ from sklearn_ice._compute.rows import spread_out
 from sklearn_ice._data import Table
 from sklearn_ice._engines import (
     Batched,
+    Blocks,
     Engine,
+    Entry,
     ExactFallback,
     Job,
     UnsupportedModel,
@@ -67,6 +71,12 @@ class _SpotChecked(Engine):
             raise UnsupportedModel(reason)
         self.is_checked = True
         return block
+
+    def averages(self, blocks: Blocks, entries: Sequence[Entry]) -> list[np.ndarray]:
+        first = next(blocks := iter(blocks))
+        found = self.engine.averages(chain([first], blocks), entries)
+        self.curves(first[0][:_CHECKED_SWEEPS])
+        return found
 
     def _agrees(self, rows: Table, block: np.ndarray) -> bool:
         """At the first, the last and two more points of some sweeps, each on another row."""

@@ -8,10 +8,13 @@ import numpy as np
 from sklearn_ice._compute import Dataset, Evaluator, Grids, SweepValues
 from sklearn_ice._compute.domain import described
 from sklearn_ice._compute.jobs import OWN_PREDICTION
-from sklearn_ice._effects.reducers import KeepCurves
+from sklearn_ice._data import Table
+from sklearn_ice._effects.reducers import CurveArrays, KeepCurves
 from sklearn_ice._messages import listing, warn
 from sklearn_ice._model import Outputs
-from sklearn_ice._result import Curves, Grouping, Sample, Surface
+from sklearn_ice._result import Curves, Entry, Grouping, Sample, Surface
+
+_FEW_KEPT = 0.25
 
 
 def curves_of(
@@ -28,10 +31,11 @@ def curves_of(
     if grouping is not None:
         n_groups = len(grouping.labels)
         groups = grouping.codes[rows] % n_groups == np.arange(n_groups)[:, None]
-    individual, average, has_gaps, mean_log, by_group = evaluator.evaluate(
-        evaluator.model.rows_at(rows),
-        [*_sweeps(data, grids), OWN_PREDICTION],
-        KeepCurves(outputs, data.weights_at(rows), is_kept, groups),
+    sweeps, table = [*_sweeps(data, grids), OWN_PREDICTION], evaluator.model.rows_at(rows)
+    reducer = KeepCurves(outputs, data.weights_at(rows), is_kept, groups)
+    found = _from_averages(evaluator, table, sweeps, reducer)
+    individual, average, has_gaps, mean_log, by_group = found or evaluator.evaluate(
+        table, sweeps, reducer
     )
     curves, gaps, start, own = {}, [], 0, individual[..., -1].copy()
     for feature, grid in grids.by_feature.items():
@@ -52,16 +56,64 @@ def curves_of(
     return curves, gaps
 
 
-def surface_of(evaluator: Evaluator, data: Dataset, pair: Grids, outputs: Outputs) -> Surface:
+def _from_averages(
+    evaluator: Evaluator, table: Table, sweeps: list[SweepValues], reducer: KeepCurves
+) -> CurveArrays | None:
+    """If few rows are kept and an engine has the averages, only those few need curves."""
+    outputs, kept = reducer.outputs, np.flatnonzero(reducer.is_kept)
+    if len(kept) > len(table) * _FEW_KEPT:
+        return None
+    weights = np.ones(len(table)) if reducer.weights is None else reducer.weights
+    entries, averages = list(zip(range(len(sweeps)))), []
+    for rows in [
+        slice(None),
+        *map(np.flatnonzero, [] if reducer.groups is None else reducer.groups),
+    ]:
+        if not weights[rows].any():
+            averages.append(np.full_like(averages[0], np.nan))
+        elif found := evaluator.averages(table[rows], weights[rows], sweeps, entries, outputs):
+            averages.append(np.hstack(found))
+        else:
+            return None
+    some = kept if len(kept) else np.arange(1)
+    curves = evaluator.evaluate(table[some], sweeps, KeepCurves(outputs, None, np.isin(some, kept)))
+    by_group = None if reducer.groups is None else np.stack(averages[1:], axis=1)
+    return curves._replace(average=averages[0], by_group=by_group)
+
+
+def surfaces_of(
+    evaluator: Evaluator, data: Dataset, grids: Grids, outputs: Outputs
+) -> dict[Entry, Surface]:
+    if not grids.pairs:
+        return {}
+    features = list(dict.fromkeys(one for pair in grids.pairs for one in pair))
+    table, weights = evaluator.model.rows_at(data.evaluated), data.weights_at(data.evaluated)
+    sweeps = dict(zip(features, _sweeps(data, grids.only(tuple(features)))))
+    entries = [tuple(map(features.index, pair)) for pair in grids.pairs]
+    averages = evaluator.averages(table, weights, list(sweeps.values()), entries, outputs) or [
+        _crossed(evaluator, table, weights, sweeps[a], sweeps[b], outputs) for a, b in grids.pairs
+    ]
+    values = {feature: grids.by_feature[feature].axis.values for feature in features}
+    return {
+        (a.name, b.name): Surface(grid_values=(values[a], values[b]), average=average)
+        for (a, b), average in zip(grids.pairs, averages)
+    }
+
+
+def _crossed(
+    evaluator: Evaluator,
+    table: Table,
+    weights: np.ndarray | None,
+    first: SweepValues,
+    second: SweepValues,
+    outputs: Outputs,
+) -> np.ndarray:
     """Sweep the first feature at each value of the second."""
-    (first, second), table = _sweeps(data, pair), evaluator.model.rows_at(data.evaluated)
-    reducer = KeepCurves(outputs, data.weights_at(data.evaluated), np.zeros(len(table), bool))
+    reducer = KeepCurves(outputs, weights, np.zeros(len(table), bool))
     found = evaluator.evaluate(table, [first], reducer, crossed=second)
     if found.has_gaps.any():
         warn_of_nonfinite([first.name, second.name])
-    across, down = (grid.axis.values for grid in pair.by_feature.values())
-    average = found.average.reshape(len(outputs), len(across), len(down))
-    return Surface(grid_values=(across, down), average=average)
+    return found.average.reshape(len(outputs), first.n_points, second.n_points)
 
 
 def _sweeps(data: Dataset, grids: Grids) -> list[SweepValues]:

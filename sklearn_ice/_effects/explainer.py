@@ -13,7 +13,7 @@ from sklearn_ice._compute import CheckedModel, Dataset, Evaluator, Grids, Option
 from sklearn_ice._compute.domain import domains_of
 from sklearn_ice._compute.grids import GridMaker, check_result_size
 from sklearn_ice._effects.actuals import check_comparable, read_actuals
-from sklearn_ice._effects.curves import curves_of, surface_of, warn_of_nonfinite
+from sklearn_ice._effects.curves import curves_of, surfaces_of, warn_of_nonfinite
 from sklearn_ice._effects.decision import cells_of_curves, checked_decision
 from sklearn_ice._effects.local import local_effects
 from sklearn_ice._effects.outcomes import OutcomeBinner
@@ -148,12 +148,7 @@ class Explainer:
     ) -> dict[Hashable, dict[Entry, Surface]]:
         grids.check_pairs()
         return {
-            name: {
-                tuple(one.name for one in pair): surface_of(
-                    self.evaluator(name), self.data, grids.only(pair), self._chosen(name, outputs)
-                )
-                for pair in grids.pairs
-            }
+            name: surfaces_of(self.evaluator(name), self.data, grids, self._chosen(name, outputs))
             for name in self.models
         }
 

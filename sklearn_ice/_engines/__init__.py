@@ -2,7 +2,9 @@
 
 from sklearn_ice._engines.base import (
     TOLERANCE,
+    Blocks,
     Engine,
+    Entry,
     Job,
     Sweep,
     UnsupportedModel,
@@ -19,8 +21,10 @@ __all__ = [
     "METHODS",
     "TOLERANCE",
     "Batched",
+    "Blocks",
     "Declared",
     "Engine",
+    "Entry",
     "ExactFallback",
     "Form",
     "Job",

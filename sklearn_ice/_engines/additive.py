@@ -1,12 +1,15 @@
 """Scores that are a sum of one term per column, in closed form."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 
 import numpy as np
 
 from sklearn_ice._data import Table
 from sklearn_ice._engines.base import (
+    Blocks,
     Engine,
+    Entry,
     Job,
     RowSweep,
     reading,
@@ -14,7 +17,8 @@ from sklearn_ice._engines.base import (
     rows_within_budget,
 )
 from sklearn_ice._engines.blocks import CELLS_IN_CACHE, in_blocks
-from sklearn_ice._engines.links import Link
+from sklearn_ice._engines.links import Link, identity
+from sklearn_ice._means import mean_of, totals
 
 
 def _sums_of_others(terms: np.ndarray) -> np.ndarray:
@@ -65,6 +69,19 @@ class Additive(Engine):
         shape = (len(terms), len(rows), self.grid_terms.shape[2])
         size = max(1, CELLS_IN_CACHE // self.grid_terms.size)
         return in_blocks(score, self.link, shape, size, self.n_threads)
+
+    def averages(self, blocks: Blocks, entries: Sequence[Entry]) -> list[np.ndarray]:
+        if self.link is not identity:
+            return super().averages(blocks, entries)
+        n_groups = len(self.sizes) + 1
+        terms = mean_of(sum(totals(self._terms(x, self.owners, n_groups), w) for x, w in blocks))
+        on_grids = np.split(self.grid_terms[:, 0], self.sizes.cumsum()[:-1], axis=1)
+        found = []
+        for first, *second in entries:
+            others = np.delete(terms, [first, *second], axis=1).sum(axis=1, keepdims=True)
+            average = self.intercept[:, 0] + others + on_grids[first]
+            found.append(average[..., None] + on_grids[second[0]][:, None] if second else average)
+        return found
 
     def row_sweep_curves(self, rows: Table, row_sweep: RowSweep) -> np.ndarray:
         columns, values, n_points = row_sweep

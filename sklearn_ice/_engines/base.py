@@ -1,7 +1,7 @@
 """What every engine is given, and what it returns."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from importlib import import_module
@@ -12,7 +12,7 @@ import pandas as pd
 from sklearn import get_config
 
 from sklearn_ice._data import NotNumeric, Table, as_table
-from sklearn_ice._model import Predictor
+from sklearn_ice._model import Predictor, exact_type, network_of
 from sklearn_ice._model.parts import is_patched, look_through
 
 # How far a curve may stray from the model's own prediction, relative to the predictions' size.
@@ -51,6 +51,10 @@ class RowSweep(NamedTuple):
             return cells
         new = {int(j): self.values.column(place).values for place, j in enumerate(self.columns)}
         return cells.with_columns(new)
+
+
+Entry = tuple[int, ...]  # the position of a sweep in its job, or of two that are crossed
+Blocks = Iterable[tuple[Table, np.ndarray]]  # rows, each with its weight
 
 
 class Affine(NamedTuple):
@@ -92,7 +96,7 @@ class Job:
     @property
     def keywords(self) -> set[str]:
         """The names of what the model's predict is given besides the table."""
-        return {*self.predictor.params, *self.grid.row_params}
+        return {*self.predictor.keywords, *self.grid.row_params}
 
     @property
     def is_folded(self) -> bool:
@@ -184,6 +188,10 @@ class Engine(ABC):
         """The curves along a row sweep, shaped like `curves`. The job's grid plays no part."""
         raise UnsupportedModel(f"the {self.name} engine needs the same values for every row")
 
+    def averages(self, blocks: Blocks, entries: Sequence[Entry]) -> list[np.ndarray]:
+        """The mean over the rows, without their curves: (prediction columns, *points) per entry."""
+        raise UnsupportedModel(f"the {self.name} engine has no shortcut to an average")
+
 
 # Given to engines that hand work on to the engine of an inner model.
 Builder = Callable[[Job], Engine]
@@ -216,6 +224,13 @@ def unwrapped(model: Any) -> Any:
     if is_patched(model):
         raise UnsupportedModel(f"this {type(model).__name__} has had a prediction method replaced")
     return model
+
+
+def kind_of(model: Any) -> str:
+    """The name under which a family lists a model. Only a network may be of a user's own class."""
+    if network_of(model) is model:
+        return "keras.Model" if hasattr(model, "predict_on_batch") else "torch.Module"
+    return exact_type(model)
 
 
 def floats_of(table: Table, model: Any) -> np.ndarray:

@@ -1,8 +1,8 @@
 """Find the engine for a model.
 
-A family is a module with `MODELS`, the exact types that it reads, and `build(job)`. It may also
-declare `FOLDS_AFFINE` or `FOLDS_POWERS` if it honours those parts of a job, and the `KEYWORDS` of
-predict that it understands.
+A family is a module with `MODELS`, the kinds that it reads (see `kind_of`), and `build(job)`. It
+may also declare `FOLDS_AFFINE` or `FOLDS_POWERS` if it honours those parts of a job, and the
+`KEYWORDS` of predict that it understands.
 """
 
 from types import ModuleType
@@ -17,9 +17,8 @@ from sklearn_ice._engines import (
     trees,
     wrappers,
 )
-from sklearn_ice._engines.base import Engine, Job, UnsupportedModel, reading, unwrapped
+from sklearn_ice._engines.base import Engine, Job, UnsupportedModel, kind_of, reading, unwrapped
 from sklearn_ice._engines.batched import Batched
-from sklearn_ice._model import exact_type
 from sklearn_ice._model.parts import PIPELINES
 
 FAMILIES: dict[str, ModuleType] = {
@@ -48,7 +47,7 @@ def build(job: Job) -> Engine:
 
 def _build_fast(job: Job) -> Engine:
     model = unwrapped(job.estimator)
-    name, kind = type(model).__name__, exact_type(model)
+    name, kind = type(model).__name__, kind_of(model)
     if kind in PIPELINES or job.predictor.derive is not None:
         return pipeline.build(job, build)
     if model is not job.estimator:

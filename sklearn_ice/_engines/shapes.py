@@ -14,7 +14,14 @@ import numpy as np
 
 from sklearn_ice._data import Table
 from sklearn_ice._engines import linear, networks
-from sklearn_ice._engines.base import Cache, UnsupportedModel, load_kernels, reading, unwrapped
+from sklearn_ice._engines.base import (
+    Cache,
+    UnsupportedModel,
+    kind_of,
+    load_kernels,
+    reading,
+    unwrapped,
+)
 from sklearn_ice._engines.lines import Line
 from sklearn_ice._engines.links import identity, softmax
 from sklearn_ice._engines.networks import activations
@@ -63,7 +70,7 @@ def shape_of(
     """`span` has the lowest and the highest value, in the dtype of the column's numbers."""
     tracer = _Tracer(sample, column, span, cache)
     shape = tracer.shape([], predictor.estimator, predictor.method)
-    is_disturbed = predictor.derive is not None or predictor.params
+    is_disturbed = predictor.derive is not None or predictor.keywords
     return replace(shape, form=Form.UNKNOWN) if is_disturbed else shape
 
 
@@ -84,7 +91,7 @@ class _Tracer:
         return Shape(Form.UNKNOWN)
 
     def _read(self, steps: list[Any], model: Any, method: str) -> Shape:
-        kind, members = exact_type(model), members_of(model)
+        kind, members = kind_of(model), members_of(model)
         if kind in PIPELINES:
             return self.shape(steps + members[0].steps, members[0].model, method)
         if method == "predict" and hasattr(model, "classes_"):

@@ -39,8 +39,8 @@ def find_splits(
     """
     if predictor.derive is not None:
         raise UnsupportedModel("a derived column may be split on too, at other values for each row")
-    if predictor.params:
-        raise UnsupportedModel(f"the keyword {min(predictor.params)!r} may select other trees")
+    if predictor.keywords:
+        raise UnsupportedModel(f"the keyword {min(predictor.keywords)!r} may select other trees")
     with reading(predictor.estimator):
         inputs = transform(steps, sample) if steps else sample
         reached = list(_forests(predictor.estimator, list(steps), inputs, sample.shape[1], cache))

@@ -244,16 +244,16 @@ def _along_the_data(ordered: np.ndarray, low: float, high: float, count: int) ->
     inside = ordered[ordered.searchsorted(low, "right") : ordered.searchsorted(high)]
     values = np.concatenate([[low], inside, [high]])
     gaps, jumps = np.diff(values), list[Any]()
+    if gaps.max() <= _WIDEST_GAP * (high - low):
+        return np.linspace(low, high, count)
     usual = np.quantile(gaps[gaps > 0], 0.9, method="lower")  # a thin tail has gaps by chance
     while gaps.max() > max(_WIDEST_GAP * gaps.sum(), 30 * usual) and 2 * len(jumps) + 4 <= count:
         jumps.append(gaps.argmax())
         gaps[jumps[-1]] = 0
-    if not jumps:
-        return np.linspace(low, high, count)
-    lasts = np.sort(jumps)
+    lasts = np.sort(np.array(jumps, int))
     starts, ends = values[np.append(0, lasts + 1)], values[np.append(lasts, -1)]
     spare = count - len(starts) - np.count_nonzero(ends > starts)
-    sizes = 1 + (ends > starts) + (spare * (ends - starts) / gaps.sum()).astype(int)
+    sizes = 1 + (ends > starts) + (spare * ((ends - starts) / (ends - starts).sum())).astype(int)
     return np.concatenate([np.linspace(*stretch) for stretch in zip(starts, ends, sizes)])
 
 

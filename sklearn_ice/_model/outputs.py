@@ -64,6 +64,14 @@ class Outputs:
         return self.scale in ("log-odds", "log") and self.source != "logit"
 
     @property
+    def is_affine(self) -> bool:
+        """Whether the mean of what `extract` gives is what it gives for the mean."""
+        if self.source == "logit":
+            return self.scale == "log-odds" and not self.softmax_groups
+        is_mapped = self.has_cliffs or any(one.label is not None for one in self.members)
+        return not (is_mapped or self.is_unproven)
+
+    @property
     def quantity(self) -> Quantity:
         return Quantity(
             response=self.response,

@@ -49,6 +49,11 @@ class Predictor:
         return cls(estimator, method, available[method])
 
     @property
+    def keywords(self) -> set[str]:
+        """The names of the `params` that the user chose for the model."""
+        return {*self.params} - ({"times"} if self.method == "survival" else set())
+
+    @property
     def label_values(self) -> np.ndarray | None:
         """For predicted classes, the number that stands for each: its label, or else its rank."""
         classes = classes_of(self.estimator) if self.method == "predict" else None

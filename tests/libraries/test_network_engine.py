@@ -58,7 +58,7 @@ def test_modules_act_as_in_evaluation_mode(middle):
     assert_conforms(module.double(), X, "network", predict=forward(module), tolerance=1e-8)
 
 
-def test_hooks_and_subclasses_step_aside():
+def test_hooks_and_other_operations_step_aside():
     class ReLU(nn.ReLU):
         def forward(self, x):
             return super().forward(x) ** 2
@@ -66,7 +66,7 @@ def test_hooks_and_subclasses_step_aside():
     hooked, subclassed = sequential(nn.ReLU()), sequential(ReLU())
     hooked[1].register_forward_hook(lambda module, given, returned: 2 * returned)
     assert_steps_aside(hooked, X, "hooks", predict=forward(hooked), tolerance=1e-5)
-    assert_steps_aside(subclassed, X, "ReLU", predict=forward(subclassed), tolerance=1e-5)
+    assert_steps_aside(subclassed, X, "pow", predict=forward(subclassed), tolerance=1e-5)
 
 
 @pytest.mark.parametrize("task", ["regression", "binary", "multiclass"])
@@ -93,6 +93,7 @@ def test_keras_2():
     layers = tf_keras.layers
     assert_read(tangle(tf_keras), X)
     assert_read(stack(tf_keras, layers.Dense(5), layers.LeakyReLU(), layers.Dense(1, "sigmoid")), X)
+    assert_read(stack(tf_keras, layers.Dense(5, "gelu"), layers.Lambda(abs), layers.Dense(1)), X)
 
 
 @pytest.mark.parametrize("backend", ["jax", "torch"])

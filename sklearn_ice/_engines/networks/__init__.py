@@ -3,11 +3,10 @@
 from typing import Any
 
 from sklearn_ice._data import Table
-from sklearn_ice._engines.base import Cache, Engine, Job
+from sklearn_ice._engines.base import Cache, Engine, Job, kind_of
 from sklearn_ice._engines.networks.engine import Networks
 from sklearn_ice._engines.networks.network import Network
 from sklearn_ice._engines.networks.readers import READERS as MODELS
-from sklearn_ice._model import exact_type
 
 __all__ = ["FOLDS_AFFINE", "MODELS", "build", "read"]
 
@@ -22,7 +21,7 @@ def build(job: Job) -> Engine:
 def read(model: Any, method: str, sample: Table, cache: Cache) -> Network:
     key = (Network, id(model), method, sample.array_dtype, tuple(sample.labels or ()))
     if key not in cache:
-        network = MODELS[exact_type(model)](model, method, sample)
+        network = MODELS[kind_of(model)](model, method, sample)
         gives_logits = method == "decision_function" and not hasattr(model, method)
         cache[key] = network.without_head() if gives_logits else network
     return cache[key]

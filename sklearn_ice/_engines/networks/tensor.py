@@ -7,6 +7,7 @@ activations are left as layers.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -122,22 +123,32 @@ class Tensor:
         flat, entries = self.reshaped([self.offset.size]), []
         width = int(np.prod(shape)) // self.offset.size
         for entry in range(self.offset.size):
-            source, unit = flat._unchanged(entry)
+            source, unit = flat._copied(entry)
+            shift = flat.offset[0, entry]  # as when several columns share one table of embeddings
+            codings = (partial(np.add, shift), coding) if shift else (coding,)
+            if shift and not (_is_whole(source) and shift.is_integer()):
+                source = None
             if isinstance(source, CastColumns):
-                encoder = Lookup(source.columns[unit], source.dtype, (coding,), width)
+                encoder = Lookup(source.columns[unit], source.dtype, codings, width)
             elif isinstance(source, Lookup) and source.width == 1:
-                encoder = Lookup(source.column, source.dtype, (*source.codings, coding), width)
+                encoder = Lookup(source.column, source.dtype, (*source.codings, *codings), width)
             else:
                 raise UnsupportedModel("a lookup or an embedding reads computed values")
             entries.append(Tensor.of(encoder))
         return concatenated(entries).reshaped(shape)
 
-    def _unchanged(self, entry: int) -> tuple[Source | None, int]:
-        """The source and the unit that an entry is a copy of, if it is one."""
+    def _copied(self, entry: int) -> tuple[Source | None, int]:
+        """The source and the unit that an entry is a copy of, but for its offset."""
         columns = {source: self.term(source)[:, entry] for source in self.terms}
         read = [(key, int(unit)) for key in columns for unit in np.flatnonzero(columns[key])]
-        is_copy = len(read) == 1 and columns[read[0][0]].sum() == 1 and not self.offset[0, entry]
+        is_copy = len(read) == 1 and columns[read[0][0]].sum() == 1
         return read[0] if is_copy else (None, 0)
+
+
+def _is_whole(source: Source | None) -> bool:
+    if isinstance(source, Lookup):
+        return source.codings[-1] is np.trunc
+    return isinstance(source, CastColumns) and source.dtype.kind in "iu"
 
 
 def concatenated(parts: Sequence[Tensor], axis: int = -1) -> Tensor:

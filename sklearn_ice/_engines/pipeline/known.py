@@ -7,8 +7,10 @@ import numpy as np
 
 from sklearn_ice._data import Table
 from sklearn_ice._engines.base import (
+    Blocks,
     Builder,
     Engine,
+    Entry,
     Job,
     RowSweep,
     UnsupportedModel,
@@ -31,6 +33,9 @@ class KnownSteps(Engine):
 
     def curves(self, rows: Table) -> np.ndarray:
         return self.rest.curves(transform(self.steps, rows))
+
+    def averages(self, blocks: Blocks, entries: Sequence[Entry]) -> list[np.ndarray]:
+        return self.rest.averages(((transform(self.steps, x), w) for x, w in blocks), entries)
 
     def row_sweep_curves(self, rows: Table, row_sweep: RowSweep) -> np.ndarray:
         incremental = IncrementalTransform.of(self.steps, rows)

@@ -20,11 +20,12 @@ KEYWORDS = {"base_margin"}
 
 
 def build(job: Job) -> Engine:
-    if job.predictor.params:
+    if job.predictor.keywords:
         raise UnsupportedModel(
             "the trees engine reads only keywords that have an entry for each row"
         )
-    forest, keywords = read(job.estimator, job.predictor.method, job.grid, job.cache), job.keywords
+    predictor, keywords = job.predictor, job.keywords
+    forest = read(job.estimator, predictor.method, job.grid, job.cache, **predictor.params)
     if unknown := keywords - {forest.base_keyword}:
         raise UnsupportedModel(f"the trees engine does not read {min(unknown)} for this model")
     key = (Ensemble, id(forest), *keywords)
@@ -36,10 +37,10 @@ def build(job: Job) -> Engine:
     return JointTrees(job, job.cache[key], splits) if splits else Trees(job, job.cache[key])
 
 
-def read(model: Any, method: str, sample: Table, cache: Cache) -> Forest:
+def read(model: Any, method: str, sample: Table, cache: Cache, **params: Any) -> Forest:
     # A library may read its input by the kind of container.
     container = (str(sample.array_dtype), sample.is_sparse, *sample.categories())
     key = (Forest, id(model), method, container)
     if key not in cache:  # the model keeps its id while it is held
-        cache[key] = model, MODELS[exact_type(model)](model, method, sample)
+        cache[key] = model, MODELS[exact_type(model)](model, method, sample, **params)
     return cache[key][1]

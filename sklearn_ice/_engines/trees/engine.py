@@ -1,14 +1,18 @@
 """Run the tree kernels over blocks of rows, on threads."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from sklearn_ice._data import Table
+from sklearn_ice._engines import links
 from sklearn_ice._engines.base import (
+    Blocks,
     Engine,
+    Entry,
     Job,
     RowSweep,
     UnsupportedModel,
@@ -17,7 +21,7 @@ from sklearn_ice._engines.base import (
     rows_within_budget,
 )
 from sklearn_ice._engines.blocks import in_blocks
-from sklearn_ice._engines.trees import plain
+from sklearn_ice._engines.trees import leaves, plain
 from sklearn_ice._engines.trees.ensemble import Ensemble
 from sklearn_ice._engines.trees.sweeps import TreeSweeps, run_starts
 
@@ -85,6 +89,32 @@ class Trees(Engine):
             return ensemble.scaled(totals)
 
         return self._finish((sums, kernel.rows_in_cache(len(places), n_points)), rows, n_points)
+
+    def averages(self, blocks: Blocks, entries: Sequence[Entry]) -> list[np.ndarray]:
+        ensemble, sizes, job = self.ensemble, np.diff(self.job.starts), self.job
+        nodes, forest = ensemble.nodes, ensemble.forest
+        is_sum = forest.link in (links.identity, links.both_classes) and not job.keywords
+        if not is_sum or ensemble.n_digits > 1:
+            raise UnsupportedModel("the output is not the plain sum of the trees")
+        first = next(blocks := iter(blocks))
+        n_cells = sum(sizes[list(entry)].prod() for entry in entries)
+        n_planes = 1 if np.ptp(first[1]) == 0 else 6 if (first[1] % 1 == 0).all() else 50
+        if job.is_small(ensemble.n_trees * n_cells / sizes.sum()) or not leaves.is_quicker(
+            nodes, sizes, entries, job.n_rows, n_planes
+        ):
+            raise UnsupportedModel("the curves are quicker than counting")
+
+        paths = leaves.Paths.of(nodes, self.sweeps.owners)
+        counter = load_kernels("trees.kernels").LeafCounter(nodes, paths, entries, len(sizes))
+        whole, freed, total = 0, 0, 0
+        for rows, weights in chain([first], blocks):
+            found = counter.totals(self._encode(rows), weights, self.n_threads)
+            whole, freed, total = whole + found.whole, freed + found.freed, total + weights.sum()
+        shares = leaves.Shares(np.divide(whole, total), np.divide(freed, total))
+        sums = leaves.sums(
+            nodes, ensemble.values_at(paths.leaves), paths, shares, self.sweeps, entries
+        )
+        return [forest.link(((x.T + forest.base) / forest.divisor).T) for x in sums]
 
     def _encode(self, table: Table) -> np.ndarray:
         columns = self.ensemble.columns

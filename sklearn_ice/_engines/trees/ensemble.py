@@ -36,6 +36,15 @@ class Ensemble:
         twin.nodes = self.nodes._replace(sets=sets)
         return twin
 
+    def values_at(self, leaves: np.ndarray) -> np.ndarray:
+        """What each leaf adds to each score."""
+        nodes = self.forest.nodes
+        firsts = nodes.first_output[nodes.starts.searchsorted(leaves, "right") - 1]
+        values = np.zeros((len(leaves), len(self.forest.base)))
+        scores = firsts[:, None] + np.arange(nodes.value.shape[1])
+        np.put_along_axis(values, scores, nodes.value[leaves], axis=1)
+        return values
+
     def scaled(self, totals: np.ndarray) -> np.ndarray:
         """Sums of whole numbers as floats."""
         sums = totals * self.unit[:, None, None]

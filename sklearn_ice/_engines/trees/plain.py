@@ -38,13 +38,13 @@ def totals(
     def cell_goes_right(walkers: np.ndarray, position: np.ndarray) -> np.ndarray:
         row, node, sweep = rows[walkers[0]], walkers[1], walkers[2]
         point = position - row * n_points - starts[sweep]
-        return _goes_right(nodes, node, cells[row, places[nodes.column[node]], point])
+        return goes_right_at(nodes, node, cells[row, places[nodes.column[node]], point])
 
     arrived = [walkers[:, :0]]
     while walkers.size:
         pair, node, sweep, low, high = walkers
         column, root = nodes.column[node], nodes.starts[trees[pair]]
-        goes_right = _goes_right(nodes, node, values[rows[pair], column])
+        goes_right = goes_right_at(nodes, node, values[rows[pair], column])
         swept = np.flatnonzero(owners[column] == sweep)
         on_sweep = walkers.take(swept, axis=1)
         goes_right[swept] = cell_goes_right(on_sweep, low[swept])
@@ -96,12 +96,12 @@ def _descend(
         sweep = owners[column]
         meetings.append(np.compress(~was_met[pair, sweep], [pair, node, sweep], axis=1))
         was_met[pair, sweep] = True
-        goes_right = _goes_right(nodes, node, values[rows[pair], column])
+        goes_right = goes_right_at(nodes, node, values[rows[pair], column])
         reached[pair] = roots[pair] + _child(nodes, node, goes_right)
     return reached, np.hstack(meetings)
 
 
-def _goes_right(nodes: Nodes, node: np.ndarray, value: np.ndarray) -> np.ndarray:
+def goes_right_at(nodes: Nodes, node: np.ndarray, value: np.ndarray) -> np.ndarray:
     goes_right = ~(value <= nodes.threshold[node])
     if len(nodes.sets):
         by_set = np.flatnonzero(nodes.category_set[node] >= 0)

@@ -45,12 +45,12 @@ class Keras(Adapter):
         return self.model.built
 
     def n_columns(self) -> int | None:
-        inputs = _inputs(self.model)
+        inputs = declared_inputs(self.model)
         return inputs[0].shape[-1] if inputs and not input_names(self.model) else None
 
     def levels_by_name(self) -> Mapping[Any, Sequence[Any]]:
         """The vocabularies of the lookups that read a named input as it comes."""
-        names = dict(zip(map(id, _inputs(self.model)), input_names(self.model)))
+        names = dict(zip(map(id, declared_inputs(self.model)), input_names(self.model)))
         return {
             names[id(layer.input)]: layer.get_vocabulary(include_special_tokens=False)
             for layer in (self.model.layers if names else ())
@@ -59,7 +59,7 @@ class Keras(Adapter):
         }
 
     def check_table(self, table: Table) -> None:
-        inputs, names = _inputs(self.model), input_names(self.model)
+        inputs, names = declared_inputs(self.model), input_names(self.model)
         shapes = [tuple(tensor.shape[1:]) for tensor in inputs]
         if names and all(set(shape) <= {1, None} for shape in shapes):
             if absent := [name for name in names if name not in (table.labels or [])]:
@@ -103,7 +103,7 @@ def input_structure(network: Any) -> Any:
     return None
 
 
-def _inputs(network: Any) -> list[Any]:
+def declared_inputs(network: Any) -> list[Any]:
     structure = input_structure(network)
     if isinstance(structure, dict):
         return list(structure.values())
@@ -112,7 +112,7 @@ def _inputs(network: Any) -> list[Any]:
 
 def input_names(network: Any) -> list[str]:
     """The columns that a Keras network reads one by one; none if it reads one matrix."""
-    inputs, structure = _inputs(network), input_structure(network)
+    inputs, structure = declared_inputs(network), input_structure(network)
     if isinstance(structure, dict):
         is_matrix = len(inputs) == 1 and tuple(inputs[0].shape[1:]) not in ((), (1,))
         return [] if is_matrix else list(structure)
@@ -121,28 +121,27 @@ def input_names(network: Any) -> list[str]:
 
 def _logits(network: Any, X: Any) -> Any:
     """Keras leaves them on the output of a sigmoid or a softmax, for its own losses."""
-    logits = network(_batch(network, X), training=False)._keras_logits
+    logits = network(as_batch(network, X), training=False)._keras_logits
     return logits.detach() if hasattr(logits, "detach") else logits
 
 
-def _batch(network: Any, X: Any) -> Any:
-    structure, names = input_structure(network), input_names(network)
-    batch: Any
-    if names:
-        table = as_table(X)
-        positions = map((table.labels or []).index, names)
-        batch = [_input(network, table, *pair) for pair in zip(positions, _inputs(network))]
-    else:
-        batch = [as_numbers(X)]
-    if isinstance(structure, dict):
-        batch = dict(zip(structure, batch))
-    elif not names:
-        [batch] = batch
-    return batch
+def as_batch(network: Any, X: Any) -> Any:
+    if not (names := input_names(network)):
+        return arranged_as_input(network, [as_numbers(X)])
+    table = as_table(X)
+    pairs = zip(map((table.labels or []).index, names), declared_inputs(network))
+    return arranged_as_input(network, [_input(network, table, *pair) for pair in pairs])
+
+
+def arranged_as_input(network: Any, parts: list[Any]) -> Any:
+    """From a list in the order of `declared_inputs`."""
+    if isinstance(structure := input_structure(network), dict):
+        return dict(zip(structure, parts))
+    return parts if input_names(network) else parts[0]
 
 
 def _predict_table(network: Any, X: Any, **params: Any) -> Any:
-    predicted = predict_batch(network, _batch(network, X), **params)
+    predicted = predict_batch(network, as_batch(network, X), **params)
     heads = set(getattr(network, "output_names", None) or ())
     if isinstance(predicted, list | tuple) and 1 < len(predicted) == len(heads):
         return dict(zip(network.output_names, predicted))

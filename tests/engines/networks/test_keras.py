@@ -153,10 +153,6 @@ def test_embeddings_of_a_matrix_of_codes():
     assert_read(model, abs(X))  # fractional codes are truncated
 
 
-def relu(x):
-    return keras.ops.relu(x - 1)
-
-
 class Dense(layers.Dense):
     def call(self, x):
         return super().call(x) ** 2
@@ -165,18 +161,13 @@ class Dense(layers.Dense):
 @pytest.mark.parametrize(
     ("layer", "reason"),
     [
-        (lambda: layers.Dense(3, relu), "activation 'relu'"),
-        (lambda: Dense(3), "layer Dense"),
-        (lambda: layers.Lambda(keras.ops.sin), "layer Lambda"),
-        (lambda: layers.ReLU(threshold=0.5), "settings"),
+        (lambda: Dense(3), "Pow"),
+        (lambda: layers.Lambda(keras.ops.sin), "Sin"),
+        (lambda: layers.ReLU(threshold=0.5), "Greater"),
         (lambda: layers.Dense(3, "softmax"), "only as an output"),
         (lambda: layers.Dense(3, dtype="mixed_float16"), "mixed_float16"),
-        (lambda: lambda x: x * x, "settings"),
-        (lambda: lambda x: layers.Dropout(0.0)(x, training=True), "training=True"),
-        (
-            lambda: lambda x: layers.Discretization([0.0], output_mode="count")(x[:, :1] * 2),
-            "lookup",
-        ),
+        (lambda: lambda x: x * x, "not linear"),
+        (lambda: lambda x: layers.Discretization([0.0])(x[:, :1] * 2), "Bucketize"),
     ],
 )
 def test_other_layers_step_aside(layer, reason):
@@ -190,7 +181,7 @@ def test_other_layers_step_aside(layer, reason):
 def test_a_quantised_network_steps_aside():
     model = stack(keras, layers.Dense(8, "relu"), layers.Dense(1))
     model.quantize("int8")
-    assert "int8" in ice(model, X, [0]).fallback_reason
+    assert ice(model, X, [0]).method == "brute"
 
 
 @pytest.mark.parametrize("task", ["regression", "binary", "multiclass"])

@@ -1,6 +1,7 @@
-"""Keras networks whose graph is known, bare or inside a scikit-learn wrapper."""
+"""Keras networks, bare or inside a scikit-learn wrapper."""
 
 import re
+import sys
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,26 +12,49 @@ from sklearn_ice._data import Table
 from sklearn_ice._engines.base import UnsupportedModel
 from sklearn_ice._engines.networks.encoders import CastColumns
 from sklearn_ice._engines.networks.network import Network
-from sklearn_ice._engines.networks.readers import keras_layers
+from sklearn_ice._engines.networks.readers import keras_layers, tensorflow_trace
 from sklearn_ice._engines.networks.tensor import Tensor
 from sklearn_ice._model import Predictor, exact_type, input_names, network_of
+from sklearn_ice._model.identity import is_instance
+from sklearn_ice._model.libraries.keras import arranged_as_input, as_batch, declared_inputs
+from sklearn_ice._model.libraries.keras_heads import overrides
 
 _GRAPHS = ["keras.Functional", "keras.Sequential", "tf_keras.Functional", "tf_keras.Sequential"]
-_REPLACEABLE = {"call", "predict", "predict_on_batch", "predict_step"}
+_PREDICTING = ("predict", "predict_on_batch", "predict_step")
 
 
 def read(model: Any, method: str, inputs: Table) -> Network:
     if _is_on_accelerator(model):
         raise UnsupportedModel("the network runs on a GPU or a TPU, and is left to run there")
-    graph, trace = _graph_of(model), _Trace()
-    outputs = trace.graph(graph, _inputs(model, graph, inputs))
-    if len(trace.dtypes) != 1 or not trace.dtypes <= {"float32", "float64"}:
-        raise UnsupportedModel(f"the network computes in {' and '.join(sorted(trace.dtypes))}")
-    if isinstance(graph.output, Mapping):  # whose order, as predicted, depends on the backend
-        traced = dict(zip(map(id, graph.outputs), outputs))
-        returned = Predictor.of(model, "auto").call(inputs.copy().native)
-        outputs = [traced[id(graph.output[name])] for name in returned]
-    return Network.of(outputs, np.dtype(trace.dtypes.pop()))
+    if overrides(model, *_PREDICTING) or set(_PREDICTING) & set(vars(model)):
+        raise UnsupportedModel("the network has a prediction method of its own")
+    given = _inputs(model, inputs)
+    try:  # stock layers need no trace, and are read on any backend
+        graph, walk = _graph_of(model), _Walk()
+        outputs = walk.graph(graph, [given[id(one)][0] for one in graph.inputs])
+        returned, dtypes = _arranged(graph, outputs), walk.dtypes
+    except UnsupportedModel:
+        if not _runs_on_tensorflow(model):
+            raise
+        arranged = (arranged_as_input(model, list(part)) for part in zip(*given.values()))
+        returned, dtypes = tensorflow_trace.trace(model, *arranged)
+    if len(dtypes) != 1 or not dtypes <= {"float32", "float64"}:
+        raise UnsupportedModel(f"the network computes in {' and '.join(sorted(dtypes))}")
+    if isinstance(returned, Mapping):  # whose order, as predicted, depends on the backend
+        returned = [returned[key] for key in Predictor.of(model, "auto").call(inputs.copy().native)]
+    return Network.of(_leaves(returned), np.dtype(dtypes.pop()))
+
+
+def _arranged(graph: Any, outputs: list[Tensor]) -> Any:
+    if not isinstance(graph.output, Mapping):
+        return outputs
+    by_symbol = dict(zip(map(id, graph.outputs), outputs))
+    return {name: by_symbol[id(symbol)] for name, symbol in graph.output.items()}
+
+
+def _runs_on_tensorflow(model: Any) -> bool:
+    is_keras_2 = is_instance(model, "tf_keras", "Model")
+    return is_keras_2 or sys.modules["keras"].backend.backend() == "tensorflow"
 
 
 def read_wrapper(model: Any, method: str, inputs: Table) -> Network:
@@ -61,39 +85,41 @@ def _graph_of(model: Any) -> Any:
         raise UnsupportedModel(
             f"{type(model).__name__} is a subclassed model, whose call is not read"
         )
-    if _REPLACEABLE & set(vars(model)):
-        raise UnsupportedModel("the network has had a method replaced")
+    if "call" in vars(model):
+        raise UnsupportedModel("the network has had its call replaced")
     graph = model._functional if exact_type(model) == "keras.Sequential" else model
     if not getattr(graph, "inputs", None):
         raise UnsupportedModel("the network does not know the shape of its input")
     return graph
 
 
-def _inputs(model: Any, graph: Any, table: Table) -> list[Tensor]:
-    columns: dict[int, Sequence[int]] = {}
-    if names := input_names(model):
-        declared = model.input.values() if isinstance(model.input, Mapping) else graph.inputs
-        labels = table.labels or []
-        columns = {
-            id(one): [labels.index(name)] for name, one in zip(names, declared) if name in labels
-        }
-    elif (width := graph.inputs[0].shape[-1]) is not None:
-        columns = {id(graph.inputs[0]): range(width)}
-    tensors = []
-    for one in graph.inputs:
-        shape, dtype = tuple(one.shape[1:]), keras_layers.dtype_of(one)
-        if id(one) not in columns or None in shape or np.prod(shape) != len(columns[id(one)]):
-            raise UnsupportedModel(f"the input {one.name!r} is not a column or a row of the table")
-        if dtype == "bfloat16":
-            raise UnsupportedModel(f"the input {one.name!r} is of {dtype}")
-        encoder = CastColumns(
-            tuple(columns[id(one)]), np.dtype(object if dtype == "string" else dtype)
-        )
-        tensors.append(Tensor.of(encoder).reshaped(shape))
-    return tensors
+def _inputs(model: Any, table: Table) -> dict[int, tuple[Tensor, str]]:
+    """For the identity of each declared input, its tensor and its dtype."""
+    names, declared = input_names(model), declared_inputs(model)
+    columns = [[(table.labels or []).index(name)] for name in names] or [
+        list(range(table.shape[1]))
+    ]
+    batch = as_batch(model, table.native)
+    inputs = {}
+    for one, own, given in zip(declared or [None], columns, _in_order(batch), strict=True):
+        dtype = keras_layers.dtype_of(given if getattr(one, "dtype", None) is None else one)
+        if getattr(one, "dtype", None) is None and not names:
+            dtype = model.compute_dtype
+        shape = tuple(given.shape[1:])
+        if dtype == "bfloat16" or np.prod(shape) != len(own):
+            raise UnsupportedModel("an input is not a column or a row of the table")
+        encoder = CastColumns(tuple(own), np.dtype(object if dtype == "string" else dtype))
+        inputs[id(one)] = Tensor.of(encoder).reshaped(shape), dtype
+    return inputs
 
 
-class _Trace:
+def _in_order(batch: Any) -> list[Any]:
+    if isinstance(batch, Mapping):
+        return list(batch.values())
+    return batch if isinstance(batch, list) else [batch]
+
+
+class _Walk:
     """Passes tensors through a graph in the order that Keras does."""
 
     def __init__(self) -> None:
@@ -158,7 +184,7 @@ def _leaves(structure: Any) -> list[Any]:
 
 
 READERS = {
-    **dict.fromkeys(_GRAPHS, read),
+    "keras.Model": read,
     "keras.SKLearnClassifier": read_wrapper,
     "keras.SKLearnRegressor": read_wrapper,
     "scikeras.KerasClassifier": read_wrapper,

@@ -41,6 +41,11 @@ def apply(layer: Any, given: Sequence[Any], shape: tuple[int, ...]) -> Tensor:
     return _LAYERS[kind](layer, *given)
 
 
+def is_known(layer: Any) -> bool:
+    is_stock = _kind(layer) in (*_RESHAPES, "Embedding", *_LOOKUPS, *_LAYERS)
+    return is_stock and "call" not in vars(layer)
+
+
 def precision(layer: Any, output: Any) -> set[str]:
     """The dtype that a layer or an operation computes in, unless it only handles codes."""
     if _kind(layer) in _LOOKUPS:

@@ -8,11 +8,12 @@ from sklearn_ice._engines.base import rows_within_budget
 from sklearn_ice._engines.trees.forest import Nodes
 from sklearn_ice._engines.trees.kernels.bit_parallel import BitParallel
 from sklearn_ice._engines.trees.kernels.cells import Cells, SweepBySweep
+from sklearn_ice._engines.trees.kernels.counts import LeafCounter
 from sklearn_ice._engines.trees.kernels.lanes import N_LANES
 from sklearn_ice._engines.trees.kernels.walk import Walk
 from sklearn_ice._engines.trees.sweeps import TreeSweeps
 
-__all__ = ["BitParallel", "Cells", "Walk", "kernel_for"]
+__all__ = ["BitParallel", "Cells", "LeafCounter", "Walk", "kernel_for"]
 
 MAX_NODES = 5000  # in the average tree, up to which it pays to visit them all if all are swept
 

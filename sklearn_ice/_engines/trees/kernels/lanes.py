@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
 from sklearn_ice._engines.blocks import aligned
 from sklearn_ice._engines.simd import Vector, intrinsic, loader, repeated
@@ -84,3 +85,30 @@ def above(builder: Any, values: Any, threshold: Any, missing_goes_right: Any) ->
 @_operation(types.int64)
 def lowest_set_bit(builder: Any, mask: Any) -> Any:
     return builder.cttz(mask, ir.IntType(1)(1))
+
+
+@_operation(_INTEGERS)
+def bits_of_both(builder: Any, first: Any, second: Any) -> Any:
+    return builder.and_(first, second)
+
+
+@_operation(_INTEGERS)
+def bits_of_either(builder: Any, first: Any, second: Any) -> Any:
+    return builder.or_(first, second)
+
+
+@_operation(_INTEGERS)
+def flip_bits(builder: Any, words: Any, mask: Any) -> Any:
+    return builder.xor(words, repeated(builder, mask, N_LANES))
+
+
+@_operation(types.int64)
+def count_bits(builder: Any, words: Any) -> Any:
+    def call(name: str, returned: Any, given: Any) -> Any:
+        kind = ir.FunctionType(returned, [given.type])
+        function = cgutils.get_or_insert_function(
+            builder.module, kind, f"llvm.{name}.v{N_LANES}i64"
+        )
+        return builder.call(function, [given])
+
+    return call("vector.reduce.add", ir.IntType(64), call("ctpop", words.type, words))
