@@ -23,13 +23,14 @@ def trained(widths, activation, X, y):
     return network
 
 
-def against_stacked(work, network, X):
+def against_stacked(work, network, X, predict):
     ours, result = warm(partial(individual_conditional_expectation, network, X), budget=1)
     curves, theirs, error = list(result.values()), 0, 0
+    n_points = sum(len(one.grid_values) for one in curves)
     for j in TIMED_FEATURES:
-        peer = partial(stacked_predict, network.predict_on_batch, X, j, curves[j].grid_values)
+        peer = partial(stacked_predict, predict, X, j, curves[j].grid_values)
         seconds, truth = warm(peer, budget=0.5)
-        theirs += seconds * len(curves) / len(TIMED_FEATURES)
+        theirs += seconds * n_points / len(curves[j].grid_values) / len(TIMED_FEATURES)
         error = max(error, abs(curves[j].individual[0] - truth).max() / abs(truth).max())
     return {
         "work": work,
@@ -44,4 +45,5 @@ def run():
     X = ((X - X.mean(axis=0)) / X.std(axis=0)).astype(np.float32)
     for widths, activation in NETWORKS:
         work = f"{activation} {widths}, {len(X):,} rows, {X.shape[1]} features"
-        yield against_stacked(work, trained(widths, activation, X, y), X)
+        network = trained(widths, activation, X, y)
+        yield against_stacked(work, network, X, network.predict_on_batch)

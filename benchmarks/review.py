@@ -1,11 +1,10 @@
-"""The questions of a model review, beside a stacked predict and beside Woodelf++."""
+"""The questions of a model review, beside a stacked predict."""
 
 from functools import partial
 
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestRegressor
-from woodelf.pdp import woodelf_pdp, woodelf_pdp_joint
 from xgboost import XGBRegressor
 
 from benchmarks.timing import duration, stacked_predict, timed, times, warm
@@ -65,22 +64,5 @@ def pairwise():
     return line("H² of 10 pairs, boosted trees, 500 rows", ours, "stacked predict", theirs)
 
 
-def beside_woodelf():
-    X, y = friedman(100_000)
-    X = frame(X)
-    model = XGBRegressor(n_estimators=100, max_depth=6).fit(X[:10_000], y[:10_000])
-    ours = warm(lambda: ice(model, X, subsample=1))[0]
-    theirs = timed(lambda: woodelf_pdp(model, X, k=100, verbose=False))[0]
-    yield line("averages alone, 20 features, 100,000 rows", ours, "Woodelf++", theirs)
-
-    for n_rows in (2_000, 100_000):
-        rows, options = X[:n_rows], {"grid_resolution": 20, "subsample": 1}
-        ours = timed(partial(ice, model, rows, [("x0", "x1")], **options))[0]
-        theirs = timed(partial(woodelf_pdp_joint, model, rows, k=20, verbose=False))[0]
-        work = f"one pair's surface of 20 by 20, {n_rows:,} rows"
-        yield line(work, ours, "Woodelf++, which gives all 190 pairs", theirs)
-
-
 def run():
     yield from (derived_columns(), two_models(), pairwise())
-    yield from beside_woodelf()

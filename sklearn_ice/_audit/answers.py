@@ -91,9 +91,10 @@ def moves(inspection: Inspection, tolerance: float) -> list[Answer]:
     )
 
 
-def flips(inspection: Inspection, sign: int = 0) -> list[Answer]:
+def flips(inspection: Inspection, sign: int = 0, decimals: int | None = None) -> list[Answer]:
     is_free = not (sign or inspection.limits.is_given)
     options: Any = {"n_outputs": len(inspection.output_names), "sign": sign, "is_free": is_free}
+    options["decimals"] = decimals
     return _run(
         inspection,
         [

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import logit
 
 from sklearn_ice._audit.deciders import Decider
+from sklearn_ice._audit.round_values import rounded_toward
 from sklearn_ice._audit.scan import Rounding
 from sklearn_ice._data.column import is_among
 from sklearn_ice._grid import halfway
@@ -22,15 +23,23 @@ class Bisection:
     markers: tuple[float, ...]
 
     def refine(
-        self, decider: Decider, rows: np.ndarray, near: Cells, far: Cells, before: np.ndarray
+        self,
+        decider: Decider,
+        rows: np.ndarray,
+        near: Cells,
+        far: Cells,
+        before: np.ndarray,
+        decimals: int | None,
     ) -> Cells:
         """Between a `near` value that keeps each row's decision and a `far` one that flips it.
 
-        Returns a value that flips it, clear of the model's rounding.
+        Returns a value that flips it, clear of the model's rounding. It has so many `decimals`, if
+        that is enough.
         """
         (keeps, kept), (flips, flipped) = ((x.copy(), y.copy()) for x, y in (near, far))
         is_float = flips.dtype.kind == "f"
         blur = self._blur(near, far, decider) if is_float else np.zeros(len(rows))
+        enough = blur if decimals is None else np.maximum(blur, 10.0**-decimals / 4)
         active = np.arange(len(rows))
         while True:
             low, high = keeps[active], flips[active]
@@ -38,13 +47,13 @@ class Bisection:
             middle = np.where(is_among(middle, self.markers), _middle(middle, high), middle)
             is_open = (middle != low) & (middle != high) & ~is_among(middle, self.markers)
             if is_float:
-                is_open &= abs(high - low) > blur[active]
+                is_open &= abs(high - low) > enough[active]
             active, points = active[is_open], middle[is_open, None]
             if not len(active):
                 break
             if is_float and decider.threshold is not None:
                 inner, outer = (keeps[active], kept[:, active]), (flips[active], flipped[:, active])
-                points = self._with_guesses(points, inner, outer, decider, blur[active])
+                points = self._with_guesses(points, inner, outer, decider, enough[active])
             found = self.ask(rows[active].repeat(points.shape[1]), points.ravel())
             found = found.reshape(-1, *points.shape)
             is_flipped = decider.flips(found, before[active, None])
@@ -58,6 +67,8 @@ class Bisection:
         # On the very boundary, the decision could depend on the batch that the row is in.
         clear = flips + 2 * np.copysign(blur, far[0] - near[0])
         clear = clear.clip(np.minimum(flips, far[0]), np.maximum(flips, far[0])).astype(flips.dtype)
+        if decimals is not None:
+            clear = rounded_toward(clear, far[0], decimals)
         found = self.ask(rows, clear)
         is_clear = decider.flips(found, before) & ~is_among(clear, self.markers)
         return np.where(is_clear, clear, flips), np.where(is_clear, found, flipped)

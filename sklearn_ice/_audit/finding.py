@@ -33,7 +33,7 @@ class Finding:
     n_rows: int | None = None  # if they can only be counted
     of_rows: int
     is_exact: bool = False  # whether it holds for every value in the range
-    # The feature's values between which the clearest case shows.
+    # The feature's values at which the clearest case shows.
     stretch: Column | None = None
 
     def details(self, by_label: bool = True) -> str:

@@ -25,6 +25,7 @@ class Question:
     # Whether it is about decisions, where the model makes any, and the threshold to use instead.
     about_decisions: bool = False
     threshold: float | None = None
+    is_quick: bool = False  # whether a search may be coarse, as it gives no verdict
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

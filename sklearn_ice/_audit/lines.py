@@ -16,7 +16,7 @@ from sklearn_ice._engines import Shape
 from sklearn_ice._grid import Grid, neighbours
 
 N_STEPS = 512  # of a search: so many even ones, and as many quantiles
-_N_STEPS_IN_LIMITS = 64
+_N_QUICK_STEPS, _N_STEPS_IN_LIMITS = 48, 64
 _N_EXTREMES, _N_ZOOMS, _ZOOM_POINTS = 4, 5, 9  # each zoom narrows in four times
 
 _Block = tuple[np.ndarray, np.ndarray]  # points (rows, k), and heights (channels, rows, k)
@@ -29,6 +29,7 @@ class LineScanner:
     asker: Asker
     shape: Shape
     is_search: bool
+    is_quick: bool
     data: np.ndarray  # the feature's values, sorted
     usual: np.ndarray  # the lowest and the highest value where no limit is given
     span: np.ndarray  # the same over all rows and limits
@@ -47,9 +48,10 @@ class LineScanner:
         found = [cuts.astype(low.dtype), neighbours(cuts.astype(low.dtype), 1)]
         if self.is_search:
             data = self.data[(low <= self.data) & (self.data <= high)]
-            if len(distinct := np.unique(data)) > N_STEPS:
-                distinct = data[np.linspace(0, len(data) - 1, N_STEPS).astype(int)]
-            found += [distinct, evenly(self.span[:1], self.span[1:], N_STEPS + 1)[0]]
+            n_steps = _N_QUICK_STEPS if self.is_quick else N_STEPS
+            if len(distinct := np.unique(data)) > n_steps:
+                distinct = data[np.linspace(0, len(data) - 1, n_steps).astype(int)]
+            found += [distinct, evenly(self.span[:1], self.span[1:], n_steps + 1)[0]]
         values = np.unique(np.concatenate(found))
         return values[~is_among(values, self.markers)]
 
@@ -67,7 +69,7 @@ class LineScanner:
             blocks.append((np.broadcast_to(self.shared, heights.shape[1:]), heights))
         if self.is_search and len(limits.low) > 1:
             blocks.append(self._block(table, evenly(low, high, _N_STEPS_IN_LIMITS + 1)))
-        if self.is_search:
+        if self.is_search and not self.is_quick:
             blocks += self._zoomed(table, *blocks[-1], blocks[0])
         points, heights = _merged(blocks)
         if own is None:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from sklearn_ice._audit.deciders import Decider
+from sklearn_ice._audit.round_values import rounded_toward
 from sklearn_ice._audit.scan import Rounding, Scan
 from sklearn_ice._data import Column
 
@@ -65,16 +66,19 @@ def moves(scan: Scan, output: int, rounding: Rounding, tolerance: float) -> pd.D
     return _table(scan, rows, position=scan.rows.positions[rows], size=sizes[rows])
 
 
-def flips(scan: Scan, decider: Decider, n_outputs: int, sign: int, is_free: bool) -> pd.DataFrame:
+def flips(
+    scan: Scan, decider: Decider, n_outputs: int, sign: int, is_free: bool, decimals: int | None
+) -> pd.DataFrame:
     """The nearest value that changes the decision.
 
     `sign` lets the feature only rise or fall. Special and missing values count if it `is_free`.
+    With `decimals`, it is the nearest round value.
     """
     before = decider.decide(scan.own)
     is_flipped = decider.flips(scan.heights, before[:, None]) & scan.is_allowed
     is_known = decider.is_known(scan.own)
     is_flipped[~is_known | (np.isnan(scan.start) & bool(sign))] = False
-    can_flip, values, heights = _nearest(scan, decider, before, is_flipped, sign)
+    can_flip, values, heights = _nearest(scan, decider, before, is_flipped, sign, decimals)
     for point in range(len(scan.apart[0]) if scan.apart and is_free else 0):
         gap, at_gap = scan.apart[0][[point]], scan.apart[1][..., point]  # type: ignore[index]
         is_last_resort = decider.flips(at_gap, before) & is_known & ~can_flip
@@ -102,7 +106,12 @@ def flips(scan: Scan, decider: Decider, n_outputs: int, sign: int, is_free: bool
 
 
 def _nearest(
-    scan: Scan, decider: Decider, before: np.ndarray, is_flipped: np.ndarray, sign: int
+    scan: Scan,
+    decider: Decider,
+    before: np.ndarray,
+    is_flipped: np.ndarray,
+    sign: int,
+    decimals: int | None,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For every row: whether it has a flip, and the value and the heights of the nearest."""
     everyone, has_start = np.arange(len(scan.rows)), ~np.isnan(scan.start)
@@ -114,6 +123,8 @@ def _nearest(
         with np.errstate(over="ignore", invalid="ignore"):
             inside = start[rows].astype(low.dtype).clip(low, high)
         found = np.where(has_start[rows], np.where(ways > 0, low, high), inside)
+        if decimals is not None and found.dtype.kind == "f":
+            found = rounded_toward(found, np.where(found == high, low, high), decimals)
     elif scan.refine is not None:
         inner = (points - ways).clip(0, scan.points.shape[1] - 1)
         near = scan.points[rows, inner]
@@ -121,7 +132,12 @@ def _nearest(
         if len(some := np.flatnonzero(is_open & (inner != points))):
             keeps = near[some], scan.heights[:, rows[some], inner[some]]
             found[some], heights[:, some] = scan.refine(
-                decider, rows[some], keeps, (found[some], heights[:, some]), before[rows[some]]
+                decider,
+                rows[some],
+                keeps,
+                (found[some], heights[:, some]),
+                before[rows[some]],
+                decimals,
             )
     is_on_grid = scan.steps is None and scan.refine is None
     places = scan.at(scan.places, rows, points) if is_on_grid else found.astype(float)

@@ -207,6 +207,7 @@ class _Scanner:
             asker=self.asker,
             shape=shape,
             is_search=not is_exact,
+            is_quick=self.question.is_quick,
             data=values,
             usual=usual,
             span=span,

@@ -6,6 +6,7 @@ from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.utils.parallel import Parallel, delayed
 
 from sklearn_ice._analysis.comparison import Results, compared, engines_of_both
 from sklearn_ice._analysis.partition import Partitioner
@@ -66,7 +67,12 @@ class FeatureStats:
     """
 
     def __init__(
-        self, batches: Batches, names: Collection[Hashable], drawn: np.ndarray, are_refits: bool
+        self,
+        batches: Batches,
+        names: Collection[Hashable],
+        drawn: np.ndarray,
+        are_refits: bool,
+        n_threads: int = 1,
     ) -> None:
         self.drawn, self.are_refits = drawn, are_refits
         self.results: Results = {}
@@ -78,7 +84,7 @@ class FeatureStats:
         for batch in batches(names):
             self._measure(batch)
 
-        self._estimate_support(ResultView(next(iter(batch.values()))))
+        self._estimate_support(ResultView(next(iter(batch.values()))), n_threads)
         keys = [key for model in self.described_models for key in self._most_uneven(model)]
         self._find_subgroups(batch, keys)  # the last batch is still at hand
         for again in batches({key.feature for key in keys if key not in self.subgroups}):
@@ -138,13 +144,14 @@ class FeatureStats:
                     view = CurveView(parent, key.feature, key.output)
                     self.subgroups[key] = subgroups_of(view, partitioner)
 
-    def _estimate_support(self, parent: ResultView) -> None:
+    def _estimate_support(self, parent: ResultView, n_threads: int) -> None:
         """Support depends on the rows and grids alone, so any batch serves as `parent`."""
         n_rows, n_columns = np.minimum(parent.reference.shape, (5_000, 40))
         count = np.clip(_SUPPORT_CELLS // (n_rows * n_columns), _MIN_SUPPORTED, _MAX_SUPPORTED)
         first = next(iter(self.results.values()))
-        for name in list(self.largest("effect", "feature"))[:count]:
-            support = support_of(parent, name, first[name].axis)
+        names = list(self.largest("effect", "feature"))[:count]
+        calls = (delayed(support_of)(parent, name, first[name].axis) for name in names)
+        for name, support in zip(names, Parallel(n_threads, require="sharedmem")(calls)):
             share = supported_share(parent, support)
             self.support[name] = Support(share, support.mean(axis=1), support[self.drawn])
 

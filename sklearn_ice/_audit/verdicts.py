@@ -10,6 +10,7 @@ from sklearn_ice._audit.checks import Check
 from sklearn_ice._audit.finding import Finding
 from sklearn_ice._audit.inspection import Inspection
 from sklearn_ice._data import Column
+from sklearn_ice._data.column import joined
 from sklearn_ice._messages import level_text
 
 
@@ -44,9 +45,9 @@ def verdict(check: Check, model: Hashable, answer: Answer, n_omitted_outputs: in
     headline, detail, case = say(check, answer, table)
     if check.max_share:
         detail += f" Up to {100 * check.max_share:.12g}% of the rows may do so."
-    stretch = None
-    if len(table):
-        stretch = Column(table[["start", "end"]].iloc[0].to_numpy()) if "start" in table else None
+    stretch, ends = None, [name for name in ("start", "end", "value") if name in table]
+    if len(table) and ends:
+        stretch = Column(joined([table[name].iloc[:1].to_numpy() for name in ends]))
     return Finding(
         check=check.kind,
         status=("partial" if is_partial else "passed") if is_tolerated else "failed",

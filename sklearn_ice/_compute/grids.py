@@ -4,7 +4,7 @@ from collections.abc import Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from math import prod
-from typing import Self
+from typing import Any, Self
 
 from sklearn_ice._compute.dataset import Dataset, Entries
 from sklearn_ice._compute.domain import sorted_values
@@ -105,8 +105,11 @@ class GridMaker:
             )
         return Grids(grids, named, self.skipped)
 
-    def grid(self, feature: Feature) -> Grid:
+    def grid(self, feature: Feature, values: Any = None) -> Grid:
         [(_, distribution)] = self.distributions([(feature,)])
+        if values is not None:
+            grid = self.completed(feature, distribution, *distribution.custom_grid(values))
+            return distribution.described(grid)
         return distribution.described(self._for_table(feature, distribution))
 
     def _for_table(self, feature: Feature, distribution: Distribution) -> Grid:

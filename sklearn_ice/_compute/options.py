@@ -42,7 +42,7 @@ class Options:
     sample_weight: Any = None
     subsample: float | None = None
     max_samples: float | None = None
-    random_state: Any = None
+    random_state: Any = 0
     method: str = "auto"
     n_jobs: int | None = None
     verbose: int | None = None

@@ -64,11 +64,9 @@ def _from_averages(
     if len(kept) > len(table) * _FEW_KEPT:
         return None
     weights = np.ones(len(table)) if reducer.weights is None else reducer.weights
-    entries, averages = list(zip(range(len(sweeps)))), []
-    for rows in [
-        slice(None),
-        *map(np.flatnonzero, [] if reducer.groups is None else reducer.groups),
-    ]:
+    entries, averages = list(zip(range(len(sweeps)))), list[np.ndarray]()
+    subsets: list[Any] = [] if reducer.groups is None else list(map(np.flatnonzero, reducer.groups))
+    for rows in [slice(None), *subsets]:
         if not weights[rows].any():
             averages.append(np.full_like(averages[0], np.nan))
         elif found := evaluator.averages(table[rows], weights[rows], sweeps, entries, outputs):

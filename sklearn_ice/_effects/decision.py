@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from sklearn_ice._compute import CheckedModel, Grids
 from sklearn_ice._compute.rows import spread_out
 from sklearn_ice._data import Table
 from sklearn_ice._model import Outputs, parts
+from sklearn_ice._model.decision import label_predictor
 from sklearn_ice._model.libraries import final_adapter
 from sklearn_ice._result import Decision, ICEResult
 
@@ -29,28 +31,44 @@ def checked_decision(
     A `predict` of the user's own may do anything, so it is also tried on `curves`: more inputs,
     each with its values.
     """
-    if rule.kind == "label" or model.labeller is None:
+    if rule.kind == "label" or label_predictor(model.predictor) is None:
         return rule
-    if not rule.can_decide(len(outputs)):
-        return rule if rule.kind == "winner" else Decision(kind="predict")
+    if rule.can_decide(len(outputs)):
+        holds = _holds(rule, model, outputs, rows, own, curves)
+    else:
+        holds = rule.kind == "winner"
+    return rule if holds or model.labeller is None else Decision(kind="predict")
+
+
+def _holds(
+    rule: Decision,
+    model: CheckedModel,
+    outputs: Outputs,
+    rows: np.ndarray,
+    own: np.ndarray,
+    curves: Iterable[tuple[Table, np.ndarray]],
+) -> bool:
     is_custom = not _is_stock(model.estimator)
     chosen = telling_cells(rule, own, _N_OTHERS_IF_CUSTOM if is_custom else _N_OTHERS)
-    tables, values = zip(
+    (first, *others), values = zip(
         (model.table[rows[chosen]], own[:, chosen]), *(curves if is_custom else ())
     )
-    predictor = replace(model.labeller.predictor, reads_index=True)
-    labels = np.vstack([predictor.predict(table) for table in tables]).T
+    predictor: Any = label_predictor(model.predictor)
+    try:
+        cells = first.stacked_on(others) if others else first
+        labels = replace(predictor, reads_index=True).predict(cells).T
+    except Exception:  # whoever needs the labels will meet the error
+        return False
     if len(labels) > 1:  # one for each of several tasks
         tasks = [output.key for output in outputs.members]
         if not all(task in range(len(labels)) for task in tasks):
-            return Decision(kind="predict")
+            return False
         labels = labels[tasks]
     joined, slack = np.hstack(values), rounding_slack(outputs)
     decided = rule.decide(joined, slack)
     is_clear = (decided == rule.decide(joined, -slack)) & ~np.isnan(joined).any(axis=0)
     pairs = zip(decided, np.broadcast_to(labels, decided.shape), is_clear)
-    fits = all(_match(ours[clear], theirs[clear]) for ours, theirs, clear in pairs)
-    return rule if fits else Decision(kind="predict")
+    return all(_match(ours[clear], theirs[clear]) for ours, theirs, clear in pairs)
 
 
 def rounding_slack(outputs: Outputs) -> float:

@@ -37,7 +37,7 @@ def individual_conditional_expectation(
     sample_weight: Any = None,
     subsample: float | None = None,
     max_samples: float | None = None,
-    random_state: Any = None,
+    random_state: Any = 0,
     method: str = "auto",
     n_jobs: int | None = None,
     verbose: int | None = None,
@@ -123,7 +123,7 @@ def individual_conditional_expectation(
         The number or share of curves to keep. The average still covers every evaluated row.
     max_samples : int or float, default=None
         The number or share of rows to evaluate at all.
-    random_state : int, RandomState or Generator, default=None
+    random_state : int, RandomState, Generator or None, default=0
         Seeds the choice of rows.
     method : str, default="auto"
         The engine: ``"trees"``, ``"linear"``, ``"kernel"``, ``"network"``, ``"bayes"``,

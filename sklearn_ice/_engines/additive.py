@@ -74,7 +74,9 @@ class Additive(Engine):
         if self.link is not identity:
             return super().averages(blocks, entries)
         n_groups = len(self.sizes) + 1
-        terms = mean_of(sum(totals(self._terms(x, self.owners, n_groups), w) for x, w in blocks))
+        terms = mean_of(
+            np.sum([totals(self._terms(x, self.owners, n_groups), w) for x, w in blocks], 0)
+        )
         on_grids = np.split(self.grid_terms[:, 0], self.sizes.cumsum()[:-1], axis=1)
         found = []
         for first, *second in entries:

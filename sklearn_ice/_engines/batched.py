@@ -9,7 +9,7 @@ from sklearn_ice._model import is_cheap_to_call, working_width
 # Measured: a model is fastest while its working arrays fit in cache, unless each call costs much
 # by itself, as it does in a pipeline or with a pool of threads.
 _CELLS_IN_CACHE, _FEWEST_ROWS = 2**20, 2**13
-_MOST_ROWS_IF_CHEAP, _MOST_ROWS = 2**16, 2**18
+_MOST_ROWS_IF_CHEAP, _MOST_ROWS = 2**17, 2**18
 
 
 def batch_size(job: Job) -> int:
@@ -30,7 +30,8 @@ class Batched(Engine):
 
     def curves(self, rows: Table) -> np.ndarray:
         blocks = [self._sweep(rows, sweep) for sweep in self.job.sweeps]
-        return np.concatenate(blocks, axis=2, dtype=float)
+        curves = np.empty((*blocks[0].shape[:2], self.job.starts[-1]))  # with each column together
+        return np.concatenate(blocks, axis=2, out=curves)
 
     def row_sweep_curves(self, rows: Table, row_sweep: RowSweep) -> np.ndarray:
         predicted = self.job.predictor.predict(row_sweep.cells(rows))

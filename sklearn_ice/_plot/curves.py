@@ -22,7 +22,7 @@ ALE_COLOR = "#D81B60"  # in no palette, so never a class's or a group's
 ALE_LINE: Look = {"linestyle": (0, (0.1, 1.7)), "dash_capstyle": "round", "linewidth": 2.4}
 ALE_MARKS: Look = {"marker": "D", "markersize": 6, "fillstyle": "none", "markeredgewidth": 1.3}
 ACTUAL: Look = {"label": "actual", "color": "#7B3294", "marker": "o"}
-PREDICTED: Look = {"label": "predicted", "color": "#B35806", "marker": "s", "fillstyle": "none"}
+PREDICTED: Look = {"label": "predicted", "color": "#7B3294", "marker": "s", "fillstyle": "none"}
 _DOTS, _MAX_DOTS = {"marker": "o", "markersize": 4}, 30
 # Rival models differ in more than colour.
 _DASHES = ["-", (0, (4, 1.5)), (0, (6, 1.5, 1, 1.5)), (0, (1.5, 1)), (0, (9, 2))]
@@ -45,10 +45,12 @@ class PanelArtists:
         return [*(line for many in self.curves for line in many.lines()), *self.averages]
 
 
-def draw_curve_panel(state: AxesState, panel: CurvePanel, style: Style) -> PanelArtists:
+def draw_curve_panel(
+    state: AxesState, panel: CurvePanel, style: Style, is_dense: bool
+) -> PanelArtists:
     ax, scale, artists = state.axes, panel.scale, PanelArtists()
     for place in range(len(panel.layers)):
-        _LayerPainter(state, panel, place, style).draw(artists)
+        _LayerPainter(state, panel, place, style, is_dense).draw(artists)
     if panel.threshold is not None:
         label = f"threshold {panel.threshold:.6g}"
         ax.axhline(panel.threshold, color=ink(), lw=1, ls="-.", zorder=2.8, label=label)
@@ -67,9 +69,11 @@ def _unlabelled(look: Look) -> Look:
 
 
 class _LayerPainter:
-    def __init__(self, state: AxesState, panel: CurvePanel, place: int, style: Style) -> None:
+    def __init__(
+        self, state: AxesState, panel: CurvePanel, place: int, style: Style, is_dense: bool
+    ) -> None:
         self.state, self.panel, self.place, self.style = state, panel, place, style
-        self.ax = state.axes
+        self.ax, self.is_dense = state.axes, is_dense
         self.layer: ModelCurves = panel.layers[place]
         self.scale = scale = panel.scale
         self.is_rival = self.layer.model is not None
@@ -160,6 +164,7 @@ class _LayerPainter:
         look = {"color": self.color, "alpha": alpha, "linewidth": 0.5 if n_curves > 20 else 1.2}
         if self.panel.is_one_row:
             look |= {"linewidth": 2, **(_DOTS if self.scale.axis.is_categorical else {})}
+        look["rasterized"] = self.is_dense
         look = self._users(look, self.style.ice_lines_kw)
         if self.panel.is_one_row and self.layer.average is None:  # it is its own average
             look = overruled(look, self.style.pd_line_kw, Line2D)
@@ -174,8 +179,8 @@ class _LayerPainter:
             dashes[:, 3] = (
                 np.where(True if support is None else support[:, point], 1, FADED) * alpha
             )
-            width = look["linewidth"]
-            self._mark_apart(point, curves, marker="_", s=120, color=dashes, linewidths=width)
+            thin = {"linewidths": look["linewidth"], "rasterized": look["rasterized"]}
+            self._mark_apart(point, curves, marker="_", s=120, color=dashes, **thin)
         faded = look if support is None else _unlabelled(look) | {"alpha": FADED * alpha}
         whole = ManyLines(self.ax, self.x, curves[:, self.points], colors, faded)
         if support is not None:
@@ -273,7 +278,13 @@ class _LayerPainter:
         for heights, look in series:
             color, label = look["color"], f"_nolegend_{look['label']}"
             self.ax.plot(
-                x[is_joined], heights[is_joined], color=color, lw=1, zorder=3.4, label="_nolegend_"
+                x[is_joined],
+                heights[is_joined],
+                color=color,
+                lw=1,
+                ls=":" if "fillstyle" in look else "-",
+                zorder=3.4,
+                label="_nolegend_",
             )
             fill = self.ax.get_facecolor() if "fillstyle" in look else color
             marks = self.ax.scatter(
@@ -308,7 +319,8 @@ class _LayerPainter:
     def _draw_observed(self, points: np.ndarray) -> None:
         size, alpha = (30, 1.0) if len(points) <= 20 else (5, 0.6)
         color = self.color if self.is_rival else ink()
-        self._mark_own(points, s=size, alpha=alpha, color=color, linewidths=0, zorder=2.5)
+        look = {"linewidths": 0, "zorder": 2.5, "rasterized": self.is_dense}
+        self._mark_own(points, s=size, alpha=alpha, color=color, **look)
 
     def _mark_own(self, points: np.ndarray, **look: Any) -> None:
         (x, y), limits = points.T, self.ax.dataLim.frozen()

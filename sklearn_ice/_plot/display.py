@@ -40,7 +40,7 @@ class ICEDisplay(DisplayAttributes):
     subsample : int, float, None or "auto", default="auto"
         The number or share of the curves to draw. ``"auto"`` draws 1,000, or all those of a result
         that came from a display, since they were chosen for drawing already.
-    random_state : int, RandomState or Generator, default=None
+    random_state : int, RandomState, Generator or None, default=0
         Seeds the choice of those curves.
 
     Attributes
@@ -90,7 +90,7 @@ class ICEDisplay(DisplayAttributes):
         *,
         kind: str | Sequence[str] = "both",
         subsample: float | str | None = "auto",
-        random_state: Any = None,
+        random_state: Any = 0,
     ) -> None:
         check_result(results_of(result)[0])
         self.result = result
@@ -121,6 +121,8 @@ class ICEDisplay(DisplayAttributes):
         sort_levels: bool = False,
         show_observed: bool = False,
         show_support: bool = False,
+        labels: Mapping[Any, str] | None = None,
+        figsize: tuple[float, float] | None = None,
         kind: str | Sequence[str] | None = None,
     ) -> Self:
         """Draw the stored curves. This needs no model.
@@ -174,6 +176,11 @@ class ICEDisplay(DisplayAttributes):
         show_support : bool, default=False
             Fade the parts of curves that :func:`estimate_support` finds implausible, and the parts
             of a pair's panel that no row is near.
+        labels : dict, default=None
+            The text for a column's axis or legend in place of its name, such as
+            ``{"age": "Age (days)"}``.
+        figsize : tuple of two floats, default=None
+            The width and height of a new figure in inches, with its legend.
         kind : str or list of str, default=None
             Overrules the display's `kind` for this figure.
 
@@ -194,9 +201,10 @@ class ICEDisplay(DisplayAttributes):
         contents = contents_of(results_of(self.result), features)
         kinds = self._kinds(contents) if kind is None else kinds_for(kind, contents.entries)
         names = {name for entry in contents.entries for name in entry}
-        labels = {name: self.feature_names[self._position(name)] for name in names}
+        renamed = {name: self.feature_names[self._position(name)] for name in names}
+        renamed |= style.labels_by_name(self._first.sample.schema)
         epoch = float(dates.date2num(np.datetime64("1970-01-01")))
-        builder = PanelBuilder(self.result, style, self._choose_rows(highlight), labels, epoch)
+        builder = PanelBuilder(self.result, style, self._choose_rows(highlight), renamed, epoch)
         layout, artists = draw_figure(builder, contents, kinds, style, ax)
 
         self._describe(layout, artists, contents, kinds, len(builder.drawn))
@@ -232,7 +240,7 @@ class ICEDisplay(DisplayAttributes):
         sample_weight: Any = None,
         subsample: float | None = 1000,
         max_samples: float | None = None,
-        random_state: Any = None,
+        random_state: Any = 0,
         method: str = "auto",
         n_jobs: int | None = None,
         verbose: int | None = None,
@@ -256,6 +264,8 @@ class ICEDisplay(DisplayAttributes):
         sort_levels: bool = False,
         show_observed: bool = False,
         show_support: bool = False,
+        labels: Mapping[Any, str] | None = None,
+        figsize: tuple[float, float] | None = None,
     ) -> Self:
         """Compute the curves of a fitted model and draw them.
 
@@ -304,7 +314,7 @@ class ICEDisplay(DisplayAttributes):
         explainer = Explainer.of(estimator, X, options, highlight)
         data = explainer.data
         kinds_for(kind, data.entries(features))
-        check_axes(ax, None)
+        check_axes(ax, None, figsize)
         style.check_against(data.schema, data.rows[data.kept], len(explainer.models))
         if style.colors_all_of(data.schema, len(data.table)):
             grouping = grouping_of(color_by, data.schema, data.table, data.rows)

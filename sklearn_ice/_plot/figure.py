@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from sklearn_ice._plot import legend, rug, ticks
 from sklearn_ice._plot.axes_state import AxesState
 from sklearn_ice._plot.curves import PanelArtists, draw_curve_panel
+from sklearn_ice._plot.fonts import check_fonts
 from sklearn_ice._plot.layout import (
     Layout,
     Margins,
@@ -36,6 +37,7 @@ from sklearn_ice._scene import (
 
 _MANY_MARKS = 2  # from so many on, a new figure explains them at its side
 _RULE_LINES = 6  # two for each condition
+_MOST_VERTICES = 60_000  # beyond which the curves go into a PDF or an SVG as an image
 _BAR_INCHES = 0.8  # of a colour bar with its labels
 
 
@@ -43,7 +45,7 @@ def draw_figure(
     builder: PanelBuilder, contents: Contents, kinds: Sequence[str], style: Style, ax: Any
 ) -> tuple[Layout, list[PanelArtists]]:
     """All checks come before any drawing, so an error leaves the axes as they were."""
-    check_axes(ax, None)
+    check_axes(ax, None, style.figsize)
     states = [] if isinstance(ax, Axes) else map(AxesState.found_on, given_axes(ax))
     earlier = [state.specs if state else [] for state in states]
     scene = scene_of(builder, contents, kinds, [one[0].scale if one else None for one in earlier])
@@ -51,6 +53,7 @@ def draw_figure(
     for specs, panel in zip(earlier, scene.panels):
         for spec in specs:
             check_overlay(spec, axis_spec(panel, builder))
+    check_fonts(scene)
     painter = _FigurePainter(builder, scene, style, is_new=ax is None)
     with laid_out(ax, len(scene.panels), painter.n_cols, painter.margins()) as layout:
         return layout, painter.draw(layout)
@@ -72,7 +75,7 @@ class _FigurePainter:
         self.has_side_legend = is_new and is_wanted and not has_color_bar
 
     def draw(self, layout: Layout) -> list[PanelArtists]:
-        artists = []
+        artists, is_dense = [], sum(map(_n_vertices, self.panels)) > _MOST_VERTICES
         for i, (ax, panel) in enumerate(zip(layout.panels, self.panels)):
             state = AxesState.of(ax, layout.axis_length(ax))
             state.specs.append(axis_spec(panel, self.builder))
@@ -81,11 +84,12 @@ class _FigurePainter:
                 artists.append(draw_pair_panel(ax, panel, self.style, state.length))
                 continue
             window = panel.limits
-            if ax.has_data() and self.style.pdp_lim is None:  # an overlay must not crop
+            sharing = ax.get_shared_y_axes().get_siblings(ax)
+            if self.style.pdp_lim is None and any(x.has_data() for x in sharing):  # do not crop it
                 window = union([window, ax.get_ylim()])
             if self.style.derivative and state.strip is None:
                 state.strip = add_strip(ax)
-            artists.append(draw_curve_panel(state, panel, self.style))
+            artists.append(draw_curve_panel(state, panel, self.style, is_dense))
             state.set_limits(window, panel.least_positive)
             state.fit_x_axis()
             is_leftmost = layout.is_leftmost(ax) or isinstance(self.panels[i - 1], PairPanel)
@@ -93,8 +97,8 @@ class _FigurePainter:
             self._label(state, panel, is_leftmost, has_own_scale)
         self._add_legends(layout)
         if note := self.scene.note:
-            earlier = layout.figure.get_supxlabel().replace(note, "")
-            layout.figure.supxlabel(f"{earlier}\n{note}".strip(), fontsize="small")
+            lines = dict.fromkeys(f"{layout.figure.get_supxlabel()}\n{note}".strip().splitlines())
+            layout.figure.supxlabel("\n".join(lines), fontsize="small")
         return artists
 
     def _add_title(self, ax: Axes, panel: Panel) -> None:
@@ -141,14 +145,10 @@ class _FigurePainter:
             has_bar = any(ax is not None and ax.images for ax in layout.axes[:, -1])
             width = side.get_window_extent().width / layout.figure.dpi
             layout.keep_right_free(width + 0.1 + (_BAR_INCHES if has_bar else 0))
-        # Code written for scikit-learn, which names its features, finds a legend in every panel.
-        is_repeated = self.builder.result.scope.features_were_named and not self.has_outputs
-        is_repeated &= not (self.has_side_legend or coloring.groups)
         for ax, panel in pairs:
-            entries = legend.labelled_artists(ax) if is_repeated else []
-            entries = key if ax is lead and not self.has_side_legend else entries
+            entries = key if ax is lead and not self.has_side_legend else []
             if self.style.has_rules and isinstance(panel, CurvePanel):
-                self._add_rules(ax, panel, key if ax is lead and not self.has_side_legend else [])
+                self._add_rules(ax, panel, entries)
             elif entries:
                 corner, above_rug = legend.emptiest_corner(ax, panel), (0, rug.HEIGHT, 1, 0.95)
                 legend.add_legend(ax, entries, title, loc=corner, bbox_to_anchor=above_rug)
@@ -186,11 +186,12 @@ class _FigurePainter:
             sum(rows) + line * len(self.scene.note.splitlines()),
             has_color_bar,
             self.style.derivative,
+            self.style.figsize,
         )
 
     def _extra_height(self, panel: Panel, line: float) -> float:
         scale = panel.second if isinstance(panel, PairPanel) else panel.scale
-        length = new_axis_length(len(self.panels))
+        length = new_axis_length(len(self.panels), self.n_cols, self.style.figsize)
         height = line * wrapped(scale.label, 36).count("\n") + (0.6 if self.style.derivative else 0)
         if scale.axis.is_categorical:
             height += ticks.fit_levels(scale.texts, length).height / 72
@@ -198,6 +199,15 @@ class _FigurePainter:
             rules = legend.group_entries(panel.coloring, _rule_width(length), _RULE_LINES)
             height += 0.8 * line * (2 + sum(1 + text.count("\n") for _, text in rules))
         return height
+
+
+def _n_vertices(panel: Panel) -> int:
+    """Of the thin curves. The rest of each weighs as much as a dozen."""
+    if isinstance(panel, PairPanel):
+        return 0
+    per_point = (1 + (panel.scale.edges is not None)) * (1 if panel.support is None else 3)
+    n_curves = sum(len(layer.curves) for layer in panel.layers if layer.curves is not None)
+    return n_curves * (per_point * len(panel.scale.x) + 12 * (1 + len(panel.scale.apart_x)))
 
 
 def _y_axis(ax: Axes) -> tuple[Any, ...]:

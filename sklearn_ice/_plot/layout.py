@@ -24,6 +24,7 @@ class Margins:
     extra_height: float
     has_color_bar: bool
     has_strips: bool
+    figsize: tuple[float, float] | None  # the user's, which holds whatever is needed
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Layout:
     bounding_ax: Axes | None = None
     is_new: bool = False
     color_bar: Axes | None = None
+    figsize: tuple[float, float] | None = None
 
     @property
     def panels(self) -> list[Axes]:
@@ -47,7 +49,7 @@ class Layout:
     def axis_length(self, ax: Axes) -> float:
         """About how wide the axes will be, in points."""
         if self.is_new:
-            return new_axis_length(self.axes.size)
+            return new_axis_length(self.axes.size, self.axes.shape[1], self.figsize)
         return ax.get_window_extent().width * 72 / ax.figure.dpi
 
     def keep_right_free(self, inches: float) -> None:
@@ -60,8 +62,9 @@ class Layout:
         spacer = DrawingArea(72 * inches, 1)
         place: Any = {"bbox_to_anchor": (1, 0.5), "bbox_transform": whole.transAxes}
         whole.add_artist(AnchoredOffsetbox("center left", child=spacer, frameon=False, **place))
-        figure.set_figwidth(figure.get_figwidth() + inches)
-        right = figure.subplotpars.right * (1 - inches / figure.get_figwidth())
+        if self.figsize is None:
+            figure.set_figwidth(figure.get_figwidth() + inches)
+        right = figure.subplotpars.right * max(0.5, 1 - inches / figure.get_figwidth())
         figure.get_layout_engine().start_from(figure, right=right)
 
 
@@ -88,7 +91,9 @@ def font_scale() -> float:
     return max(1.0, mpl.rcParams["font.size"] / 10)
 
 
-def new_axis_length(n_panels: int) -> float:
+def new_axis_length(n_panels: int, n_cols: int, figsize: tuple[float, float] | None) -> float:
+    if figsize is not None:
+        return 72 * 0.8 * figsize[0] / n_cols
     width = (
         mpl.rcParams["figure.figsize"][0] - 1
         if n_panels == 1
@@ -101,9 +106,11 @@ def given_axes(ax: Any) -> list[Any]:
     return [one for one in np.asarray(ax, dtype=object).flat if one is not None]
 
 
-def check_axes(ax: Any, n_panels: int | None) -> None:
+def check_axes(ax: Any, n_panels: int | None, figsize: Any = None) -> None:
     if ax is None:
         return
+    if figsize is not None:
+        raise ValueError("figsize is for a new figure. Leave out either figsize or ax.")
     if isinstance(ax, Axes):
         if not ax.axison:
             raise ValueError(
@@ -164,7 +171,7 @@ def _grid(figure: Any, ax: Any, shape: tuple[int, int], n_panels: int, margins: 
         rows = slice(row * len(heights), (row + 1) * len(heights))
         axes[row, column] = figure.add_subplot(grid[rows, column])
     bar = figure.add_subplot(grid[: len(heights), -1]) if margins.has_color_bar else None
-    return Layout(axes, bounding_ax, ax is None, bar)
+    return Layout(axes, bounding_ax, ax is None, bar, margins.figsize)
 
 
 def _pyplot() -> Any:
@@ -179,6 +186,7 @@ def _new_figure(shape: tuple[int, int], margins: Margins) -> Any:
         width = (shape[1] * _PANEL_WIDTH + _MARGIN) * font_scale()
         height = (shape[0] * _PANEL_HEIGHT + _MARGIN) * font_scale()
     width, height = width + margins.extra_width, height + margins.extra_height
+    width, height = (width, height) if margins.figsize is None else margins.figsize
     engine, per_row = _YieldingLayout(), margins.extra_height / shape[0]
     figure = _pyplot().figure(figsize=(width, height), layout=engine)
     sides = {"left": min(0.3, 0.9 / width), "right": 1 - min(0.2, 0.6 / width)}

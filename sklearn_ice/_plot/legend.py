@@ -61,8 +61,13 @@ def explanations(panels: Sequence[Panel]) -> Entries:
                 key["ALE"] = key.get("ALE", unset) | look
             if layer.outcomes is not None:
                 size = {"linewidth": 1, "markersize": 4.5}
-                key["actual, ± 2 errors"] = ACTUAL | size
-                key["predicted"] = PREDICTED | size | ({"color": ink()} if layer.model else {})
+                key["actual, ± 2 standard errors"] = ACTUAL | size
+                key["predicted"] = (
+                    PREDICTED
+                    | size
+                    | {"linestyle": ":"}
+                    | ({"color": ink()} if layer.model else {})
+                )
             if layer.group_errors:
                 key["sampling error of a group"] = None
             if panel.support is not None or panel.average_support is not None:

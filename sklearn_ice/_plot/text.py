@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from os.path import commonprefix
 from typing import Any
+from unicodedata import east_asian_width
 
 from matplotlib.cbook import is_math_text
 from matplotlib.text import Text
@@ -24,9 +25,16 @@ def as_typed(text: Text) -> None:
 def wrapped(text: str, width: int, max_lines: int = 4) -> str:
     options: Any = {"break_on_hyphens": False, "max_lines": max_lines, "placeholder": " …"}
     return "\n".join(
-        line if len(line) <= width else textwrap.fill(line, width, **options)
+        line
+        if (size := width_of(line)) <= width
+        else textwrap.fill(line, max(3, width * len(line) // size), **options)
         for line in text.split("\n")
     )
+
+
+def width_of(text: str) -> int:
+    """In ordinary characters, of which a Chinese one, say, takes two."""
+    return len(text) + sum(east_asian_width(character) in "WF" for character in text)
 
 
 def shortened(labels: Sequence[str], length: int) -> list[str]:

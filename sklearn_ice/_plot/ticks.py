@@ -14,7 +14,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.ticker import Formatter, Locator, MaxNLocator
 
 from sklearn_ice._data import Column
-from sklearn_ice._plot.text import CHARACTER_WIDTH, as_typed, shortened
+from sklearn_ice._plot.text import CHARACTER_WIDTH, as_typed, shortened, width_of
 from sklearn_ice._scene import Scale, percent_text, percent_ticks
 
 _MAX_LEVEL_LENGTH = 20
@@ -30,7 +30,7 @@ class LevelLabels(NamedTuple):
 
     @property
     def longest_line(self) -> int:
-        return max(map(len, "\n".join(self.texts).split("\n")))
+        return max(map(width_of, "\n".join(self.texts).split("\n")))
 
     @property
     def height(self) -> float:
@@ -49,19 +49,21 @@ def fit_levels(labels: Sequence[str], length: float) -> LevelLabels:
     """The first way that fits along a horizontal axis: level, wrapped, slanted or upright."""
     size, slot = tick_font_size(), length / len(labels)
     texts = shortened(labels, _MAX_LEVEL_LENGTH)
-    widest = max(len(a + b) / 2 + 1 for a, b in pairwise(["", *texts, ""]))
-    widest = max(widest, 0.8 * len(texts[0]), 0.8 * len(texts[-1]))  # the ends must not reach out
+    widest = max(width_of(a + b) / 2 + 1 for a, b in pairwise(["", *texts, ""]))
+    widest = max(
+        widest, 0.8 * width_of(texts[0]), 0.8 * width_of(texts[-1])
+    )  # the ends must not reach out
     if (fitting := slot / (widest * CHARACTER_WIDTH)) >= 0.8 * size:
         return LevelLabels(texts, 0, min(size, fitting))
     size *= 0.8
     per_line = int(slot / (size * CHARACTER_WIDTH)) - 1
-    if per_line >= 12 or max(map(len, labels)) <= 2 * per_line:
+    if per_line >= 12 or max(map(width_of, labels)) <= 2 * per_line:
         level = LevelLabels(_in_lines(labels, per_line), 0, size)
         if level.longest_line <= 1.2 * per_line:
             return level
     reach = 0.7 * size * CHARACTER_WIDTH  # of one slanted character
-    overhang = max(reach * len(text) - (i + 0.3) * slot for i, text in enumerate(texts))
-    if slot >= 2 * size and overhang <= _MAX_OVERHANG and max(map(len, texts)) <= 14:
+    overhang = max(reach * width_of(text) - (i + 0.3) * slot for i, text in enumerate(texts))
+    if slot >= 2 * size and overhang <= _MAX_OVERHANG and max(map(width_of, texts)) <= 14:
         return LevelLabels(texts, 45, size)
     if slot >= 2.5 * size:
         return LevelLabels(_in_lines(labels, 13), 90, size)

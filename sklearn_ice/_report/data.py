@@ -1,8 +1,8 @@
 """Everything that a report says and shows, as plain data with no model in it."""
 
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,7 +22,10 @@ from sklearn_ice._audit import (
 from sklearn_ice._compute import Grids, rows
 from sklearn_ice._effects.explainer import Explainer
 from sklearn_ice._features import Feature
+from sklearn_ice._report.classes import ColumnClasses
 from sklearn_ice._report.disclosure import Disclosure
+from sklearn_ice._report.faults import showing_faults
+from sklearn_ice._report.flips import FlipFinder
 from sklearn_ice._result import ICEResult
 from sklearn_ice._result.selection import trimmed
 
@@ -41,7 +44,9 @@ class ReportData:
     stats: FeatureStats
     paired: Results  # that hold the pairs, if there are any
     n_rows: int  # that the findings cover
-    threshold: float | None
+    flips: FlipFinder
+    classes: ColumnClasses
+    has_all_features: bool
     # Those that are drawn.
     features: list[Hashable]
     outputs: list[int]
@@ -51,6 +56,13 @@ class ReportData:
 
     def name_of(self, feature: Hashable) -> str:
         return self.aliases.get(feature, str(feature))
+
+    def threshold_of(self, model: Hashable, output: int) -> float | None:
+        """The user's, or that at which the model's own decision changes."""
+        decision = self.results[model].decision
+        if self.flips.threshold is not None or decision.kind != "threshold":
+            return self.flips.threshold
+        return float(x) if np.isfinite(x := decision.thresholds[output]) else None
 
     @property
     def results(self) -> Results:
@@ -144,14 +156,19 @@ def of_models(
     grids = replace(grids, by_feature=grids.by_feature | added, skipped=skipped)
     n_points = {feature.name: len(grid) for feature, grid in grids.by_feature.items()}
     room = _room(n_points, len(explainer.targets), len(explainer.models), n_curves)
-    with explainer.progress:
-        audits = list(audit_models(explainer, checks))
-        drawn = _choose_rows(data.kept, room.n_curves, audits, explainer.options.random_state)
-        batches = partial(batches_of, explainer, grids)
-        stats = FeatureStats(batches, n_points, drawn, explainer.are_refits)
-        return _assemble(
-            stats, audits, checks, data.kept, room, _with_pairs(explainer, grids), disclosure
-        )
+    audits = list(audit_models(explainer, checks))
+    drawn = _choose_rows(data.kept, room.n_curves, audits, explainer.options.random_state)
+    grids = showing_faults(explainer, grids, audits)
+    classes = ColumnClasses(sum(n_points.values()) * len(explainer.targets) * len(explainer.models))
+
+    def batches(names: Collection[Hashable]) -> Iterator[Results]:
+        return classes.watching(batches_of(explainer, grids, names), len(drawn))
+
+    n_threads = next(iter(explainer.models.values())).workers.n_threads
+    stats = FeatureStats(batches, n_points, drawn, explainer.are_refits, n_threads)
+    flips = FlipFinder(stats.results, checks.threshold, explainer)
+    paired = _with_pairs(explainer, grids)
+    return _assemble(stats, audits, checks, room, paired, disclosure, flips, classes)
 
 
 def of_results(
@@ -163,13 +180,16 @@ def of_results(
     room = _room(n_points, len(first.outputs), len(results), N_CURVES)
     drawn = _choose_rows(first.row_indices, room.n_curves, audits, random_state=0)
     are_refits = isinstance(stored, Comparison) and stored.are_refits
-    stats = FeatureStats(lambda names: [results] if names else [], n_points, drawn, are_refits)
+    classes = ColumnClasses(sum(n_points.values()) * len(first.outputs) * len(results))
+    batches = list(classes.watching([results], len(drawn)))
+    stats = FeatureStats(lambda names: batches if names else [], n_points, drawn, are_refits)
     paired = {
         model: trimmed(one, range(len(one.outputs)), np.arange(1))
         for model, one in results.items()
         if one.pairs
     }
-    return _assemble(stats, audits, checks, first.row_indices, room, paired, disclosure)
+    flips = FlipFinder(stats.results, checks.threshold, None)
+    return _assemble(stats, audits, checks, room, paired, disclosure, flips, classes)
 
 
 class _Room(NamedTuple):
@@ -208,11 +228,13 @@ def _assemble(
     stats: FeatureStats,
     audits: list[Finding],
     checks: Checks,
-    positions: np.ndarray,
     room: _Room,
     paired: Results,
     disclosure: Disclosure,
+    flips: FlipFinder,
+    classes: ColumnClasses,
 ) -> ReportData:
+    positions = classes.view.result.row_indices
     ranked = list(stats.largest("effect", "feature"))
     chosen = {*ranked[: room.n_features], *checks.names}
     aliases = disclosure.aliases(next(iter(stats.results.values())).sample)
@@ -221,16 +243,19 @@ def _assemble(
         stats.largest("effect", "output"), [x.output for x in failed], _MAX_OUTPUTS
     )
     models = _with_room(stats.results, [one.model for one in failed], _MAX_MODELS)
+    builder = FindingsBuilder(stats, positions, aliases)
     return ReportData(
         outputs=sorted(outputs),
         models=models,
         disclosure=disclosure,
         aliases=aliases,
-        findings=[*audits, *observations(FindingsBuilder(stats, positions, aliases), outputs)],
+        findings=[*audits, *observations(builder, outputs)],
         stats=stats,
         paired=paired,
         n_rows=len(positions),
-        threshold=_own_threshold(stats.results) if checks.threshold is None else checks.threshold,
+        flips=flips,
+        classes=classes,
+        has_all_features=builder.has_all_features and chosen >= set(ranked),
         features=[name for name in ranked if name in chosen],
     )
 
@@ -239,11 +264,3 @@ def _with_room(ranked: Collection[Any], failing: Collection[Any], room: int) -> 
     """Those that fail a check, and then the first of the others."""
     kept = sorted(ranked, key=lambda one: one not in failing)[:room]
     return [one for one in ranked if one in kept]
-
-
-def _own_threshold(results: Results) -> float | None:
-    """That at which every model's own decision changes for every output, if there is one."""
-    decisions = [result.decision for result in results.values()]
-    thresholds = {threshold for decision in decisions for threshold in decision.thresholds}
-    is_shared = len(thresholds) == 1 and all(one.kind == "threshold" for one in decisions)
-    return thresholds.pop() if is_shared and np.isfinite(list(thresholds)).all() else None

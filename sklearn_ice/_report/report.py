@@ -140,8 +140,6 @@ class ICEReport:
             The features to vary, besides those in `monotone` and `protected`. By default all.
         subsample : int, float or None, default=1000
             The number or share of curves to draw. The findings cover all evaluated rows.
-        random_state : int, RandomState or Generator, default=0
-            Seeds the choice of rows.
         feature_groups : dict, "auto" or None, default="auto"
             Dummy columns to vary as one feature. ``None`` varies each column by itself.
 
@@ -170,9 +168,10 @@ class ICEReport:
         disclosure.check_crowd(n_curves, explainer.data.weights)
         has_own_grid = options.keys() & {"grid_method", "grid_resolution", "percentiles"}
         max_splits = 0 if has_own_grid else _MAX_SPLITS
-        data = of_models(explainer, features, checks, disclosure, n_curves, max_splits)
         report = cls.__new__(cls)
-        report._keep(data, title)
+        with explainer.progress:
+            data = of_models(explainer, features, checks, disclosure, n_curves, max_splits)
+            report._keep(data, title)
         return report
 
     def _keep(self, data: ReportData, title: str | None) -> None:

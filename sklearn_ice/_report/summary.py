@@ -1,5 +1,6 @@
 """All that a page says and draws, as one plain dict. The templates read nothing else."""
 
+from datetime import date
 from typing import Any
 
 from sklearn_ice._audit import Finding, words
@@ -17,8 +18,15 @@ _SECTIONS = {
     "disagreement": "Where models disagree",
     "extrapolation": "Extrapolation",
 }
+_ASKED = {"monotone": "the direction of {}", "protected": "the influence of {}"}
+_BY_OUTPUT = ("effect", "subgroups")
+_REMARKS = {
+    "outcomes": "Predictions miss what happened along {}.",
+    "subgroups": "Rows respond in very different ways to {}.",
+    "extrapolation": "The curves leave the data for {}.",
+}
 _URGENCY = ["failed", "unchecked", "partial", "note", "passed"]
-REPORT_DEFAULTS: dict[str, Any] = {"random_state": 0, "feature_groups": "auto"}
+REPORT_DEFAULTS: dict[str, Any] = {"feature_groups": "auto"}
 # The options whose values say nothing of the data. A page without rows only names the others.
 _PLAIN_OPTIONS = (
     *("response_method", "output_scale", "times", "grid_resolution", "percentiles", "grid_method"),
@@ -31,7 +39,8 @@ def summarize(data: ReportData, title: str) -> dict[str, Any]:
     columns = payload["rows"]["columns"] if include_rows else []
     return {
         "title": title,
-        "facts": _facts(data),
+        "facts": [*_facts(data), date.today().isoformat()],
+        "verdict": _verdict(data),
         "include_rows": include_rows,
         "drawn_rows": words.counted(len(data.first.sample), "row"),
         "sections": _sections(data, payload["findings"]),
@@ -40,8 +49,9 @@ def summarize(data: ReportData, title: str) -> dict[str, Any]:
         "colours": {i: column["name"] for i, column in enumerate(columns) if column["classes"]},
         "has_curves": bool(payload["features"]),
         "has_pairs": bool(payload["pairs"]),
-        "has_flips": data.threshold is not None,
+        "has_flips": data.flips.threshold is not None or data.first.decision.kind != "none",
         "provenance": _provenance(data, include_rows),
+        "technical": ("Response", "Engine", "Options", "Versions"),
         "left_out": data.left_out if include_rows else _left_out_of_anonymous(data, payload),
         "packed": pack(payload),
     }
@@ -59,23 +69,44 @@ def _facts(data: ReportData) -> list[str]:
     return facts
 
 
+def _verdict(data: ReportData) -> dict[str, Any]:
+    """What the checks came to, and the few other things that deserve a look."""
+    checks = [one for one in data.findings if one.check in _ASKED]
+    status = min((one.status for one in checks), key=_URGENCY.index, default="note")
+    worst, n_checks = [one for one in checks if one.status == status], len(checks)
+    which = words.series(dict.fromkeys(_ASKED[x.check].format(x.feature) for x in worst), 5)
+    every = words.all_of(n_checks, "check").capitalize()
+    some = f"{len(worst):,} of {n_checks:,} checks" if len(worst) < n_checks else every
+    headline = {
+        "failed": f"{some} failed: {which}.",
+        "unchecked": f"{some} could not be made: {which}.",
+        "partial": f"No check failed, but not everything could be looked at for {which}.",
+        "passed": f"{every} passed.",
+        "note": "No checks were asked for, so this page describes and does not judge.",
+    }[status]
+    remarks = []
+    for check, remark in _REMARKS.items():
+        found = (x for x in data.findings if x.check == check and x.status == "note")
+        if names := dict.fromkeys(data.name_of(x.feature) for x in found if x.feature is not None):
+            remarks.append(remark.format(words.series(names, 4)))
+    return {"status": status, "headline": headline, "remarks": remarks}
+
+
 def _sections(data: ReportData, targets: list[Any]) -> list[dict[str, Any]]:
-    """The findings under each heading, the most urgent first."""
+    """The findings under each heading, the most urgent first. Some are about one output."""
     numbered = sorted(enumerate(data.findings), key=lambda one: _URGENCY.index(one[1].status))
     sections = []
     for check, heading in _SECTIONS.items():
-        entries = [
-            _entry(finding, data) | _button(number, targets[number])
-            for number, finding in numbered
-            if finding.check == check
-        ]
-        n_open = 2 if len(entries) > 3 else 3
-        if check in ("monotone", "protected"):  # the user asked for these
-            n_open = 8
-        if entries:
-            sections.append(
-                {"heading": heading, "open": entries[:n_open], "folded": entries[n_open:]}
-            )
+        by_output: dict[int | None, list[dict[str, Any]]] = {}
+        for number, finding in (one for one in numbered if one[1].check == check):
+            follows = check in _BY_OUTPUT and len(data.outputs) > 1 and finding.output is not None
+            place = data.outputs.index(finding.output) if follows else None  # type: ignore[arg-type]
+            entry = _entry(finding, data) | _button(number, targets[number])
+            by_output.setdefault(place, []).append(entry)
+        for output, entries in by_output.items():
+            n_open = 8 if check in _ASKED else 1 if check == "extrapolation" else 2
+            shown = {"open": entries[:n_open], "folded": entries[n_open:]}
+            sections.append({"heading": heading, "output": output} | shown)
     return sections
 
 

@@ -1,6 +1,7 @@
 """Make the panels of a result or a comparison, one at a time."""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -263,7 +264,19 @@ class PanelBuilder:
     def coloring(self) -> Coloring:
         """That of all panels, unless each has rules of its own."""
         is_plain = self.options.color_by is None or self.options.has_rules
-        return Coloring() if is_plain else by_values(self.view, self.options.color_by)
+        coloring = Coloring() if is_plain else by_values(self.view, self.options.color_by)
+        titles = {str(name): str(label) for name, label in self._labels.items()}
+        return replace(coloring, title=titles.get(coloring.title or "", coloring.title))
+
+    @property
+    def sample_note(self) -> str:
+        """Which rows the curves and the averages stand for, unless both stand for all."""
+        sample = self.result.sample
+        n_drawn, n_given, n_averaged = len(self.drawn), sample.n_given, sample.n_evaluated
+        if n_drawn == n_given:
+            return ""
+        averaged = "all" if n_averaged in (None, n_given) else f"{n_averaged:,}"
+        return f"Curves: a sample of {n_drawn:,} of {n_given:,} rows. Averages: {averaged} of them."
 
     @cached_property
     def _partitioner(self) -> Partitioner:

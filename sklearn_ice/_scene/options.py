@@ -28,6 +28,7 @@ class PlotOptions:
     sort_levels: bool = False
     show_observed: bool = False
     show_support: bool = False
+    labels: Mapping[Any, str] | None = None
 
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> Self:
@@ -43,8 +44,9 @@ class PlotOptions:
         for name in ("derivative", "sort_levels", "show_observed", "show_support"):
             check_switch(name, getattr(self, name))
         _ = self.band_quantiles
-        if not isinstance(self.pdp_lim, Mapping | None):
-            raise ValueError(f"pdp_lim must be a dict; got {self.pdp_lim!r}.")
+        for name in ("pdp_lim", "labels"):
+            if not isinstance(value := getattr(self, name), Mapping | None):
+                raise ValueError(f"{name} must be a dict; got {value!r}.")
         if self.threshold is None:
             return
         check_threshold(self.threshold)
@@ -62,6 +64,7 @@ class PlotOptions:
 
     def check_against(self, schema: Schema, rows: Rows, n_models: int) -> None:
         self.anchor_values(schema)
+        self.labels_by_name(schema)
         if self.color_by is not None and n_models > 1:
             raise ValueError(
                 "color_by needs the curves of one model. Draw comparison[name], or "
@@ -78,6 +81,9 @@ class PlotOptions:
         return not (by is None or self.has_rules) and (
             by in schema or np.ndim(by) == 0 or len(by) >= n_rows
         )
+
+    def labels_by_name(self, schema: Schema) -> dict[Any, str]:
+        return {schema[key].name: str(text) for key, text in (self.labels or {}).items()}
 
     def anchor_values(self, schema: Schema) -> dict[Any, Any]:
         """From a feature's name to the value at which its curves are pinned."""

@@ -43,7 +43,12 @@ def scene_of(
             panels.append(builder.curve_panel(entry[0], output, kind, **options))
     limits = _shared_limits(builder, panels, len(outputs) > 1)
     panels = [replace(panel, limits=one) for panel, one in zip(panels, limits)]
-    return Scene(panels, len(outputs), builder.coloring, contents.note)
+    notes, sample = [contents.note], builder.result.sample
+    if any(x.curves is not None for one in panels for x in getattr(one, "layers", ())):
+        notes.append(builder.sample_note)
+    elif (sample.n_evaluated or sample.n_given) < sample.n_given:
+        notes.append(f"Averages: a sample of {sample.n_evaluated:,} of {sample.n_given:,} rows.")
+    return Scene(panels, len(outputs), builder.coloring, "\n".join(filter(None, notes)))
 
 
 def _shared_limits(

@@ -12,7 +12,8 @@ def is_ratio(result: ICEResult, options: PlotOptions) -> bool:
 def y_label(result: ICEResult, output: int | None, options: PlotOptions, is_average: bool) -> str:
     """Say what the curves are. `output` is None where titles name the outputs."""
     scale, models, centring = result.quantity.scale, result.quantity.difference_of, options.centring
-    if is_average and not (options.derivative or models or scale == "log"):
+    is_level = not (options.derivative or models) and centring in (False, "average")
+    if is_average and is_level and scale != "log":
         quantity = result.quantity
         remark = quantity.remark or quantity.name
         if quantity.is_survival:

@@ -49,7 +49,7 @@ def fan():
             "x": rng.permutation(np.linspace(0, 10, 20)),
             "slope": rng.permutation(np.linspace(-1, 1, 20)),
         },
-        index=[f"id{i}" for i in range(20)],
+        index=range(100, 120),
     )
     X["side"] = np.where(X["slope"] > 0.5, "top", "rest")
     return (lambda X: X["x"] * X["slope"] + 20 * (X["side"] == "top")), X

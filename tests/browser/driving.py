@@ -1,6 +1,7 @@
 """Use a report as a reader does: by what its axes and panels say."""
 
 import csv
+import re
 
 import numpy as np
 
@@ -48,7 +49,27 @@ def downloaded(page):
 
 
 def selected(page):
-    return [line[0] for line in downloaded(page)[1:]]
+    return [int(line[0]) for line in downloaded(page)[1:]]
+
+
+def find(page, label):
+    finder = page.get_by_label("Find a row by its label")
+    finder.fill(str(label))
+    finder.press("Enter")
+
+
+def number(text):
+    return float(text.replace("\N{MINUS SIGN}", "-").replace(",", ""))
+
+
+def vertices(panel, line):
+    """The points of a drawn line, in the units of the panel's y axis, from left to right."""
+    ticks = panel.locator(".y-tick").evaluate_all(
+        "ticks => ticks.map(tick => [tick.textContent, tick.y.baseVal[0].value])"
+    )
+    slope, level = np.polyfit([y for _, y in ticks], [number(text) for text, _ in ticks], 1)
+    pixels = np.array(re.findall(r"[ML][-\d.]+,([-\d.]+)", line.get_attribute("d")), float)
+    return level + slope * pixels
 
 
 def lines_of(table):

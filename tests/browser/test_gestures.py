@@ -6,9 +6,9 @@ import pytest
 from playwright.sync_api import expect
 from sklearn.tree import DecisionTreeRegressor
 
-from sklearn_ice import ICEReport, find_flips, find_reversals, individual_conditional_expectation
+from sklearn_ice import ICEReport, find_flips, find_reversals
 
-from .driving import card, downloaded, drag, enlarge, ink, lines_of, pixel, selected
+from .driving import card, downloaded, drag, enlarge, find, ink, lines_of, number, pixel, selected
 
 
 @pytest.mark.parametrize("centring", ["none", "start", "own"])
@@ -56,10 +56,9 @@ def test_a_click_pins_the_row_with_its_values_and_flips(show, fan):
     [[_, prediction]] = lines_of(page.locator(".predictions"))
     assert float(prediction.replace("\N{MINUS SIGN}", "-")) == pytest.approx(model(X)[label], 1e-3)
 
-    result = individual_conditional_expectation(model, X)
-    flips = {name: find_flips(result, name, -4)["value"].get(label) for name in ("x", "slope")}
+    flips = {name: find_flips(model, X, name, -4)["value"].get(label) for name in ("x", "slope")}
     shown = {name: move.split(" → ")[1] for name, move, _ in lines_of(page.locator(".flips"))}
-    assert {name: float(shown[name]) for name in flips} == pytest.approx(flips, 1e-5)
+    assert {name: number(shown[name]) for name in flips} == pytest.approx(flips, abs=0.02)
 
 
 def test_a_brush_selects_curves_even_between_grid_points(show, fan):
@@ -69,7 +68,7 @@ def test_a_brush_selects_curves_even_between_grid_points(show, fan):
     expected = X[X["slope"] > 0.5]
     header, *lines = downloaded(page)
     assert header == ["row", "x", "slope", "side", "prediction"]
-    assert [(row, float(x), float(y)) for row, x, _, _, y in lines] == list(
+    assert [(int(row), float(x), float(y)) for row, x, _, _, y in lines] == list(
         zip(expected.index, expected["x"], model(expected))
     )
     expect(page.locator(".traits li").first).to_contain_text("side is topSelected100%Others0%")
@@ -102,9 +101,7 @@ def test_a_finding_leads_to_its_rows(show, fan):
     expect(page.locator(".large h3")).to_have_text("x")
     expect(page.locator(".large")).to_be_in_viewport()
     expect(page.locator(".pinned h3")).to_have_text(f"Row {fan[1]['slope'].idxmin()}")
-    assert set(selected(page)) == set(
-        find_reversals(individual_conditional_expectation(*fan), "x").index
-    )
+    assert set(selected(page)) == set(find_reversals(*fan, "x").index)
 
 
 def test_the_keyboard_finds_pins_and_selects(show, fan):
@@ -115,15 +112,56 @@ def test_the_keyboard_finds_pins_and_selects(show, fan):
         page.keyboard.press(key)
     expect(page.locator(".pinned h3")).to_have_text(f"Row {ranked[1]}")
     assert set(selected(page)) == set(ranked[1:4])
+    page.locator(".large .plot").focus()
+    page.keyboard.press("Escape")
+    for key in ["ArrowUp", "Shift+ArrowUp", "Shift+ArrowUp", "Shift+ArrowDown"]:
+        page.keyboard.press(key)
+    expect(page.locator(".selected h3")).to_have_text("2 rows selected")
 
-    finder = page.get_by_label("Find a row by its label")
-    for wanted, where, text in [
-        ("ID7", ".pinned h3", "Row id7"),
-        ("x", ".finder p", "No drawn row"),
-    ]:
-        finder.fill(wanted)
-        finder.press("Enter")
-        expect(page.locator(where)).to_contain_text(text)
+    page.locator("[name=query]").press("Escape")
+    page.get_by_role("button", name="Clear").press("Enter")
+    expect(page.locator(".large .plot")).to_be_focused()
+
+
+def test_find_tells_a_typo_from_a_row_that_is_not_drawn(show, fan):
+    page = show(ICEReport.from_estimator(*fan, subsample=19))
+    answers = []
+    for label in [*fan[1].index, 120]:
+        find(page, label)
+        said = page.locator(".finder p").text_content()
+        assert page.locator(".pinned h3").all_text_contents() == ([] if said else [f"Row {label}"])
+        answers += [said] if said else []
+    assert ["was not drawn" in answer for answer in answers] == [True, False]
+
+
+def test_the_way_back_leads_to_the_finding(show, fan):
+    page = show(ICEReport.from_estimator(*fan, monotone={"x": 1}))
+    (link := page.get_by_role("button", name="Show rows").first).click()
+    page.get_by_role("button", name="Back to the findings").click()
+    expect(link).to_be_focused()
+    expect(link).to_be_in_viewport()
+
+
+def test_a_pair_has_cells_as_wide_as_its_grid_and_is_read_by_touch_and_keys(show, fan):
+    model, X = fan
+    grids = {"x": [0, 1, 2, 10], "slope": [-1, 1]}
+    report = ICEReport.from_estimator(model, X, [("x", "slope")], custom_values=grids)
+    page = show(report, has_touch=True)
+    plot, tooltip = page.locator(".pair .plot"), page.locator(".tooltip p")
+    plot.tap(position={"x": 0.6 * plot.bounding_box()["width"], "y": 20})
+    expect(tooltip).to_have_text(["Average 15", "x = 10", "slope = 1"])
+    for key in ("ArrowLeft", "ArrowDown"):
+        plot.press(key)
+    expect(tooltip).to_have_text(["Average 3", "x = 2", "slope = -1"])
+
+
+def test_a_dummy_that_is_checked_can_be_pinned(show):
+    X = pd.get_dummies(pd.DataFrame({"x": np.arange(30.0), "k": list("abc") * 10}), dtype=float)
+    groups = {"k": ["k_a", "k_b", "k_c"]}
+    options = {"feature_groups": groups, "threshold": 20, "protected": "k_b"}
+    page = show(ICEReport.from_estimator(lambda X: X["x"] + 30 * X["k_b"], X, ["k_b"], **options))
+    find(page, 0)
+    expect(page.locator(".flips")).to_contain_text("→")
 
 
 def test_controls(show, fan):
@@ -157,10 +195,8 @@ def test_a_selection_cannot_be_taken_for_a_group(show):
     X = pd.DataFrame({"x": np.arange(40.0), "kind": list("abcdefgh") * 5})
     page = show(ICEReport.from_estimator(lambda X: X["x"] * X["kind"].map(ord), X))
     page.select_option("[name=colour]", label="kind")
-    key = page.get_by_role("button", name="kind: b").locator("svg")
-    expect(key).to_have_css("opacity", "1")
     page.get_by_role("button", name="kind: a").click()
-    expect(key).to_have_css("opacity", "0.28")
+    expect(page.locator(".large .plot .line")).to_have_count(10)  # the groups keep their lines
     dashes = page.locator(".large .legend .line").evaluate_all(
         "lines => lines.map(line => getComputedStyle(line).strokeDasharray)"
     )

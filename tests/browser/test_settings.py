@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from sklearn_ice import ICEReport
 
-from .driving import downloaded, ink
+from .driving import downloaded, enlarge, ink
 
 
 def test_text_stays_text_on_the_page_and_in_a_spreadsheet(show):
@@ -17,7 +17,11 @@ def test_text_stays_text_on_the_page_and_in_a_spreadsheet(show):
     levels = ["=1+1", "@SUM(A1)", "-2+3", "\t=1", "007", 'a,"b"\nc', "<!--<script>", "{{ 7 * 7 }}"]
     X = pd.DataFrame({name: levels, "+n": -np.arange(1.0, 9)}, index=levels)
     report = ICEReport.from_estimator(
-        lambda X: X["+n"] * X[name].str.len(), X, title=name, protected=name
+        lambda X: X["+n"] * X[name].str.len(),
+        X,
+        title=name,
+        protected=name,
+        include_identifiers=True,
     )
     page = show(report)
     assert page.title() == page.locator("h1").text_content() == name
@@ -52,9 +56,9 @@ def test_two_reports_share_a_dark_page_and_touch_nothing(show, fan):
     first, second = page.locator(".ice-report").all()
     expect(page.locator("#own")).to_have_css("font-size", "24px")
     expect(first.locator("h1")).to_be_visible()
-    second.get_by_label("Find a row by its label").fill("id3")
+    second.get_by_label("Find a row by its label").fill("103")
     page.keyboard.press("Enter")
-    expect(second.locator(".pinned h3")).to_have_text("Row id3")
+    expect(second.locator(".pinned h3")).to_have_text("Row 103")
     expect(first.locator(".pinned")).to_be_hidden()
 
     expect(first).to_have_attribute("data-theme", "dark")
@@ -145,3 +149,27 @@ def test_odd_data_gives_a_working_page(show, case):
     )
     if "without rows" not in case and case != "only gaps":
         assert ink(page.locator(".large canvas").first) > 0
+
+
+@pytest.mark.parametrize("width", [360, 1300])
+def test_long_levels_keep_the_part_that_differs(show, width):
+    levels = [f"Residential_{a}_Density_Zone_{b}" for a in ("Low", "High") for b in (1, 2)]
+    X = pd.DataFrame({"zone": levels * 5, "other": np.arange(20.0)})
+    report = ICEReport.from_estimator(lambda X: X["zone"].map(levels.index), X)
+    page = show(report, viewport={"width": width, "height": 800})
+    for panel in (enlarge(page, "zone"), page.locator(".card").first):
+        panel.scroll_into_view_if_needed()
+        labels = panel.locator(".plot text:not(.y-tick)")
+        labels.nth(1).wait_for()
+        assert len(set(labels.all_text_contents())) == labels.count()
+
+
+def test_paper_has_every_panel_and_each_failed_check_large(show, fan):
+    page = show(ICEReport.from_estimator(*fan, monotone={"x": 1, "slope": -1}))
+    page.fill("[name=query]", "side")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    expect(page.locator(".card:visible")).to_have_count(3)
+    expect(page.locator(".failed-checks h3")).to_have_text(["x", "slope"])
+    assert ink(page.locator(".failed-checks canvas").last) > 0
+    page.evaluate("dispatchEvent(new Event('afterprint'))")
+    expect(page.locator(".large")).to_have_count(1)

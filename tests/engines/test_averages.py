@@ -97,7 +97,8 @@ def test_a_probability_is_no_sum(model, shortcuts):
     assert shortcuts == [False, False]
 
 
-def test_group_averages(shortcuts):
+def test_group_averages(shortcuts, monkeypatch):
+    monkeypatch.setattr("sklearn_ice._plot.compute._MAX_KEPT", 0)
     X, y = numbers(n_rows=90)
     model, group = ensemble.RandomForestRegressor(3).fit(X, y), pd.Series(list("abc") * 30)
     result = ICEDisplay.from_estimator(model, X, [0], color_by=group, subsample=9).result

@@ -113,7 +113,8 @@ def test_each_group_has_its_colour_and_its_average(color_by):
     assert legend_of(display.figure_) == ["own", "rent", "average"]
     is_owner, ax = (display.result.rows["home"] == "own").to_numpy(), display.axes_[0, 0]
     owners, renters = ax.lines[:2]
-    np.testing.assert_allclose(owners.get_ydata(), heights(display)[:-1][is_owner].mean(axis=0))
+    everyone = [model(X[X["home"] == "own"].assign(income=x)).mean() for x in owners.get_xdata()]
+    np.testing.assert_allclose(owners.get_ydata(), everyone)
     for line, owns in zip(display.lines_[0, 0], is_owner):
         assert mpl.colors.same_color(line.get_color(), (owners if owns else renters).get_color())
 

@@ -108,7 +108,7 @@ def test_style_keywords(style):
         assert same_color(mine.get_color(), other.get_color())
         for getter in ("get_linestyle", "get_linewidth", "get_alpha", "get_marker"):
             assert getattr(mine, getter)() == getattr(other, getter)()
-    mine, other = (one.axes_[0, 1].get_legend().get_texts() for one in (ours, theirs))
+    mine, other = (one.axes_[0, 0].get_legend().get_texts() for one in (ours, theirs))
     assert [text.get_text() for text in mine] == [text.get_text() for text in other]
 
 
@@ -138,7 +138,7 @@ def test_the_rules_for_axes(kind):
     second = draw(draw(list(axes), "one").axes_, "two")
     assert (second.axes_.shape, second.bounding_ax_) == ((3,), None)
     assert (axes[0].get_xlabel(), axes[0].get_ylabel()) == ("my x", "my y")
-    assert [text.get_text() for text in axes[2].get_legend().get_texts()] == ["one", "two"]
+    assert [text.get_text() for text in axes[0].get_legend().get_texts()] == ["one", "two"]
 
 
 def test_a_subclass_gets_its_own_type():

@@ -30,7 +30,8 @@ def payload_of(data: ReportData) -> dict[str, Any]:
             }
             for i in data.outputs
         ],
-        "threshold": data.threshold,
+        "thresholds": [[data.threshold_of(x, i) for i in data.outputs] for x in data.models],
+        "hasAllFeatures": data.has_all_features,
         "palette": SAFE_COLORS,
         "features": list(features.values()),
         "rows": rows_of(data) if include_rows else None,
@@ -68,5 +69,5 @@ def _is_in_a_tail(finding: Finding, data: ReportData, output: int) -> bool:
         return False
     scale = scale_for(data, finding.feature, output)
     low, high = trimmed_span(scale, reference_of(data, finding.feature))
-    start, end = scale.locate(finding.stretch)
-    return bool(start < low or end > high)
+    places = scale.locate(finding.stretch)
+    return bool(((places < low) | ((places > high) & (places <= scale.span[1]))).any())

@@ -1,28 +1,26 @@
 """The panels: each feature's curves for every model and output, and the pairs."""
 
 from collections.abc import Hashable
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any
 
 import numpy as np
 
 from sklearn_ice._analysis.view import CurveView, ResultView
-from sklearn_ice._audit import answers, words
-from sklearn_ice._audit.inspection import Question, inspect_result
+from sklearn_ice._audit import words
 from sklearn_ice._audit.stats import Key
 from sklearn_ice._data import Column
-from sklearn_ice._messages import level_text
 from sklearn_ice._report.data import ReportData
+from sklearn_ice._report.flips import Flips
 from sklearn_ice._report.payload.packing import quantised
+from sklearn_ice._report.payload.rows import texts_of
 from sklearn_ice._report.payload.scales import describe_scale, reference_of, scale_for, trimmed_span
-from sklearn_ice._result import Curves
+from sklearn_ice._result import Curves, ICEResult
 from sklearn_ice._scene import PanelBuilder, PlotOptions, Scale
 from sklearn_ice._scene.curve_set import CurveSet
 
 
 def features_of(data: ReportData) -> dict[Hashable, dict[str, Any]]:
-    parents = {model: ResultView(data.results[model]) for model in data.models}
-    return {name: _feature(data, parents, name) for name in data.features}
+    return {name: _feature(data, name) for name in data.features}
 
 
 def statistics_of(data: ReportData, key: Key) -> dict[str, Any]:
@@ -37,15 +35,15 @@ def statistics_of(data: ReportData, key: Key) -> dict[str, Any]:
     }
 
 
-def _feature(
-    data: ReportData, parents: dict[Hashable, ResultView], name: Hashable
-) -> dict[str, Any]:
+def _feature(data: ReportData, name: Hashable) -> dict[str, Any]:
     curves, reference = data.first[name], reference_of(data, name)
     scales = [scale_for(data, name, output) for output in data.outputs]
-    support = data.stats.support.get(name)
+    support, is_column = data.stats.support.get(name), name in {x.name for x in data.columns}
+    flips = {model: data.flips.of(model, name) for model in data.models}
     return {
         "name": str(name),
-        "isExact": curves.axis.is_whole,
+        # A dummy that was checked alone is no column of the page.
+        "ownTexts": None if is_column else texts_of(Column(curves.observed)),
         # Levels without an order are sorted anew for each output.
         "scales": [
             describe_scale(scale, reference)
@@ -57,23 +55,21 @@ def _feature(
         ],
         "series": [
             [
-                _series(data, Key(model, name, output), parent, scale, reference)
+                _series(data, Key(model, name, output), flips[model].get(output), scale, reference)
                 for output, scale in zip(data.outputs, scales)
             ]
-            for model, parent in parents.items()
+            for model in data.models
         ],
     }
 
 
 def _series(
-    data: ReportData, key: Key, parent: ResultView, scale: Scale, reference: Column
+    data: ReportData, key: Key, flips: Flips | None, scale: Scale, reference: Column
 ) -> dict[str, Any]:
-    curve_set = CurveSet.of(parent.result[key.feature], key.output, scale, parent.result.quantity)
+    result = data.results[key.model]
+    curve_set = CurveSet.of(result[key.feature], key.output, scale, result.quantity)
     low, high = trimmed_span(scale, reference)
     in_view = ~((scale.places < low) | (scale.places > high))
-    flips = None
-    if data.threshold is not None:
-        flips = _flips(CurveView(parent, *key[1:]), data.threshold, scale, high - low)
     return statistics_of(data, key) | {
         "curves": quantised(curve_set.individual, in_view),
         "average": curve_set.average,
@@ -81,13 +77,14 @@ def _series(
         "ale": None
         if curve_set.ale is None
         else {"x": curve_set.ale[:, 0], "y": curve_set.ale[:, 1]},
-        "outcomes": outcomes_of(parent.result[key.feature], curve_set),
+        "outcomes": _outcomes(result[key.feature], curve_set),
         "subgroups": _subgroups(data, key),
-        "flips": flips,
+        "groupAverages": _group_averages(data, key, scale),
+        "flips": flips and _flips(flips, result, scale, high - low),
     }
 
 
-def outcomes_of(curves: Curves, curve_set: CurveSet) -> dict[str, Any] | None:
+def _outcomes(curves: Curves, curve_set: CurveSet) -> dict[str, Any] | None:
     if curves.outcomes is None or curve_set.outcomes is None:
         return None
     columns = dict(zip(("x", "actual", "predicted", "stderr"), curve_set.outcomes.T))
@@ -107,31 +104,26 @@ def _subgroups(data: ReportData, key: Key) -> dict[str, Any] | None:
     }
 
 
-def _flips(view: CurveView, threshold: float, scale: Scale, width: float) -> dict[str, Any]:
-    is_own = set(view.result.decision.thresholds) == {threshold}  # which also says how a tie goes
-    question = Question(
-        feature=view.feature, about_decisions=True, threshold=None if is_own else threshold
-    )
-    [answer] = answers.flips(inspect_result(view.result, question, [view.output]))
-    table, axis = answer.table, scale.axis
-    values, distances = table["value"].to_numpy(), np.ones(len(table))
-    if not axis.is_categorical and len(table):
+def _flips(flips: Flips, result: ICEResult, scale: Scale, width: float) -> dict[str, Any]:
+    table, distances = flips.table, np.ones(len(flips.table))
+    if not scale.axis.is_categorical and len(table):
         start, end = (scale.locate(Column(table[x].to_numpy())) for x in ("observed", "value"))
-        distances = np.nan_to_num(abs(end - start) / (width or 1), nan=1)
-    is_at_edge = axis.kind == "float" and axis.cuts is not None
-    texts = map(_past_edge, values, table["change"]) if is_at_edge else map(level_text, values)
+        distances = np.nan_to_num(abs(end - start) / (width or 1), nan=1, posinf=1).clip(max=1e4)
     return {
-        "rows": np.searchsorted(view.result.row_indices, table["position"]).astype(np.int32),
-        "values": list(texts),
-        "predictions": table["new_prediction"].to_numpy(np.float32),
+        "rows": np.searchsorted(result.row_indices, table["position"]).astype(np.int32),
+        "values": flips.texts,
+        "predictions": table["new_prediction"].to_numpy(float),
+        "classes": flips.classes,
+        "isExact": flips.is_exact,
         "distances": distances.astype(np.float16).astype(np.float32),  # only for sorting
     }
 
 
-def _past_edge(value: float, change: float) -> str:
-    """Six digits, rounded away from the row's own value so that they still flip it."""
-    context = Context(prec=6, rounding=ROUND_CEILING if change > 0 else ROUND_FLOOR)
-    return level_text(float(context.create_decimal(float(value))))
+def _group_averages(data: ReportData, key: Key, scale: Scale) -> dict[int, np.ndarray]:
+    """By the place of each column whose classes' averages over all rows are known."""
+    found = (data.classes.averages.get((*key[:2], one.name)) for one in data.columns)
+    points = np.append(scale.order, -1)
+    return {i: x[key.output][:, points] for i, x in enumerate(found) if x is not None}
 
 
 def pairs_of(data: ReportData) -> list[dict[str, Any]]:
@@ -153,9 +145,24 @@ def _surface(builder: PanelBuilder, pair: tuple, output: int) -> dict[str, Any]:
     assert panel.support is not None
     return {
         "sides": [
-            {"label": side.name, "texts": side.texts, "isLevel": side.axis.is_categorical}
+            {
+                "label": side.name,
+                "texts": side.texts,
+                "isLevel": side.axis.is_categorical,
+                "edges": _cell_edges(side),
+            }
             for side in (panel.first, panel.second)
         ],
         "values": panel.values.astype(np.float32),
         "support": panel.support.astype(np.uint8),
     }
+
+
+def _cell_edges(scale: Scale) -> np.ndarray:
+    """From 0 to 1. Each cell reaches halfway to its neighbours, however uneven the grid."""
+    steps = abs(np.diff(scale.x)) if len(scale.x) > 1 else np.ones(1)
+    halves = np.concatenate([steps[:1], steps, steps[-1:]])[: len(scale.x) + 1] / 2
+    widths = halves[:-1] + halves[1:]
+    apart = np.full(len(scale.apart_x), max(widths.sum() / 10, widths.mean()))
+    edges = np.concatenate([[0], widths, apart]).cumsum()
+    return edges / edges[-1]

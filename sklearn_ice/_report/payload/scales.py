@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from sklearn_ice._audit import words
 from sklearn_ice._data import Column
 from sklearn_ice._means import mean_curve
 from sklearn_ice._report.data import ReportData
@@ -20,7 +21,9 @@ _N_BINS = 40
 
 def scale_for(data: ReportData, name: Hashable, output: int) -> Scale:
     averages = np.array([one[name].average[output] for one in data.results.values()])
-    return scale_of(str(name), data.first[name].axis, sort_by=mean_curve(averages, None))
+    is_checked = any(x.check == "monotone" and x.feature == name for x in data.findings)
+    sort_by = None if is_checked else mean_curve(averages, None)  # or a fall would look like a rise
+    return scale_of(str(name), data.first[name].axis, sort_by=sort_by)
 
 
 def reference_of(data: ReportData, name: Hashable) -> Column:
@@ -52,7 +55,9 @@ def describe_scale(scale: Scale, reference: Column) -> dict[str, Any]:
         {"point": i, "place": scale.places[i], "text": scale.texts[i], "count": int(counts[i])}
         for i in range(len(scale.x), len(scale.order))
     ]
-    return describe_numbers(scale, reference, x, points, list(spans), _N_BINS) | {"apart": apart}
+    texts = [words.point(scale.axis, point) for point in scale.order[: len(scale.x)]]
+    described = describe_numbers(scale, reference, x, points, list(spans), _N_BINS)
+    return described | {"apart": apart, "texts": texts, "hasSteps": scale.edges is not None}
 
 
 def describe_levels(label: str, levels: list[str], counts: Any) -> dict[str, Any]:

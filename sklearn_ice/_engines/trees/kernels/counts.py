@@ -56,7 +56,7 @@ class LeafCounter:
         tasks = [slice(start, start + size) for start in range(0, len(values), size)]
         with ThreadPoolExecutor(n_threads) as pool:
             parts = list(pool.map(lambda rows: self._task(values[rows], weights[rows]), tasks))
-        return Shares(*map(sum, zip(*parts)))
+        return Shares(*(np.sum(arrays, axis=0) for arrays in zip(*parts)))
 
     def _task(self, values: np.ndarray, weights: np.ndarray) -> Shares:
         found = Shares(np.zeros(self.n_leaves), np.zeros(self.shape))
@@ -102,13 +102,11 @@ def _test_rows(
         store(bits, spare, repeat(0))
         for row in range(n_rows):
             put(lows, row, first)
-        length = end - first
-        while length > 1:  # bisect all rows in step, so that none waits for its last comparison
-            half = length >> 1
-            for row in range(n_rows):
+        for shift in range(62, -1, -1):  # bisect all rows in step, and without a branch
+            for row in range(n_rows if 1 << shift < end - first else 0):
                 value, low = item(values, column * n_rows + row), item(lows, row)
-                put(lows, row, low + half * (item(thresholds, low + half) < value))
-            length -= half
+                is_above = item(thresholds, min(low + (1 << shift), end - 1)) < value
+                put(lows, row, min(low + (np.int64(is_above) << shift), end - 1))
         for row in range(n_rows):  # mark the last threshold that the row is above
             value, low = item(values, column * n_rows + row), item(lows, row)
             word = (low if value == value else spare) * N_LANES + (row >> 6)

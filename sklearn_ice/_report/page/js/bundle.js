@@ -1,3 +1,4 @@
+import { withMinus } from "./format.js";
 import { unpackCurves } from "./unpack.js";
 
 const APART_GAP = 0.09; // before each special or missing point, as a share of the window's width
@@ -25,6 +26,7 @@ export class Bundle {
   constructor(store, feature, tails, key) {
     const { model, output, centring } = store.state;
     this.key = key;
+    this.weights = store.data.rows?.weights;
     this.feature = feature;
     this.series = store.seriesOf(feature);
     this.scale = feature.scales[output] ?? feature.scales[0];
@@ -35,11 +37,13 @@ export class Bundle {
 
     const known = this.segments.find(({ p0 }) => Number.isFinite(this.series.average[p0]));
     const { x0: start } = known ?? this.segments[0];
+    this.start = this.valueAt(start, known);
     const centred = (values, shift, own) => {
       const first = this.heightAt({ values, shift }, start);
       const origin = { none: 0, own, start: first }[centring];
       return { values, shift: shift - origin, own: own - origin };
     };
+    this.centred = centred;
     this.averages = feature.series.map((byOutput) =>
       centred(byOutput[output].average, 0, byOutput[output].ownAverage?.[0]),
     );
@@ -55,7 +59,17 @@ export class Bundle {
     for (const [row, { values }] of this.tracks.entries()) {
       for (let point = 0; point < values.length; point++) this.byPoint[point][row] = values[point];
     }
-    this.extent = this.#extentOf([...this.tracks, ...this.averages, ...this.bands.flat()]);
+    this.localEffects = this.#localEffects(centring);
+    this.outcomes = this.#outcomes();
+    this.extent = this.#extentOf(
+      [...this.tracks, ...this.averages, ...this.bands.flat()],
+      [
+        ...this.localEffects.map(({ y }) => y),
+        ...this.outcomes.flatMap(({ actual, predicted }) =>
+          [actual, predicted].map((y) => y + this.average.shift),
+        ),
+      ],
+    );
   }
 
   /** The segment that holds `x`, or else the nearest. */
@@ -73,6 +87,29 @@ export class Bundle {
   snap(x) {
     const { x0, x1 } = this.segmentAt(x);
     return Math.min(Math.max(x, x0), x1);
+  }
+
+  /** The value nearest to `x` for which the model was asked: its place, grid point and text. */
+  valueAt(x, segment = this.segmentAt(x)) {
+    const { scale } = this;
+    const { p0, p1, from, to, x0, x1, apart } = segment;
+    if (apart) return { x: (x0 + x1) / 2, point: p0, text: apart.text };
+    const isFirst = x1 < to || (x0 === from && x - from <= to - x);
+    const point = isFirst ? p0 : p1;
+    if (scale.kind === "level") return { x: point, point, text: scale.levels[point] };
+    if (p0 !== p1) return { x: isFirst ? from : to, point, text: withMinus(scale.texts?.[point]) };
+    // The model gives the same all along a step, so any value well inside it may be named.
+    const round = scale.kind === "integer" ? Math.round(x) : Number(x.toPrecision(4));
+    const margin = 1e-6 * Math.abs(round);
+    const isInside = scale.hasSteps && from + margin < round && round < to - margin;
+    return { x, point, text: withMinus(isInside ? String(round) : scale.texts?.[point]) };
+  }
+
+  /** Where a place of the scale is drawn, or NaN if it is out of view. */
+  placeOf(x) {
+    const beside = this.segments.find(({ apart }) => apart?.place === x);
+    if (beside) return (beside.x0 + beside.x1) / 2;
+    return this.low <= x && x <= this.window.high ? x : Number.NaN;
   }
 
   heightAt(track, x, segment = this.segmentAt(x)) {
@@ -102,27 +139,69 @@ export class Bundle {
     return [...this.tracks.keys()].filter((row) => passes(this.tracks[row]));
   }
 
-  /** The mean of some drawn rows, for the eye alone: no number is printed from it. */
+  /** The weighted mean of some drawn rows. `errors` are its standard errors, if they are a sample. */
   meanOf(rows) {
     const shifts = new Float64Array(rows.map((row) => this.tracks[row].shift));
+    const weights = new Float64Array(rows.map((row) => this.weights?.[row] ?? 1));
+    const errors = [];
     const values = this.byPoint.map((atPoint) => {
-      let sum = 0;
-      let count = 0;
+      let [sum, squares, total, totalOfSquares] = [0, 0, 0, 0];
       for (let i = 0; i < rows.length; i++) {
         const height = atPoint[rows[i]] + shifts[i];
         if (Number.isNaN(height)) continue;
-        sum += height;
-        count++;
+        sum += weights[i] * height;
+        squares += weights[i] * height * height;
+        total += weights[i];
+        totalOfSquares += weights[i] * weights[i];
       }
-      return sum / count;
+      const variance = Math.max(0, squares / total - (sum / total) ** 2);
+      errors.push(Math.sqrt((variance * totalOfSquares) / (total * total - totalOfSquares)));
+      return sum / total;
     });
-    return { values, shift: 0 };
+    return { values, shift: 0, errors };
   }
 
-  #extentOf(tracks) {
+  /** A group's average over all rows if Python gave that, or else over its drawn ones. */
+  averageOf({ rows, column, code }) {
+    const known = this.series.groupAverages[column];
+    if (!known) return this.meanOf(rows);
+    const length = this.byPoint.length + 1;
+    const values = known.subarray(code * length, (code + 1) * length);
+    return this.centred(values, 0, values.at(-1));
+  }
+
+  /** As in a figure, they meet the average where that is pinned, or else move along with it. */
+  #localEffects(centring) {
+    const { x = [], y } = this.series.ale ?? {};
+    const points = Array.from(x, (at, i) => ({ x: at, y: y[i] })).filter((one) =>
+      Number.isFinite(one.y),
+    );
+    const atStart = heightThrough(points, this.start.x);
+    const shift = centring === "start" && !Number.isNaN(atStart) ? -atStart : this.average.shift;
+    const ends = [this.low, this.window.high].map((x) => ({ x, y: heightThrough(points, x) }));
+    return [ends[0], ...points.filter(({ x }) => this.low < x && x < this.window.high), ends[1]]
+      .filter(({ y }) => !Number.isNaN(y))
+      .map(({ x, y }) => ({ x, y: y + shift }));
+  }
+
+  /** The bins in view, with their means as they are. They are drawn with the average's shift. */
+  #outcomes() {
+    const { labels = [], x, actual, predicted, stderr, rows } = this.series.outcomes ?? {};
+    const bins = labels.map((label, i) => ({
+      label,
+      x: this.placeOf(x[i]),
+      actual: actual[i],
+      predicted: predicted[i],
+      stderr: stderr[i],
+      rows: rows[i],
+    }));
+    return bins.filter((bin) => Number.isFinite(bin.x + bin.actual + bin.predicted));
+  }
+
+  #extentOf(tracks, heights) {
     const points = [...new Set(this.segments.flatMap(({ p0, p1 }) => [p0, p1]))];
-    let low = Number.POSITIVE_INFINITY;
-    let high = Number.NEGATIVE_INFINITY;
+    let low = Math.min(...heights);
+    let high = Math.max(...heights);
     for (const { values, shift } of tracks) {
       for (const point of points) {
         const height = values[point] + shift;
@@ -137,6 +216,14 @@ export class Bundle {
     const half = Math.max(Math.abs(level) / 20 || 1, 2 * rounding);
     return [level - half, level + half];
   }
+}
+
+/** Where the line through some points, sorted by `x`, is at `x`. NaN beyond its ends. */
+export function heightThrough(points, x) {
+  const next = points.findIndex((point) => point.x >= x);
+  if (next < 0 || points[next].x === x) return points[next]?.y ?? Number.NaN;
+  const [a, b] = [points[next - 1], points[next]];
+  return a ? a.y + ((b.y - a.y) * (x - a.x)) / (b.x - a.x) : Number.NaN;
 }
 
 /**

@@ -10,6 +10,8 @@ export class Cards {
     this.store = store;
     this.list = element.querySelector(".cards");
     this.noMatch = element.querySelector(".no-match");
+    // First, so that a card is there again when its plot is drawn for paper.
+    store.watch(["model", "output", "sort", "query", "fade", "printing"], () => this.#arrange());
     this.cards = store.data.features.map((feature, place) => {
       const open = () => {
         store.set({ feature: place });
@@ -21,7 +23,6 @@ export class Cards {
       else plot.element.addEventListener("click", open);
       return { feature, title, item: html("li", { class: "card" }, title, plot.element) };
     });
-    store.watch(["model", "output", "sort", "query", "fade"], () => this.#arrange());
     store.watch(["selection"], () => store.state.sort === "selection" && this.#arrange());
     store.watch(["feature"], () => {
       for (const [place, { title }] of this.cards.entries()) {
@@ -31,11 +32,11 @@ export class Cards {
   }
 
   #arrange() {
-    const { sort, query, fade } = this.store.state;
+    const { sort, query, fade, printing } = this.store.state;
     const scoreOf = this.#scorer();
     const highest = Math.max(...this.cards.map(({ feature }) => scoreOf(feature))) || 1;
     for (const { feature, title, item } of this.cards) {
-      item.hidden = !feature.name.toLowerCase().includes(query.trim().toLowerCase());
+      item.hidden = !printing && !feature.name.toLowerCase().includes(query.trim().toLowerCase());
       const isUnknown = fade && !feature.scales[0].support;
       refill(
         title,

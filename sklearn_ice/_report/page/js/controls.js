@@ -1,35 +1,93 @@
+import { html, refill } from "./dom.js";
+import { LargePanel } from "./large.js";
+import { Store } from "./store.js";
+
 // How each kind of finding is best seen.
 const FINDING_VIEWS = {
   protected: { centring: "none" },
+  outcomes: { centring: "none" },
   extrapolation: { fade: true },
 };
 const PLAIN_VIEW = { centring: "start", colour: "none", fade: false };
 
 /** Tie each named control to the part of the state that has its name. */
 export function bindControls(explorer, store) {
-  for (const control of explorer.querySelectorAll("[name]")) {
-    const property = control.type === "checkbox" ? "checked" : "value";
-    const read = "number" in control.dataset ? Number : (value) => value;
-    control.addEventListener("input", () => store.set({ [control.name]: read(control[property]) }));
-    store.watch([control.name], () => {
-      control[property] = store.state[control.name];
-    });
-  }
-  explorer.addEventListener("keydown", ({ key }) => {
-    if (key === "Escape") store.set({ selection: null, pinned: null });
+  for (const control of explorer.querySelectorAll("[name]")) bind(control, control.name, store);
+  explorer.addEventListener("keydown", ({ key, target }) => {
+    if (key === "Escape" && target.type !== "search") store.set({ selection: null, pinned: null });
   });
 }
 
-/** Let each finding lead to its panel, with its rows selected. */
-export function bindFindings(findings, store, reveal) {
+function bind(control, name, store) {
+  const property = control.type === "checkbox" ? "checked" : "value";
+  const read = "number" in control.dataset ? Number : (value) => value;
+  control.addEventListener("input", () => store.set({ [name]: read(control[property]) }));
+  store.watch([name], () => {
+    control[property] = store.state[name];
+  });
+}
+
+/** Let each finding lead to its panel and back, and those about one output follow the choice. */
+export function bindFindings(findings, back, store, reveal) {
+  let origin = findings;
   for (const link of findings.querySelectorAll("[data-finding]")) {
-    const { check, rows, total, ...view } = store.data.findings[link.dataset.finding];
-    const headline = link.parentElement.querySelector(".headline").textContent.trim();
     link.hidden = false;
     link.addEventListener("click", () => {
-      store.set({ ...PLAIN_VIEW, ...FINDING_VIEWS[check], ...view });
-      store.select(rows, headline, total);
+      origin = link;
+      showFinding(link, store);
       reveal();
     });
   }
+  back.addEventListener("click", () => {
+    const target = origin.checkVisibility() ? origin : findings;
+    target.scrollIntoView({ block: target === findings ? "start" : "center" });
+    target.focus({ preventScroll: true });
+  });
+  for (const select of findings.querySelectorAll("select")) {
+    select.parentElement.hidden = false;
+    bind(select, "output", store);
+  }
+  store.watch(["output", "printing"], () => {
+    const { output, printing } = store.state;
+    for (const topic of findings.querySelectorAll("[data-output]")) {
+      topic.hidden = !printing && Number(topic.dataset.output) !== output;
+    }
+  });
+}
+
+function showFinding(link, store) {
+  const { check, rows, total, ...view } = store.data.findings[link.dataset.finding];
+  store.set({ ...PLAIN_VIEW, ...FINDING_VIEWS[check], ...view });
+  store.select(rows, headlineOf(link), total);
+}
+
+function headlineOf(link) {
+  return link.parentElement.querySelector(".headline").textContent.trim();
+}
+
+/** On paper, where nothing can be enlarged, every failed check gets a large panel of its own. */
+export function printFailedChecks(report, blankPanel, store) {
+  const place = report.querySelector(".failed-checks");
+  const links = report.querySelectorAll(".finding.failed [data-finding]");
+  store.watch(["printing"], () => {
+    refill(place);
+    for (const link of store.state.printing ? links : []) {
+      const [panel, own] = [blankPanel.cloneNode(true), new Store(store.data)];
+      panel.prepend(html("p", { class: "failure" }, `Failed: ${headlineOf(link)}`));
+      place.append(panel);
+      showFinding(link, own);
+      own.set({ theme: store.state.theme, printing: true });
+      new LargePanel(panel, own);
+      own.announce();
+    }
+  });
+}
+
+/** When the element with the focus goes away, as a Clear button does, give it to `fallback`. */
+export function keepFocus(explorer, store, fallback) {
+  let focused = null;
+  explorer.addEventListener("focusin", ({ target }) => {
+    focused = target;
+  });
+  store.watch(["selection", "pinned"], () => focused && !focused.isConnected && fallback());
 }

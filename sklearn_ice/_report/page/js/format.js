@@ -35,8 +35,54 @@ export function capitalised(text) {
   return text[0].toUpperCase() + text.slice(1);
 }
 
+/** As `formatNumber`, with enough digits to stay on its own side of a threshold. */
+export function formatAgainst(value, threshold, digits = 3) {
+  const side = (x) => Math.sign(x - threshold);
+  let needed = digits;
+  if (threshold !== null && Number.isFinite(value)) {
+    while (side(Number(value.toPrecision(needed))) !== side(value)) needed++;
+  }
+  return formatNumber(value, needed);
+}
+
+/** A value that is known to within `error`, with no digit that could be wrong by more than one. */
+export function formatRough(value, error, digits) {
+  const unit = 10 ** Math.ceil(Math.log10(error));
+  return formatNumber(error > 0 ? Math.round(value / unit) * unit : value, digits);
+}
+
 export function clipped(text, length) {
   return text.length > length ? `${text.slice(0, Math.max(1, length - 1))}\u2026` : text;
+}
+
+/** Cut texts to about this length. Those that start alike keep the part in which they differ. */
+export function shortened(texts, length, isNested = false) {
+  const groups = Map.groupBy(texts.keys(), (i) => clipped(texts[i], length));
+  const short = texts.map((text) => clipped(text, length));
+  if (groups.size === texts.length || length < 2) return short;
+  const shared = sharedStart(texts);
+  if (shared > (isNested ? 0 : 2) || groups.size === 1) {
+    if (!shared) return short;
+    const rests = texts.map((text) => text.slice(shared));
+    return shortened(rests, length - Number(!isNested), true).map((rest) =>
+      isNested ? rest : `\u2026${rest}`,
+    );
+  }
+  for (const alike of [...groups.values()].filter(({ length }) => length > 1)) {
+    const head = texts[alike[0]].slice(0, Math.max(1, (length - 1) >> 1));
+    const own = alike.map((i) => texts[i]);
+    const rests = shortened(own, Math.max(2, length - head.length - 1), true);
+    for (const [place, i] of alike.entries()) short[i] = `${head}\u2026${rests[place]}`;
+  }
+  return short;
+}
+
+/** How many letters all texts start with, or fewer if a word begins just before that. */
+function sharedStart([first, ...others]) {
+  let end = 0;
+  while (end < first.length && others.every((text) => text[end] === first[end])) end++;
+  const wordStart = first.slice(0, end).search(/[\p{L}\p{N}]*$/u);
+  return wordStart > 0 && end - wordStart <= 2 ? wordStart : end;
 }
 
 /** A row's value in a column, shortened if it is a number with many decimals. */
@@ -44,14 +90,12 @@ export function formatCell(column, row) {
   const text = column.texts[row];
   if (text === null) return "missing";
   if (!column.isNumber) return text;
-  return text.includes(".") ? formatNumber(Number(text), 6) : text.replace(/^-/, "\u2212");
+  return text.includes(".") ? formatNumber(Number(text), 6) : withMinus(text);
 }
 
-/** A place on a scale, in the feature's own terms. */
-export function formatPlace(scale, x) {
-  if (scale.kind === "level") return scale.levels[Math.abs(Math.round(x))];
-  if (scale.kind === "datetime") return timeText(x + scale.utcOffset / 86_400, 0, 16);
-  return scale.kind === "integer" ? formatNumber(Math.round(x), 15) : formatNumber(x, 4);
+/** A value as Python wrote it, with a minus sign if it is a negative number. */
+export function withMinus(text) {
+  return Number(text) < 0 ? text.replace(/^-/, "\u2212") : text;
 }
 
 /** At most about `count` round numbers from `low` to `high`, each with its text. */

@@ -1,7 +1,7 @@
 import { svg } from "./dom.js";
-import { clipped, numberTicks, timeTicks } from "./format.js";
+import { numberTicks, shortened, timeTicks } from "./format.js";
 
-const SLANTED_LETTERS = 14;
+const SLANTED_LETTERS = 18;
 
 /** Where a plot's values lie on the screen, and its axes. */
 export class Frame {
@@ -13,11 +13,12 @@ export class Frame {
     this.top = 6;
     const { levels = [] } = bundle.scale;
     const longest = Math.max(0, ...levels.map(({ length }) => length));
-    this.isSlanted = isLarge && levels.length * Math.min(longest, 12) * this.letter > width;
+    this.isSlanted =
+      isLarge && levels.length * (Math.min(longest, 16) + 1) * this.letter > width - 60;
     const labelHeight = this.isSlanted ? 14 + 4.5 * Math.min(longest, SLANTED_LETTERS) : 8;
     this.bottom = height - this.barHeight - labelHeight - (isLarge ? 16 : 12);
     this.yTicks = numberTicks(this.low, this.high, isLarge ? 7 : 4);
-    const room = this.isSlanted ? 8 : 3; // the first slanted label hangs out to the left
+    const room = this.isSlanted ? 9 : 3; // the first slanted label hangs out to the left
     this.left = this.letter * Math.max(room, ...this.yTicks.map(({ text }) => text.length)) + 7;
     this.right = Math.max(width - 6, this.left + 1);
   }
@@ -88,12 +89,12 @@ export class Frame {
     const { levels } = this.bundle.scale;
     const stride = Math.ceil((levels.length * 16) / (this.right - this.left));
     const y = this.bottom + this.barHeight + 14;
-    return levels.map((level, at) => {
+    return shortened(levels, SLANTED_LETTERS).map((level, at) => {
       const place = {
         transform: `translate(${this.x(at) + 4},${y}) rotate(-50)`,
         "text-anchor": "end",
       };
-      return at % stride === stride >> 1 && svg("text", place, clipped(level, SLANTED_LETTERS));
+      return at % stride === stride >> 1 && svg("text", place, level);
     });
   }
 
@@ -137,8 +138,8 @@ export function levelTicks(levels, letters) {
   const needed = Math.min(Math.max(...levels.map(({ length }) => length)), letters > 60 ? 10 : 4);
   const stride = Math.ceil((levels.length * (needed + 1)) / letters);
   const room = Math.floor((letters * stride) / levels.length - 0.5);
-  return levels
-    .map((level, at) => ({ at, text: clipped(level, room) }))
+  return shortened(levels, room)
+    .map((text, at) => ({ at, text }))
     .filter(({ at }) => at % stride === stride >> 1);
 }
 

@@ -1,7 +1,7 @@
 // What the pointer and the keyboard do in a plot.
 
 import { svg } from "./dom.js";
-import { capitalised, formatNumber, formatPlace } from "./format.js";
+import { markReading, rowReading } from "./readings.js";
 
 const REACH = 8; // pixels from the pointer within which a curve is hovered
 const DRAG = 4; // pixels that tell a drag from a click
@@ -13,12 +13,19 @@ export function followPointer(plot, tooltip, onEmptyClick) {
   const box = svg("rect", { class: "brush" });
   const overlay = svg("svg", {}, box);
   let start = null;
+  let isOnMark = false;
 
   const positionOf = (event) => {
     const { left, top } = element.getBoundingClientRect();
     return { x: event.clientX - left, y: event.clientY - top };
   };
   const hover = ({ x, y }) => {
+    const reading = markReading(plot, { x, y });
+    isOnMark = Boolean(reading);
+    if (reading) {
+      store.set({ hovered: null });
+      return tooltip.show(element, reading);
+    }
     const place = plot.bundle.snap(plot.frame.xAt(x));
     const distances = plot.bundle.heightsAt(place).map((h) => Math.abs(plot.frame.y(h) - y));
     const nearestOf = (rows) => {
@@ -56,19 +63,22 @@ export function followPointer(plot, tooltip, onEmptyClick) {
   element.addEventListener("pointerup", (event) => {
     if (!start) return;
     if (overlay.isConnected) brush(plot, start, positionOf(event));
-    else if (store.state.hovered === null) onEmptyClick();
-    else togglePin(store);
+    else if (store.state.hovered !== null) togglePin(store);
+    else if (!isOnMark) onEmptyClick();
     start = null;
     overlay.remove();
   });
   element.addEventListener("pointercancel", cancel);
-  element.addEventListener("pointerleave", cancel);
+  element.addEventListener("pointerleave", ({ pointerType }) => {
+    if (pointerType !== "touch") cancel(); // a finger leaves as soon as it has tapped
+  });
 }
 
 /** Arrows go along and between the curves, with Shift they select, and Enter pins. */
 export function followKeys(plot, tooltip) {
   const { element, store } = plot;
   let step = KEY_STEPS; // the right end, where centred curves are furthest apart
+  let run = null; // of Shift and arrows: the row where it began, and what was selected before
 
   element.addEventListener("keydown", (event) => {
     const across = { ArrowLeft: -1, ArrowRight: 1 }[event.key] ?? 0;
@@ -87,31 +97,27 @@ export function followKeys(plot, tooltip) {
     const now = order.indexOf(store.state.hovered ?? store.state.pinned);
     const first = up > 0 ? 0 : order.length - 1;
     const next = now < 0 ? first : Math.min(Math.max(now + up, 0), order.length - 1);
+    if (!(event.shiftKey && up) || run?.selection !== store.state.selection) run = null;
     if (event.shiftKey && up) {
-      const ends = [now < 0 ? next : now, next];
+      run ??= { anchor: order[now < 0 ? next : now], before: store.state.selection?.rows ?? [] };
+      const ends = [order.indexOf(run.anchor), next];
       const passed = order.slice(Math.min(...ends), Math.max(...ends) + 1);
-      const rows = new Set([...(store.state.selection?.rows ?? []), ...passed]);
+      const rows = new Set([...run.before, ...passed]);
       store.select(
         [...rows].sort((a, b) => a - b),
         `Picked in ${plot.feature.name}.`,
       );
+      run.selection = store.state.selection;
     }
     pointAt(plot, tooltip, order[next] ?? null, place);
   });
   element.addEventListener("blur", () => pointAt(plot, tooltip, null));
 }
 
-function pointAt({ store, bundle, frame, element }, tooltip, row, place) {
-  store.set({ hovered: row });
-  if (row === null) return tooltip.hide();
-  const height = bundle.heightAt(bundle.tracks[row], place);
-  const value = bundle.segmentAt(place).apart?.text ?? formatPlace(bundle.scale, place);
-  const what = store.state.centring === "none" ? "about" : "changes by about";
-  tooltip.show(element, frame.x(place), frame.y(height), [
-    `Row ${store.data.rows.labels[row]}`,
-    `${capitalised(store.quantity)}: ${formatNumber(store.predictions[row])}`,
-    `With ${bundle.scale.label} = ${value}: ${what} ${formatNumber(height, 2)}`,
-  ]);
+function pointAt(plot, tooltip, row, place) {
+  plot.store.set({ hovered: row });
+  if (row === null) tooltip.hide();
+  else tooltip.show(plot.element, rowReading(plot, row, place));
 }
 
 function togglePin(store) {

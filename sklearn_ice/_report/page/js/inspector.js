@@ -1,6 +1,13 @@
 import { downloadRows } from "./csv.js";
 import { button, html, meter, refill } from "./dom.js";
-import { capitalised, counted, formatCell, formatNumber } from "./format.js";
+import {
+  capitalised,
+  counted,
+  formatAgainst,
+  formatCell,
+  formatNumber,
+  withMinus,
+} from "./format.js";
 import { traitsOf } from "./traits.js";
 
 const N_TRAITS = 4;
@@ -30,21 +37,36 @@ export class Inspector {
       [...labels.keys()].filter((row) => read(labels[row]) === read(wanted));
     const exact = matching((text) => text);
     const found = exact.length ? exact : matching((text) => text.trim().toLowerCase());
-    if (!found.length)
-      return `No drawn row has that label. This page has ${counted(labels.length, "row")}.`;
+    if (!found.length) {
+      this.store.set({ pinned: null });
+      return wanted.trim() && this.#whyNotFound(wanted.trim());
+    }
     this.store.set({ pinned: found[(found.indexOf(this.store.state.pinned) + 1) % found.length] });
     return found.length > 1 && `${found.length} rows have that label. Find again for the next.`;
+  }
+
+  #whyNotFound(wanted) {
+    const { labels, labelRanges, nGiven, goByPosition } = this.rows;
+    const drawn = `${labels.length.toLocaleString("en-US")} of ${counted(nGiven, "row")}`;
+    const number = /^-?\d+$/.test(wanted) ? Number(wanted) : Number.NaN;
+    if (labelRanges?.some(([first, last]) => first <= number && number <= last)) {
+      return `Row ${wanted} is in the data, but was not drawn. This page draws ${drawn}.`;
+    }
+    if (goByPosition) return `No row has that number. Rows are numbered from 0 to ${nGiven - 1}.`;
+    if (labelRanges || labels.length === nGiven) return "No row has that label.";
+    return `No drawn row has that label. This page draws ${drawn}, and knows no others.`;
   }
 
   #pinnedRow() {
     const { store, rows } = this;
     const { pinned: row, output } = store.state;
     if (row === null) return null;
-    const { models, threshold } = store.data;
+    const { models, thresholds, features } = store.data;
     const predictions = models.map((name, model) => {
       const value = rows.predictions[model][output][row];
       const quantity = capitalised(store.quantity);
-      return [models.length > 1 ? `${quantity}, ${name}` : quantity, formatNumber(value, 4)];
+      const text = formatAgainst(value, thresholds[model][output], 4);
+      return [models.length > 1 ? `${quantity}, ${name}` : quantity, text];
     });
     return [
       html(
@@ -55,7 +77,7 @@ export class Inspector {
       ),
       html("h4", {}, "As it stands"),
       table("predictions", predictions),
-      threshold !== null && this.#flips(row),
+      features.some((feature) => store.seriesOf(feature).flips) && this.#flips(row),
       html("h4", {}, "Values"),
       table(
         "values",
@@ -66,30 +88,38 @@ export class Inspector {
 
   #flips(row) {
     const { store } = this;
-    const { features, threshold } = store.data;
+    const { threshold } = store;
+    const { features, hasAllFeatures } = store.data;
     const flips = features.flatMap((feature) => {
-      const { rows, values, predictions, distances } = store.seriesOf(feature).flips;
-      const i = rows.indexOf(row);
+      const found = store.seriesOf(feature).flips;
+      const i = found?.rows.indexOf(row) ?? -1;
       if (i < 0) return [];
-      const own = formatCell(
-        this.rows.columns.find(({ name }) => name === feature.name),
-        row,
-      );
-      const cells = [feature.name, `${own} \u2192 ${values[i]}`, formatNumber(predictions[i])];
-      return [{ cells, distance: distances[i] }];
+      const column = this.rows.columns.find(({ name }) => name === feature.name);
+      const own = formatCell(column ?? { texts: feature.ownTexts }, row);
+      const outcome =
+        threshold === null ? found.classes[i] : formatAgainst(found.predictions[i], threshold);
+      const cells = [feature.name, `${own} \u2192 ${withMinus(found.values[i])}`, outcome];
+      return [{ cells, distance: found.distances[i] }];
     });
     flips.sort((a, b) => a.distance - b.distance);
+    const isExact = features.every((feature) => store.seriesOf(feature).flips?.isExact);
+    const none =
+      isExact && hasAllFeatures
+        ? "No change of one feature does that, within the range of the data."
+        : `Nothing was found${hasAllFeatures ? "" : " among the features on this page"}.`;
     const remarks = [
-      !flips.length && "No change of one feature does that.",
+      !flips.length && none,
       flips.length > N_FLIPS && `The nearest ${N_FLIPS} of ${flips.length}.`,
-      !features.every(({ isExact }) => isExact) && "Only the values on the curves were tried.",
+      !isExact && "Not every value could be tried, so there may be others.",
     ];
+    const side = Math.sign(store.predictions[row] - threshold);
+    const way = { 1: "below", [-1]: "above" }[side] ?? "across";
+    const heading =
+      threshold === null
+        ? "What changes the predicted class"
+        : `What takes it ${way} ${formatNumber(threshold, 6)}`;
     return [
-      html(
-        "h4",
-        {},
-        `What takes it ${store.predictions[row] > threshold ? "below" : "above"} ${threshold}`,
-      ),
+      html("h4", {}, heading),
       table(
         "flips",
         flips.slice(0, N_FLIPS).map(({ cells }) => cells),

@@ -1,7 +1,7 @@
 import { button, html, refill } from "./dom.js";
 import { capitalised, counted, formatNumber } from "./format.js";
 import { followKeys, followPointer } from "./gestures.js";
-import { averagesOf, groupsOf, legendKey, PENS } from "./lines.js";
+import { areSampled, averagesOf, groupsOf, legendKey, PENS } from "./lines.js";
 import { LOOK, Plot } from "./plot.js";
 
 /** The large view of one feature, with its caption and the legend of all panels. */
@@ -12,7 +12,7 @@ export class LargePanel {
     store.watch([...LOOK, "feature"], () => this.#caption());
     store.watch([...LOOK, "feature", "selection", "pinned"], () => this.#legend());
     this.plot = new Plot(this.find(".plot"), store);
-    if (store.data.rows) {
+    if (store.data.rows && tooltip) {
       followPointer(this.plot, tooltip, () => store.set({ selection: null, pinned: null }));
       followKeys(this.plot, tooltip);
     }
@@ -55,11 +55,10 @@ export class LargePanel {
     const entry = (pen, label) => html("span", {}, legendKey(pen, label));
     const remark = (text) => html("span", {}, text);
     const column = data.rows?.columns[state.colour];
-    const groups = groupsOf(store, feature).map(({ label, rows, pen }) => {
-      const text = column ? `${column.name}: ${label}` : label;
-      return button(legendKey(pen, text), () => store.select(rows, `${text}.`), {
-        title: "Select these rows",
-        class: state.selection ? "dimmed" : "", // as their curves are
+    const groups = groupsOf(store, feature).map(({ label, inFull, rows, pen }) => {
+      const text = (rule) => (column ? `${column.name}: ${rule}` : rule);
+      return button(legendKey(pen, text(label)), () => store.select(rows, `${text(inFull)}.`), {
+        title: `Select these rows${inFull === label ? "" : `: ${inFull}`}`,
       });
     });
     const labelOf = (model) => {
@@ -75,9 +74,24 @@ export class LargePanel {
       state.selection && entry(PENS.selection, "Average of the selected rows"),
       state.pinned !== null && entry(PENS.pinned, `Row ${data.rows.labels[state.pinned]}`),
       series.ale && entry(PENS.ale, "Accumulated local effects"),
+      series.outcomes && [
+        entry(PENS.actual, "Actual, \u00b1 2 standard errors"),
+        entry(PENS.predicted, "Predicted, for the same rows"),
+      ],
       state.centring === "none" &&
-        data.threshold !== null &&
-        entry(PENS.threshold, `Threshold ${data.threshold}`),
+        store.threshold !== null &&
+        entry(PENS.threshold, `Threshold ${formatNumber(store.threshold, 6)}`),
+      series.ale &&
+        remark(
+          "Local effects add up small steps, each measured only on rows that have such a value. " +
+            "Where they part from the average, that rests on rows unlike any in the data.",
+        ),
+      series.outcomes &&
+        state.centring !== "none" &&
+        remark("Actual and predicted are shifted with the average. Point at one for its value."),
+      groups.length > 0 &&
+        areSampled(store, series) &&
+        remark("A group's line is the average of its drawn rows, shaded to 2 standard errors."),
       state.colour === "subgroups" &&
         remark(
           series.subgroups

@@ -11,6 +11,8 @@ export const PENS = {
   refit: { colour: "var(--ink)", width: 0.7 },
   selection: { colour: "var(--selected)", width: 2.2, dash: "7 3" },
   ale: { colour: "var(--unsure)", width: 2, dash: "12 3 2 3" },
+  actual: { colour: "var(--actual)", width: 1.2, mark: "circle" },
+  predicted: { colour: "var(--actual)", width: 1.2, dash: "2 2", mark: "square" },
   hovered: { colour: "var(--link)", width: 2 },
   pinned: { colour: "var(--pinned)", width: 2.6 },
   curves: { colour: "var(--curve)", width: 1 },
@@ -44,11 +46,20 @@ export function groupsOf(store, feature) {
     if (!classes.isOrdered || nKnown > RAMP.length) return store.data.palette[code];
     return RAMP[Math.round((code * (RAMP.length - 1)) / Math.max(1, nKnown - 1))];
   };
-  return classes.labels.map((label, code) => ({
+  const groups = classes.labels.map((label, code) => ({
     label,
+    inFull: classes.inFull?.[code] ?? label,
+    column: colour,
+    code,
     rows: [...classes.codes.keys()].filter((row) => classes.codes[row] === code),
     pen: { colour: colourOf(code), width: 2.2, dash: DASHES[code] },
   }));
+  return groups.filter(({ rows }) => rows.length);
+}
+
+/** Whether the groups' averages rest on a sample of the rows. */
+export function areSampled({ data, state }, series) {
+  return data.rows?.labels.length < data.rows?.nGiven && !series.groupAverages[state.colour];
 }
 
 /** Draw `[path, pen]` pairs. All halos come first, so that none wipes out a line beside it. */
@@ -61,7 +72,15 @@ export function strokes(lines, scale = 1) {
   return svg("g", {}, paths("halo"), paths("line"));
 }
 
+/** A filled circle or an open square. */
+export function mark({ colour, mark }, x, y, size = 3.5) {
+  const style = `stroke: ${colour}; fill: ${mark === "circle" ? colour : "var(--paper)"}`;
+  const box = { x: x - size, y: y - size, width: 2 * size, height: 2 * size };
+  return svg("rect", { class: `mark ${mark}`, style, rx: mark === "circle" ? size : 0, ...box });
+}
+
 export function legendKey(pen, label) {
-  const key = svg("svg", { width: 26, height: 8 }, strokes([["M0,4H26", pen]]));
+  const parts = [strokes([["M0,4H26", pen]]), pen.mark && mark(pen, 13, 4)];
+  const key = svg("svg", { width: 26, height: 8 }, parts);
   return [key, html("span", {}, label)];
 }

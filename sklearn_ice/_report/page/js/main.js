@@ -1,5 +1,5 @@
 import { Cards } from "./cards.js";
-import { bindControls, bindFindings } from "./controls.js";
+import { bindControls, bindFindings, keepFocus, printFailedChecks } from "./controls.js";
 import { Inspector } from "./inspector.js";
 import { LargePanel } from "./large.js";
 import { Pair } from "./pair.js";
@@ -36,15 +36,17 @@ async function start(host) {
 
   const find = (selector) => report.querySelector(selector);
   const tooltip = new Tooltip(find(".tooltip"));
+  printFailedChecks(report, find(".large").cloneNode(true), store);
   const large = new LargePanel(find(".large"), store, tooltip);
   const reveal = () => {
     find(".explorer > .controls").scrollIntoView({ block: "start" });
     large.focus();
   };
   bindControls(find(".explorer"), store);
-  bindFindings(find(".findings"), store, reveal);
+  bindFindings(find(".findings"), find(".back"), store, reveal);
   new Cards(find(".gallery"), store, tooltip, reveal);
   if (store.data.rows) new Inspector(find(".inspector"), store);
   for (const pair of store.data.pairs) new Pair(find(".pairs"), pair, store, tooltip);
+  keepFocus(find(".explorer"), store, () => large.focus());
   store.announce();
 }

@@ -2,7 +2,7 @@ import { Bundle } from "./bundle.js";
 import { html, refill, svg } from "./dom.js";
 import { Frame, pathThrough } from "./frame.js";
 import { later } from "./later.js";
-import { averagesOf, groupsOf, PENS, strokes } from "./lines.js";
+import { areSampled, averagesOf, groupsOf, mark, PENS, strokes } from "./lines.js";
 import { paintCurves } from "./raster.js";
 import { resolveColour } from "./theme.js";
 
@@ -93,22 +93,28 @@ export class Plot {
     const { store, bundle, frame } = this;
     const { selection, centring } = store.state;
     this.#curves.classList.toggle("dimmed", Boolean(selection));
-    this.#paint(this.#selected, selection ? [{ rows: selection.rows, pen: PENS.selection }] : []);
+    const isSelected = new Set(selection?.rows);
+    const selected = (
+      this.groups.length ? this.groups : [{ ...selection, pen: PENS.selection }]
+    ).map(({ rows = [], pen }) => ({ rows: rows.filter((row) => isSelected.has(row)), pen }));
+    this.#paint(this.#selected, selected);
 
-    const { threshold } = store.data;
+    const { threshold } = store;
     const isInView = threshold !== null && frame.low < threshold && threshold < frame.high;
-    const groups = selection ? [{ rows: selection.rows, pen: PENS.selection }] : this.groups;
+    const groups = this.groups.map((group) => [bundle.averageOf(group), group.pen]);
     refill(
       this.#lines,
       centring === "none" && isInView && frame.rule(threshold, "threshold"),
+      areSampled(store, bundle.series) && groups.map(([mean, pen]) => this.#error(mean, pen)),
       this.#strokes([
-        [this.#localEffects(), PENS.ale],
-        ...averagesOf(store).map(({ model, pen }) => [
-          frame.stretches(bundle.averages[model]),
-          pen,
-        ]),
-        ...groups.map(({ rows, pen }) => [frame.stretches(bundle.meanOf(rows)), pen]),
+        [this.#through(bundle.localEffects), PENS.ale],
+        ...[
+          ...averagesOf(store).map(({ model, pen }) => [bundle.averages[model], pen]),
+          ...groups,
+          ...(selection ? [[bundle.meanOf(selection.rows), PENS.selection]] : []),
+        ].map(([track, pen]) => [frame.stretches(track), pen]),
       ]),
+      this.#outcomes(),
     );
   }
 
@@ -130,28 +136,55 @@ export class Plot {
 
   #band(ends) {
     const [lower, upper] = ends.map((track) => this.frame.stretches(track));
-    const outlines = lower.map((stretch, i) => [...stretch, ...upper[i].reverse()]);
+    const outlines = lower.map((stretch, i) => [...stretch, ...(upper[i] ?? []).reverse()]);
     return svg("path", { class: "band", d: pathThrough(outlines) });
   }
 
-  #localEffects() {
-    const { frame, bundle } = this;
-    const { x, y } = bundle.series.ale ?? { x: [] };
-    const vertices = [...x.keys()]
-      .filter((i) => bundle.low <= x[i] && x[i] <= bundle.window.high && Number.isFinite(y[i]))
-      .map((i) => [frame.x(x[i]), frame.y(y[i] + bundle.average.shift)]);
-    return vertices.length ? [vertices] : [];
+  /** Two standard errors around a mean. */
+  #error({ values, errors }, { colour }) {
+    const ends = [-2, 2].map((n) => ({
+      values: values.map((y, i) => y + n * errors[i]),
+      shift: 0,
+    }));
+    const band = this.#band(ends);
+    band.style.fill = colour;
+    return band;
+  }
+
+  #through(points) {
+    return points.length ? [points.map(({ x, y }) => [this.frame.x(x), this.frame.y(y)])] : [];
+  }
+
+  #outcomes() {
+    const { bundle, frame } = this;
+    const yOf = (value) => frame.y(value + bundle.average.shift);
+    const clamped = (value) => Math.min(Math.max(yOf(value), frame.top), frame.bottom);
+    const bars = bundle.outcomes
+      .filter(({ stderr }) => stderr > 0)
+      .map(({ x, actual, stderr }) =>
+        [-2, 2].map((n) => [frame.x(x), clamped(actual + n * stderr)]),
+      );
+    const joined = bundle.outcomes.filter(
+      ({ x }) => !bundle.scale.levels && x <= bundle.window.high,
+    );
+    const lineOf = (key) => joined.map((bin) => ({ x: bin.x, y: bin[key] + bundle.average.shift }));
+    return [
+      this.#strokes([[bars, PENS.actual]]),
+      ["predicted", "actual"].map((key) => [
+        this.#strokes([[this.#through(lineOf(key)), PENS[key]]]),
+        bundle.outcomes.map((bin) =>
+          mark(PENS[key], frame.x(bin.x), yOf(bin[key]), this.isLarge ? 3.5 : 2),
+        ),
+      ]),
+    ].flat(3);
   }
 
   /** A row's curve, with a dot at its own value. */
   #row(row, pen, className) {
     const { bundle, frame } = this;
     const track = bundle.tracks[row];
-    const observed = bundle.scale.observed[row];
-    const beside = bundle.segments.find(({ apart }) => apart?.place === observed);
-    const x = beside ? (beside.x0 + beside.x1) / 2 : observed;
-    const hasDot =
-      (beside || (bundle.low <= x && x <= bundle.window.high)) && Number.isFinite(track.own);
+    const x = bundle.placeOf(bundle.scale.observed[row]);
+    const hasDot = Number.isFinite(x + track.own);
     const centre = { cx: frame.x(x), cy: frame.y(track.own), r: this.isLarge ? 4.5 : 3 };
     const dot =
       hasDot && svg("circle", { class: "dot", style: `stroke: ${pen.colour}`, ...centre });

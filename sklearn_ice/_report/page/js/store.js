@@ -54,6 +54,11 @@ export class Store {
     return this.data.rows.predictions[this.state.model][this.state.output];
   }
 
+  /** Where the decision changes, or null if no one number tells. */
+  get threshold() {
+    return this.data.thresholds[this.state.model][this.state.output];
+  }
+
   get quantity() {
     return this.data.outputs[this.state.output].quantity;
   }

@@ -5,14 +5,15 @@ const OFFSET = 14;
 export class Tooltip {
   constructor(element) {
     this.element = element;
+    element.parentElement.addEventListener("pointerdown", () => this.hide(), { capture: true });
   }
 
   /** Show some lines beside a point of `owner`, on whichever side has room. */
-  show(owner, x, y, lines) {
+  show(owner, { x, y, lines }) {
     const { element } = this;
     refill(
       element,
-      lines.map((line) => html("p", {}, line)),
+      lines.filter(Boolean).map((line) => html("p", {}, line)),
     );
     element.hidden = false;
     const from = owner.getBoundingClientRect();
