@@ -18,6 +18,5 @@ display = ICEDisplay.from_estimator(
     centered=True,
     color_by="Records",
     subsample=300,
-    random_state=0,
 )
 display.figure_.savefig(Path(__file__).with_suffix(".png"), dpi=130)

@@ -32,7 +32,7 @@ model.fit(X, y)
 
 # %%
 # The bare call draws the twelve features with the largest effect.
-display = ICEDisplay.from_estimator(model, X, random_state=0)
+display = ICEDisplay.from_estimator(model, X)
 
 # %%
 # The summary puts numbers on the panels, in units of probability. The display kept a sample, so
@@ -47,5 +47,5 @@ print(find_subgroups(result, "Seniority"))
 # %%
 # ``color_by="auto"`` draws those rules, and finds others for each further panel.
 display = ICEDisplay.from_estimator(
-    model, X, ["Seniority", "Amount"], centered=True, color_by="auto", random_state=0
+    model, X, ["Seniority", "Amount"], centered=True, color_by="auto"
 )

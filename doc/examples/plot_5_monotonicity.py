@@ -35,7 +35,7 @@ print(reversals.head(3))
 # The three worst cases, over the whole range of incomes.
 worst = reversals["position"].head(3)
 display = ICEDisplay.from_estimator(
-    network, X, ["Income"], percentiles=(0, 1), highlight=worst, subsample=200, random_state=0
+    network, X, ["Income"], percentiles=(0, 1), highlight=worst, subsample=200
 )
 
 # %%

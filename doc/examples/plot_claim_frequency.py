@@ -1,5 +1,5 @@
 """
-AxisSpec frequency, with exposure
+Claim frequency, with exposure
 ==============================
 
 How does the yearly claim rate of a motor policy depend on its driver and its car? Policies were in

@@ -19,14 +19,20 @@ X = X.filter(like="mean ")
 inputs = torch.tensor(X.to_numpy(), dtype=torch.float32)
 targets = torch.tensor(1 - is_benign.to_numpy(), dtype=torch.float32)[:, None]
 
+
+class Network(nn.Module):
+    def __init__(self, n_inputs):
+        super().__init__()
+        self.scale = nn.BatchNorm1d(n_inputs, eps=1e-8)
+        self.hidden, self.out = nn.Linear(n_inputs, 32), nn.Linear(32, 1)
+
+    def forward(self, x):
+        x = self.hidden(self.scale(x)).tanh()
+        return self.out(nn.functional.dropout(x, 0.2, self.training))
+
+
 torch.manual_seed(0)
-network = nn.Sequential(
-    nn.BatchNorm1d(X.shape[1], eps=1e-8),
-    nn.Linear(X.shape[1], 32),
-    nn.Tanh(),
-    nn.Dropout(0.2),
-    nn.Linear(32, 1),
-)
+network = Network(X.shape[1])
 optimizer = torch.optim.Adam(network.parameters(), lr=0.01, weight_decay=0.003)
 for _ in range(200):
     optimizer.zero_grad()

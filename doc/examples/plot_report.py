@@ -22,7 +22,7 @@ loans = loans.astype(dict.fromkeys(["Home", "Marital", "Records", "Job"], "categ
 X, y = loans.drop(columns="Status"), loans["Status"]
 model = HistGradientBoostingClassifier(max_depth=3, random_state=0).fit(X, y)
 
-checks = {"monotone": {"Income": "increasing"}, "protected": ["Marital"], "threshold": 0.5}
+checks = {"monotone": {"Income": "increasing"}, "protected": ["Marital"]}
 report = ICEReport.from_estimator(model, X, title="Credit model review", **checks)
 report  # noqa: B018
 

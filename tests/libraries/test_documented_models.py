@@ -12,13 +12,16 @@ import tf_keras
 from catboost import CatBoostClassifier, CatBoostRegressor
 from flaml import AutoML
 from glum import GeneralizedLinearRegressor
+from lifelines import CoxPHFitter, WeibullAFTFitter
 from lightgbm import LGBMClassifier, LGBMRegressor
 from scikeras.wrappers import KerasClassifier
 from sklearn.cluster import KMeans
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import PoissonRegressor
 from sklearn.svm import SVC
+from sksurv.ensemble import GradientBoostingSurvivalAnalysis, RandomSurvivalForest
 from sksurv.linear_model import CoxPHSurvivalAnalysis
+from sksurv.tree import SurvivalTree
 from sksurv.util import Surv
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 from torch import nn
@@ -28,6 +31,7 @@ from sklearn_ice import individual_conditional_expectation as ice
 from tests.model.helpers import COUNT, EXPOSURE, FRAME, LEVEL
 
 X, IS_HIGH = FRAME.to_numpy(), LEVEL // 2
+SURVIVAL = Surv.from_arrays(LEVEL > 0, EXPOSURE)
 CAT = {"iterations": 3, "verbose": 0, "allow_writing_files": False}
 PAGE = (Path(__file__).parents[2] / "doc" / "models.rst").read_text()
 TABLE = re.findall(r"\* - (.+)\n +- (\w+).*\n +- ``(\w+)``\n", PAGE)
@@ -44,7 +48,7 @@ def sequential(*head):
 
 class Own(nn.Linear):
     def forward(self, x):
-        return super().forward(x) ** 2
+        return 2 * super().forward(x).relu()
 
 
 def automl():
@@ -85,11 +89,9 @@ EXAMPLES = {
             network(keras, "softmax"), loss="sparse_categorical_crossentropy", verbose=0
         ).fit(X, LEVEL)
     ],
-    "torch ``Sequential``, with a softmax or a sigmoid": lambda: [sequential(nn.Sigmoid())],
-    "torch module of your own, with another head": lambda: [Own(3, 1)],
-    "skorch regressor of a ``Sequential``": lambda: [
-        skorch.NeuralNetRegressor(sequential()).initialize()
-    ],
+    "torch module, with a softmax or a sigmoid": lambda: [sequential(nn.Sigmoid())],
+    "torch module, with another head": lambda: [Own(3, 1)],
+    "skorch regressor": lambda: [skorch.NeuralNetRegressor(sequential()).initialize()],
     "statsmodels logit, probit, multinomial or ordinal fit": lambda: [
         *(kind(IS_HIGH, X).fit(disp=0) for kind in (sm.Logit, sm.Probit)),
         *(kind(LEVEL, X).fit(disp=0) for kind in (sm.MNLogit, OrderedModel)),
@@ -101,8 +103,14 @@ EXAMPLES = {
     "glum regression": lambda: [GeneralizedLinearRegressor(alpha=1).fit(X, COUNT)],
     "FLAML regression": lambda: [automl()],
     "pyGAM ``LogisticGAM``": lambda: [pygam.LogisticGAM(n_splines=5).fit(X, IS_HIGH)],
-    "scikit-survival Cox model": lambda: [
-        CoxPHSurvivalAnalysis().fit(X, Surv.from_arrays(LEVEL > 0, EXPOSURE))
+    "scikit-survival Cox model": lambda: [CoxPHSurvivalAnalysis().fit(X, SURVIVAL)],
+    "scikit-survival tree, forest or boosting": lambda: [
+        SurvivalTree().fit(X, SURVIVAL),
+        RandomSurvivalForest(3).fit(X, SURVIVAL),
+        GradientBoostingSurvivalAnalysis(n_estimators=3).fit(X, SURVIVAL),
+    ],
+    "lifelines regression, on a data frame": lambda: [
+        kind().fit(FRAME.assign(time=EXPOSURE), "time") for kind in (CoxPHFitter, WeibullAFTFitter)
     ],
     "A function of ``X``": lambda: [lambda X: X[:, 0]],
 }
@@ -115,5 +123,5 @@ def test_every_row_has_examples():
 @pytest.mark.parametrize(("name", "drawn", "engine"), TABLE)
 def test_a_row(name, drawn, engine, no_job_is_small):
     for model in EXAMPLES[name]():
-        result = ice(model, X, [0], grid_resolution=10)
+        result = ice(model, FRAME if "data frame" in name else X, [0], grid_resolution=10)
         assert (result.quantity.scale, result.method) == (drawn, engine), result.fallback_reason
