@@ -20,6 +20,7 @@ from sklearn_ice import (
     ICEDisplay,
     ICEResult,
     compare_models,
+    compare_outcomes,
     find_flips,
     find_subgroups,
     summarize_features,
@@ -224,7 +225,7 @@ def test_cut_and_foreign_files_are_refused(path):
             ICEResult.load(path)
 
 
-@pytest.mark.parametrize("name", ["result-0.1.pickle", "result-0.2.pickle", "result-0.2.zip"])
+@pytest.mark.parametrize("name", sorted(x.name for x in STORED.glob("result-?.?.*")))
 def test_results_stored_by_a_release_still_open(name):
     """Each file holds ice(x0 * sign(x1)) for the rows below."""
     file = STORED / name
@@ -236,6 +237,12 @@ def test_results_stored_by_a_release_still_open(name):
     display = ICEDisplay(result).plot(centered="observed", show_support=True, highlight=[1])
     assert display.lines_.shape == (1, 2, 41)
     assert len(result.to_frame()) == 40 * 45
+
+
+def test_stored_outcomes_still_open():
+    """Its y counts the rows."""
+    table = compare_outcomes(ICEResult.load(STORED / "result-0.3.zip"), "x0")
+    assert table["actual"].tolist() == [17.5, 18.5, 19.5, 20.5, 21.5]
 
 
 def test_a_pickle_of_the_first_release_opens_whole(path):
