@@ -60,4 +60,5 @@ def job_for(model: CheckedModel, sweeps: list[SweepValues], n_rows: int) -> Job:
         model.method,
         model.workers.n_threads,
         cache=model.cache,
+        is_patient=model.is_patient,
     )

@@ -26,8 +26,8 @@ from sklearn_ice._versions import __version__
 class CheckedModel:
     """Nothing is predicted until the outputs are asked for."""
 
-    def __init__(self, estimator: Any, data: Dataset, options: Options) -> None:
-        self.estimator, self.method = estimator, options.method
+    def __init__(self, estimator: Any, data: Dataset, options: Options, is_patient: bool) -> None:
+        self.estimator, self.method, self.is_patient = estimator, options.method, is_patient
         self.request = Request(**{one.name: getattr(options, one.name) for one in fields(Request)})
         # The table is that of the data, with the model's keywords that follow the rows.
         predictor, self.table = self.request.prepare(estimator, data.table)

@@ -52,17 +52,27 @@ class Explainer:
     _binners: dict[Hashable, OutcomeBinner] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, models: Any, X: Any, options: Options, highlight: Any = None) -> Self:
-        """For a model, a dict of rivals, or a list of refits."""
+    def of(
+        cls,
+        models: Any,
+        X: Any,
+        options: Options,
+        highlight: Any = None,
+        *,
+        is_patient: bool = False,
+    ) -> Self:
+        """For a model, a dict of rivals, or a list of refits. See `Job` for `is_patient`."""
         data, progress = Dataset.checked(X, options, highlight), Progress(options.verbose)
         if not are_several(models):
-            checked: dict[Hashable, CheckedModel] = {None: CheckedModel(models, data, options)}
+            checked: dict[Hashable, CheckedModel] = {
+                None: CheckedModel(models, data, options, is_patient)
+            }
         else:
             check_several(models)
             checked = {}
             for name, model in models.items() if isinstance(models, Mapping) else enumerate(models):
                 try:
-                    checked[name] = CheckedModel(model, data, options)
+                    checked[name] = CheckedModel(model, data, options, is_patient)
                 except Exception as error:
                     error.add_note(f"Raised while sklearn_ice was checking model {name!r}.")
                     raise

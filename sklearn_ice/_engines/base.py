@@ -85,6 +85,8 @@ class Job:
     # How far the rounding of those steps may take the model from any engine.
     tolerance: float = 0.0
     cache: Cache = field(default_factory=dict)
+    # Whether slow work follows, beside which a few tenths of a second beat loading the compiler.
+    is_patient: bool = False
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"cache": {}}  # their keys mean nothing in another process

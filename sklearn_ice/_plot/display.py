@@ -311,7 +311,7 @@ class ICEDisplay(DisplayAttributes):
         (4, 3)
         """
         options, style = Options.among(locals()), Style.among(locals())
-        explainer = Explainer.of(estimator, X, options, highlight)
+        explainer = Explainer.of(estimator, X, options, highlight, is_patient=True)
         data = explainer.data
         kinds_for(kind, data.entries(features))
         check_axes(ax, None, figsize)

@@ -21,12 +21,13 @@ from sklearn_ice._engines.base import (
     rows_within_budget,
 )
 from sklearn_ice._engines.blocks import in_blocks
-from sklearn_ice._engines.trees import leaves, plain
+from sklearn_ice._engines.trees import by_leaf, leaves, plain
 from sklearn_ice._engines.trees.ensemble import Ensemble
 from sklearn_ice._engines.trees.sweeps import TreeSweeps, run_starts
 
 # Gives the sums (outputs, rows, points) of a block of rows; and how many rows it likes at once.
 _Summer = tuple[Callable[[slice], np.ndarray], int]
+_PATIENCE = 3  # times the work of a small job
 _ROW_SWEEP_COST = 4  # in NumPy, where the cells of a row sweep share far less than a sweep's
 
 
@@ -47,8 +48,9 @@ class Trees(Engine):
 
     def curves(self, rows: Table) -> np.ndarray:
         values, n_points = self._encode(rows), len(self.is_run_start)
-        kernels = self._kernels(1)
-        if kernels is None:
+        if self._is_quick_by_leaf():
+            summer = self._by_leaf(values)
+        elif (kernels := self._kernels(1)) is None:
             grid, owners, starts = self.sweeps
             cells = grid[None, owners < len(starts) - 2]
             summer = self._plain(values, owners, starts, cells, self.is_run_start[None])
@@ -129,6 +131,20 @@ class Trees(Engine):
             return load_kernels("trees.kernels")
         except UnsupportedModel:
             return None
+
+    def _is_quick_by_leaf(self) -> bool:
+        job, ensemble = self.job, self.ensemble
+        per_cell = by_leaf.cost(ensemble.nodes, job.n_rows) / (job.n_rows * len(self.is_run_start))
+        is_small = job.is_small(per_cell / _PATIENCE if job.is_patient else ensemble.n_trees)
+        return is_small and per_cell < ensemble.n_trees and len(ensemble.columns) > 0
+
+    def _by_leaf(self, values: np.ndarray) -> _Summer:
+        ensemble = self.ensemble
+        self.kernel = kernel = self.kernel or by_leaf.ByLeaf(
+            ensemble.nodes, self.sweeps, ensemble.n_sums
+        )
+        size = rows_within_budget(kernel.n_terms)
+        return lambda block: ensemble.scaled(kernel.totals(values[block])), size
 
     def _fill(self, values: np.ndarray, block: slice) -> np.ndarray:
         sums = np.empty((self.ensemble.n_sums, len(values[block]), len(self.is_run_start)))

@@ -57,6 +57,16 @@ class Paths(NamedTuple):
             child == roots[node] + nodes.right[node],
         )
 
+    def met(self, nodes: Nodes, conditions: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """For each condition, as packed bits, which of the `points` (columns, n) take its steps."""
+        counts = np.diff(self.first_step)[conditions]
+        firsts = counts.cumsum() - counts
+        steps = np.repeat(self.first_step[conditions] - firsts, counts) + np.arange(counts.sum())
+        splits, split_of = np.unique(self.node[steps], return_inverse=True)
+        ways = np.packbits(goes_right_at(nodes, splits[:, None], points[nodes.column[splits]]), 1)
+        taken = np.array([~ways, ways])[self.goes_right[steps].astype(int), split_of]
+        return np.bitwise_and.reduceat(taken, firsts)
+
 
 class Shares(NamedTuple):
     """The share of the rows' weight that meets a leaf's conditions."""
@@ -101,8 +111,9 @@ def sums(
     level, alone = _weighted(values, shares.whole), shares.freed[:, 0]
     meets, main = {}, {}
     for j in {j for entry in entries for j in entry}:
-        own = by_sweep[j]
-        meets[j] = _met_by_points(nodes, paths, own, sweeps.grid[:, : np.diff(sweeps.starts)[j]])
+        own, n_points = by_sweep[j], np.diff(sweeps.starts)[j]
+        met = paths.met(nodes, own, sweeps.grid[:, :n_points])
+        meets[j] = np.unpackbits(met, axis=1, count=n_points).astype(float)
         changes = meets[j] * alone[own, None] - shares.whole[leaf[own], None]
         main[j] = _weighted(values[leaf[own]], changes)
 
@@ -129,18 +140,3 @@ def sums(
 
 def _weighted(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
     return np.einsum("ls,l...->s...", values, shares)  # not BLAS, whose sums vary with its threads
-
-
-def _met_by_points(
-    nodes: Nodes, paths: Paths, conditions: np.ndarray, grid: np.ndarray
-) -> np.ndarray:
-    """(conditions, points): 1 where a point takes all of a condition's steps, else 0."""
-    counts = np.diff(paths.first_step)[conditions]
-    firsts = counts.cumsum() - counts
-    steps = np.repeat(paths.first_step[conditions] - firsts, counts) + np.arange(counts.sum())
-    splits, split_of = np.unique(paths.node[steps], return_inverse=True)
-    points = grid[nodes.column[splits]]
-    ways = goes_right_at(nodes, splits.repeat(grid.shape[1]), points.ravel()).reshape(points.shape)
-    taken = np.packbits([~ways, ways], axis=2)[paths.goes_right[steps].astype(int), split_of]
-    met = np.bitwise_and.reduceat(taken, firsts)
-    return np.unpackbits(met, axis=1, count=grid.shape[1]).astype(float)

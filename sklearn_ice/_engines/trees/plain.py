@@ -102,14 +102,15 @@ def _descend(
 
 
 def goes_right_at(nodes: Nodes, node: np.ndarray, value: np.ndarray) -> np.ndarray:
+    """`node` has the shape of `value`, or is a column beside it."""
     goes_right = ~(value <= nodes.threshold[node])
     if len(nodes.sets):
         by_set = np.flatnonzero(nodes.category_set[node] >= 0)
         is_code = (value[by_set] >= 0) & (value[by_set] < nodes.sets.shape[1])
         codes = np.where(is_code, value[by_set], 0).astype(int)
         goes_right[by_set] = ~(is_code & nodes.sets[nodes.category_set[node[by_set]], codes])
-    missing = np.flatnonzero(np.isnan(value))
-    goes_right[missing] = nodes.missing_goes_right[node[missing]]
+    if (is_missing := np.isnan(value)).any():
+        np.copyto(goes_right, nodes.missing_goes_right[node], where=is_missing)
     return goes_right
 
 
