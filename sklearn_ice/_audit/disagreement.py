@@ -26,7 +26,7 @@ def rival_findings(builder: FindingsBuilder) -> Iterator[Finding]:
             check="disagreement",
             rows=rows,
             headline=f"Models {words.series(found.between)} disagree about "
-            f"{builder.name(key.feature)}.",
+            f"{builder.name(key.feature)}{builder.in_output(key.output)}.",
             detail=f"Of an effect of {effect} on the {builder.quantity(key.output)}, they "
             f"typically differ by {distance}, and by more than half for {builder.share(rows)}.",
             particulars=f"The averages go opposite ways at {words.shortened(where)}."

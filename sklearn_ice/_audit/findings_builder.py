@@ -36,6 +36,10 @@ class FindingsBuilder:
     def name(self, feature: Hashable) -> str:
         return self._aliases.get(feature, str(feature))
 
+    def in_output(self, output: int) -> str:
+        """The end of a headline, which names the output if there are several."""
+        return f", in the {self.quantity(output)}" if self.has_outputs else ""
+
     def quantity(self, output: int) -> str:
         return words.quantity(self.result, output)
 

@@ -76,7 +76,7 @@ def _with_rules(builder: FindingsBuilder, key: Key) -> Finding | None:
     return builder.note(
         check="subgroups",
         headline=f"The average curve of {name} misleads for {builder.share(rows)}"
-        f"{_of(builder, key)}.",
+        f"{builder.in_output(key.output)}.",
         detail=_partner(builder, key),
         particulars=f"{opening} {one}; but {other}.",
         in_full=tuple(
@@ -101,7 +101,7 @@ def _without(builder: FindingsBuilder, key: Key) -> Finding | None:
     return builder.note(
         check="subgroups",
         headline=f"{builder.name(key.feature)} acts differently from row to row"
-        f"{_of(builder, key)}.",
+        f"{builder.in_output(key.output)}.",
         detail=detail.strip(),
         covers=builder.covers(key.feature),
         **key._asdict(),
@@ -111,10 +111,6 @@ def _without(builder: FindingsBuilder, key: Key) -> Finding | None:
 def _for(groups: Subgroups, group: int) -> str:
     rows = words.counted(groups.table["rows"][group], "row")
     return f"for the {rows} where {words.rule(groups._rules[group])}"
-
-
-def _of(builder: FindingsBuilder, key: Key) -> str:
-    return f", in the {builder.quantity(key.output)}" if builder.has_outputs else ""
 
 
 def _partner(builder: FindingsBuilder, key: Key) -> str:

@@ -121,7 +121,7 @@ class ReportData:
             notes += [f"The values of {names}, which may identify people."]
         if self.disclosure.include_rows and not self.disclosure.shows_labels(first.sample):
             notes += ["The rows' labels. A row goes by its position in the table, from 0."]
-        unasked = {one.name: "it was not asked for" for one in first.sample.schema}
+        unasked = {one.name: "not asked for" for one in first.sample.schema}
         by_reason: dict[str, list[Hashable]] = {}
         for name, reason in (unasked | first.omitted | first.skipped).items():
             if name not in first.curves:

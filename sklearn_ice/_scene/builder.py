@@ -87,7 +87,10 @@ class PanelBuilder:
             name, output, is_stepped=not options.derivative, has_bars=has_bars, beside=beside
         )
         y_label = wording.y_label(
-            self.result, output if names_output else None, options, kind == "average"
+            self.result,
+            output if names_output else None,
+            options,
+            is_average=kind == "average" and not curves.outcomes,
         )
         if not is_alone:  # the averages carry the models' names, so they are always there
             kind = "both" if kind == "individual" else "average"

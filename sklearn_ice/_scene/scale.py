@@ -10,6 +10,7 @@ from sklearn_ice._messages import level_text, level_texts
 from sklearn_ice._result import Axis
 
 _UNITS_PER_DAY = {"days": 1, "hours": 24, "minutes": 24 * 60, "seconds": 24 * 60 * 60}
+_LEAST_END_STEP = 0.03  # of the axis
 _APART_GAP = 0.16  # before the first special or missing point, as a share of the range
 
 
@@ -103,11 +104,23 @@ def scale_of(
         x = axis.positions * factor + origin
         order = np.arange(len(x)) if (np.diff(x) < 0).all() else axis.ascending
         if is_stepped and axis.edges is not None:
-            edges = axis.edges * factor + origin
+            edges = _step_edges(axis, axis.edges) * factor + origin
         ends = x if edges is None else edges
         apart_x = ends.max() + apart_shares(axis.n_apart) * (np.ptp(ends) or 1)
     every = np.append(order, np.arange(len(order), len(axis)))
     return Scale(name, axis, every, x[order], edges, unit, origin, apart_x)
+
+
+def _step_edges(axis: Axis, edges: np.ndarray) -> np.ndarray:
+    """A threshold may lie on the lowest or the highest value, whose step must still be seen."""
+    if axis.kind == "integer":
+        return np.array([edges[0], *np.floor(axis.borders) + 0.5, edges[-1]])
+    if axis.specials or len(edges) < 3:  # beside special values, the outer steps may end here
+        return edges
+    least = _LEAST_END_STEP * np.ptp(edges)
+    return np.array(
+        [min(edges[0], edges[1] - least), *edges[1:-1], max(edges[-1], edges[-2] + least)]
+    )
 
 
 def apart_shares(count: int) -> np.ndarray:

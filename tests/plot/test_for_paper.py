@@ -9,6 +9,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.legend import Legend
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeRegressor
+from xgboost import XGBRegressor
 
 from sklearn_ice import ICEDisplay
 
@@ -82,3 +86,21 @@ def test_wide_characters_do_not_overlap_and_get_one_message():
     assert ["font.family" in str(one.message) for one in caught] == [True]
     boxes = [ax.xaxis.label.get_window_extent() for ax in display.axes_.flat]
     assert not any(a.overlaps(b) for a, b in pairwise(boxes))
+
+
+@pytest.mark.parametrize("dtype", [int, float])
+@pytest.mark.parametrize("last", [DecisionTreeRegressor(), XGBRegressor()], ids=["tree", "xgb"])
+@pytest.mark.parametrize("steps", [[], [StandardScaler()]], ids=["bare", "scaled"])
+def test_a_threshold_on_the_lowest_or_highest_value_hides_no_step(steps, last, dtype):
+    flag = (X[["a"]] > 0).astype(dtype)
+    fitted = make_pipeline(*steps, last).fit(flag, flag["a"])
+    x, y = ICEDisplay.from_estimator(fitted, flag, grid_method="splits").lines_[0, 0, -1].get_data()
+    assert (np.diff(x) > 0.02).all()
+    for start, end, height in zip(x, x[1:], y):
+        inside = pd.DataFrame({"a": [(start + end) / 2]}).round(9 * (dtype is float)).astype(dtype)
+        assert fitted.predict(inside)[0] == pytest.approx(height, abs=1e-6)
+
+
+def test_an_axis_with_outcomes_says_what_is_predicted():
+    display = ICEDisplay.from_estimator(model, X, ["a"], y=model(X), kind="average")
+    assert display.axes_[0, 0].get_ylabel() == "Prediction"
