@@ -18,14 +18,14 @@ N_REFITS, N_TRIALS = 100, 200
 
 def speed():
     rng = np.random.default_rng(0)
-    data = pd.DataFrame(rng.integers(0, 1000, (100_000, 10))).add_prefix("x")
+    data = pd.DataFrame(rng.integers(0, 1000, (1500, 10))).add_prefix("x")
     names = list(data)
     data["y"] = (rng.logistic(size=len(data)) < (data["x0"] - data["x1"]) / 300).astype(int)
     fit = smf.logit(f"y ~ {' + '.join(names)}", data).fit(disp=0)
     ours, _ = warm(partial(average_effects, fit, data, names))
     ends = {name: data[name].quantile([0.25, 0.75], "nearest").tolist() for name in names}
     theirs, _ = warm(partial(marginaleffects.avg_comparisons, fit, variables=ends, vcov=False))
-    work = "a logit, 100,000 rows, 10 features"
+    work = "a logit, 1,500 rows, 10 features"
     return {"work": work, "result": f"{duration(ours)}, {times(theirs / ours)} marginaleffects"}
 
 
