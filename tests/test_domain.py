@@ -44,6 +44,7 @@ def tenure(X):
     return np.where(X["days"] == 365_243, -3, X["days"] / 1000) + 0.1 * X["u"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "keywords"),
     [

@@ -16,6 +16,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 N_SEEDS = int(os.environ.get("ICE_RANDOM_AUDITS", "8"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(N_SEEDS))
 def test_pipelines_and_wrappers(seed, record_property):
     model, X = working_problem(seed)

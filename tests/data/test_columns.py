@@ -119,6 +119,7 @@ def strict_model(training):
     return predict
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("resolution", [6, 100])
 @pytest.mark.parametrize(("container", "kind", "gaps"), CASES)
 def test_curves_are_the_model_at_the_reported_grid(container, kind, gaps, resolution):

@@ -52,6 +52,7 @@ def test_every_container_gives_the_curves_of_an_array(container, method):
         np.testing.assert_allclose(curves.individual, truth, atol=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("container", [sparse.csc_matrix, sparse.coo_array])
 def test_a_sparse_matrix_stays_sparse(container):
     X = container(sparse.eye_array(50_000, 200_000, dtype=np.float32))  # 40 GB if dense

@@ -78,6 +78,7 @@ def test_a_model_that_is_off_gets_a_finding_with_its_stretch():
     assert f"against an actual {Y[rows].mean():.2f}" in finding["message"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_a_right_model_stays_quiet(seed):
     rng = np.random.default_rng(seed)

@@ -79,6 +79,7 @@ def test_random_sums_of_trees(seed, shortcuts):
     assert shortcuts == [True, True]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("last", [Ridge(), ensemble.GradientBoostingRegressor(n_estimators=5)])
 def test_behind_an_encoder(last, shortcuts):
     X, y = table(n_rows=80, dtype=object, gaps=False)

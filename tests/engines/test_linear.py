@@ -15,6 +15,7 @@ pytestmark = pytest.mark.filterwarnings(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(MODELS))
 def test_every_model_and_response(name):
     model = dict(all_estimators())[name.removeprefix("sklearn.")]()

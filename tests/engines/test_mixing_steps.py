@@ -40,6 +40,7 @@ def count_rows(monkeypatch, kind):
     return seen
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("response", ["decision_function", "predict"])
 @pytest.mark.parametrize(
     ("final", "engine"),

@@ -75,6 +75,7 @@ def prepared(encoder, final, **settings):
     return clone(make_pipeline(columns, final))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["trees", "linear", "kernel"])
 @pytest.mark.parametrize("step", NUMERIC_STEPS, ids=lambda step: type(step).__name__)
 def test_numeric_steps(step, engine):

@@ -37,6 +37,7 @@ def stack(*models, **settings):
     return ensemble.StackingClassifier(members, cv=2, **settings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "task", "engine"),
     [

@@ -10,6 +10,7 @@ def claims(X, exposure, power=(1,)):
     return exposure * np.exp(X["u"]) ** power[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hold", [np.asarray, list, pd.Series])
 @pytest.mark.parametrize("options", [{}, {"max_samples": 40}, {"subsample": 9, "n_jobs": 2}])
 def test_an_array_follows_its_rows(hold, options):

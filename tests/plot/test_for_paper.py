@@ -88,6 +88,7 @@ def test_wide_characters_do_not_overlap_and_get_one_message():
     assert not any(a.overlaps(b) for a, b in pairwise(boxes))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", [int, float])
 @pytest.mark.parametrize("last", [DecisionTreeRegressor(), XGBRegressor()], ids=["tree", "xgb"])
 @pytest.mark.parametrize("steps", [[], [StandardScaler()]], ids=["bare", "scaled"])

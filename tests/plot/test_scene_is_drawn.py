@@ -97,6 +97,7 @@ def test_each_rival_has_its_own_panel_of_a_pair():
     assert len({image.get_clim() for image in display.heatmaps_.flat}) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("models", [model, RIVALS], ids=["result", "comparison"])
 def test_a_saved_result_gives_the_same_figure(models, tmp_path):
     options = {"grid_resolution": 5, "subsample": 30, "ale": True}

@@ -16,6 +16,7 @@ from sklearn_ice._audit import scanning, stats
 from tests.report.reading import finding, payload
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -51,6 +52,7 @@ def test_working_in_pieces_changes_nothing(loans, monkeypatch):
     assert payload(pieces)["findings"] == payload(whole)["findings"]
 
 
+@pytest.mark.slow
 def test_the_caps_hold_for_all_batches_together(monkeypatch):
     X = np.random.default_rng(0).normal(size=(200, 30))
 
@@ -153,6 +155,7 @@ def test_each_output_is_checked():
         assert finding(report, "protected", output=name)["rows"] == len(flips)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("response", ["auto", "log_odds"])
 @pytest.mark.parametrize(
     "model", [LogisticRegression(C=0.01), RandomForestClassifier(6, random_state=0)]

@@ -27,6 +27,7 @@ def side_by_side(*branches):
     return shaken(keras.Model(inputs, outputs))
 
 
+@pytest.mark.slow
 def test_every_activation():
     names = [name for name in NAMED if name not in ("exponential", "softmax", "log_softmax")]
     in_tensorflow = [tf.nn.relu, tf.nn.leaky_relu, tf.nn.gelu, tf.nn.selu, tf.nn.tanh]

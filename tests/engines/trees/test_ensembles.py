@@ -29,6 +29,7 @@ MODELS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("model", "task"), MODELS, ids=repr)
 def test_every_ensemble(model, task):
     X, y = numbers(task, gaps=not isinstance(model, AdaBoostClassifier | AdaBoostRegressor))

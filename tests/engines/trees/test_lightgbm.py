@@ -34,6 +34,7 @@ MODELS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "settings", "task"), MODELS, ids=str)
 def test_every_objective(kind, settings, task):
     X, y = numbers(task, gaps=True)

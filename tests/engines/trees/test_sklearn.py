@@ -40,6 +40,7 @@ MODELS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("model", "task"), MODELS, ids=repr)
 def test_every_model(model, task):
     X, y = numbers(task, gaps=not isinstance(model, Boosted | BoostedClassifier))
