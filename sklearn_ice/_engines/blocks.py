@@ -1,14 +1,18 @@
 """Fill an engine's output a block of rows at a time, so that each block is finished in cache."""
 
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from math import prod
+from typing import Any, TypeVar
 
 import numpy as np
 
 from sklearn_ice._engines.links import Link
 
 CELLS_IN_CACHE = 2**17
+
+T = TypeVar("T")
 
 
 def aligned(shape: int | tuple[int, ...], dtype: np.dtype | type) -> np.ndarray:
@@ -35,10 +39,25 @@ def in_blocks(
         rows = slice(first, first + rows_per_block)
         responses[:, rows] = link(score(rows))
 
-    # numba's own thread pool survives neither a fork nor two callers; a fresh one does.
-    pool = ThreadPoolExecutor(n_threads)
-    try:
-        list(pool.map(fill, range(0, n_rows, rows_per_block)))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)  # on Ctrl-C, return at once
+    on_threads(fill, range(0, n_rows, rows_per_block), n_threads)
     return responses
+
+
+def on_threads(function: Callable[[Any], T], items: Sequence[Any], n_threads: int) -> list[T]:
+    """The function of each item. The calling thread works too, since a new one is slow to start."""
+    places, results = iter(range(len(items))), {}
+
+    def work() -> None:
+        try:
+            for place in places:
+                results[place] = function(items[place])
+        finally:
+            deque(places, maxlen=0)  # after an error or Ctrl-C, leave nothing for the others
+
+    # numba's own thread pool survives neither a fork nor two callers; a fresh one does.
+    with ThreadPoolExecutor(n_threads) as pool:
+        helpers = [pool.submit(work) for _ in range(1, min(n_threads, len(items)))]
+        work()
+    for helper in helpers:
+        helper.result()
+    return [results[place] for place in range(len(items))]

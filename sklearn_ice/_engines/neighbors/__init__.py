@@ -11,12 +11,14 @@ from sklearn_ice._engines.base import (
     TOLERANCE,
     Engine,
     Job,
+    Sweep,
     UnsupportedModel,
     floats_of,
     load_kernels,
     require_finite,
     rows_within_budget,
 )
+from sklearn_ice._engines.blocks import on_threads
 
 MODELS = {"sklearn.KNeighborsClassifier", "sklearn.KNeighborsRegressor"}
 
@@ -76,22 +78,22 @@ class Neighbors(Engine):
 
     def curves(self, rows: Table) -> np.ndarray:
         find_nearest = load_kernels("neighbors.search").find_nearest
-        values, blocks = self._floats(rows), []
-        whole, rest = (
-            cdist(values, self.stored, self.metric),
-            np.empty((len(rows), len(self.stored))),
-        )
-        for _, columns, n_points in self.job.sweeps:
-            own, stored = values[:, list(columns)], self.stored[:, list(columns)]
-            points = self.grid[:n_points, list(columns)]
-            np.subtract(whole, cdist(own, stored, self.metric, out=rest), out=rest)
-            shape = (len(rows), n_points, self.k + 1)
+        values = self._floats(rows)
+        whole = cdist(values, self.stored, self.metric)
+
+        def along(sweep: Sweep) -> np.ndarray:
+            columns = list(sweep.columns)
+            stored, points = self.stored[:, columns], self.grid[: sweep.n_points, columns]
+            rest = cdist(values[:, columns], stored, self.metric)
+            np.subtract(whole, rest, out=rest)
+            shape = (len(rows), sweep.n_points, self.k + 1)
             nearest, distances = np.empty(shape, np.intp), np.empty(shape)
             find_nearest(rest, cdist(points, stored, self.metric), nearest, distances)
             # The model expands the square, so its rounding grows with the distance from the origin.
             sizes = self._size(values) + self._size(points).T + abs(distances[..., -1])
-            blocks.append(self._vote(nearest, distances, 64 * self.epsilon * sizes))
-        return np.concatenate(blocks, axis=2)
+            return self._vote(nearest, distances, 64 * self.epsilon * sizes)
+
+        return np.concatenate(on_threads(along, self.job.sweeps, self.job.n_threads), axis=2)
 
     def _vote(self, nearest: np.ndarray, distances: np.ndarray, noise: np.ndarray) -> np.ndarray:
         is_open = distances[..., -1] - distances[..., -2] <= noise

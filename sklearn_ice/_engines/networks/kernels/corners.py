@@ -4,11 +4,11 @@ Between two corners every unit's sum has a constant slope, which tells which uni
 next. Walk there, switch that unit, and pass the change of its slope on to the units that read it.
 """
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
+from sklearn_ice._engines.blocks import on_threads
 from sklearn_ice._engines.compiler import bare_kernel, helper
 from sklearn_ice._engines.networks.activations import capped
 from sklearn_ice._engines.networks.network import Network
@@ -93,8 +93,7 @@ class CornerFinder:
             return first + rows[:count], t[:count]
 
         ends = np.ascontiguousarray(ends, float)
-        with ThreadPoolExecutor(n_threads) as pool:
-            rows, t = zip(*pool.map(find_some, range(0, len(features), _ROWS_AT_ONCE)))
+        rows, t = zip(*on_threads(find_some, range(0, len(features), _ROWS_AT_ONCE), n_threads))
         return np.concatenate(rows), np.concatenate(t)
 
 

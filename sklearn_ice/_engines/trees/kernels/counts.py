@@ -1,11 +1,11 @@
 """Count the rows that meet each leaf's conditions, with a bit for each row."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from sklearn_ice._engines.base import Entry
+from sklearn_ice._engines.blocks import on_threads
 from sklearn_ice._engines.compiler import bare_kernel
 from sklearn_ice._engines.simd import item, put
 from sklearn_ice._engines.trees.forest import Nodes
@@ -54,8 +54,7 @@ class LeafCounter:
         """The weight, not yet the share, of these encoded rows."""
         size = _BLOCK * _BLOCKS_PER_TASK  # whatever the threads, so that the sums do not vary
         tasks = [slice(start, start + size) for start in range(0, len(values), size)]
-        with ThreadPoolExecutor(n_threads) as pool:
-            parts = list(pool.map(lambda rows: self._task(values[rows], weights[rows]), tasks))
+        parts = on_threads(lambda rows: self._task(values[rows], weights[rows]), tasks, n_threads)
         return Shares(*(np.sum(arrays, axis=0) for arrays in zip(*parts)))
 
     def _task(self, values: np.ndarray, weights: np.ndarray) -> Shares:
