@@ -151,7 +151,7 @@ class _Scanner:
         distribution = Distribution(self.feature, both, False)
         grids = [distribution.grid(how, N_STEPS, (0, 1)) for how in ("auto", "uniform", "quantile")]
         grid = Grid.of(
-            Column(joined(grid.values for grid in grids)).factorize()[1], "search"
+            Column(joined([grid.values for grid in grids])).factorize()[1], "search"
         ).held_by(self.column)
         return self._on_grid(grid, self.column)
 

@@ -61,7 +61,9 @@ def is_among(values: np.ndarray, codes: Iterable[float]) -> np.ndarray:
     return found
 
 
-def joined(parts: Iterable[Values]) -> Values:
+def joined(parts: Sequence[Values]) -> Values:
+    if all(isinstance(part, np.ndarray) and part.dtype == parts[0].dtype for part in parts):
+        return np.concatenate(parts)
     return unboxed(pd.concat([pd.Series(part, dtype=part.dtype) for part in parts]))
 
 

@@ -9,7 +9,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
-from sklearn_ice._data.column import Column, Values, unboxed
+from sklearn_ice._data.column import Column, Values, joined, unboxed
 from sklearn_ice._data.table import Table
 
 _PLAIN_NAME = "values"  # polars reads a name such as "^b$" as a pattern, even in a lone series
@@ -62,9 +62,15 @@ class PandasTable(_Frame):
         return replace(self, frame=self.frame.set_axis(index))
 
     def column(self, position: int) -> Column:
-        if self._small_matrix is not None:
-            return Column(self._small_matrix[:, position])
-        return Column(unboxed(self.frame.iloc[:, position]))
+        if not self._is_small:
+            return Column(self._values(position))
+        if position not in self._columns:
+            values = self._values(position) if self._matrix is None else self._matrix[:, position]
+            self._columns[position] = Column(values)
+        return self._columns[position]
+
+    def _values(self, position: int) -> Values:
+        return unboxed(self.frame.iloc[:, position])
 
     def narrowed(self, columns: Sequence[int] | np.ndarray) -> Self:
         return replace(self, frame=self.frame.iloc[:, list(columns)])
@@ -94,18 +100,15 @@ class PandasTable(_Frame):
         of_column: np.ndarray,
     ) -> Self:
         # pandas takes long over each step, so do not make a frame for each key and stack them.
-        table, given, is_donated = self[rows], donor._rows(donor_rows), keys[:, None] == of_column
-        if table._one_dtype is not None and table._one_dtype == given._one_dtype:
-            return table._holding(
-                np.where(is_donated, given.frame.to_numpy(), table.frame.to_numpy())
-            )
-        both, places = table._stacked([given]), np.arange(len(rows))
-        return table._set(
-            {
-                j: both.column(j).values.take(places + len(rows) * is_donated[:, j])
-                for j in np.flatnonzero(is_donated.any(axis=0)).tolist()
-            }
-        )
+        table, is_donated = self[rows], keys[:, None] == of_column
+        if self._one_dtype is not None and self._one_dtype == donor._one_dtype:
+            given = donor.frame.to_numpy()[donor_rows]
+            return table._holding(np.where(is_donated, given, table.frame.to_numpy()))
+        columns, places = {}, np.arange(len(rows))
+        for j in np.flatnonzero(is_donated.any(axis=0)).tolist():
+            own, given = self.column(j).values.take(rows), donor.column(j).values.take(donor_rows)
+            columns[j] = joined([own, given]).take(places + len(rows) * is_donated[:, j])
+        return table._set(columns)
 
     @cached_property
     def _one_dtype(self) -> np.dtype | None:
@@ -115,10 +118,17 @@ class PandasTable(_Frame):
         return first if is_numeric and not others and type(self.frame) is pd.DataFrame else None
 
     @cached_property
-    def _small_matrix(self) -> np.ndarray | None:
-        """It may be a copy, and saves a small call most of the time that it spends in pandas."""
-        is_small = len(self) * self.shape[1] <= 2**18 and self.shape[1] > 0
-        return self.frame.to_numpy() if is_small and self._one_dtype is not None else None
+    def _is_small(self) -> bool:
+        """Then most of a call's time would go to pandas, so what it hands out is kept."""
+        return self.frame.size <= 2**18
+
+    @cached_property
+    def _columns(self) -> dict[int, Column]:
+        return {}
+
+    @cached_property
+    def _matrix(self) -> np.ndarray | None:
+        return None if self._one_dtype is None else self.frame.to_numpy()
 
     def _holding(self, matrix: np.ndarray) -> Self:
         frame = pd.DataFrame(matrix, self.frame.index, self.frame.columns, copy=False)
