@@ -31,11 +31,10 @@ class Asker:
     def curves(self, table: Table, values: Values) -> tuple[np.ndarray, np.ndarray]:
         """For values that all rows share, by the fastest engine; and for the rows as they are."""
         sweeps = [SweepValues(self.feature.name, self.feature.write(values, table)), OWN_PREDICTION]
-        everyone = np.ones(len(table), bool)
-        parts = [
-            evaluator.evaluate(table, sweeps, KeepCurves(outputs, None, everyone)).individual
-            for evaluator, outputs in self.sources
-        ]
+        parts = []
+        for evaluator, outputs in self.sources:
+            reducer = KeepCurves(outputs, None, np.ones(len(table), bool))
+            parts.append(evaluator.evaluate(evaluator.plan(table, sweeps), reducer).individual)
         heights = parts[0] if len(parts) == 1 else np.concatenate(parts)
         if len(self.sources) == 1 and self.sources[0][0].engines != ["brute"]:
             self._settle_ties(table, values, heights)

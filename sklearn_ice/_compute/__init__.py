@@ -1,7 +1,7 @@
 """Checked options, data and models, and the evaluator that runs engines on them."""
 
 from sklearn_ice._compute.dataset import Dataset
-from sklearn_ice._compute.evaluator import Evaluator, Piece, Reducer
+from sklearn_ice._compute.evaluator import Evaluator, Piece, Plan, Reducer
 from sklearn_ice._compute.grids import Grids
 from sklearn_ice._compute.jobs import SweepValues
 from sklearn_ice._compute.model import CheckedModel
@@ -15,6 +15,7 @@ __all__ = [
     "Grids",
     "Options",
     "Piece",
+    "Plan",
     "Progress",
     "Reducer",
     "SweepValues",

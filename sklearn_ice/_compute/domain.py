@@ -79,7 +79,7 @@ def known_levels(feature: Feature, seen: Any, model: CheckedModel) -> list[Any]:
     if not (declared.level_lists or feature.columns[0] in model.categories or seen.dtype == bool):
         return []
     lists = [levels for levels in declared.level_lists if _is_about(levels, seen)]
-    lists.append(levels_of_dtype(feature.read(model.table[:1])))
+    lists.append(levels_of_dtype(feature.read(model.first_row)))
     return list(dict.fromkeys(x for one in lists for x in one if not pd.isna(x)))
 
 

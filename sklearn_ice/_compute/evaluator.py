@@ -6,8 +6,9 @@ gives the same bits.
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -18,7 +19,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn_ice._compute.jobs import OWN_PREDICTION, SweepValues, job_for, jobs_for
 from sklearn_ice._compute.model import CheckedModel
 from sklearn_ice._compute.progress import Progress
-from sklearn_ice._compute.selection import Assignment, by_model_calls, select
+from sklearn_ice._compute.selection import Assignment, Candidate, by_model_calls, select
 from sklearn_ice._data import Table
 from sklearn_ice._engines import Engine, Entry, UnsupportedModel, batch_size, rows_within_budget
 from sklearn_ice._model import Outputs
@@ -50,6 +51,15 @@ class Reducer(ABC, Generic[Reduced]):
         """In the calling process: put the pieces together."""
 
 
+class Plan(NamedTuple):
+    """Rows to take along sweeps. If `crossed`, each point becomes all the points of that sweep."""
+
+    table: Table
+    sweeps: Sequence[SweepValues]
+    crossed: SweepValues | None = None
+    candidate: Candidate | None = None  # for all of it, if one was built in advance
+
+
 class _Chunk(NamedTuple):
     engine: Engine
     rows: slice
@@ -70,6 +80,11 @@ class _Task:
     def n_crossed(self) -> int:
         return 1 if self.crossed is None else self.crossed.n_points
 
+    @property
+    def n_rows(self) -> int:
+        """As the engines see them."""
+        return len(self.table) * self.n_crossed
+
     def share(self, chunks: Sequence[_Chunk]) -> "_Task":
         """Some chunks, with only the rows that they need."""
         rows = slice(chunks[0].rows.start, max(chunk.rows.stop for chunk in chunks))
@@ -77,7 +92,9 @@ class _Task:
 
     def pieces(self) -> Iterator[Piece]:
         for engine, rows, points in self.chunks:
-            table = self.table[rows.start - self.first_row : rows.stop - self.first_row]
+            table = self.table
+            if rows.stop - rows.start < len(table):
+                table = table[rows.start - self.first_row : rows.stop - self.first_row]
             block = engine.curves(self._crossed(table))
             if len(block) != self.reducer.outputs.width:
                 raise ValueError(
@@ -109,28 +126,36 @@ class Evaluator:
         self.engines: list[str] = []
         self.fallback_reason: str | None = None
 
-    def evaluate(
-        self,
-        table: Table,
-        sweeps: Sequence[SweepValues],
-        reducer: Reducer[Reduced],
-        crossed: SweepValues | None = None,
-    ) -> Reduced:
-        """Take each row along each sweep. If `crossed`, each point becomes all of that sweep's."""
-        task = _Task(table, reducer, crossed)
-        n_points = sum(sweep.n_points for sweep in sweeps) * task.n_crossed
-        self.progress.expect(len(table) * n_points)
+    def plan(self, table: Table, sweeps: Sequence[SweepValues]) -> Plan:
+        """Build the engine for a few rows in advance.
+
+        Most of a small job's time goes to calls of the model, whatever their rows. If its outputs
+        have not been asked for yet, one call now finds them and serves the spot check too.
+        """
+        n_points = sum(sweep.n_points for sweep in sweeps)
+        if len(table) <= rows_within_budget(table.cells_per_row + n_points):
+            job, *others = islice(jobs_for(self.model, sweeps, len(table)), 2)
+            if not others:
+                with suppress(UnsupportedModel):  # which `evaluate` will report
+                    candidate = Candidate.of(replace(job, rows=table), self.model)
+                    return Plan(table, sweeps, candidate=candidate)
+        return Plan(table, sweeps)
+
+    def evaluate(self, plan: Plan, reducer: Reducer[Reduced]) -> Reduced:
+        task = _Task(plan.table, reducer, plan.crossed)
+        n_points = sum(sweep.n_points for sweep in plan.sweeps) * task.n_crossed
+        self.progress.expect(len(plan.table) * n_points)
         try:
-            return reducer.combine(self._pieces(task, sweeps, None), n_points)
-        except (
-            UnsupportedModel
-        ) as reason:  # from a named method, or on meeting rows that it cannot read
+            return reducer.combine(self._pieces(task, self._assign(task, plan)), n_points)
+        except UnsupportedModel as reason:  # from a named method, or on rows that it cannot read
             if (method := self.model.method) != "auto":
                 raise ValueError(
                     f"method={method!r} cannot serve here: {reason}. Use method='auto'."
                 ) from None
             why = str(reason)
-        return reducer.combine(self._pieces(task, sweeps, why), n_points)
+        jobs = jobs_for(self.model, plan.sweeps, task.n_rows)
+        assigned = (by_model_calls(job, self.model.probe, why) for job in jobs)
+        return reducer.combine(self._pieces(task, assigned), n_points)
 
     def averages(
         self,
@@ -146,7 +171,7 @@ class Evaluator:
         if others or not outputs.is_affine or self.model.method == "brute" or not weights.any():
             return None
         try:
-            (_, engine), *_ = select(job, self.model.probe, outputs)
+            (_, engine), *_ = select(Candidate.of(job, self.model), self.model.probe, outputs)
             parts = gen_batches(len(table), engine.max_rows)
             found = engine.averages(((table[rows], weights[rows]) for rows in parts), entries)
         except UnsupportedModel:
@@ -183,17 +208,15 @@ class Evaluator:
             table, np.arange(len(table)), OWN_PREDICTION, np.zeros(len(table), int), outputs
         )
 
-    def _pieces(
-        self, task: _Task, sweeps: Sequence[SweepValues], refusal: str | None
-    ) -> Iterator[Piece]:
-        model, outputs, start = self.model, task.reducer.outputs, 0
-        self.engines, self.fallback_reason = [], None
-        for job in jobs_for(model, sweeps, len(task.table) * task.n_crossed):
-            assignments = (
-                select(job, model.probe, outputs)
-                if refusal is None
-                else by_model_calls(job, model.probe, refusal)
-            )
+    def _assign(self, task: _Task, plan: Plan) -> Iterator[list[Assignment]]:
+        model = self.model
+        built = (Candidate.of(job, model) for job in jobs_for(model, plan.sweeps, task.n_rows))
+        for candidate in [plan.candidate] if plan.candidate else built:
+            yield select(candidate, model.probe, task.reducer.outputs)
+
+    def _pieces(self, task: _Task, assigned: Iterable[list[Assignment]]) -> Iterator[Piece]:
+        self.engines, self.fallback_reason, start = [], None, 0
+        for assignments in assigned:
             for _, engine in assignments:
                 self.engines += [x for x in engine.name.split("+") if x not in self.engines]
                 self.fallback_reason = self.fallback_reason or engine.fallback_reason
@@ -202,7 +225,7 @@ class Evaluator:
                 rows, points, _ = piece
                 self.progress.advance((rows.stop - rows.start) * (points.stop - points.start))
                 yield piece
-            start += int(job.starts[-1]) * task.n_crossed
+            start += sum(int(job.starts[-1]) for job, _ in assignments) * task.n_crossed
 
     def _spread(self, task: _Task, chunks: Sequence[_Chunk]) -> Iterable[Piece]:
         workers = self.model.workers

@@ -54,7 +54,7 @@ def job_for(model: CheckedModel, sweeps: list[SweepValues], n_rows: int) -> Job:
         columns |= sweep.at(points.clip(max=sweep.n_points - 1)).columns
     return Job(
         model.predictor,
-        model.table.filled_with(columns) if columns else model.table[:1],
+        model.table.filled_with(columns) if columns else model.first_row,
         tuple(Sweep(sweep.name, tuple(sweep.columns), sweep.n_points) for sweep in sweeps),
         n_rows,
         model.method,

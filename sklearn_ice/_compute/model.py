@@ -3,6 +3,7 @@
 import copy
 import sys
 from collections.abc import Callable, Collection, Hashable, Mapping
+from contextlib import suppress
 from dataclasses import fields, replace
 from functools import cache, cached_property
 from platform import python_version
@@ -39,6 +40,14 @@ class CheckedModel:
     def probe(self) -> Probe:
         return Probe.of(self.predictor, self.table)
 
+    def probe_along_with(self, cells: Callable[[], Table]) -> np.ndarray | None:
+        """The prediction for some cells, if the probe is yet to be made and can take them along."""
+        if "probe" not in vars(self):
+            with suppress(Exception):  # asked apart, the rows or the cells will raise it again
+                self.probe, truth = Probe.along_with(self.predictor, self.table, cells())
+                return truth
+        return None
+
     @cached_property
     def outputs(self) -> Outputs:
         return self.request.outputs(self.predictor, self.table, self.probe.heads)
@@ -46,6 +55,10 @@ class CheckedModel:
     @cached_property
     def declared(self) -> Mapping[int, Declared]:
         return declared_by(self.predictor, self.table[:2], self.cache)
+
+    @cached_property
+    def first_row(self) -> Table:
+        return self.table[:1]
 
     @cached_property
     def categories(self) -> Collection[int]:

@@ -37,6 +37,16 @@ class Probe:
             )
             raise
 
+    @classmethod
+    def along_with(
+        cls, predictor: Predictor, table: Table, cells: Table
+    ) -> tuple["Probe", np.ndarray]:
+        """The probe and the prediction for `cells` in one call, if the index plays no part."""
+        rows = table[spread_out(len(table), _FIRST_ROWS)]
+        heads = predictor.heads(rows.stacked_on([cells]))
+        own = [head._replace(values=head.values[: len(rows)]) for head in heads]
+        return cls(predictor, table, rows, own), predictor.joined(heads)[len(rows) :]
+
     def examine(self, job: Job) -> None:
         """Find out, once, how to ask the model. Raises if no way gives each row its own answer."""
         if self.is_random is not None:

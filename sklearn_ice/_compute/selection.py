@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sklearn_ice._compute.model import CheckedModel
 from sklearn_ice._compute.probe import Probe, agree
 from sklearn_ice._compute.rows import spread_out
 from sklearn_ice._data import Table
@@ -34,9 +35,25 @@ class Assignment(NamedTuple):
     engine: Engine
 
 
-def select(job: Job, probe: Probe, outputs: Outputs) -> list[Assignment]:
-    """Engines for the job. This, or an engine later, raises UnsupportedModel if it cannot serve."""
-    engine = build(job)
+class Candidate(NamedTuple):
+    """The fastest engine for a job, not yet checked against the model."""
+
+    job: Job
+    engine: Engine
+    truth: np.ndarray | None  # for the spot check of `job.rows`, if the model has been asked
+
+    @classmethod
+    def of(cls, job: Job, model: CheckedModel) -> "Candidate":
+        """This, or an engine later, raises UnsupportedModel if it cannot serve."""
+        engine, rows = build(job), job.rows
+        if engine.calls_model or rows is None:
+            return cls(job, engine, None)
+        truth = model.probe_along_with(lambda: job.cells(rows, *_spots(job, len(rows))))
+        return cls(job, engine, truth)
+
+
+def select(candidate: Candidate, probe: Probe, outputs: Outputs) -> list[Assignment]:
+    job, engine, truth = candidate
     if engine.calls_model:
         probe.examine(job)
     if isinstance(engine, Batched):
@@ -45,7 +62,7 @@ def select(job: Job, probe: Probe, outputs: Outputs) -> list[Assignment]:
         return by_model_calls(job, probe, "the model is random, or uses the index")
     if engine.hands_back or outputs.has_cliffs:
         engine = ExactFallback(job, engine, outputs)
-    return [Assignment(job, _SpotChecked(job, engine))]
+    return [Assignment(job, _SpotChecked(job, engine, truth))]
 
 
 def by_model_calls(job: Job, probe: Probe, reason: str | None) -> list[Assignment]:
@@ -58,8 +75,8 @@ def by_model_calls(job: Job, probe: Probe, reason: str | None) -> list[Assignmen
 class _SpotChecked(Engine):
     """Compares some cells of the first rows that it is given with the model's own prediction."""
 
-    def __init__(self, job: Job, engine: Engine) -> None:
-        self.job, self.engine, self.is_checked = job, engine, False
+    def __init__(self, job: Job, engine: Engine, truth: np.ndarray | None) -> None:
+        self.job, self.engine, self.truth, self.is_checked = job, engine, truth, False
         self.inherit([engine])
 
     def curves(self, rows: Table) -> np.ndarray:
@@ -79,12 +96,16 @@ class _SpotChecked(Engine):
         return found
 
     def _agrees(self, rows: Table, block: np.ndarray) -> bool:
-        """At the first, the last and two more points of some sweeps, each on another row."""
-        job = self.job
-        chosen = spread_out(len(job.sweeps), _CHECKED_SWEEPS)
-        starts, sizes = job.starts[chosen], np.diff(job.starts)[chosen]
-        points = starts[:, None] + np.outer(sizes - 1, [0, 0.3, 0.6, 1]).round().astype(int)
-        points = points.ravel()
-        row_numbers = np.resize(spread_out(len(rows), len(points)), len(points))
-        truth = job.predictor.predict(job.cells(rows, row_numbers, points))
+        job, truth = self.job, self.truth
+        row_numbers, points = _spots(job, len(rows))
+        if truth is None or rows is not job.rows:
+            truth = job.predictor.predict(job.cells(rows, row_numbers, points))
         return agree(block[:, row_numbers, points].T, truth, self.tolerance)
+
+
+def _spots(job: Job, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """Rows and points: the first, the last and two more of some sweeps, each on another row."""
+    chosen = spread_out(len(job.sweeps), _CHECKED_SWEEPS)
+    starts, sizes = job.starts[chosen], np.diff(job.starts)[chosen]
+    points = starts[:, None] + np.outer(sizes - 1, [0, 0.3, 0.6, 1]).round().astype(int)
+    return np.resize(spread_out(n_rows, points.size), points.size), points.ravel()

@@ -159,7 +159,8 @@ class _Lines:
             evaluator = self.explainer.evaluator(model)
             table = evaluator.model.rows_at(self.explainer.data.evaluated)
             reducer = KeepCurves(self.outputs[model], None, np.ones(len(table), bool))
-            curves = evaluator.evaluate(table, [one.sweep for one in batch], reducer).individual
+            plan = evaluator.plan(table, [one.sweep for one in batch])
+            curves = evaluator.evaluate(plan, reducer).individual
             curves, start = np.ascontiguousarray(curves.transpose(2, 0, 1)), 0
             for sweep, base, names in batch:
                 yield from ((x, curves[start + base], curves[start + i]) for i, x in names.items())

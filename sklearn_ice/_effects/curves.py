@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_ice._compute import Dataset, Evaluator, Grids, SweepValues
+from sklearn_ice._compute import Dataset, Evaluator, Grids, Plan, SweepValues
 from sklearn_ice._compute.domain import described
 from sklearn_ice._compute.jobs import OWN_PREDICTION
 from sklearn_ice._data import Table
@@ -17,8 +17,13 @@ from sklearn_ice._result import Curves, Entry, Grouping, Sample, Surface
 _FEW_KEPT = 0.25
 
 
+def plan_curves(evaluator: Evaluator, data: Dataset, grids: Grids, rows: np.ndarray) -> Plan:
+    return evaluator.plan(evaluator.model.rows_at(rows), [*_sweeps(data, grids), OWN_PREDICTION])
+
+
 def curves_of(
     evaluator: Evaluator,
+    plan: Plan,
     data: Dataset,
     grids: Grids,
     outputs: Outputs,
@@ -31,12 +36,9 @@ def curves_of(
     if grouping is not None:
         n_groups = len(grouping.labels)
         groups = grouping.codes[rows] % n_groups == np.arange(n_groups)[:, None]
-    sweeps, table = [*_sweeps(data, grids), OWN_PREDICTION], evaluator.model.rows_at(rows)
     reducer = KeepCurves(outputs, data.weights_at(rows), is_kept, groups)
-    found = _from_averages(evaluator, table, sweeps, reducer)
-    individual, average, has_gaps, mean_log, by_group = found or evaluator.evaluate(
-        table, sweeps, reducer
-    )
+    found = _from_averages(evaluator, plan, reducer) or evaluator.evaluate(plan, reducer)
+    individual, average, has_gaps, mean_log, by_group = found
     curves, gaps, start, own = {}, [], 0, individual[..., -1].copy()
     for feature, grid in grids.by_feature.items():
         points = slice(start, start + len(grid))
@@ -56,11 +58,10 @@ def curves_of(
     return curves, gaps
 
 
-def _from_averages(
-    evaluator: Evaluator, table: Table, sweeps: list[SweepValues], reducer: KeepCurves
-) -> CurveArrays | None:
+def _from_averages(evaluator: Evaluator, plan: Plan, reducer: KeepCurves) -> CurveArrays | None:
     """If few rows are kept and an engine has the averages, only those few need curves."""
     outputs, kept = reducer.outputs, np.flatnonzero(reducer.is_kept)
+    table, sweeps = plan.table, plan.sweeps
     if len(kept) > len(table) * _FEW_KEPT:
         return None
     weights = np.ones(len(table)) if reducer.weights is None else reducer.weights
@@ -74,7 +75,8 @@ def _from_averages(
         else:
             return None
     some = kept if len(kept) else np.arange(1)
-    curves = evaluator.evaluate(table[some], sweeps, KeepCurves(outputs, None, np.isin(some, kept)))
+    keep_some = KeepCurves(outputs, None, np.isin(some, kept))
+    curves = evaluator.evaluate(evaluator.plan(table[some], sweeps), keep_some)
     by_group = None if reducer.groups is None else np.stack(averages[1:], axis=1)
     return curves._replace(average=averages[0], by_group=by_group)
 
@@ -82,8 +84,6 @@ def _from_averages(
 def surfaces_of(
     evaluator: Evaluator, data: Dataset, grids: Grids, outputs: Outputs
 ) -> dict[Entry, Surface]:
-    if not grids.pairs:
-        return {}
     features = list(dict.fromkeys(one for pair in grids.pairs for one in pair))
     table, weights = evaluator.model.rows_at(data.evaluated), data.weights_at(data.evaluated)
     sweeps = dict(zip(features, _sweeps(data, grids.only(tuple(features)))))
@@ -108,7 +108,7 @@ def _crossed(
 ) -> np.ndarray:
     """Sweep the first feature at each value of the second."""
     reducer = KeepCurves(outputs, weights, np.zeros(len(table), bool))
-    found = evaluator.evaluate(table, [first], reducer, crossed=second)
+    found = evaluator.evaluate(Plan(table, [first], crossed=second), reducer)
     if found.has_gaps.any():
         warn_of_nonfinite([first.name, second.name])
     return found.average.reshape(len(outputs), first.n_points, second.n_points)

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn_ice._compute import CheckedModel, Grids
 from sklearn_ice._compute.rows import spread_out
 from sklearn_ice._data import Table
+from sklearn_ice._engines import past_known_steps
 from sklearn_ice._model import Outputs, parts
 from sklearn_ice._model.decision import label_predictor
 from sklearn_ice._model.libraries import final_adapter
@@ -48,12 +49,14 @@ def _holds(
     own: np.ndarray,
     curves: Iterable[tuple[Table, np.ndarray]],
 ) -> bool:
-    is_custom = not _is_stock(model.estimator)
-    chosen = telling_cells(rule, own, _N_OTHERS_IF_CUSTOM if is_custom else _N_OTHERS)
-    (first, *others), values = zip(
-        (model.table[rows[chosen]], own[:, chosen]), *(curves if is_custom else ())
-    )
-    predictor: Any = label_predictor(model.predictor)
+    if _is_stock(model.estimator):
+        asked, table = past_known_steps(model.predictor, model.table, model.cache)
+        chosen, curves = telling_cells(rule, own, _N_OTHERS), ()
+    else:
+        asked, table = model.predictor, model.table
+        chosen = telling_cells(rule, own, _N_OTHERS_IF_CUSTOM)
+    (first, *others), values = zip((table[rows[chosen]], own[:, chosen]), *curves)
+    predictor: Any = label_predictor(asked)
     try:
         cells = first.stacked_on(others) if others else first
         labels = replace(predictor, reads_index=True).predict(cells).T
@@ -107,7 +110,7 @@ def _is_stock(model: object) -> bool:
     if parts.is_transparent(model):
         return _is_stock(parts.inner_model(model))
     is_plain = parts.inner_model(model) is None and not parts.is_patched(model)
-    return is_plain and final_adapter(model).is_conventional
+    return is_plain and final_adapter(model).is_stock
 
 
 def _match(ours: np.ndarray, theirs: np.ndarray) -> bool:

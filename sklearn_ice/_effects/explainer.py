@@ -13,7 +13,7 @@ from sklearn_ice._compute import CheckedModel, Dataset, Evaluator, Grids, Option
 from sklearn_ice._compute.domain import domains_of
 from sklearn_ice._compute.grids import GridMaker, check_result_size
 from sklearn_ice._effects.actuals import check_comparable, read_actuals
-from sklearn_ice._effects.curves import curves_of, surfaces_of, warn_of_nonfinite
+from sklearn_ice._effects.curves import curves_of, plan_curves, surfaces_of, warn_of_nonfinite
 from sklearn_ice._effects.decision import cells_of_curves, checked_decision
 from sklearn_ice._effects.local import local_effects
 from sklearn_ice._effects.outcomes import OutcomeBinner
@@ -156,6 +156,8 @@ class Explainer:
     def surfaces(
         self, grids: Grids, *, outputs: Sequence[int] | None = None
     ) -> dict[Hashable, dict[Entry, Surface]]:
+        if not grids.pairs:
+            return {name: {} for name in self.models}
         grids.check_pairs()
         return {
             name: surfaces_of(self.evaluator(name), self.data, grids, self._chosen(name, outputs))
@@ -212,10 +214,14 @@ class Explainer:
         if keep is None:
             keep = self.data.kept if rows is None else rows
         rows = self.data.evaluated if rows is None else rows
-        evaluator, chosen = self.evaluator(model), self._chosen(model, outputs)
+        evaluator = self.evaluator(model)
+        plan = plan_curves(evaluator, self.data, grids, rows)  # first, since it finds the outputs
+        chosen = self._chosen(model, outputs)
         check_result_size(len(self.models) * len(chosen) * len(keep) * grids.n_points)
         sample = self.data.sample(keep, rows)
-        curves, gaps = curves_of(evaluator, self.data, grids, chosen, rows, sample, self.grouping)
+        curves, gaps = curves_of(
+            evaluator, plan, self.data, grids, chosen, rows, sample, self.grouping
+        )
         entries = grids.named or zip(grids.by_feature)
         rounding = 0.0 if evaluator.engines == ["brute"] else ENGINE_ROUNDING
         result = ICEResult(

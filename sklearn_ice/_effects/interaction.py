@@ -207,7 +207,8 @@ class _Dependence:
         point_weights = np.concatenate([*(np.bincount(one, self.weights) for one in points), [1]])
         sweep_of_point = np.repeat(np.arange(len(sizes)), sizes)
         reducer = KeepMarginalMeans(self.outputs, self.weights, point_weights, sweep_of_point)
-        by_point, by_row = self.evaluator.evaluate(self.rows, [*sweeps, OWN_PREDICTION], reducer)
+        plan = self.evaluator.plan(self.rows, [*sweeps, OWN_PREDICTION])
+        by_point, by_row = self.evaluator.evaluate(plan, reducer)
         for i, (entry, start) in enumerate(zip(entries, np.cumsum([0, *sizes]))):
             self.on[entry] = by_point[:, start + points[i]]
             if np.isnan(self.on[entry] + by_row[..., i] + by_row[..., -1])[

@@ -118,7 +118,8 @@ def _by_engine(evaluator: Evaluator, table: Table, batch: list[_Moves], outputs:
     points = np.concatenate(
         [x.steps + start + i for x, start in zip(batch, starts) for i in (0, 1)]
     )
-    cells = evaluator.evaluate(table, [x.sweep for x in batch], KeepCells(outputs, rows, points))
+    plan = evaluator.plan(table, [x.sweep for x in batch])
+    cells = evaluator.evaluate(plan, KeepCells(outputs, rows, points))
     ends = np.cumsum([2 * len(one.rows) for one in batch])
     return [np.split(part, 2, axis=1) for part in np.split(cells, ends[:-1], axis=1)]
 

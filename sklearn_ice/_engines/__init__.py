@@ -12,6 +12,7 @@ from sklearn_ice._engines.base import (
 )
 from sklearn_ice._engines.batched import Batched, batch_size
 from sklearn_ice._engines.declared import Declared, declared_by
+from sklearn_ice._engines.pipeline import past_known_steps
 from sklearn_ice._engines.registry import METHODS, build
 from sklearn_ice._engines.rounding import ExactFallback
 from sklearn_ice._engines.shapes import Form, Shape, shape_of
@@ -36,6 +37,7 @@ __all__ = [
     "check_splits",
     "declared_by",
     "find_splits",
+    "past_known_steps",
     "rows_within_budget",
     "shape_of",
 ]

@@ -87,9 +87,11 @@ class Job:
     cache: Cache = field(default_factory=dict)
     # Whether slow work follows, beside which a few tenths of a second beat loading the compiler.
     is_patient: bool = False
+    # The rows that the engine will be given, if they are few enough to come all at once.
+    rows: Table | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"cache": {}}  # their keys mean nothing in another process
+        return vars(self) | {"cache": {}, "rows": None}  # both are looked up by identity
 
     @property
     def estimator(self) -> Any:
@@ -148,7 +150,7 @@ class Job:
             sweep._replace(columns=tuple(np.flatnonzero(owners == position).tolist()))
             for position, sweep in enumerate(self.sweeps)
         )
-        return replace(self, grid=grid, sweeps=sweeps)
+        return replace(self, grid=grid, sweeps=sweeps, rows=None)
 
     def cells(self, rows: Table, row_numbers: np.ndarray, points: np.ndarray) -> Table:
         """The inputs behind some cells of an engine's output. `points` must be sorted."""

@@ -92,6 +92,11 @@ class Adapter:
         """Whether the model is sure to return plain arrays that are what its methods promise."""
         return library_of(type(self.model)) in _CONVENTIONAL
 
+    @property
+    def is_stock(self) -> bool:
+        """Whether `predict` is a known library's own, and so follows from the model's scores."""
+        return self.is_conventional
+
     def meaning(self, method: str, rows: Table) -> Meaning | None:
         """What the model itself shows a response to be; None leaves it to the method's name."""
         return None

@@ -12,6 +12,8 @@ from sklearn_ice._messages import listing
 from sklearn_ice._model.adapter import Responses
 from sklearn_ice._model.identity import is_instance
 from sklearn_ice._model.libraries import classes_of
+from sklearn_ice._model.parts import final_step
+from sklearn_ice._model.resources import chunks_in_cache
 from sklearn_ice._model.responses import responses
 
 
@@ -80,7 +82,8 @@ class Predictor:
         table = table if self.reads_index else table.without_index()
         table = table if self.derive is None else self.derive(table)
         try:
-            returned = self.call(table.native, **self.params, **table.row_params)
+            with chunks_in_cache(final_step(self.estimator)):
+                returned = self.call(table.native, **self.params, **table.row_params)
         except Exception as error:
             if self.params:
                 error.add_note(

@@ -1,10 +1,15 @@
 """What a prediction costs in memory and threads."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
+
+from sklearn import config_context, get_config
 
 from sklearn_ice._model.identity import exact_type
 from sklearn_ice._model.libraries import adapter_for, final_adapter
 from sklearn_ice._model.parts import final_step
+
+_ROWS_PER_CHUNK = 256  # enough to repay going through the stored rows once more
 
 
 def working_width(model: Any) -> int:
@@ -24,3 +29,16 @@ def is_cheap_to_call(model: Any) -> bool:
 
 def own_threads(model: Any) -> int:
     return final_adapter(model).threads()
+
+
+def chunks_in_cache(part: Any) -> AbstractContextManager[None]:
+    """For calling a step or a model that measures distances to stored rows.
+
+    scikit-learn does that in chunks of `working_memory`. At its default of 1 GiB, KNNImputer takes
+    twice as long as with chunks that stay near the cache.
+    """
+    n_stored = getattr(getattr(part, "_fit_X", None), "shape", [0])[0]
+    if not n_stored:
+        return nullcontext()
+    mebibytes = 8 * n_stored * _ROWS_PER_CHUNK / 2**20
+    return config_context(working_memory=min(max(mebibytes, 8), get_config()["working_memory"]))

@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn_ice._data import Table, Values, as_table
 from sklearn_ice._data.column import unboxed
 from sklearn_ice._engines.base import UnsupportedModel
+from sklearn_ice._model.resources import chunks_in_cache
 
 
 class Deriving(NamedTuple):
@@ -24,7 +25,8 @@ def run(steps: Sequence[Any], table: Table) -> Table:
     """The steps' output. One with copy=False writes into `table`, so pass a copy."""
     data = table.without_index().native
     for step in steps:
-        data = step.transform(data)
+        with chunks_in_cache(step):
+            data = step.transform(data)
     shape: tuple[int, ...] = getattr(data, "shape", ())
     if len(shape) != 2 or shape[0] != len(table) or hasattr(data, "numpy"):  # as a tensor has
         raise UnsupportedModel(

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from sklearn.utils import gen_batches
 
 from sklearn_ice._data import Table, as_table
 from sklearn_ice._engines.base import (
@@ -30,16 +31,15 @@ class JointTrees(Engine):
 
     def __init__(self, job: Job, ensemble: Ensemble, splits: JointSplits) -> None:
         self.ensemble, self.splits = ensemble, splits
-        is_called = [not {*sweep.columns}.isdisjoint(splits.columns) for sweep in job.sweeps]
-        self.is_called = np.repeat(is_called, np.diff(job.starts))
-        n_points = np.count_nonzero(~self.is_called)
+        self.is_called = [not {*sweep.columns}.isdisjoint(splits.columns) for sweep in job.sweeps]
+        n_points = np.diff(job.starts) @ np.logical_not(self.is_called)
         is_small = n_points < _MIN_POINTS or job.is_small(ensemble.n_trees)
         if not n_points or (is_small and job.method == "auto"):
             raise UnsupportedModel(
                 "the job is too small to repay tabulating the categorical features"
             )
         read, called = (
-            replace(job, sweeps=tuple(s for s, x in zip(job.sweeps, is_called) if x == wanted))
+            replace(job, sweeps=tuple(s for s, x in zip(job.sweeps, self.is_called) if x == wanted))
             for wanted in (False, True)
         )
         self.job = replace(read, grid=self._numbers(job.grid, np.zeros(len(job.grid))))
@@ -53,13 +53,14 @@ class JointTrees(Engine):
         read = trees.curves(numbers)
         if not self.called.sweeps:
             return read
-        curves = np.empty((*read.shape[:2], len(self.is_called)))
-        curves[..., ~self.is_called] = read
         by_model = Batched(self.called)
-        for first in range(0, len(rows), by_model.max_rows):
-            block = slice(first, first + by_model.max_rows)
-            curves[:, block, self.is_called] = by_model.curves(rows[block])
-        return curves
+        blocks = gen_batches(len(rows), by_model.max_rows)
+        called = np.concatenate([by_model.curves(rows[block]) for block in blocks], axis=1)
+        by_sweep = {
+            is_called: iter(np.split(curves, job.starts[1:-1], axis=2))
+            for is_called, job, curves in [(False, self.job, read), (True, self.called, called)]
+        }
+        return np.concatenate([next(by_sweep[one]) for one in self.is_called], axis=2)
 
     def row_sweep_curves(self, rows: Table, row_sweep: RowSweep) -> np.ndarray:
         if np.isin(row_sweep.columns, self.splits.columns).any():

@@ -1,6 +1,7 @@
 """Wrappers that pool the predictions of several members."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -18,7 +19,9 @@ from sklearn_ice._model.parts import Member, members_of
 def engine_of(member: Member, job: Job, build: Builder, method: str | None = None) -> Engine:
     if not hasattr(member.model, method or job.predictor.method):
         raise UnsupportedModel(f"the member {type(member.model).__name__} answers in another way")
-    return behind(member.steps, build, job.asking(member.model, method))
+    job = job.asking(member.model, method)
+    # Or each of hundreds of members would keep a copy of the rows.
+    return behind(member.steps, build, replace(job, rows=None) if member.steps else job)
 
 
 def _engines(job: Job, build: Builder, method: str | None = None) -> list[Engine]:

@@ -8,9 +8,11 @@ import numpy as np
 
 from sklearn_ice._data import Table
 from sklearn_ice._model.adapter import Adapter, Meaning, Responses
-from sklearn_ice._model.identity import is_instance
+from sklearn_ice._model.identity import exact_type, is_instance
 from sklearn_ice._model.libraries.keras import Keras, predict_batch
 from sklearn_ice._model.libraries.keras_heads import head_of, meaning_of
+
+_TARGET_ENCODERS = ("scikeras.ClassifierLabelEncoder", "scikeras.RegressorTargetEncoder")
 
 
 class KerasWrapper(Adapter):
@@ -43,6 +45,15 @@ class KerasWrapper(Adapter):
 
     def hidden_widths(self) -> list[int]:
         return Keras(self.network).hidden_widths()
+
+    @property
+    def is_stock(self) -> bool:
+        """scikeras's own encoders only reshape a network's output, or pick a class."""
+        if not exact_type(self.model).startswith("scikeras."):
+            return False
+        encoder = self.model.feature_encoder_
+        keeps_inputs = exact_type(encoder) == "sklearn.FunctionTransformer" and encoder.func is None
+        return keeps_inputs and exact_type(self.model.target_encoder_) in _TARGET_ENCODERS
 
     def meaning(self, method: str, rows: Table) -> Meaning | None:
         return None if method == "predict" else self._of_network()

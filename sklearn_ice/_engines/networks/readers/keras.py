@@ -18,6 +18,7 @@ from sklearn_ice._model import Predictor, exact_type, input_names, network_of
 from sklearn_ice._model.identity import is_instance
 from sklearn_ice._model.libraries.keras import arranged_as_input, as_batch, declared_inputs
 from sklearn_ice._model.libraries.keras_heads import overrides
+from sklearn_ice._model.libraries.keras_wrappers import KerasWrapper
 
 _GRAPHS = ["keras.Functional", "keras.Sequential", "tf_keras.Functional", "tf_keras.Sequential"]
 _PREDICTING = ("predict", "predict_on_batch", "predict_step")
@@ -59,16 +60,8 @@ def _runs_on_tensorflow(model: Any) -> bool:
 
 def read_wrapper(model: Any, method: str, inputs: Table) -> Network:
     """The stock encoders of both libraries only reshape a network's output, or pick a class."""
-    if exact_type(model).startswith("scikeras."):
-        encoder = model.feature_encoder_
-        is_stock = (
-            exact_type(encoder) == "sklearn.FunctionTransformer"
-            and encoder.func is None
-            and exact_type(model.target_encoder_)
-            in ("scikeras.ClassifierLabelEncoder", "scikeras.RegressorTargetEncoder")
-        )
-        if not is_stock:
-            raise UnsupportedModel("the wrapper has encoders of its own")
+    if exact_type(model).startswith("scikeras.") and not KerasWrapper(model).is_stock:
+        raise UnsupportedModel("the wrapper has encoders of its own")
     if method == "predict" and hasattr(model, "classes_"):
         raise UnsupportedModel("the wrapper's predicted classes are not read")
     return read(network_of(model), method, inputs)
