@@ -46,10 +46,8 @@ class IncrementalTransform(ABC):
         """Like `propagate`, but in place of None, a sweep that leaves every row as it is."""
         if (propagated := self.propagate(row_sweep)) is not None:
             return propagated
-        row_numbers = np.arange(len(self.rows)).repeat(row_sweep.n_points)
-        return RowSweep(
-            np.zeros(1, int), self.output.narrowed([0])[row_numbers], row_sweep.n_points
-        )
+        unchanged = self.output.narrowed([0]).repeated(row_sweep.n_points)
+        return RowSweep(np.zeros(1, int), unchanged, row_sweep.n_points)
 
 
 class _Whole(IncrementalTransform):

@@ -25,6 +25,7 @@ from sklearn_ice._engines.pipeline.steps import transform
 class KnownSteps(Engine):
     def __init__(self, steps: Sequence[Any], job: Job, build_rest: Builder) -> None:
         self.steps, self.job = steps, job
+        self.incremental: IncrementalTransform | None = None  # the same rows get many row sweeps
         source = trace(steps, job.grid.shape[1]).source
         grid = _transform_grid(steps, job, len(source))
         if grid.shape[1] != len(source):
@@ -42,10 +43,10 @@ class KnownSteps(Engine):
         return self.rest.averages(((transform(self.steps, x), w) for x, w in blocks), entries)
 
     def row_sweep_curves(self, rows: Table, row_sweep: RowSweep) -> np.ndarray:
-        incremental = IncrementalTransform.of(self.steps, rows)
-        return self.rest.row_sweep_curves(
-            incremental.output, incremental.propagate_always(row_sweep)
-        )
+        if self.incremental is None or self.incremental.rows is not rows:
+            self.incremental = IncrementalTransform.of(self.steps, rows)
+        propagated = self.incremental.propagate_always(row_sweep)
+        return self.rest.row_sweep_curves(self.incremental.output, propagated)
 
 
 def cached_output(steps: Sequence[Any], rows: Table, cache: Cache) -> Table | None:

@@ -77,9 +77,12 @@ def differing(cells: Table, expected: Table, layout: tuple[int, int]) -> np.ndar
             return True
         if not isinstance(found, np.ndarray):
             return not found.equals(wanted.take(places))
+        wanted = np.asarray(wanted)
         if found.dtype.kind in "biuf":
-            return _differs(found[:, None], np.asarray(wanted)[:, None], shape, layout)[0]
-        return not _are_same(found, np.asarray(wanted)[places])
+            return _differs(found[:, None], wanted[:, None], shape, layout)[0]
+        if found.dtype.kind == "O" and not differs(_addresses(found), _addresses(wanted)):
+            return False
+        return not _are_same(found, wanted[places])
 
     return np.flatnonzero(list(map(differs, _columns(cells), _columns(expected))))
 
@@ -96,6 +99,11 @@ def _differs(
     bits, width = f"u{found.itemsize}", found.shape[1]  # as bits, NaN equals NaN
     differs = found.view(bits).reshape(*shape, width) != wanted.view(bits).reshape(*layout, width)
     return differs.any(axis=0).any(axis=0)
+
+
+def _addresses(objects: np.ndarray) -> np.ndarray:
+    """Text that a step leaves alone is the very same objects, which is far quicker to see."""
+    return np.frombuffer(objects.tobytes(), np.uintp)
 
 
 def _levels(values: Any) -> list[Any] | None:
