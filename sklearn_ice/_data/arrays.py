@@ -64,6 +64,17 @@ class ArrayTable(_UniformTable):
         data[:, list(columns)] = donor.data[:, list(columns)].take(donor_rows, axis=0)
         return replace(self, data=data)
 
+    def repeated(self, n_times: int) -> Self:
+        params = {name: values.repeat(n_times, axis=0) for name, values in self.row_params.items()}
+        return replace(self, data=self.data.repeat(n_times, axis=0), row_params=params)
+
+    def crossed(self, donor: Self, columns: Sequence[int]) -> Self:
+        wide = self.data.astype(np.result_type(self.data, donor.data), copy=False)
+        table = replace(self, data=wide).repeated(len(donor))
+        for j in columns:
+            table.data[:, j].reshape(len(self), -1)[...] = donor.data[:, j]
+        return table
+
     def _stacked(self, others: Sequence[Self]) -> Self:
         return replace(self, data=np.concatenate([table.data for table in (self, *others)]))
 

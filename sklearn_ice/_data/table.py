@@ -63,6 +63,15 @@ class Table(ABC):
         """A copy of `rows` whose `columns` are taken from the `donor_rows` of `donor`."""
         return self._mixed(rows, donor, donor_rows, columns).with_row_params(self._params_at(rows))
 
+    def repeated(self, n_times: int) -> Self:
+        """A copy with each row so many times in turn."""
+        return self[np.arange(len(self)).repeat(n_times)]
+
+    def crossed(self, donor: Self, columns: Sequence[int]) -> Self:
+        """A copy with each row once for each row of `donor`, from which it takes `columns`."""
+        rows, donor_rows = np.divmod(np.arange(len(self) * len(donor)), len(donor))
+        return self.mix(rows, donor, donor_rows, columns)
+
     def patched(
         self,
         rows: np.ndarray,

@@ -45,7 +45,7 @@ class RowSweep(NamedTuple):
 
     def cells(self, rows: Table) -> Table:
         """Every cell as a whole row, in a new table."""
-        cells = rows[np.arange(len(rows)).repeat(self.n_points)]
+        cells = rows.repeated(self.n_points)
         if isinstance(cells.native, np.ndarray):  # in place, to spare a copy
             cells.native[:, self.columns] = self.values.native
             return cells

@@ -28,6 +28,11 @@ class Batched(Engine):
         self.batch_size = size or batch_size(job)
         self.max_rows = max(1, self.batch_size // max(sweep.n_points for sweep in job.sweeps))
 
+    def batches_within_budget(self) -> int:
+        """How many batches the model may work on at once."""
+        width = max(self.job.grid.cells_per_row, working_width(self.job.estimator))
+        return rows_within_budget(self.batch_size * width, max_cells=2**27)
+
     def curves(self, rows: Table) -> np.ndarray:
         blocks = [self._sweep(rows, sweep) for sweep in self.job.sweeps]
         curves = np.empty((*blocks[0].shape[:2], self.job.starts[-1]))  # with each column together
@@ -40,10 +45,9 @@ class Batched(Engine):
     def _sweep(self, rows: Table, sweep: Sweep) -> np.ndarray:
         blocks = []
         for start in range(0, sweep.n_points, self.batch_size):  # once, unless the grid is huge
-            points = np.arange(start, min(start + self.batch_size, sweep.n_points))
+            points = self.job.grid[start : min(start + self.batch_size, sweep.n_points)]
             # With a row's points side by side, a tree's branches are predictable and in cache.
-            row_numbers = np.repeat(np.arange(len(rows)), len(points))
-            batch = rows.mix(row_numbers, self.job.grid, np.tile(points, len(rows)), sweep.columns)
+            batch = rows.crossed(points, sweep.columns)
             try:
                 predicted = self.job.predictor.predict(batch)
             except Exception as error:

@@ -8,7 +8,12 @@ from sklearn_ice._model.outputs import PROBABILITY_FLOOR, Outputs
 from sklearn_ice._model.parts import final_step
 from sklearn_ice._model.predictor import Head, Predictor
 from sklearn_ice._model.request import Request
-from sklearn_ice._model.resources import is_cheap_to_call, own_threads, working_width
+from sklearn_ice._model.resources import (
+    is_cheap_to_call,
+    is_thread_safe,
+    own_threads,
+    working_width,
+)
 from sklearn_ice._model.stand_ins import holds_network
 
 __all__ = [
@@ -24,6 +29,7 @@ __all__ = [
     "holds_network",
     "input_names",
     "is_cheap_to_call",
+    "is_thread_safe",
     "lightgbm_objective",
     "network_of",
     "own_threads",

@@ -5,9 +5,9 @@ from typing import Any
 
 from sklearn import config_context, get_config
 
-from sklearn_ice._model.identity import exact_type
+from sklearn_ice._model.identity import exact_type, library_of
 from sklearn_ice._model.libraries import adapter_for, final_adapter
-from sklearn_ice._model.parts import final_step
+from sklearn_ice._model.parts import final_step, inner_model, is_patched
 
 _ROWS_PER_CHUNK = 256  # enough to repay going through the stored rows once more
 
@@ -25,6 +25,20 @@ def is_cheap_to_call(model: Any) -> bool:
     """Whether this is a bare scikit-learn model that starts no threads."""
     is_bare = exact_type(model).startswith("sklearn.") and final_step(model) is model
     return is_bare and own_threads(model) == 1
+
+
+def is_thread_safe(model: Any) -> bool:
+    """Whether a prediction runs only scikit-learn's own code, and starts no workers.
+
+    That rules out members, metrics and kernels of the user's own.
+    """
+    return is_cheap_to_call(model) and all(
+        library_of(part) in ("", "numpy", "sklearn")
+        and inner_model(part) is None
+        and not is_patched(part)
+        and getattr(part, "n_jobs", None) in (None, 1)
+        for part in (model, *model.get_params().values())
+    )
 
 
 def own_threads(model: Any) -> int:

@@ -1,5 +1,8 @@
 import os
+import threading
 import time
+import warnings
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -7,12 +10,22 @@ import joblib
 import numpy as np
 import pytest
 from distributed import Client
-from sklearn import config_context
+from sklearn import config_context, get_config
+from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestRegressor
-from sklearn.neighbors import KNeighborsRegressor
+from sklearn.frozen import FrozenEstimator
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import Matern
+from sklearn.multiclass import OneVsOneClassifier
+from sklearn.neighbors import KNeighborsRegressor, NearestCentroid
+from sklearn.svm import SVC
+from threadpoolctl import ThreadpoolController
 
 from sklearn_ice import individual_conditional_expectation as ice
+from sklearn_ice._compute import workers
 from sklearn_ice._compute.workers import Workers
+from sklearn_ice._engines import on_threads
+from sklearn_ice._model import is_thread_safe
 from tests.samples import numbers
 
 X, y = numbers(n_rows=600)
@@ -122,3 +135,84 @@ def test_the_result_is_whole_after_a_dask_worker_dies(cluster, tmp_path):
         with joblib.parallel_config(backend="dask"):
             assert_identical(ice(model, X), alone)
     assert model.marker.exists()
+
+
+def own_metric(one, other):
+    own_metric.threads.add(threading.get_ident())
+    return abs(one - other).sum()
+
+
+class OwnCentroid(NearestCentroid):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("model", "is_safe"),
+    [
+        (NearestCentroid(), True),
+        (OneVsOneClassifier(SVC(kernel="sigmoid")), True),
+        (GaussianProcessRegressor(Matern() + 1.0), True),
+        (OwnCentroid(), False),
+        (OneVsOneClassifier(OwnCentroid()), False),
+        (OneVsOneClassifier(RandomForestRegressor(n_jobs=2)), False),
+        (OneVsOneClassifier(FrozenEstimator(OneVsOneClassifier(OwnCentroid()))), False),
+        (KNeighborsRegressor(metric=own_metric), False),
+        (KNeighborsRegressor(weights=partial(np.power, 0.5)), False),
+        (np.sum, False),
+    ],
+)
+def test_only_scikit_learns_own_code_is_taken_to_be_thread_safe(model, is_safe):
+    assert is_thread_safe(model) == is_safe
+
+
+@pytest.fixture
+def four_cores(monkeypatch):
+    monkeypatch.setattr(workers, "cpu_count", lambda: 4)
+
+
+def test_code_of_the_users_own_stays_on_the_calling_thread(four_cores):
+    own_metric.threads = set()
+    model = KNeighborsRegressor(2, metric=own_metric, algorithm="brute").fit(X[:5], y[:5])
+    assert ice(model, X[:20], grid_resolution=5).method == "brute"
+    assert own_metric.threads == {threading.get_ident()}
+
+
+def test_a_stock_model_is_called_on_threads_that_leave_no_trace(four_cores, monkeypatch):
+    model, seen = NearestCentroid().fit(X, y > 0), []
+    alone, predict = ice(model, X, n_jobs=1), NearestCentroid.predict_proba
+
+    def watched(self, X):
+        seen.append((threading.get_ident(), get_config()["assume_finite"]))
+        with warnings.catch_warnings(action="ignore"), pools.limit(limits=1, user_api="blas"):
+            time.sleep(0.005 * (1 + len(seen) % 3))  # so that calls overlap, and end out of turn
+            return predict(self, X)
+
+    monkeypatch.setattr(NearestCentroid, "predict_proba", watched)
+    pools = ThreadpoolController()
+    with pools.limit(limits=2), config_context(assume_finite=True):
+        before = pools.info(), list(warnings.filters)
+        assert_identical(ice(model, X), alone)
+        assert (pools.info(), warnings.filters) == before
+    threads, settings = map(set, zip(*seen))
+    assert len(threads) > 1
+    assert settings == {True}
+
+
+def test_an_error_on_a_thread_names_the_feature(four_cores):
+    model = QuadraticDiscriminantAnalysis().fit(X, y > 0)
+    with pytest.raises(ValueError, match=r"(?s)NaN.*varying feature 'x3'"):
+        ice(model, X, custom_values={3: [0.0, np.nan]})
+
+
+def test_threads_keep_the_order_and_stop_at_an_error():
+    started = []
+
+    def slowly(number):
+        started.append(number)
+        time.sleep(0.002 * (number % 3))
+        return 1 / number
+
+    assert on_threads(slowly, range(1, 9), 3) == [1 / number for number in range(1, 9)]
+    with pytest.raises(ZeroDivisionError):
+        on_threads(slowly, range(-2, 10_000), 3)
+    assert max(started) < 9_999

@@ -157,3 +157,16 @@ def test_streams_and_lazy_frames_are_told_how_to_become_tables():
             ice(np.sum, stream)
         advice = str(raised.value).partition("with ")[2]
         np.testing.assert_array_equal(eval(advice, {"np": np, "pd": pd, "X": stream}), X)
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+def test_crossed_and_repeated_rows_keep_their_keywords(container):
+    X, grid = numbers(n_rows=5)[0], numbers(n_rows=3, seed=1)[0]
+    rows, donor = (as_table(CONTAINERS[container](one)) for one in (X, grid))
+    rows, expected = rows.with_row_params({"offset": np.arange(5)}), X.repeat(3, axis=0)
+    np.testing.assert_array_equal(rows.repeated(3).to_floats(), expected)
+    expected[:, [0, 2]] = np.tile(grid[:, [0, 2]], (5, 1))
+    np.testing.assert_array_equal(rows.crossed(donor, [0, 2]).to_floats(), expected)
+    for table in (rows.repeated(3), rows.crossed(donor, [0, 2])):
+        assert table.row_params["offset"].tolist() == np.arange(5).repeat(3).tolist()
+    np.testing.assert_array_equal(rows.to_floats(), X)
