@@ -3,7 +3,6 @@
 import copy
 import sys
 from collections.abc import Callable, Collection, Hashable, Mapping
-from contextlib import suppress
 from dataclasses import fields, replace
 from functools import cache, cached_property
 from platform import python_version
@@ -40,13 +39,17 @@ class CheckedModel:
     def probe(self) -> Probe:
         return Probe.of(self.predictor, self.table)
 
-    def probe_along_with(self, cells: Callable[[], Table]) -> np.ndarray | None:
-        """The prediction for some cells, if the probe is yet to be made and can take them along."""
-        if "probe" not in vars(self):
-            with suppress(Exception):  # asked apart, the rows or the cells will raise it again
-                self.probe, truth = Probe.along_with(self.predictor, self.table, cells())
-                return truth
-        return None
+    @property
+    def is_probed(self) -> bool:
+        return "probe" in vars(self)
+
+    def probe_along_with(self, cells: Table) -> np.ndarray | None:
+        """Make the probe, and get the prediction for some cells from the same call."""
+        try:
+            self.probe, truth = Probe.along_with(self.predictor, self.table, cells)
+        except Exception:  # asked apart, the rows or the cells will raise it again
+            return None
+        return truth
 
     @cached_property
     def outputs(self) -> Outputs:

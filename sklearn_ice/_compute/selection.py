@@ -35,25 +35,45 @@ class Assignment(NamedTuple):
     engine: Engine
 
 
+class Spots(NamedTuple):
+    """The cells of a spot check, and the model's prediction for them if it has been asked."""
+
+    row_numbers: np.ndarray
+    points: np.ndarray
+    truth: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, job: Job, n_rows: int) -> "Spots":
+        """The first, the last and two more points of some sweeps, each on another row."""
+        chosen = spread_out(len(job.sweeps), _CHECKED_SWEEPS)
+        starts, sizes = job.starts[chosen], np.diff(job.starts)[chosen]
+        points = starts[:, None] + np.outer(sizes - 1, [0, 0.3, 0.6, 1]).round().astype(int)
+        return cls(np.resize(spread_out(n_rows, points.size), points.size), points.ravel())
+
+    def cells(self, job: Job, rows: Table) -> Table:
+        return job.cells(rows, self.row_numbers, self.points)
+
+
 class Candidate(NamedTuple):
     """The fastest engine for a job, not yet checked against the model."""
 
     job: Job
     engine: Engine
-    truth: np.ndarray | None  # for the spot check of `job.rows`, if the model has been asked
+    spots: Spots | None = None  # among `job.rows`
 
     @classmethod
     def of(cls, job: Job, model: CheckedModel) -> "Candidate":
         """This, or an engine later, raises UnsupportedModel if it cannot serve."""
-        engine, rows = build(job), job.rows
-        if engine.calls_model or rows is None:
-            return cls(job, engine, None)
-        truth = model.probe_along_with(lambda: job.cells(rows, *_spots(job, len(rows))))
-        return cls(job, engine, truth)
+        engine = build(job)
+        if engine.calls_model or job.rows is None or model.is_probed:
+            return cls(job, engine)
+        spots = Spots.of(job, len(job.rows))
+        truth = model.probe_along_with(spots.cells(job, job.rows))
+        return cls(job, engine, spots._replace(truth=truth))
 
 
 def select(candidate: Candidate, probe: Probe, outputs: Outputs) -> list[Assignment]:
-    job, engine, truth = candidate
+    job, engine, spots = candidate
     if engine.calls_model:
         probe.examine(job)
     if isinstance(engine, Batched):
@@ -62,7 +82,7 @@ def select(candidate: Candidate, probe: Probe, outputs: Outputs) -> list[Assignm
         return by_model_calls(job, probe, "the model is random, or uses the index")
     if engine.hands_back or outputs.has_cliffs:
         engine = ExactFallback(job, engine, outputs)
-    return [Assignment(job, _SpotChecked(job, engine, truth))]
+    return [Assignment(job, _SpotChecked(job, engine, spots))]
 
 
 def by_model_calls(job: Job, probe: Probe, reason: str | None) -> list[Assignment]:
@@ -75,8 +95,8 @@ def by_model_calls(job: Job, probe: Probe, reason: str | None) -> list[Assignmen
 class _SpotChecked(Engine):
     """Compares some cells of the first rows that it is given with the model's own prediction."""
 
-    def __init__(self, job: Job, engine: Engine, truth: np.ndarray | None) -> None:
-        self.job, self.engine, self.truth, self.is_checked = job, engine, truth, False
+    def __init__(self, job: Job, engine: Engine, spots: Spots | None) -> None:
+        self.job, self.engine, self.spots, self.is_checked = job, engine, spots, False
         self.inherit([engine])
 
     def curves(self, rows: Table) -> np.ndarray:
@@ -96,16 +116,9 @@ class _SpotChecked(Engine):
         return found
 
     def _agrees(self, rows: Table, block: np.ndarray) -> bool:
-        job, truth = self.job, self.truth
-        row_numbers, points = _spots(job, len(rows))
-        if truth is None or rows is not job.rows:
-            truth = job.predictor.predict(job.cells(rows, row_numbers, points))
-        return agree(block[:, row_numbers, points].T, truth, self.tolerance)
-
-
-def _spots(job: Job, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """Rows and points: the first, the last and two more of some sweeps, each on another row."""
-    chosen = spread_out(len(job.sweeps), _CHECKED_SWEEPS)
-    starts, sizes = job.starts[chosen], np.diff(job.starts)[chosen]
-    points = starts[:, None] + np.outer(sizes - 1, [0, 0.3, 0.6, 1]).round().astype(int)
-    return np.resize(spread_out(n_rows, points.size), points.size), points.ravel()
+        job = self.job
+        spots = self.spots if self.spots and rows is job.rows else Spots.of(job, len(rows))
+        truth = spots.truth
+        if truth is None:
+            truth = job.predictor.predict(spots.cells(job, rows))
+        return agree(block[:, spots.row_numbers, spots.points].T, truth, self.tolerance)

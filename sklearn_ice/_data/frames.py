@@ -85,7 +85,9 @@ class PandasTable(_Frame):
     def filled_with(self, columns: Mapping[int, Values]) -> Self:
         table = self._first_row_for(columns)
         if (dtype := table._one_dtype) is None or any(x.dtype != dtype for x in columns.values()):
-            return table._set(columns)
+            table = table._set(columns)
+            table._columns.update({j: Column(values) for j, values in columns.items()})
+            return table
         matrix = table.frame.to_numpy(copy=True)
         for position, values in columns.items():
             matrix[:, position] = values
@@ -148,10 +150,11 @@ class PandasTable(_Frame):
     def _set(self, columns: Mapping[int, Values]) -> Self:
         """Replace columns in place, in a frame that nobody else holds."""
         for position, values in columns.items():
-            # A Series with a stated dtype stops pandas from inferring one for objects.
-            series = pd.Series(values, self.frame.index, values.dtype, copy=False)
-            self.frame.isetitem(position, series)
-        return replace(self)  # without what was cached of the old dtypes
+            new: Any = values
+            if values.dtype == object:  # a Series stops pandas from inferring another dtype
+                new = pd.Series(values, self.frame.index, object, copy=False)
+            self.frame.isetitem(position, new)
+        return replace(self)  # without what was cached of the old columns
 
     def _stacked(self, others: Sequence[Self]) -> Self:
         return replace(self, frame=pd.concat([table.frame for table in (self, *others)]))
@@ -165,6 +168,8 @@ class PandasTable(_Frame):
         return self.copy()._set(columns) if columns else self
 
     def _floats(self, columns: np.ndarray, absent: float) -> np.ndarray:
+        if len(columns) == 1:
+            return super()._floats(columns, absent)
         is_all = np.array_equal(columns, np.arange(self.shape[1]))
         chosen = self.frame if is_all else self.frame.iloc[:, columns]
         if all(

@@ -40,13 +40,14 @@ def curves_of(
     found = _from_averages(evaluator, plan, reducer) or evaluator.evaluate(plan, reducer)
     individual, average, has_gaps, mean_log, by_group = found
     curves, gaps, start, own = {}, [], 0, individual[..., -1].copy()
+    kept_rows = data.table if len(kept) == len(data.table) else kept.table  # mostly read already
     for feature, grid in grids.by_feature.items():
         points = slice(start, start + len(grid))
         curves[feature.name] = Curves(
             axis=described(grid.axis, feature, evaluator.model),
             individual=individual[..., points],
             average=average[:, points],
-            observed=feature.read(kept.table).to_numpy(),
+            observed=feature.read(kept_rows).to_numpy(),
             own=own,
             own_average=average[:, -1],
             mean_log_probability=None if mean_log is None else mean_log[:, points],

@@ -17,7 +17,9 @@ def exact_type(model: Any) -> str:
 
 
 def is_instance(model: Any, module: str, *names: str) -> bool:
-    return any(isinstance(model, getattr(sys.modules.get(module), name, ())) for name in names)
+    if (loaded := sys.modules.get(module)) is None:
+        return False
+    return isinstance(model, tuple([getattr(loaded, name, ()) for name in names]))
 
 
 def estimator_type(model: Any) -> str | None:

@@ -104,7 +104,7 @@ def test_sequences_are_refused():
 
 @pytest.mark.slow
 def test_a_network_stays_in_this_process(monkeypatch):
-    monkeypatch.setattr("sklearn_ice._compute.evaluator.Parallel", None)
+    monkeypatch.setattr("sklearn_ice._compute.parallel.Parallel", None)
     X, model = numbers()[0], network()
     assert_conforms(model, X, "brute", method="brute", predict=silently(model), n_jobs=2, **SINGLE)
 

@@ -56,9 +56,11 @@ class _KernelSum(Engine):
     def _mapped(self, values: np.ndarray) -> np.ndarray:
         return values if self.affine is None else values @ self.affine.matrix + self.affine.offset
 
-    def _parts(self) -> Iterator[_Part]:
-        for first in range(0, len(self.expansion.centres), _CENTRES_PER_BLOCK):
-            block = slice(first, first + _CENTRES_PER_BLOCK)
+    def _parts(self, n_rows: int = _MAX_ROWS) -> Iterator[_Part]:
+        """The fewer the rows and points, the more centres fit in the cache beside them."""
+        size = _CENTRES_PER_BLOCK * max(1, _MAX_ROWS // max(n_rows, len(self.grid)))
+        for first in range(0, len(self.expansion.centres), size):
+            block = slice(first, first + size)
             yield self.expansion.centres[block], self.expansion.weights[block].T
 
     def _intercepts(self, n_rows: int, n_points: int) -> np.ndarray:
@@ -128,7 +130,7 @@ class RadialSum(_KernelSum):
     def curves(self, rows: Table) -> np.ndarray:
         values, scores = self._scaled(rows), self._intercepts(len(rows), self.starts[-1])
         if self.affine is None:
-            for part in self._parts():
+            for part in self._parts(len(rows)):
                 self._add(part, values, scores)
         else:
             for points, middles, moves in self._moves(values):
@@ -167,7 +169,7 @@ class RadialSum(_KernelSum):
             total = sum(
                 self._kernel(self._separation(middles[~is_far], centres))
                 @ (np.exp(2 * self.gamma * (centres - origin) @ moves.T) * weights[:, :, None])
-                for centres, weights in self._parts()
+                for centres, weights in self._parts(len(middles))
             )
             scores[:, ~is_far] += total * np.exp(by_row[~is_far])
         if is_far.any():

@@ -1,6 +1,7 @@
 """Run a network over blocks of rows, on threads."""
 
 from collections.abc import Callable
+from math import ceil
 
 import numpy as np
 
@@ -111,9 +112,11 @@ class Networks(Engine):
     def _in_blocks(
         self, score: Callable[[slice], np.ndarray], n_rows: int, n_points: int, n_cells: int
     ) -> np.ndarray:
-        size = max(1, n_cells // n_points)
+        n_threads = self.job.n_threads
+        blocks_per_thread = ceil(n_rows * n_points / n_cells / n_threads)
+        size = ceil(n_rows / blocks_per_thread / n_threads)
         shape = (self.network.scores.width, n_rows, n_points)
-        return in_blocks(score, self._link, shape, size, self.job.n_threads)
+        return in_blocks(score, self._link, shape, size, n_threads)
 
     def _link(self, scores: np.ndarray) -> np.ndarray:
         values = self.network.responses(scores)
