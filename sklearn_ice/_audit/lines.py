@@ -73,7 +73,7 @@ class LineScanner:
             blocks += self._zoomed(table, *blocks[-1], blocks[0])
         points, heights = _merged(blocks)
         if own is None:
-            own = self.asker.own(table) if self.needs_own else heights[..., 0]
+            own = self._own(table, column, *blocks[0]) if self.needs_own else heights[..., 0]
         apart = None
         if len(self.apart):
             apart = self.apart.axis.values, self.asker.curves(table, self.apart.values)[0]
@@ -143,6 +143,17 @@ class LineScanner:
         places = np.arange(len(numbers)) - np.repeat(counts.cumsum() - counts, counts)
         points[numbers[order], places] = values[order]
         return np.sort(points.clip(low[:, None], high[:, None]), axis=1)
+
+    def _own(
+        self, table: Table, column: Column, points: np.ndarray, heights: np.ndarray
+    ) -> np.ndarray:
+        """The heights of the rows as they are. Most have their own value among their points."""
+        is_own = np.zeros(points.shape, bool)
+        is_own[~column.missing] = points[~column.missing] == column.plain[:, None]
+        own = heights[:, np.arange(len(table)), is_own.argmax(axis=1)]
+        if len(others := np.flatnonzero(~is_own.any(axis=1))):
+            own[:, others] = self.asker.own(table[others])
+        return own
 
     def _block(self, table: Table, points: np.ndarray, rows: np.ndarray | None = None) -> _Block:
         """Ask for sorted points of each row, and only once for those that repeat."""
