@@ -130,7 +130,8 @@ def individual_conditional_expectation(
         ``"neighbors"``, or ``"brute"`` to call the model on every point. One named here raises if
         it cannot serve.
     n_jobs : int, default=None
-        Threads for the tree engine (all cores by default), or joblib workers for ``"brute"``.
+        Threads for the fast engines, or joblib workers for ``"brute"``. By default the engines use
+        all cores, and so does ``"brute"`` on a plain scikit-learn estimator.
     verbose : bool, default=None
         ``None`` shows a progress bar after two seconds, on a terminal or in a notebook.
         ``True`` shows it at once and anywhere, ``False`` never.
