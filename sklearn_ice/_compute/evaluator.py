@@ -16,12 +16,7 @@ from sklearn_ice._compute.progress import Progress
 from sklearn_ice._compute.selection import Assignment, Candidate, by_model_calls, select
 from sklearn_ice._compute.tasks import Piece, Reduced, Reducer, Task, chunks_of
 from sklearn_ice._data import Table
-from sklearn_ice._engines import (
-    Entry,
-    UnsupportedModel,
-    batch_size,
-    rows_within_budget,
-)
+from sklearn_ice._engines import Entry, UnsupportedModel, batch_size, rows_within_budget
 from sklearn_ice._model import Outputs
 
 
