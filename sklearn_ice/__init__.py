@@ -6,10 +6,11 @@ from sklearn_ice._analysis.outcomes import compare_outcomes
 from sklearn_ice._analysis.subgroups import Subgroups, find_subgroups
 from sklearn_ice._analysis.summary import summarize_features
 from sklearn_ice._analysis.support import estimate_support
-from sklearn_ice._audit.public import audit_model, find_flips, find_reversals
+from sklearn_ice._audit.public import find_flips, find_reversals
 from sklearn_ice._effects.average import average_effects
 from sklearn_ice._effects.interaction import h_statistic
 from sklearn_ice._effects.public import compare_models, individual_conditional_expectation
+from sklearn_ice._findings.public import audit_model
 from sklearn_ice._plot.display import ICEDisplay
 from sklearn_ice._report import ICEReport
 from sklearn_ice._result import Curves, ICEResult, LocalEffects, Surface

@@ -68,14 +68,16 @@ class Feature:
 
     def quantities(self, table: Table) -> Column:
         """As `read`, with the special values missing too."""
-        column, domain = self.read(table), self.domain
+        column = self.read(table)
+        domain = self.domain
         return (
             Column(column.values, domain.markers + domain.specials) if domain.specials else column
         )
 
     def identifies(self, column: Column, max_levels: float = MAX_LEVELS) -> bool:
         """Whether these values look like identifiers or free text."""
-        is_categorical, n_present = self.is_categorical(column), len(column.present)
+        is_categorical = self.is_categorical(column)
+        n_present = len(column.present)
         is_named_so = column.kind == "integer" and _IDENTIFIER_NAME.search(str(self.name))
         if self.dummies or not (is_categorical or is_named_so):
             return False
@@ -96,7 +98,8 @@ class Feature:
         """What each of the feature's columns of `table` holds when it takes `values`."""
         if not self.dummies:
             return {self.columns[0]: values}
-        levels, written = Column(values), {}
+        levels = Column(values)
+        written = {}
         for position, dummy in zip(self.columns, self.dummies):
             column = table.column(position)
             flags = column.hold([level == dummy for level in levels.present])
@@ -177,7 +180,8 @@ class Schema:
 
     def at(self, position: int) -> Feature:
         """One column, even if it belongs to a group."""
-        is_declared, domain = position in self._categorical, self._domains.get(position, Domain())
+        is_declared = position in self._categorical
+        domain = self._domains.get(position, Domain())
         return Feature(self.names[position], (position,), is_declared, domain=domain)
 
     def named(self, name: Hashable) -> Feature:

@@ -31,3 +31,11 @@ def mean_of(totals: np.ndarray) -> np.ndarray:
 def mean_curve(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     """The mean over the rows of `values` (..., rows, points)."""
     return mean_of(totals(values, weights))
+
+
+def quantile_ranks(weights: np.ndarray, n_bins: int) -> np.ndarray:
+    """For sorted values with these weights, the ranks of the edges of bins of equal weight."""
+    reached = weights.cumsum()
+    # With slack, so that rounding cannot pass over a value that reaches a quantile exactly.
+    wanted = reached[-1] * np.arange(n_bins + 1) / n_bins * (1 - 1e-11)
+    return reached.searchsorted(wanted)

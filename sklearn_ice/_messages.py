@@ -3,14 +3,12 @@
 import difflib
 import inspect
 import warnings
-from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from math import isfinite
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 
 def listing(items: Iterable[Any], limit: int = 8) -> str:
@@ -47,15 +45,18 @@ def check_threshold(threshold: Any, is_probability: bool = False) -> None:
 
 def warn(message: str) -> None:
     """Warn at the user's own line, however deep in the package the cause was found."""
-    frame, level = inspect.currentframe(), 1
+    frame = inspect.currentframe()
+    level = 1
     while frame and frame.f_globals.get("__name__", "").startswith("sklearn_ice."):
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level = level + 1
     warnings.warn(message, UserWarning, stacklevel=level)
 
 
 def matching_targets(target: Any, outputs: Sequence[Any]) -> list[int]:
     """Positions of the outputs that `target`, one or a list, calls by key, name or else alias."""
-    names, keys = [one.name for one in outputs], [one.key for one in outputs]
+    names = [one.name for one in outputs]
+    keys = [one.key for one in outputs]
     found: list[int] = []
     for wanted in target if np.iterable(target) and not isinstance(target, str) else [target]:
         matches = [i for i, key in enumerate(keys) if key == wanted]
@@ -79,32 +80,3 @@ def is_quantile_range(ends: Any) -> bool:
     ends = list(ends) if np.iterable(ends) else []
     is_pair = len(ends) == 2 and all(isinstance(end, Real) for end in ends)
     return is_pair and 0 <= ends[0] < ends[1] <= 1
-
-
-def level_text(level: Any) -> str:
-    if pd.isna(level) is True:
-        return "missing"
-    if isinstance(level, np.datetime64 | pd.Timestamp):
-        return str(pd.Timestamp(level)).removesuffix(" 00:00:00")
-    if isinstance(level, np.timedelta64):
-        return str(pd.Timedelta(level))
-    if isinstance(level, float | np.floating) and abs(float(level)) < 1e6:
-        return f"{level:.6g}"
-    return str(level)
-
-
-def level_texts(levels: Any) -> list[str]:
-    """As `level_text`, but in full for levels that would look alike, such as 0 and "0"."""
-    texts = [level_text(level) for level in levels]
-    looks = [" ".join(text.split()) for text in texts]
-    counts = Counter(looks)
-
-    def in_full(level: Any) -> str:
-        if isinstance(level, str):
-            return repr(str(level))
-        return "missing" if pd.isna(level) is True else str(level)
-
-    return [
-        text if look and counts[look] == 1 else in_full(level)
-        for level, text, look in zip(levels, texts, looks)
-    ]

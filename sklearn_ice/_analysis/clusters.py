@@ -60,7 +60,8 @@ def cluster_curves(
         )
     if view.has_gaps:
         warn_of_gaps([view.feature.name])
-    labels, shapes = np.where(is_finite, 0, -1), view.shapes[is_finite]
+    labels = np.where(is_finite, 0, -1)
+    shapes = view.shapes[is_finite]
     weights = view.row_weights[is_finite]
     if view.heterogeneity > 0:
         n_shapes = len(np.unique((shapes[weights > 0] / view.heterogeneity).round(4) + 0.0, axis=0))

@@ -12,9 +12,11 @@ from sklearn_ice._analysis.coverage import row_coverage, warn_of_gaps, warn_of_o
 from sklearn_ice._analysis.summary import by_feature
 from sklearn_ice._analysis.view import CurveView, ResultView
 from sklearn_ice._files import Target
-from sklearn_ice._messages import level_text, listing, unknown
-from sklearn_ice._result import Curves, Decision, ICEResult, Part, storage
+from sklearn_ice._formats import level_text
+from sklearn_ice._messages import listing, unknown
+from sklearn_ice._result import Curves, Decision, ICEResult, Part
 from sklearn_ice._result.curves import WITHOUT_SUMMARIES
+from sklearn_ice._result.storage import load_part, save_part
 
 # A slope, or a level's distance from the mean, has a direction if it is this share of the steepest.
 _CLEAR = 0.1
@@ -99,7 +101,9 @@ class Comparison(Part, Mapping[Hashable, ICEResult]):
                 interaction is noise of the fit.
         """
         parents = {name: ResultView(result) for name, result in self.items()}
-        first, lines, gaps = next(iter(self.values())), [], []
+        first = next(iter(self.values()))
+        lines = []
+        gaps = []
         for feature in first:
             for output in range(len(first.outputs)):
                 views = {name: CurveView(one, feature, output) for name, one in parents.items()}
@@ -127,7 +131,8 @@ class Comparison(Part, Mapping[Hashable, ICEResult]):
         for model in (a, b):
             if model not in self:
                 raise ValueError(unknown("model", model, self.results))
-        one, other = self[a], self[b]
+        one = self[a]
+        other = self[b]
         own = np.append(one.prediction, other.prediction)
         return replace(
             one,
@@ -154,12 +159,12 @@ class Comparison(Part, Mapping[Hashable, ICEResult]):
 
     def save(self, path: Target) -> None:
         """Write one file, as :meth:`ICEResult.save` does."""
-        storage.save(self, path)
+        save_part(self, path)
 
     @classmethod
     def load(cls, path: Target) -> Self:
         """Open a file written by :meth:`save`."""
-        return storage.load(cls, path)
+        return load_part(cls, path)
 
 
 def by_model(source: ICEResult | Comparison) -> Results:
@@ -222,7 +227,8 @@ def compared(views: Mapping[Hashable, CurveView], are_refits: bool) -> dict[str,
 
 def _opposite(common: CurveView, views: list[CurveView]) -> dict[str, Any]:
     axis = common.curves.axis
-    order, weights = axis.ascending, common.grid_weights
+    order = axis.ascending
+    weights = common.grid_weights
     averages = np.array([view.curves.average[view.output] for view in views])
     if not axis.is_ordered:
         trends = averages - np.nan_to_num(averages) @ weights[:, None]

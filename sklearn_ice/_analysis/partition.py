@@ -18,7 +18,9 @@ _N_COMPONENTS = 6  # splits are searched for on the shapes' leading principal co
 _MIN_GAIN = 0.05  # of the variance of the shapes
 _MIN_GAIN_OF_EFFECT = 0.002  # of their mean square: groups must differ by a visible amount
 # With more columns than this, the summary searches only each feature's likeliest partners.
-_MAX_EXHAUSTIVE, _N_CANDIDATES, _N_SCREENED_COMPONENTS = 50, 5, 3
+_MAX_EXHAUSTIVE = 50
+_N_CANDIDATES = 5
+_N_SCREENED_COMPONENTS = 3
 _TRIAL_CUTS = np.array([0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98])
 _MAX_TRIAL_LEVELS = 64
 
@@ -106,7 +108,8 @@ def _other_than(view: CurveView, attributes: Sequence[Attribute]) -> list[Attrib
 
 def _trial_sides(attribute: Attribute) -> np.ndarray:
     """The commonest levels; or a few quantiles, and the missing values with each side."""
-    codes, counts = attribute.codes[:, None], np.bincount(attribute.codes)
+    codes = attribute.codes[:, None]
+    counts = np.bincount(attribute.codes)
     if attribute.n_levels:
         return codes == np.argsort(-counts)[:_MAX_TRIAL_LEVELS]
     sides = codes <= np.unique(np.searchsorted(counts.cumsum(), _TRIAL_CUTS * len(codes)))
@@ -116,7 +119,8 @@ def _trial_sides(attribute: Attribute) -> np.ndarray:
 
 def _principal_scores(view: CurveView, max_points: int = 256) -> np.ndarray:
     """Each row's deviation from the mean shape, along the leading principal components."""
-    deviations, n_points = view.deviations, len(view.grid_weights)
+    deviations = view.deviations
+    n_points = len(view.grid_weights)
     if n_points > max_points:  # neighbouring points are alike: add them up in blocks
         starts = np.linspace(0, n_points, max_points, endpoint=False).astype(int)
         deviations = np.add.reduceat(deviations * np.sqrt(view.grid_weights), starts, axis=1)
@@ -171,7 +175,8 @@ class _Search:
     def _split_on(
         self, attribute: Attribute, rows: np.ndarray, moments: np.ndarray
     ) -> _Split | None:
-        codes, n_codes = attribute.codes[rows], attribute.missing_code + 1
+        codes = attribute.codes[rows]
+        n_codes = attribute.missing_code + 1
         sums = np.array([np.bincount(codes, moment, n_codes) for moment in moments])
         used = np.flatnonzero(sums[0] > 0)
         if len(used) < 2:
@@ -188,7 +193,8 @@ class _Search:
             left = sums.take(order, axis=1).cumsum(axis=1)
             first, end = left[0].searchsorted([self._min_size, len(rows) - self._min_size + 1])
             if first < end:
-                weights, scores = left[1, first:end], left[2:, first:end]
+                weights = left[1, first:end]
+                scores = left[2:, first:end]
                 gains = (scores**2).sum(axis=0) * (1 / weights + 1 / (left[1, -1] - weights))
                 if best is None or gains.max() > best.gain:
                     n_left = first + gains.argmax() + 1

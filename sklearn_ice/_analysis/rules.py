@@ -10,7 +10,7 @@ import pandas as pd
 
 from sklearn_ice._data import Column
 from sklearn_ice._features import Feature
-from sklearn_ice._messages import level_texts
+from sklearn_ice._formats import level_texts
 
 Rule = tuple[str | tuple[str, ...], ...]  # pieces of text, and sets of levels
 
@@ -33,9 +33,11 @@ class Attribute:
     """A feature's values as codes: ranks of its distinct values, and a last one for missing."""
 
     def __init__(self, feature: Feature, column: Column) -> None:
-        self.feature, self.kind = feature, column.kind
+        self.feature = feature
+        self.kind = column.kind
         codes, distinct = column.factorize()
-        self.distinct, self.missing_code = Column(distinct).to_numpy(), len(distinct)
+        self.distinct = Column(distinct).to_numpy()
+        self.missing_code = len(distinct)
         self.codes = np.where(codes < 0, self.missing_code, codes)
         self.n_levels = len(distinct) if feature.is_categorical(column) else 0
 
@@ -50,8 +52,10 @@ class Attribute:
         Rows without weight had no say, and may have other codes. They too get a side.
         """
         goes_left, is_used = np.zeros((2, self.missing_code + 1), bool)
-        goes_left[left], is_used[self.codes[members]] = True, True
-        lower, upper = left[left != self.missing_code], right[right != self.missing_code]
+        goes_left[left] = True
+        is_used[self.codes[members]] = True
+        lower = left[left != self.missing_code]
+        upper = right[right != self.missing_code]
         if len(lower) and not self.n_levels:
             goes_left[: lower[-1] if len(upper) else self.missing_code] = True
         goes_left, goes_right = is_used & goes_left, is_used & ~goes_left
@@ -61,7 +65,8 @@ class Attribute:
         return Condition(goes_left, at_most=bound), Condition(goes_right, above=bound)
 
     def _bound(self, last_in: int, first_out: int) -> str:
-        low, high = self.distinct[last_in], self.distinct[first_out]
+        low = self.distinct[last_in]
+        high = self.distinct[first_out]
         if self.kind == "datetime":
             time = pd.Timestamp(low) if isinstance(low, np.datetime64) else low
             return str(time).removesuffix(" 00:00:00")
@@ -72,7 +77,8 @@ class Attribute:
         return _shortest_between(float(low), float(high))
 
     def describe(self, condition: Condition, stands_alone: bool) -> Rule:
-        name, has_missing = str(self.feature.name), condition.allowed[-1]
+        name = str(self.feature.name)
+        has_missing = condition.allowed[-1]
         rule: Rule
         if not condition.allowed[:-1].any():
             return (f"{name} is missing",)

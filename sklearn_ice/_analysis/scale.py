@@ -39,7 +39,8 @@ def additive_on(view: CurveView) -> Link | None:
     """The scale on which the curves are parallel, if they are not so as they stand."""
     if not view.heterogeneity > 0:
         return None
-    scale, values = view.result.quantity.scale, view.values[view.row_weights > 0]
+    scale = view.result.quantity.scale
+    values = view.values[view.row_weights > 0]
     if scale in ("probability", "log-odds") and view.result.quantity.difference_of is None:
         shares = values if scale == "probability" else expit(values)
         if view.result.quantity.is_survival and (link := _of_hazards(view, shares)):
@@ -64,7 +65,8 @@ def additive_on(view: CurveView) -> Link | None:
 
 
 def _of_hazards(view: CurveView, shares: np.ndarray) -> Link | None:
-    least, shares = min(_PARALLEL_ENOUGH, _unevenness(shares) / 3), _unsaturated(view, shares)
+    least = min(_PARALLEL_ENOUGH, _unevenness(shares) / 3)
+    shares = _unsaturated(view, shares)
     return next((x for x in (HAZARDS, RISKS) if _unevenness(x.straighten(shares)) < least), None)
 
 
@@ -85,7 +87,8 @@ def share_of_bend(view: CurveView, averaging: np.ndarray) -> tuple[float, Link |
     def contrasts(shapes: np.ndarray) -> np.ndarray:
         return (averaging - view.row_weights) @ shapes * np.sqrt(sizes)[:, None]
 
-    found, shares = contrasts(view.shapes), [(0.0, None)]
+    found = contrasts(view.shapes)
+    shares = [(0.0, None)]
     for link in _plausible_links(view):
         values = view.values[usable]
         straight = link.straighten(values if link is LOGS else values.clip(_CLIP, 1 - _CLIP))

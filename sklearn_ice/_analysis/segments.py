@@ -8,8 +8,10 @@ import pandas as pd
 
 from sklearn_ice._data import Column, Rows, Table
 from sklearn_ice._features import MAX_LEVELS, Feature, Schema
+from sklearn_ice._means import quantile_ranks
 
-_MAX_VALUES, _N_BINS = 50, 4  # a number with more values than so many is cut at its quartiles
+_MAX_VALUES = 50  # a number with more is cut at its quartiles
+_N_BINS = 4
 
 
 class Segments(NamedTuple):
@@ -46,12 +48,11 @@ def binned(
     if feature.domain.order and not column.is_ordered:
         ranks = {level: rank for rank, level in enumerate(feature.domain.order)}
         order = np.argsort([ranks.get(level, len(ranks)) for level in labels], kind="stable")
-        codes, labels = np.append(np.argsort(order), -1)[codes], [labels[i] for i in order]
+        codes = np.append(np.argsort(order), -1)[codes]
+        labels = [labels[i] for i in order]
     if len(labels) > max_values and not feature.is_categorical(column):
-        reached = np.bincount(codes[codes >= 0], weights[codes >= 0]).cumsum()
-        # With slack, so that rounding cannot pass over a value that reaches a quantile exactly.
-        wanted = reached[-1] * np.arange(1, n_bins) / n_bins * (1 - 1e-11)
-        lasts = np.union1d(reached.searchsorted(wanted), len(labels) - 1)
+        totals = np.bincount(codes[codes >= 0], weights[codes >= 0])
+        lasts = np.union1d(quantile_ranks(totals, n_bins)[1:-1], len(labels) - 1)
         codes = np.where(codes < 0, -1, lasts.searchsorted(codes))
         labels = _intervals([labels[i] for i in (0, *lasts)])
     apart = [(special, column.equals_any([special])) for special in specials]

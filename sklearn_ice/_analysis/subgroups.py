@@ -12,7 +12,7 @@ from sklearn_ice._analysis.partition import Partitioner
 from sklearn_ice._analysis.rules import Rule, rule_of, written
 from sklearn_ice._analysis.scale import LOGS, additive_on, share_of_bend
 from sklearn_ice._analysis.view import CurveView, ResultView
-from sklearn_ice._result import ICEResult
+from sklearn_ice._result import ICEResult, Reason
 
 _NOTABLE_BEND = 0.25  # of the difference between the groups
 
@@ -62,6 +62,7 @@ class Subgroups:
     reason: str | None
     table: pd.DataFrame
     caveat: str | None = None
+    _caveat: Reason | None = None
     _rules: Sequence[Rule] = ()
     _ends: tuple[int, int] = (0, 0)  # the grid points between which `change` is taken
 
@@ -157,26 +158,29 @@ def subgroups_of(view: CurveView, partitioner: Partitioner) -> Subgroups:
         "change": last - first,
     }
     labels = np.argmax([leaf.members for leaf in leaves], axis=0)
+    caveat = _caveat(view, averaging)
     return Subgroups(
         rules,
         _labels(view, labels),
         min(1.0, float(explained)),
         None,
         _table(view, table),
-        _caveat(view, averaging),
+        f"{caveat.text}. {caveat.advice}".strip() if caveat else None,
+        caveat,
         pieces,
         (int(ends[0]), int(ends[1])),
     )
 
 
-def _caveat(view: CurveView, averaging: np.ndarray) -> str | None:
+def _caveat(view: CurveView, averaging: np.ndarray) -> Reason | None:
     share, link = share_of_bend(view, averaging)
     if link is None or share < _NOTABLE_BEND:
         return None
-    check = f" Check with response_method={link.response_method!r}." if link.response_method else ""
-    return (
+    return Reason(
+        "bend",
         f"About {share:.0%} of the difference between these groups is the bend of the scale, not "
-        f"interaction: a model that is additive in {link.name} would show it too.{check}"
+        f"interaction: a model that is additive in {link.name} would show it too",
+        f"check with response_method={link.response_method!r}" if link.response_method else "",
     )
 
 

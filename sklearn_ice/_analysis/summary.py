@@ -93,10 +93,12 @@ def summarize_features(result: ICEResult, *, support: bool = False, by: Any = No
 
 def _by_segment(parent: ResultView, by: Any, support: bool, whole: pd.DataFrame) -> pd.DataFrame:
     """In the order of the `whole` summary, with each feature's groups together."""
-    result, parts = parent.result, []
+    result = parent.result
+    parts = []
     codes, labels = segments_by(by, parent.schema, parent.rows, result.sample.kept)
     for code, label in enumerate(labels):
-        members, weights = codes == code, result.sample.weights
+        members = codes == code
+        weights = result.sample.weights
         if weights is None or weights[members].any():
             part = summary_of(ResultView(result.select(rows=members)), support)[0].loc[whole.index]
             parts.append(part.assign(group=[label] * len(part), rows=members.sum()))
@@ -108,9 +110,11 @@ def _by_segment(parent: ResultView, by: Any, support: bool, whole: pd.DataFrame)
 
 def summary_of(parent: ResultView, support: bool = False) -> tuple[pd.DataFrame, list[Hashable]]:
     """The summary, and the features whose curves have gaps."""
-    result, partitioner = parent.result, Partitioner(parent)
+    result = parent.result
+    partitioner = Partitioner(parent)
     panels = [(name, i) for name in result for i in range(len(result.outputs))]
-    lines, gaps = [], []
+    lines = []
+    gaps = []
     size = max(1, _CELLS_AT_ONCE // max(curves.individual[0].size for curves in result.values()))
     for start in range(0, len(panels), size):
         views = [CurveView(parent, *panel) for panel in panels[start : start + size]]

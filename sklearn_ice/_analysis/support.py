@@ -1,5 +1,6 @@
 """Where is the model extrapolating?"""
 
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,12 @@ from sklearn_ice._data import Column
 from sklearn_ice._features import Feature
 from sklearn_ice._means import mean_curve
 from sklearn_ice._result import Axis, ICEResult
-from sklearn_ice._result.selection import name_of
 
 _N_TREES = 30
 _NEIGHBOURS = 40  # the fewest reference rows in a leaf
 _MAX_FITTED_ROWS = 5_000
-_MIN_PREDICTORS, _MAX_PREDICTORS = 6, 40
+_MIN_PREDICTORS = 6
+_MAX_PREDICTORS = 40
 # Any few dozen rows miss the feature's own tails, so those are judged by their inner edge.
 _TAIL = 0.05
 # A level is implausible where it is this many times rarer than it is overall.
@@ -62,14 +63,17 @@ def estimate_support(result: ICEResult, feature: Any) -> np.ndarray:
     >>> estimate_support(result, "x0")
     array([[ True, False]])
     """
-    return support_of(ResultView(result), name_of(result, feature))
+    return support_of(ResultView(result), result.name_of(feature))
 
 
 def support_of(parent: ResultView, name: Any, axis: Axis | None = None) -> np.ndarray:
     """Given its `axis`, the feature need not have curves in the result."""
-    axis, feature = parent.result[name].axis if axis is None else axis, parent.schema.named(name)
-    column, predictors = feature.read(parent.reference), _Predictors(parent, feature)
-    n_points, n_grid = len(axis.positions), len(axis)
+    axis = parent.result[name].axis if axis is None else axis
+    feature = parent.schema.named(name)
+    column = feature.read(parent.reference)
+    predictors = _Predictors(parent, feature)
+    n_points = len(axis.positions)
+    n_grid = len(axis)
     if axis.is_categorical:  # values that are not on the grid count as one more level
         codes = axis.nearest(column) % (n_grid + 1)
         return _plausible_levels(predictors, codes, n_grid + 1)[:, :n_grid]
@@ -90,7 +94,8 @@ class _Predictors:
     """The other features as numbers, for the reference rows and then the kept rows."""
 
     def __init__(self, parent: ResultView, varied: Feature) -> None:
-        self.n_reference, self.n_kept = len(parent.reference), len(parent.rows)
+        self.n_reference = len(parent.reference)
+        self.n_kept = len(parent.rows)
         moving = {*varied.columns, *parent.schema.derived}  # derived columns follow along
         self.blocks = [
             _encode(feature, feature.read(parent.reference), kept)
@@ -110,7 +115,7 @@ class _Predictors:
             strength = ((centred.T @ response) ** 2).sum(axis=1) / (1e-9 + (centred**2).sum(axis=0))
             matrix = matrix[:, np.argsort(-strength)[:_MAX_PREDICTORS]]
         # A node tries one random cut per column and gives up if all leave too few rows on a side.
-        matrix = np.tile(matrix, -(-_MIN_PREDICTORS // matrix.shape[1]))
+        matrix = np.tile(matrix, ceil(_MIN_PREDICTORS / matrix.shape[1]))
         forest = ExtraTreesRegressor(_N_TREES, min_samples_leaf=_NEIGHBOURS, random_state=0)
         forest.fit(matrix[known], response if response.shape[1] > 1 else response[:, 0])
         leaves = forest.apply(matrix)
@@ -131,7 +136,7 @@ def _encode(feature: Feature, reference: Column, kept: Column) -> np.ndarray:
 
 def _usable(is_known: np.ndarray) -> np.ndarray:
     known = np.flatnonzero(is_known)
-    return known[:: -(-len(known) // _MAX_FITTED_ROWS) or 1]
+    return known[:: ceil(len(known) / _MAX_FITTED_ROWS) or 1]
 
 
 def _plausible_numbers(

@@ -11,7 +11,6 @@ from sklearn_ice._features import Feature
 from sklearn_ice._grid import Distribution
 from sklearn_ice._messages import listing
 from sklearn_ice._result import ICEResult
-from sklearn_ice._result.selection import name_of, outputs_of
 
 
 def check_result(result: Any) -> None:
@@ -26,12 +25,15 @@ def check_result(result: Any) -> None:
 class ResultView:
     def __init__(self, result: ICEResult) -> None:
         check_result(result)
-        self.result, self.schema = result, result.sample.schema
-        self.rows, self.reference = result.sample.table, result.sample.reference_table
+        self.result = result
+        self.schema = result.sample.schema
+        self.rows = result.sample.table
+        self.reference = result.sample.reference_table
         self._grid_weights: dict[Hashable, np.ndarray] = {}
 
     def select(self, feature: Any, target: Any) -> "CurveView":
-        name, outputs = name_of(self.result, feature), outputs_of(self.result, target)
+        name = self.result.name_of(feature)
+        outputs = self.result.outputs_of(target)
         if len(outputs) > 1:
             names = listing(self.result.output_names)
             raise ValueError(f"The result has several outputs. Pass one as target=: {names}.")
@@ -62,8 +64,11 @@ class CurveView:
     """
 
     def __init__(self, parent: ResultView, name: Hashable, output: int) -> None:
-        self.parent, self.result, self.output = parent, parent.result, output
-        self.feature, self.curves = parent.schema.named(name), parent.result[name]
+        self.parent = parent
+        self.result = parent.result
+        self.output = output
+        self.feature = parent.schema.named(name)
+        self.curves = parent.result[name]
         self.values = self.curves.individual[output]
         given = self.result.sample.weights
         self.given_weights = np.ones(len(self.values)) if given is None else given

@@ -1,20 +1,18 @@
-"""What a review says of a model, in sentences and counts. It covers all rows, and needs no page."""
+"""Find the rows that offend a check: `run_check(source, check)` gives `Answer`s, as plain data."""
 
-from sklearn_ice._audit.audits import audit_models, audit_results
-from sklearn_ice._audit.checks import Checks
-from sklearn_ice._audit.finding import Finding, as_table
-from sklearn_ice._audit.findings_builder import FindingsBuilder
-from sklearn_ice._audit.observations import observations
-from sklearn_ice._audit.stats import FeatureStats, batches_of
+from sklearn_ice._audit.answers import Answer, run_check
+from sklearn_ice._audit.checks import Check, read_checks
+from sklearn_ice._audit.of_model import ModelSource
+from sklearn_ice._audit.of_result import ResultSource
+from sklearn_ice._audit.source import CannotCheck, Source
 
 __all__ = [
-    "Checks",
-    "FeatureStats",
-    "Finding",
-    "FindingsBuilder",
-    "as_table",
-    "audit_models",
-    "audit_results",
-    "batches_of",
-    "observations",
+    "Answer",
+    "CannotCheck",
+    "Check",
+    "ModelSource",
+    "ResultSource",
+    "Source",
+    "read_checks",
+    "run_check",
 ]

@@ -1,127 +1,182 @@
-"""Run a check over all the scans of an inspection."""
+"""The one road through an audit: choose what to read, scan every row, and collect offenders."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sklearn_ice._audit import offenders
-from sklearn_ice._audit.deciders import Decider
-from sklearn_ice._audit.inspection import Inspection
+from sklearn_ice._audit.checks import Check
+from sklearn_ice._audit.deciders import Decider, rule_deciders
+from sklearn_ice._audit.rounding import Rounding
 from sklearn_ice._audit.scan import Scan
+from sklearn_ice._audit.source import CannotCheck, Channels, Coverage, Source
+from sklearn_ice._data.column import Column, joined
+from sklearn_ice._result import Decision, Reason
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class Answer:
     """The offenders of one check of one output, and what could not be judged."""
 
-    inspection: Inspection
-    output: int | None  # a channel; None for all the classes together
-    find: Callable[[Scan], pd.DataFrame]
-    needs_own: bool
-    decider: Decider | None = None
-    tables: list[pd.DataFrame] = field(default_factory=list)
+    check: Check
+    model: Any
+    output: int | None  # among the targets; None for all the classes together
+    quantity: str  # what that output is, such as "probability of good"
+    decision: str | None  # what is decided, if the check is about that
+    outcome_names: dict[Any, str]  # of that decision
+    coverage: Coverage
+    n_rows: int
+    n_given: int  # rows in X
+    n_omitted_outputs: int
     n_with_gaps: int = 0
     n_judged: int = 0  # rows that have any value to try, with a prediction
     n_unlimited: int = 0  # rows that have a value of their own, and a limit that is missing
     lowest: float = np.inf  # of the curves
     highest: float = -np.inf
-
-    def add(self, scan: Scan) -> None:
-        self.tables.append(self.find(scan))
-        reads: Any = self.decider.reads if self.decider else [self.output]
-        is_known = np.isfinite(scan.heights[reads]).all(axis=0)
-        if self.needs_own:
-            is_known &= np.isfinite(scan.own[reads]).all(axis=0)[:, None]
-        self.n_with_gaps += int((scan.is_allowed & ~is_known).any(axis=1).sum())
-        self.n_judged += int((scan.is_allowed & is_known).any(axis=1).sum())
-        if self.decider and self.decider.threshold is not None:
-            for values in (scan.own[reads], scan.heights[reads]):
-                self.lowest = np.fmin(self.lowest, np.fmin.reduce(values, None))
-                self.highest = np.fmax(self.highest, np.fmax.reduce(values, None))
+    batches: list[pd.DataFrame] = field(default_factory=list)
 
     @cached_property
-    def table(self) -> pd.DataFrame:
-        """In the order of X."""
-        return pd.concat([one for one in self.tables if len(one)] or self.tables[:1])
+    def offenders(self) -> pd.DataFrame:
+        """A line for each offending row, in the order of X."""
+        return pd.concat([one for one in self.batches if len(one)] or self.batches[:1])
 
-    @property
+    @cached_property
     def worst_first(self) -> pd.DataFrame:
-        return self.table.sort_values("size", ascending=False, kind="stable")
+        return self.offenders.sort_values("size", ascending=False, kind="stable")
 
     @property
-    def coverage(self) -> dict[str, Any]:
-        inspection = self.inspection
-        return {
-            "rows": len(inspection.rows),
-            "of_rows": inspection.rows.n_given,
-            "rows_with_gaps": self.n_with_gaps,
-            "exact": bool(inspection.is_exact),
-            "grid": inspection.method,
-            "range": inspection.span,
-        } | ({"decision": self.decider.text} if self.decider else {})
+    def worst_values(self) -> Column | None:
+        """The feature's values at which the worst row offends, if the check finds any."""
+        worst = self.worst_first.iloc[:1]
+        ends = [worst[name].to_numpy() for name in ("start", "end", "value") if name in worst]
+        return Column(joined(ends)) if len(worst) and ends else None
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether more rows offend than the check allows."""
+        return len(self.offenders) / self.n_rows > self.check.max_share
+
+    @property
+    def may_be_probability(self) -> bool:
+        """Whether no decision is known, but the curves lie from 0 to 1 and on both sides of 0.5."""
+        return self.decision is None and 0 <= self.lowest <= 0.5 <= self.highest <= 1
 
 
-def reversals(inspection: Inspection, increasing: bool, tolerance: float) -> list[Answer]:
-    options: Any = {
-        "increasing": increasing,
-        "rounding": inspection.rounding,
-        "tolerance": tolerance,
-    }
-    return _run(
-        inspection,
-        [
-            Answer(inspection, i, partial(offenders.reversals, output=i, **options), False)
-            for i in inspection.targets
-        ],
-    )
+def run_check(source: Source, check: Check) -> list[Answer]:
+    """An answer for each decision that the check is about, or else for each output.
+
+    Where no decision is known, any move of the prediction offends. If that fails the check, and the
+    values could be probabilities, the rows that cross one half are the ones to tell of.
+    """
+    answers = _scan(source, check)
+    if not any(one.has_failed and one.may_be_probability for one in answers):
+        return answers
+    at_one_half = _scan(source, replace(check, threshold=0.5))
+    return [
+        flips if moves.has_failed and moves.may_be_probability and flips.has_failed else moves
+        for moves, flips in zip(answers, at_one_half)
+    ]
 
 
-def moves(inspection: Inspection, tolerance: float) -> list[Answer]:
-    options: Any = {"rounding": inspection.rounding, "tolerance": tolerance}
-    return _run(
-        inspection,
-        [
-            Answer(inspection, i, partial(offenders.moves, output=i, **options), True)
-            for i in inspection.targets
-        ],
-    )
-
-
-def flips(inspection: Inspection, sign: int = 0, decimals: int | None = None) -> list[Answer]:
-    is_free = not (sign or inspection.limits.is_given)
-    options: Any = {"n_outputs": len(inspection.output_names), "sign": sign, "is_free": is_free}
-    options["decimals"] = decimals
-    return _run(
-        inspection,
-        [
-            Answer(inspection, x.output, partial(offenders.flips, decider=x, **options), True, x)
-            for x in inspection.deciders
-        ],
-    )
-
-
-def check_reached(answers: Sequence[Answer], threshold: float) -> None:
-    """A threshold beyond every curve is on another scale, and would let anything pass."""
-    lowest, highest = min(x.lowest for x in answers), max(x.highest for x in answers)
-    if lowest <= highest and not any(x.lowest <= threshold <= x.highest for x in answers):
-        raise ValueError(
-            f"threshold={threshold!r} lies outside the curves of {answers[0].inspection.name!r}, "
-            f"which run from {lowest:.4g} to {highest:.4g}, so no row could flip. Give it on their "
-            "scale, or leave it out to use the model's own decision."
-        )
-
-
-def _run(inspection: Inspection, answers: list[Answer]) -> list[Answer]:
-    n_unlimited, first = 0, 0
-    for scan in inspection.scans:
-        limits = inspection.limits[first : first + len(scan.rows)]
-        n_unlimited += int((limits.is_missing & ~np.isnan(scan.start)).sum())
-        first += len(scan.rows)
-        for answer in answers:
-            answer.add(scan)
-            answer.n_unlimited = n_unlimited
+def _scan(source: Source, check: Check) -> list[Answer]:
+    """Scan every row, and collect each answer's offenders."""
+    channels = choose_channels(source, check)
+    scans = source.scans(check, channels)
+    subjects: Sequence[Decider | int] = channels.deciders or channels.targets
+    answers = [_new_answer(source, check, channels, scans.coverage, one) for one in subjects]
+    for scan in scans.batches:
+        for answer, subject in zip(answers, subjects):
+            answer.batches.append(_find(check, scan, subject, scans.rounding))
+            _count(answer, scan, subject)
+    if check.threshold is not None and not check.is_quick:
+        _check_reached(answers, check.threshold)
     return answers
+
+
+def choose_channels(source: Source, check: Check) -> Channels:
+    """What a check reads, and how it tells a decision from that.
+
+    The user's threshold comes first, then the model's own `predict`, then the rule that its
+    outputs stand for. A model that has none of these decides nothing.
+    """
+    rule = source.decision
+    if check.kind == "monotone":
+        rule = Decision()
+    elif check.threshold is not None:
+        rule = Decision.above(check.threshold, len(source.targets))
+    outputs = list(range(len(source.output_names))) if rule.kind == "winner" else source.targets
+    targets = [outputs.index(output) for output in source.targets]
+    named = targets if source.are_targets_named else None
+
+    follows_predict = check.kind == "protected" and check.threshold is None
+    if follows_predict and (deciders := source.label_deciders(outputs, named)):
+        return Channels(outputs, targets, deciders, has_labels=True)
+    if rule.kind == "none":
+        return Channels(outputs, targets, [])
+    if not rule.can_decide(len(outputs)):
+        text = "the result's curves do not tell what the model's own predict decides"
+        raise CannotCheck(Reason("decision", text, "ask the model itself"))
+    names = [source.output_names[output] for output in outputs]
+    return Channels(outputs, targets, rule_deciders(rule, source.quantity, names, named))
+
+
+def _new_answer(
+    source: Source, check: Check, channels: Channels, coverage: Coverage, subject: Decider | int
+) -> Answer:
+    """The answer about a decision or a channel, before any row is seen."""
+    decider = subject if isinstance(subject, Decider) else None
+    channel = subject.output if isinstance(subject, Decider) else subject
+    name = None if channel is None else source.output_names[channels.outputs[channel]]
+    return Answer(
+        check=check,
+        model=source.model,
+        output=None if channel is None else channels.targets.index(channel),
+        quantity=source.quantity.described(name),
+        decision=decider.text if decider else None,
+        outcome_names=dict(decider.names) if decider else {},
+        coverage=coverage,
+        n_rows=len(source.rows),
+        n_given=source.rows.n_given,
+        n_omitted_outputs=source.n_omitted_outputs,
+    )
+
+
+def _find(check: Check, scan: Scan, subject: Decider | int, rounding: Rounding) -> pd.DataFrame:
+    """The offenders among the rows of one scan."""
+    if isinstance(subject, Decider):
+        return offenders.flips(scan, subject, len(rounding.typical), check)
+    if check.kind == "monotone":
+        return offenders.reversals(scan, subject, rounding, check)
+    return offenders.moves(scan, subject, rounding, check)
+
+
+def _count(answer: Answer, scan: Scan, subject: Decider | int) -> None:
+    """Add to the answer how many rows of a scan could be judged, and how far their curves go."""
+    reads: Any = subject.reads if isinstance(subject, Decider) else [subject]
+    is_known = np.isfinite(scan.heights[reads]).all(axis=0)
+    if answer.check.kind == "protected":  # which is measured from the row's own prediction
+        is_known &= np.isfinite(scan.own[reads]).all(axis=0)[:, None]
+    answer.n_with_gaps += int((scan.is_allowed & ~is_known).any(axis=1).sum())
+    answer.n_judged += int((scan.is_allowed & is_known).any(axis=1).sum())
+    answer.n_unlimited += int((scan.limits.is_missing & ~np.isnan(scan.start)).sum())
+    if answer.check.kind == "protected":
+        for values in (scan.own[reads], scan.heights[reads]):
+            answer.lowest = np.fmin(answer.lowest, np.fmin.reduce(values, None))
+            answer.highest = np.fmax(answer.highest, np.fmax.reduce(values, None))
+
+
+def _check_reached(answers: Sequence[Answer], threshold: float) -> None:
+    """Raise for a threshold beyond every curve, which would let anything pass."""
+    lowest = min(one.lowest for one in answers)
+    highest = max(one.highest for one in answers)
+    if lowest <= highest and not any(one.lowest <= threshold <= one.highest for one in answers):
+        raise ValueError(
+            f"threshold={threshold!r} lies outside the curves of "
+            f"{answers[0].check.feature.name!r}, which run from {lowest:.4g} to {highest:.4g}, so "
+            "no row could flip. Give it on their scale, or leave it out to use the model's own "
+            "decision."
+        )

@@ -21,58 +21,63 @@ class Asker:
     """Every answer has the channels of a `Scan` on its first axis."""
 
     feature: Feature
-    sources: Sequence[tuple[Evaluator, Outputs]]
+    evaluators: Sequence[tuple[Evaluator, Outputs]]
     deciders: Sequence[Decider] = field(default_factory=list)
 
     @property
     def n_channels(self) -> int:
-        return sum(len(outputs) for _, outputs in self.sources)
+        return sum(len(outputs) for _, outputs in self.evaluators)
 
     def curves(self, table: Table, values: Values) -> tuple[np.ndarray, np.ndarray]:
-        """For values that all rows share, by the fastest engine; and for the rows as they are."""
+        """The heights at values that all rows share, by the fastest engine; and their own."""
         sweeps = [SweepValues(self.feature.name, self.feature.write(values, table)), OWN_PREDICTION]
         parts = []
-        for evaluator, outputs in self.sources:
+        for evaluator, outputs in self.evaluators:
             reducer = KeepCurves(outputs, None, np.ones(len(table), bool))
-            parts.append(evaluator.evaluate(evaluator.plan(table, sweeps), reducer).individual)
+            parts.append(evaluator.run(table, sweeps, reducer).individual)
         heights = parts[0] if len(parts) == 1 else np.concatenate(parts)
-        if len(self.sources) == 1 and self.sources[0][0].engines != ["brute"]:
+        if len(self.evaluators) == 1 and self.evaluators[0][0].engines != ["brute"]:
             self._settle_ties(table, values, heights)
         return heights[..., :-1], heights[..., -1]
 
     def cells(self, table: Table, rows: np.ndarray, values: Values) -> np.ndarray:
-        """For a value of its own in each of these rows, by the model itself."""
-        heights, size = (
-            np.empty((self.n_channels, len(rows))),
-            rows_within_budget(table.cells_per_row),
-        )
+        """The model's own answer for each of these rows, at a value of its own."""
+        heights = np.empty((self.n_channels, len(rows)))
+        size = rows_within_budget(table.cells_per_row)
         for first in range(0, len(rows), size):
             some = slice(first, first + size)
             heights[:, some] = self._ask(table, rows[some], self.feature.write(values[some], table))
         return heights
 
     def own(self, table: Table) -> np.ndarray:
+        """The model's own answer for the rows as they are."""
         columns = {j: table.column(j).values for j in self.feature.columns}
         return self._ask(table, np.arange(len(table)), columns)
 
     def _ask(self, table: Table, rows: np.ndarray, columns: dict[int, Values]) -> np.ndarray:
-        sweep, points = SweepValues(self.feature.name, columns), np.arange(len(rows))
+        """The heights of these rows, with these `columns` in place of their own."""
+        sweep = SweepValues(self.feature.name, columns)
+        points = np.arange(len(rows))
         try:
-            return np.concatenate(
-                [x.predict(table, rows, sweep, points, y) for x, y in self.sources]
-            )
+            parts = [
+                evaluator.predict(table, rows, sweep, points, outputs)
+                for evaluator, outputs in self.evaluators
+            ]
         except Exception as error:
             error.add_note(f"Raised while sklearn_ice was varying feature {self.feature.name!r}.")
             raise
+        return np.concatenate(parts)
 
     def _settle_ties(self, table: Table, values: Values, heights: np.ndarray) -> None:
         """Ask the model where an engine's rounding could make a decision. Labels need no help."""
-        slack, is_close = rounding_slack(self.sources[0][1]), np.zeros(heights.shape[1:], bool)
+        slack = rounding_slack(self.evaluators[0][1])
+        is_close = np.zeros(heights.shape[1:], bool)
         for decider in self.deciders:
             is_close |= decider.decide(heights, slack) != decider.decide(heights, -slack)
         if not is_close.any():
             return
         rows, points = np.nonzero(is_close[:, :-1])
         heights[:, rows, points] = self.cells(table, rows, values.take(points))
-        if len(rows := np.flatnonzero(is_close[:, -1])):
+        rows = np.flatnonzero(is_close[:, -1])
+        if len(rows):
             heights[:, rows, -1] = self.own(table[rows])

@@ -2,25 +2,38 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import logit
 
 from sklearn_ice._audit.deciders import Decider
-from sklearn_ice._audit.round_values import rounded_toward
-from sklearn_ice._audit.scan import Rounding
+from sklearn_ice._audit.rounding import Rounding
 from sklearn_ice._data.column import is_among
 from sklearn_ice._grid import halfway
 
-Cells = tuple[np.ndarray, np.ndarray]  # a value for each row, and the heights (channels, rows)
+_FINER_DIGITS = 12  # that a round value may have beyond those asked for
+
+
+class Cells(NamedTuple):
+    """One value of the feature for each of some rows, and the heights there."""
+
+    values: np.ndarray  # (rows,)
+    heights: np.ndarray  # (channels, rows)
+
+    def take(self, rows: np.ndarray) -> "Cells":
+        return Cells(self.values[rows], self.heights[:, rows])
+
+    def put(self, rows: np.ndarray, cells: "Cells") -> None:
+        self.values[rows] = cells.values
+        self.heights[:, rows] = cells.heights
 
 
 @dataclass(frozen=True)
 class Bisection:
     ask: Callable[[np.ndarray, np.ndarray], np.ndarray]  # from rows and values to heights
     rounding: Rounding
-    markers: tuple[float, ...]
+    markers: tuple[float, ...]  # values that must not be tried
 
     def refine(
         self,
@@ -31,73 +44,112 @@ class Bisection:
         before: np.ndarray,
         decimals: int | None,
     ) -> Cells:
-        """Between a `near` value that keeps each row's decision and a `far` one that flips it.
+        """A flip between each `near` cell, which keeps the decision, and a `far` one.
 
-        Returns a value that flips it, clear of the model's rounding. It has so many `decimals`, if
-        that is enough.
+        It lies clear of the model's rounding, and has so many `decimals` if those are enough.
         """
-        (keeps, kept), (flips, flipped) = ((x.copy(), y.copy()) for x, y in (near, far))
-        is_float = flips.dtype.kind == "f"
-        blur = self._blur(near, far, decider) if is_float else np.zeros(len(rows))
+        if far.values.dtype.kind != "f":
+            return self._narrowed(decider, rows, near, far, before, None)
+        blur = self._blur(near, far, decider)
         enough = blur if decimals is None else np.maximum(blur, 10.0**-decimals / 4)
-        active = np.arange(len(rows))
-        while True:
-            low, high = keeps[active], flips[active]
-            middle = _middle(low, high)
-            middle = np.where(is_among(middle, self.markers), _middle(middle, high), middle)
-            is_open = (middle != low) & (middle != high) & ~is_among(middle, self.markers)
-            if is_float:
-                is_open &= abs(high - low) > enough[active]
-            active, points = active[is_open], middle[is_open, None]
-            if not len(active):
-                break
-            if is_float and decider.threshold is not None:
-                inner, outer = (keeps[active], kept[:, active]), (flips[active], flipped[:, active])
-                points = self._with_guesses(points, inner, outer, decider, enough[active])
-            found = self.ask(rows[active].repeat(points.shape[1]), points.ravel())
-            found = found.reshape(-1, *points.shape)
-            is_flipped = decider.flips(found, before[active, None])
-            n_kept = np.where(is_flipped.any(axis=1), is_flipped.argmax(axis=1), points.shape[1])
-            for values, heights, place in ((keeps, kept, n_kept - 1), (flips, flipped, n_kept)):
-                some = np.flatnonzero((place >= 0) & (place < points.shape[1]))
-                values[active[some]] = points[some, place[some]]
-                heights[:, active[some]] = found[:, some, place[some]]
-        if not is_float:
-            return flips, flipped
+        flips = self._narrowed(decider, rows, near, far, before, enough)
+
         # On the very boundary, the decision could depend on the batch that the row is in.
-        clear = flips + 2 * np.copysign(blur, far[0] - near[0])
-        clear = clear.clip(np.minimum(flips, far[0]), np.maximum(flips, far[0])).astype(flips.dtype)
+        clear = flips.values + 2 * np.copysign(blur, far.values - near.values)
+        ends = np.sort([flips.values, far.values], axis=0)
+        clear = clear.clip(*ends).astype(flips.values.dtype)
         if decimals is not None:
-            clear = rounded_toward(clear, far[0], decimals)
-        found = self.ask(rows, clear)
-        is_clear = decider.flips(found, before) & ~is_among(clear, self.markers)
-        return np.where(is_clear, clear, flips), np.where(is_clear, found, flipped)
+            clear = rounded_toward(clear, far.values, decimals)
+        heights = self.ask(rows, clear)
+        is_clear = decider.flips(heights, before) & ~is_among(clear, self.markers)
+        return Cells(
+            np.where(is_clear, clear, flips.values), np.where(is_clear, heights, flips.heights)
+        )
+
+    def _narrowed(
+        self,
+        decider: Decider,
+        rows: np.ndarray,
+        near: Cells,
+        far: Cells,
+        before: np.ndarray,
+        enough: np.ndarray | None,
+    ) -> Cells:
+        """The `far` cells, once they are within `enough` of the `near` ones, or next to them."""
+        active = np.arange(len(rows))
+        near = near.take(active)  # copies, which move toward each other
+        far = far.take(active)
+        while True:
+            keeping = near.values[active]
+            flipping = far.values[active]
+            middle = _middle(keeping, flipping)
+            middle = np.where(is_among(middle, self.markers), _middle(middle, flipping), middle)
+            is_open = (middle != keeping) & (middle != flipping) & ~is_among(middle, self.markers)
+            if enough is not None:
+                is_open &= abs(flipping - keeping) > enough[active]
+            active = active[is_open]
+            if not len(active):
+                return far
+            points = middle[is_open, None]
+            if enough is not None and decider.threshold is not None:
+                points = self._with_guesses(
+                    points, near.take(active), far.take(active), decider, enough[active]
+                )
+            n_points = points.shape[1]
+            heights = self.ask(rows[active].repeat(n_points), points.ravel())
+            heights = heights.reshape(-1, *points.shape)
+            is_flipped = decider.flips(heights, before[active, None])
+            n_kept = np.where(is_flipped.any(axis=1), is_flipped.argmax(axis=1), n_points)
+            for cells, place in ((near, n_kept - 1), (far, n_kept)):
+                some = np.flatnonzero((place >= 0) & (place < n_points))
+                moved = Cells(points[some, place[some]], heights[:, some, place[some]])
+                cells.put(active[some], moved)
 
     def _blur(self, near: Cells, far: Cells, decider: Decider) -> np.ndarray:
         """The distance over which a row's curve moves by no more than the model's rounding."""
         outputs = slice(len(self.rounding.typical))
-        size = np.maximum(abs(near[1][outputs]).max(axis=0), abs(decider.threshold or 0))
+        size = np.maximum(abs(near.heights[outputs]).max(axis=0), abs(decider.threshold or 0))
         size = np.maximum(size, self.rounding.typical.max() / 4)
         with np.errstate(all="ignore"):
-            ratio = size / abs(far[1][outputs] - near[1][outputs]).max(axis=0)
+            ratio = size / abs(far.heights[outputs] - near.heights[outputs]).max(axis=0)
         share = self.rounding.unit * np.nan_to_num(ratio, nan=1, posinf=1).clip(1)
-        return share.clip(max=1e-4) * abs(far[0].astype(float) - near[0])
+        return share.clip(max=1e-4) * abs(far.values.astype(float) - near.values)
 
     def _with_guesses(
         self, middle: np.ndarray, near: Cells, far: Cells, decider: Decider, blur: np.ndarray
     ) -> np.ndarray:
-        """Add points around where a straight line meets the threshold. All from near to far."""
+        """The middle, and points around where a line meets the threshold, from near to far."""
         straightened: Any = logit if self.rounding.quantity.is_probability else np.positive
-        start, width = near[0][:, None].astype(float), far[0].astype(float) - near[0]
+        start = near.values[:, None].astype(float)
+        width = far.values.astype(float) - near.values
         with np.errstate(all="ignore"):
-            low, high = (straightened(end[1][decider.output]) for end in (near, far))
+            low, high = (straightened(end.heights[decider.output]) for end in (near, far))
             guess = (straightened(decider.threshold) - low) / (high - low)
         offsets = np.column_stack([0.4 * blur / abs(width), np.full(len(width), 1 / 32)])
         shares = np.nan_to_num(guess, nan=0.5)[:, None] + np.hstack([-offsets, offsets])
         points = (start + width[:, None] * shares.clip(0, 1)).astype(middle.dtype)
         points = np.hstack([middle, np.where(is_among(points, self.markers), middle, points)])
-        way = np.sign(width).astype(middle.dtype)[:, None]
-        return way * np.sort(way * points, axis=1)
+        side = np.sign(width).astype(middle.dtype)[:, None]
+        return side * np.sort(side * points, axis=1)
+
+
+def rounded_toward(values: np.ndarray, bounds: np.ndarray, decimals: int) -> np.ndarray:
+    """Each float moved toward its bound, to the first round number. More decimals if none fits."""
+    found = values.copy()
+    is_open = np.ones(len(values), bool)
+    low = np.minimum(values, bounds)
+    high = np.maximum(values, bounds)
+    for places in range(decimals, decimals + _FINER_DIGITS):
+        with np.errstate(over="ignore", invalid="ignore"):
+            nearest = values.astype(float).round(places)
+            beyond = (nearest + np.where(bounds < values, -1, 1) * 10.0**-places).round(places)
+            for tried in (nearest.astype(values.dtype), beyond.astype(values.dtype)):
+                fits = is_open & (low <= tried) & (tried <= high)
+                found[fits] = tried[fits] + 0  # with no sign on a zero
+                is_open &= ~fits
+        if not is_open.any():
+            break
+    return found
 
 
 def _middle(one: np.ndarray, other: np.ndarray) -> np.ndarray:

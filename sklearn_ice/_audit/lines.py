@@ -3,28 +3,46 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from sklearn_ice._audit.asking import Asker
 from sklearn_ice._audit.bisection import Bisection
 from sklearn_ice._audit.limits import Limits
-from sklearn_ice._audit.scan import Rounding, Scan
+from sklearn_ice._audit.rounding import Rounding
+from sklearn_ice._audit.scan import Scan, SpecialPoints
 from sklearn_ice._data import Column, Rows, Table, Values
 from sklearn_ice._data.column import is_among
 from sklearn_ice._engines import Shape
 from sklearn_ice._grid import Grid, neighbours
 
 N_STEPS = 512  # of a search: so many even ones, and as many quantiles
-_N_QUICK_STEPS, _N_STEPS_IN_LIMITS = 48, 64
-_N_EXTREMES, _N_ZOOMS, _ZOOM_POINTS = 4, 5, 9  # each zoom narrows in four times
+_N_QUICK_STEPS = 48
+_N_STEPS_IN_LIMITS = 64  # more, where each row has limits of its own
+_N_EXTREMES = 4  # of each curve, on which a search narrows in
+_N_ZOOMS = 5
+_ZOOM_POINTS = 9  # so that each zoom narrows in four times
+_N_VERIFIED_POINTS = 16  # of each row
 
-_Block = tuple[np.ndarray, np.ndarray]  # points (rows, k), and heights (channels, rows, k)
+
+class _Block(NamedTuple):
+    points: np.ndarray  # (rows, k)
+    heights: np.ndarray  # (channels, rows, k)
+
+
+class _Focus(NamedTuple):
+    """For some rows, a place on the curve to narrow in on."""
+
+    rows: np.ndarray
+    centres: np.ndarray  # the point, or the start of the step
+    signs: np.ndarray  # 1 for a peak or on a rising curve, else -1
+    is_slope: bool  # whether it is the flattest step, and not an extreme
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LineScanner:
-    """All values are plain numbers in the dtype of `span`."""
+    """Scans rows along a number. All values are plain numbers in the dtype of `span`."""
 
     asker: Asker
     shape: Shape
@@ -37,49 +55,57 @@ class LineScanner:
     rounding: Rounding
     targets: list[int]
     needs_own: bool
-    apart: Grid  # the special and missing values that are tried
+    special_points: Grid
     n_threads: int
 
     @cached_property
     def shared(self) -> np.ndarray:
         """The values at which every row is tried."""
         low, high = self.span
-        cuts = self.shape.cuts[(low <= self.shape.cuts) & (self.shape.cuts < high)]
-        found = [cuts.astype(low.dtype), neighbours(cuts.astype(low.dtype), 1)]
+        cuts = self.shape.cuts[(low <= self.shape.cuts) & (self.shape.cuts < high)].astype(
+            low.dtype
+        )
+        found = [cuts, neighbours(cuts, 1)]
         if self.is_search:
             data = self.data[(low <= self.data) & (self.data <= high)]
             n_steps = _N_QUICK_STEPS if self.is_quick else N_STEPS
-            if len(distinct := np.unique(data)) > n_steps:
-                distinct = data[np.linspace(0, len(data) - 1, n_steps).astype(int)]
-            found += [distinct, evenly(self.span[:1], self.span[1:], n_steps + 1)[0]]
+            quantiles = np.unique(data)
+            if len(quantiles) > n_steps:
+                quantiles = data[np.linspace(0, len(data) - 1, n_steps).astype(int)]
+            found += [quantiles, self._evenly_over_span(n_steps + 1)]
         values = np.unique(np.concatenate(found))
         return values[~is_among(values, self.markers)]
 
     def scan(self, table: Table, rows: Rows, limits: Limits) -> Scan:
+        """The curves of these rows at their own points, the shared ones, and those of a search."""
         column = self.asker.feature.read(table)
         low, high, has_range = (np.broadcast_to(x, len(table)) for x in limits.ends(self.usual))
         low, high = np.where(has_range, [low, high], self.span[0])
         start = column.numbers()
         start[is_among(start, self.markers)] = np.nan
         median = float(self.data[len(self.data) // 2])
+
         blocks = [self._block(table, self._own_points(table, column, start, median, low, high))]
         own = None
         if len(self.shared):
             heights, own = self.asker.curves(table, self._values(table, self.shared))
-            blocks.append((np.broadcast_to(self.shared, heights.shape[1:]), heights))
+            blocks.append(_Block(np.broadcast_to(self.shared, heights.shape[1:]), heights))
         if self.is_search and len(limits.low) > 1:
             blocks.append(self._block(table, evenly(low, high, _N_STEPS_IN_LIMITS + 1)))
         if self.is_search and not self.is_quick:
-            blocks += self._zoomed(table, *blocks[-1], blocks[0])
+            blocks += self._zoomed(table, blocks[-1], blocks[0])
         points, heights = _merged(blocks)
         if own is None:
-            own = self._own(table, column, *blocks[0]) if self.needs_own else heights[..., 0]
-        apart = None
-        if len(self.apart):
-            apart = self.apart.axis.values, self.asker.curves(table, self.apart.values)[0]
+            own = self._own(table, column, blocks[0]) if self.needs_own else heights[..., 0]
+
+        specials = None
+        if len(self.special_points):
+            there, _ = self.asker.curves(table, self.special_points.values)
+            specials = SpecialPoints(self.special_points.axis.values, there)
         is_allowed = has_range[:, None] & (low[:, None] <= points) & (points <= high[:, None])
         return Scan(
             rows=rows,
+            limits=limits,
             observed=column.to_numpy(),
             start=start,
             own=own,
@@ -88,34 +114,35 @@ class LineScanner:
             is_allowed=is_allowed & ~is_among(points, self.markers),
             heights=heights,
             median=median,
-            apart=apart,
-            refine=Bisection(partial(self._ask, table), self.rounding, self.markers).refine,
+            special_points=specials,
+            bisection=Bisection(partial(self._ask, table), self.rounding, self.markers),
         )
 
-    def is_borne_out(self, table: Table, rows: Rows) -> bool:
+    def verify_shape(self, table: Table, rows: Rows) -> bool:
         """Whether the model, at other values, stays between the points that the shape gives."""
-        whole = Limits(*self.span.astype(float)[:, None])
-        scan, rng = self.scan(table, rows, whole), np.random.default_rng(0)
-        numbers = np.arange(len(table)).repeat(16)
-        tried = rng.choice(evenly(self.span[:1], self.span[1:], 4099)[0], len(numbers))
-        after = (
-            (scan.points[numbers] < tried[:, None]).sum(axis=1).clip(1, scan.points.shape[1] - 1)
-        )
+        scan = self.scan(table, rows, Limits(*self.span.astype(float)[:, None]))
+        numbers = np.arange(len(table)).repeat(_N_VERIFIED_POINTS)
+        tried = np.random.default_rng(0).choice(self._evenly_over_span(4099), len(numbers))
         heights = self._ask(table, numbers, tried)
-        ends = np.stack([scan.heights[:, numbers, after - side] for side in (0, 1)])
-        if self.asker.deciders:  # a row's decision cannot change and change back
-            return not any(
-                (
-                    ~one.flips(ends[0], one.decide(ends[1]))
-                    & one.flips(heights, one.decide(ends[1]))
-                ).sum()
-                > 1
-                for one in self.asker.deciders
-            )
+        n_below = (scan.points[numbers] < tried[:, None]).sum(axis=1)
+        next_point = n_below.clip(1, scan.points.shape[1] - 1)
+        above = scan.heights[:, numbers, next_point]
+        below = scan.heights[:, numbers, next_point - 1]
+        for decider in self.asker.deciders:  # a decision cannot change and change back
+            decided = decider.decide(below)
+            if (decider.flips(heights, decided) & ~decider.flips(above, decided)).sum() > 1:
+                return False
+        if self.asker.deciders:
+            return True
         with np.errstate(invalid="ignore"):
-            beyond = np.maximum(heights - ends.max(axis=0), ends.min(axis=0) - heights)
-            size = np.maximum(abs(ends).max(axis=0), self.rounding.typical[:, None])
+            beyond = np.maximum(
+                heights - np.maximum(below, above), np.minimum(below, above) - heights
+            )
+            size = np.maximum(np.maximum(abs(below), abs(above)), self.rounding.typical[:, None])
             return not (beyond > 8 * self.rounding.unit * size).any()
+
+    def _evenly_over_span(self, count: int) -> np.ndarray:
+        return evenly(self.span[:1], self.span[1:], count)[0]
 
     def _own_points(
         self,
@@ -127,7 +154,8 @@ class LineScanner:
         high: np.ndarray,
     ) -> np.ndarray:
         """Each row's ends, corners and own value, sorted. Shorter lists repeat their last."""
-        everyone, ends = np.arange(len(table)), np.column_stack([low, high])
+        everyone = np.arange(len(table))
+        ends = np.column_stack([low, high])
         found = [(everyone, low)]
         if self.needs_own or self.is_search:
             own = np.full(len(table), median).astype(low.dtype)
@@ -144,46 +172,45 @@ class LineScanner:
         points[numbers[order], places] = values[order]
         return np.sort(points.clip(low[:, None], high[:, None]), axis=1)
 
-    def _own(
-        self, table: Table, column: Column, points: np.ndarray, heights: np.ndarray
-    ) -> np.ndarray:
+    def _own(self, table: Table, column: Column, block: _Block) -> np.ndarray:
         """The heights of the rows as they are. Most have their own value among their points."""
-        is_own = np.zeros(points.shape, bool)
-        is_own[~column.missing] = points[~column.missing] == column.plain[:, None]
-        own = heights[:, np.arange(len(table)), is_own.argmax(axis=1)]
-        if len(others := np.flatnonzero(~is_own.any(axis=1))):
+        is_own = np.zeros(block.points.shape, bool)
+        is_own[~column.missing] = block.points[~column.missing] == column.plain[:, None]
+        own = block.heights[:, np.arange(len(table)), is_own.argmax(axis=1)]
+        others = np.flatnonzero(~is_own.any(axis=1))
+        if len(others):
             own[:, others] = self.asker.own(table[others])
         return own
 
     def _block(self, table: Table, points: np.ndarray, rows: np.ndarray | None = None) -> _Block:
-        """Ask for sorted points of each row, and only once for those that repeat."""
+        """The heights at sorted points of each row. A point that repeats is asked for once."""
         is_new = np.ones(points.shape, bool)
         is_new[:, 1:] = points[:, 1:] != points[:, :-1]
         numbers = np.nonzero(is_new)[0]
         heights = self._ask(table, numbers if rows is None else rows[numbers], points[is_new])
-        return points, heights[:, is_new.cumsum() - 1].reshape(-1, *points.shape)
+        return _Block(points, heights[:, is_new.cumsum() - 1].reshape(-1, *points.shape))
 
-    def _zoomed(
-        self, table: Table, points: np.ndarray, heights: np.ndarray, filler: _Block
-    ) -> Iterator[_Block]:
-        """Narrow in on the sharpest extremes, and on where each curve comes nearest to turning."""
-        if points.shape[1] < 3:
+    def _zoomed(self, table: Table, coarse: _Block, filler: _Block) -> Iterator[_Block]:
+        """Blocks that narrow in on the sharpest extremes, and on where a curve nearly turns."""
+        n_points = coarse.points.shape[1]
+        if n_points < 3:
             return
         for output in self.targets:
-            for rows, centres, signs, by_slope in _foci(points, heights[output]):
-                low = points[rows, (centres - 1).clip(0)]
-                high = points[rows, (centres + 1 + by_slope).clip(max=points.shape[1] - 1)]
+            for rows, centres, signs, is_slope in _foci(coarse.points, coarse.heights[output]):
+                low = coarse.points[rows, (centres - 1).clip(0)]
+                high = coarse.points[rows, (centres + 1 + is_slope).clip(max=n_points - 1)]
                 for _ in range(_N_ZOOMS):
-                    near, found = self._block(table, evenly(low, high, _ZOOM_POINTS), rows)
-                    scores = -_slopes(near, found[output]) if by_slope else found[output]
+                    points, heights = self._block(table, evenly(low, high, _ZOOM_POINTS), rows)
+                    scores = -_slopes(points, heights[output]) if is_slope else heights[output]
                     best = np.nan_to_num(signs[:, None] * scores, nan=-np.inf).argmax(axis=1)
                     each = np.arange(len(rows))
-                    low = near[each, (best - 1).clip(0)]
-                    high = near[each, (best + 1 + by_slope).clip(max=_ZOOM_POINTS - 1)]
+                    low = points[each, (best - 1).clip(0)]
+                    high = points[each, (best + 1 + is_slope).clip(max=_ZOOM_POINTS - 1)]
                     # The other rows repeat a point that they have.
-                    block = tuple(part[..., :1].repeat(_ZOOM_POINTS, axis=-1) for part in filler)
-                    block[0][rows], block[1][:, rows] = near, found
-                    yield block[0], block[1]
+                    block = _Block(*(x[..., :1].repeat(_ZOOM_POINTS, axis=-1) for x in filler))
+                    block.points[rows] = points
+                    block.heights[:, rows] = heights
+                    yield block
 
     def _ask(self, table: Table, rows: np.ndarray, plain: np.ndarray) -> np.ndarray:
         return self.asker.cells(table, rows, self._values(table, plain))
@@ -204,34 +231,37 @@ def evenly(low: np.ndarray, high: np.ndarray, count: int) -> np.ndarray:
     return np.sort(points.clip(low[:, None], high[:, None]), axis=1)
 
 
-def _foci(
-    points: np.ndarray, values: np.ndarray
-) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, bool]]:
-    """Rows, the point to narrow in on in each, its sign, and whether it is for the least slope."""
+def _foci(points: np.ndarray, values: np.ndarray) -> Iterator[_Focus]:
+    """The curves' sharpest extremes, from the sharpest on, and then their flattest steps."""
     with np.errstate(invalid="ignore"):
         rises = np.diff(values, axis=1)
-        sharpness = np.where(rises[:, :-1] * rises[:, 1:] < 0, abs(np.diff(rises, axis=1)), 0)
-    sharpness, each = np.nan_to_num(sharpness), np.arange(len(values))
+        is_extreme = rises[:, :-1] * rises[:, 1:] < 0
+        sharpness = np.nan_to_num(np.where(is_extreme, abs(np.diff(rises, axis=1)), 0))
+    each = np.arange(len(values))
     for _ in range(_N_EXTREMES):
         centres = sharpness.argmax(axis=1)
-        if not len(rows := np.flatnonzero(sharpness[each, centres] > 0)):
+        rows = np.flatnonzero(sharpness[each, centres] > 0)
+        if not len(rows):
             break
-        yield rows, centres[rows] + 1, np.sign(rises[rows, centres[rows]]), False
+        yield _Focus(rows, centres[rows] + 1, np.sign(rises[rows, centres[rows]]), is_slope=False)
         sharpness[each, centres] = 0
-    signs = np.sign(np.nansum(np.nan_to_num(rises, posinf=0, neginf=0), axis=1))
+    signs = np.sign(np.nan_to_num(rises, posinf=0, neginf=0).sum(axis=1))
     flattest = np.nan_to_num(signs[:, None] * _slopes(points, values), nan=np.inf).argmin(axis=1)
-    if len(rows := np.flatnonzero(signs)):
-        yield rows, flattest[rows], signs[rows], True
+    rows = np.flatnonzero(signs)
+    if len(rows):
+        yield _Focus(rows, flattest[rows], signs[rows], is_slope=True)
 
 
 def _slopes(points: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The slope of each step from one point to the next."""
     with np.errstate(all="ignore"):
         return np.diff(values, axis=1) / np.diff(points.astype(float), axis=1)
 
 
 def _merged(blocks: list[_Block]) -> _Block:
+    """One block with the points of all, sorted in each row."""
     if len(blocks) == 1:
         return blocks[0]
     points, heights = (np.concatenate(parts, axis=-1) for parts in zip(*blocks))
     order = np.argsort(points, axis=1, kind="stable")
-    return np.take_along_axis(points, order, 1), np.take_along_axis(heights, order[None], 2)
+    return _Block(np.take_along_axis(points, order, 1), np.take_along_axis(heights, order[None], 2))

@@ -1,7 +1,7 @@
-"""The public audits."""
+"""The public searches for offending rows."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from contextlib import AbstractContextManager, nullcontext
 from functools import wraps
 from typing import Any, TypeVar, cast
 
@@ -9,43 +9,40 @@ import pandas as pd
 
 from sklearn_ice._analysis.comparison import Comparison
 from sklearn_ice._analysis.view import check_result
-from sklearn_ice._audit import answers
-from sklearn_ice._audit.answers import Answer
-from sklearn_ice._audit.audits import audit_models
-from sklearn_ice._audit.checks import Checks, audited_feature, check_amount
-from sklearn_ice._audit.finding import as_table
-from sklearn_ice._audit.inspection import Inspection, Question, inspect_result
-from sklearn_ice._audit.scanning import inspect_model
-from sklearn_ice._compute import Options, Progress
+from sklearn_ice._audit.answers import Answer, choose_channels, run_check
+from sklearn_ice._audit.checks import Check, audited_feature, check_amount, read_threshold
+from sklearn_ice._audit.of_model import ModelSource
+from sklearn_ice._audit.of_result import ResultSource
+from sklearn_ice._audit.offenders import FLIP_COLUMNS, REVERSAL_COLUMNS
+from sklearn_ice._audit.source import CannotCheck, Source
+from sklearn_ice._compute import Options
+from sklearn_ice._compute.options import CURVE_OPTIONS
+from sklearn_ice._compute.several import check_single
 from sklearn_ice._docstrings import inherit_parameters
-from sklearn_ice._effects.explainer import Explainer, check_single
+from sklearn_ice._effects.explainer import Explainer
 from sklearn_ice._effects.public import individual_conditional_expectation
-from sklearn_ice._messages import check_choice, check_switch, check_threshold, listing, warn
+from sklearn_ice._features import Feature
+from sklearn_ice._messages import check_choice, check_switch, listing, warn
 from sklearn_ice._result import ICEResult
-from sklearn_ice._result.selection import name_of, outputs_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-# An audit has no use for these, since it chooses its own values and keeps all rows.
-_NOT_FOR_AUDITS = ("grid_resolution", "percentiles", "grid_method", "ale", "subsample", "y")
-_SIGNS = {None: 0, "up": 1, "down": -1}
+_DIRECTIONS = {None: 0, "up": 1, "down": -1}
 
 
 def _or_result(function: Function) -> Function:
     """Let a result stand for the first two arguments, the model and X."""
 
     @wraps(function)
-    def call(*args: Any, **kwargs: Any) -> Any:
-        if "result" in kwargs:
-            args = (kwargs.pop("result"), *args)
-        if args and isinstance(args[0], ICEResult | Comparison):
-            args = (args[0], None, *args[1:])
-        return function(*args, **kwargs)
+    def call(estimator: Any, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(estimator, ICEResult | Comparison):
+            args = (None, *args)
+        return function(estimator, *args, **kwargs)
 
     return cast(Function, call)
 
 
 @_or_result
-@inherit_parameters(individual_conditional_expectation, without=_NOT_FOR_AUDITS)
+@inherit_parameters(individual_conditional_expectation, without=CURVE_OPTIONS)
 def find_reversals(
     estimator: Any,
     X: Any,
@@ -122,16 +119,20 @@ def find_reversals(
     """
     check_switch("increasing", increasing)
     check_amount("tolerance", tolerance)
-    asked = _Asked("find_reversals", estimator, X, feature, target, options, needs_order=True)
-    with asked.progress:
-        inspection = asked.inspect(limits=limits)
-        _check_one_output(inspection, len(inspection.targets))
-        [answer] = answers.reversals(inspection, bool(increasing), tolerance or 0)
-    return _for_user(answer, answer.worst_first)
+    source, named = _source("find_reversals", estimator, X, feature, target, options)
+    check = Check(
+        kind="monotone",
+        feature=audited_feature(named, source.schema, source.reference, needs_order=True),
+        direction=1 if increasing else -1,
+        limits=limits,
+        tolerance=tolerance or 0,
+    )
+    answer = _only_answer(source, check, f"find_reversals(model, X, {feature!r})")
+    return _for_user(answer, answer.worst_first[REVERSAL_COLUMNS])
 
 
 @_or_result
-@inherit_parameters(find_reversals, individual_conditional_expectation, without=_NOT_FOR_AUDITS)
+@inherit_parameters(find_reversals, individual_conditional_expectation, without=CURVE_OPTIONS)
 def find_flips(
     estimator: Any,
     X: Any,
@@ -157,7 +158,7 @@ def find_flips(
     ----------
     threshold : float, default=None
         Decide by ``prediction > threshold`` instead, on the scale of the curves. A model that
-        makes no decisions needs one, unless all its values are from 0 to 1: then it is 0.5.
+        makes no decisions needs one, unless all its values are from 0 to 1 and 0.5 flips a row.
     target : class label or output, default=None
         Needed if the model makes several decisions, or has several outputs and a `threshold`.
         Among three or more classes, it asks only whether that class is predicted.
@@ -190,180 +191,95 @@ def find_flips(
     """
     if direction is not None:
         check_choice("direction", direction, ("up", "down"))
-    asked = _Asked("find_flips", estimator, X, feature, target, options, bool(direction))
-    if threshold is not None:
-        check_threshold(threshold, asked.quantity.is_probability)
-    with asked.progress:
-        inspection = asked.inspect(limits=limits, about_decisions=True, threshold=threshold)
-        refusal = ValueError(
+    source, named = _source("find_flips", estimator, X, feature, target, options)
+    check = Check(
+        kind="protected",
+        feature=audited_feature(named, source.schema, source.reference, bool(direction)),
+        direction=_DIRECTIONS[direction],
+        limits=limits,
+        threshold=read_threshold(threshold, source.quantity),
+    )
+    answer = _only_answer(source, check, f"find_flips(model, X, {feature!r})")
+    never_moves = answer.may_be_probability and not len(answer.offenders)
+    if answer.decision is None and not never_moves:
+        raise ValueError(
             "This model makes no decision of its own. Pass the threshold at which yours changes."
         )
-        is_implied = not inspection.deciders
-        if is_implied and (inspection.rounding.typical > 4).any():
-            raise refusal
-        if is_implied:
-            threshold = 0.5
-            inspection = asked.inspect(limits=limits, about_decisions=True, threshold=threshold)
-        _check_one_output(inspection, len(inspection.deciders))
-        [answer] = answers.flips(inspection, _SIGNS[direction])
-    if is_implied and not 0 <= answer.lowest <= 0.5 <= answer.highest <= 1:
-        raise refusal
-    if threshold is not None:
-        answers.check_reached([answer], threshold)
-    return _for_user(answer, answer.table)
+    return _for_user(answer, answer.offenders.reindex(columns=FLIP_COLUMNS))
 
 
-@inherit_parameters(find_reversals, individual_conditional_expectation, without=_NOT_FOR_AUDITS)
-def audit_model(
-    estimator: Any,
-    X: Any,
-    *,
-    monotone: Any = None,
-    protected: Any = None,
-    threshold: float | None = None,
-    tolerance: Any = None,
-    limits: Any = None,
-    max_share: Any = 0,
-    **options: Any,
-) -> pd.DataFrame:
-    """Check a model's directions and protected features on every row, and give each a verdict.
-
-    These are the checks of :class:`ICEReport`, without the curves and the page.
-
-    Parameters
-    ----------
-    estimator : object, dict or list
-        A fitted model, or several as :func:`compare_models` takes them. Each is checked by itself.
-    monotone : dict or list, default=None
-        The features to check with :func:`find_reversals`, each with its direction:
-        ``"increasing"`` or 1, ``"decreasing"`` or -1. A list has an entry for each column of `X`,
-        with 0 for no check, as scikit-learn's ``monotonic_cst`` has. Every output is checked.
-    protected : list of names or positions, default=None
-        The features to check with :func:`find_flips`. If the model makes no decisions, the check
-        counts the rows whose prediction moves at all.
-    threshold : float, default=None
-        Decide by ``prediction > threshold``, on the scale of the curves, in place of the model's
-        own ``predict``.
-    tolerance : float, or dict by feature, default=None
-        The largest wrong move to overlook, in the output's units. It excuses no flipped decision.
-    limits : dict, default=None
-        By feature, the values that it may take, as in :func:`find_reversals`.
-    max_share : float, or dict by feature, default=0
-        The share of the rows that may offend in a check that passes.
-    target : class label, output or list of them, default=None
-        The classes or outputs to check. ``None`` checks all, or for a binary classifier the
-        positive class.
-
-    Returns
-    -------
-    DataFrame
-        A line for each check, model and output, with the columns of ``ICEReport.findings``. Only
-        the ``status`` ``"passed"`` says that a check saw every row and value, and holds.
-
-    See Also
-    --------
-    ICEReport.from_estimator : The same checks, with curves, in a page to hand over.
-    find_reversals, find_flips : The rows behind a failed check.
-
-    Examples
-    --------
-    >>> from sklearn.linear_model import LinearRegression
-    >>> from sklearn_ice import audit_model
-    >>> X = [[0.5, 1.5], [1.5, -2.5], [2.5, 3.5]]
-    >>> model = LinearRegression().fit(X, [a - b for a, b in X])
-    >>> checks = audit_model(model, X, monotone={"x0": "increasing", "x1": "increasing"})
-    >>> checks[["feature", "status", "rows", "exact"]]
-      feature  status  rows  exact
-    0      x0  passed     0   True
-    1      x1  failed     3   True
-    """
-    explainer = Explainer.of(estimator, X, Options.given(options, "audit_model", _NOT_FOR_AUDITS))
-    data, outputs = explainer.data, explainer.first_outputs
-    checks = Checks.read(data.schema, data.reference, outputs.quantity, locals())
-    if not checks.each:
-        raise ValueError("There is nothing to check. Name features in monotone or protected.")
-    with explainer.progress:
-        findings = list(audit_models(explainer, checks))
-    return as_table(findings, [outputs.members[i].name for i in explainer.targets])
-
-
-class _Asked:
-    """The model and X, or the result, that one of the two searches was given."""
-
-    def __init__(
-        self,
-        function: str,
-        estimator: Any,
-        X: Any,
-        feature: Any,
-        target: Any,
-        options: dict[str, Any],
-        needs_order: bool,
-    ) -> None:
-        self.cure = f"Ask the model itself, with {function}(model, X, {feature!r})."
-        self.source, self.progress = estimator, Progress(False)
-        if isinstance(estimator, ICEResult | Comparison):
-            check_result(estimator)
-            assert isinstance(estimator, ICEResult)
-            if options:
-                raise TypeError(f"A result cannot take {listing(options)}. {self.cure}")
-            sample, self.quantity = estimator.sample, estimator.quantity
-            schema, table = sample.schema, sample.reference_table
-            self.targets = None if target is None else outputs_of(estimator, target)
-            is_member = feature in schema and feature not in estimator.curves
-            named = schema[feature] if is_member else schema.named(name_of(estimator, feature))
-        else:
-            check_single(estimator)
-            given = Options.given(options | {"target": target}, function, _NOT_FOR_AUDITS)
-            self.source = explainer = Explainer.of(estimator, X, given)
-            schema, table, self.progress = (
-                explainer.data.schema,
-                explainer.data.reference,
-                explainer.progress,
-            )
-            named, self.quantity = schema[feature], explainer.first_outputs.quantity
-        feature = audited_feature(named, schema, table, needs_order)
-        self.question = Question(feature=feature, needs_order=needs_order)
-
-    def inspect(self, **asked: Any) -> Inspection:
-        question = replace(self.question, **asked)
-        if isinstance(self.source, Explainer):
-            return inspect_model(self.source, None, question)
-        feature, schema = question.feature, self.source.sample.schema
-        shortfall: str | None = f"it did not change the dummies {listing(feature.dummies)} together"
-        if feature.name in schema and schema.named(feature.name) == feature:
-            name_of(self.source, feature.name)
-            inspection = inspect_result(self.source, question, self.targets)
-            if (shortfall := inspection.shortfall) is None:
-                return inspection
-        raise ValueError(
-            f"This result cannot give the whole answer for {feature.name!r}: {shortfall}. "
-            f"{self.cure}"
+def _source(
+    function: str, estimator: Any, X: Any, feature: Any, target: Any, options: dict[str, Any]
+) -> tuple[Source, Feature]:
+    """The model or the result that a search was given, and the feature that it names."""
+    if not isinstance(estimator, ICEResult | Comparison):
+        check_single(estimator)
+        given = Options.given(options | {"target": target}, function, CURVE_OPTIONS)
+        explainer = Explainer.of(estimator, X, given)
+        named = explainer.data.schema[feature]
+        return ModelSource(explainer), named
+    check_result(estimator)
+    result = cast(ICEResult, estimator)
+    if options:
+        raise TypeError(
+            f"A result cannot take {listing(options)}. Ask the model itself, with "
+            f"{function}(model, X, {feature!r})."
         )
+    source = ResultSource(result, target=target)
+    if feature in source.schema and feature not in result.curves:  # a dummy of a group, perhaps
+        return source, source.schema[feature]
+    return source, source.schema.named(result.name_of(feature))
 
 
-def _check_one_output(inspection: Inspection, count: int) -> None:
-    if count > 1:
-        names = listing(inspection.output_names[i] for i in inspection.targets)
-        raise ValueError(f"There are several outputs. Pass one as target=: {names}.")
+def _only_answer(source: Source, check: Check, with_model: str) -> Answer:
+    """The one answer that a search gives. A result must give all of it, or is refused."""
+    progress: AbstractContextManager[None] = nullcontext()
+    if isinstance(source, ModelSource):
+        progress = source.explainer.progress
+    try:
+        channels = choose_channels(source, check)
+        if len(channels.deciders or channels.targets) > 1:
+            names = listing(source.output_names[i] for i in source.targets)
+            raise ValueError(f"There are several outputs. Pass one as target=: {names}.")
+        with progress:
+            [answer] = run_check(source, check)
+        if isinstance(source, ResultSource) and answer.coverage.shortfall:
+            raise CannotCheck(answer.coverage.shortfall)
+    except CannotCheck as error:
+        raise ValueError(
+            f"This result cannot give the whole answer for {check.feature.name!r}: "
+            f"{error.reason.text}. Ask the model itself, with {with_model}."
+        ) from None
+    return answer
 
 
 def _for_user(answer: Answer, table: pd.DataFrame) -> pd.DataFrame:
-    inspection = answer.inspection
-    if inspection.is_single and not len(table):
+    """The table with what it covers. Warns if that is not everything."""
+    coverage = answer.coverage
+    name = answer.check.feature.name
+    if coverage.is_single and not len(table):
         raise ValueError(
-            f"{inspection.name!r} has only one value, so there is nothing to try. Pass the "
-            "training data as reference, or give limits."
+            f"{name!r} has only one value, so there is nothing to try. Pass the training data as "
+            "reference, or give limits."
         )
-    faults = [f"is not whole: {inspection.shortfall}"] if inspection.shortfall else []
-    if (n_rows := len(inspection.rows)) < inspection.rows.n_given:
-        faults.append(f"covers only {n_rows:,} of the {inspection.rows.n_given:,} rows of X")
+    faults = [f"is not whole: {coverage.shortfall.text}"] if coverage.shortfall else []
+    if answer.n_rows < answer.n_given:
+        faults.append(f"covers only {answer.n_rows:,} of the {answer.n_given:,} rows of X")
     if answer.n_with_gaps:
         faults.append(f"skips the gaps (NaN or infinite values) in {answer.n_with_gaps:,} curves")
     if answer.n_unlimited:
         faults.append(f"skips {answer.n_unlimited:,} rows, for which a limit is missing")
     if faults:
-        warn(f"This audit of {inspection.name!r} {', and '.join(faults)}.")
-    table = table.loc[:, :"size"].iloc[:, :-1].copy()
-    table.attrs["coverage"] = answer.coverage
+        warn(f"This audit of {name!r} {', and '.join(faults)}.")
+    table = table.copy()
+    table.attrs["coverage"] = {
+        "rows": answer.n_rows,
+        "of_rows": answer.n_given,
+        "rows_with_gaps": answer.n_with_gaps,
+        "exact": coverage.is_exact,
+        "grid": coverage.method,
+        "range": coverage.span,
+    }
+    if answer.decision:
+        table.attrs["coverage"]["decision"] = answer.decision
     return table

@@ -1,48 +1,25 @@
 """Some rows' curves along one feature, in the form that every audit reads."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
-from sklearn_ice._audit import words
+from sklearn_ice._audit.bisection import Bisection
 from sklearn_ice._audit.limits import Limits
 from sklearn_ice._data import Column, Rows
 from sklearn_ice._data.column import are_numbers, is_among
+from sklearn_ice._formats import level_text, shortest_within
 from sklearn_ice._grid import neighbours
-from sklearn_ice._messages import level_text
-from sklearn_ice._result import Axis, Quantity
+from sklearn_ice._result import Axis
 
 
-class Rounding(NamedTuple):
-    """A difference that the model's arithmetic alone could make, judged row by row."""
+class SpecialPoints(NamedTuple):
+    """The special and missing values, which have no place on the feature's scale."""
 
-    quantity: Quantity
-    typical: np.ndarray  # for each output, the size of a usual prediction
-
-    @classmethod
-    def of(cls, quantity: Quantity, predictions: np.ndarray) -> Self:
-        sizes = np.nan_to_num(abs(predictions), posinf=0)
-        return cls(quantity, 4 * np.quantile(sizes, 0.75, axis=1, method="lower"))
-
-    @property
-    def unit(self) -> float:
-        return max(16 * self.quantity.epsilon, 1e-12)
-
-    def floor(self, output: int, largest: np.ndarray) -> np.ndarray:
-        """The least size of each row's terms, given the `largest` value on its curve.
-
-        A value near 0 is a difference of terms of the usual size. But a row that stays far below
-        the others is judged on its own scale.
-        """
-        # A log turns the model's relative rounding into an absolute one.
-        least = max(self.quantity.magnitude, self.quantity.scale == "log")
-        return np.maximum(np.minimum(self.typical[output], 1e3 * largest), least)
-
-
-# See `Bisection.refine`.
-Refine = Callable[..., tuple[np.ndarray, np.ndarray]]
+    values: np.ndarray
+    heights: np.ndarray  # (channels, rows, those values)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -53,6 +30,7 @@ class Scan:
     """
 
     rows: Rows
+    limits: Limits
     observed: np.ndarray
     start: np.ndarray  # the place of each row's own value; NaN if it is missing or has none
     own: np.ndarray  # (channels, rows)
@@ -67,9 +45,8 @@ class Scan:
     is_categorical: bool = False
     is_ordered: bool = True
     rarity: np.ndarray | None = None
-    # The special and missing values, and the heights there (channels, rows, those values).
-    apart: tuple[np.ndarray, np.ndarray] | None = None
-    refine: Refine | None = None
+    special_points: SpecialPoints | None = None
+    bisection: Bisection | None = None  # if the model can be asked between the points
 
     @classmethod
     def on_axis(
@@ -81,72 +58,94 @@ class Scan:
         observed: np.ndarray,
         limits: Limits,
     ) -> Self:
-        """From curves on a grid that all rows share."""
-        column, order = Column(observed), _ascending(axis)
-        values, places, steps = axis.values[order], axis.positions[order], None
+        """The scan of curves on a grid that all rows share."""
+        column = Column(observed)
+        order = _ascending(axis)
+        n_points = len(order)
+        values = axis.values[order]
         if axis.is_categorical:
-            places = np.arange(len(order), dtype=float)
+            places = np.arange(n_points, dtype=float)
             start = np.append(np.argsort(order), [np.nan, np.nan])[axis.nearest(column)]
         else:
+            places = axis.positions[order]
             start = column.numbers()
-        if axis.cuts is None:
-            points, is_allowed = values[None], limits.allow(values, places)
+        steps = _steps(axis, limits)
+        if steps is None:
+            points = values[None]
+            is_allowed = limits.allow(values, places)
         else:
-            first, last = (end[:, None] for end in limits.held(axis.cuts.dtype))
-            reach = tuple(axis.edges[[0, -1]]) if axis.specials and axis.edges is not None else None
-            lowest, highest = Limits.of_numbers(reach, column, rows).held(axis.cuts.dtype)
-            steps = (
-                np.maximum(np.append(lowest, neighbours(axis.cuts, 1)), first),
-                np.minimum(np.append(axis.cuts, highest), last),
-            )
-            points = np.minimum(np.maximum(values.astype(axis.cuts.dtype), steps[0]), steps[1])
+            points = np.minimum(np.maximum(values.astype(steps[0].dtype), steps[0]), steps[1])
             is_allowed = steps[0] <= steps[1]
-        if (codes := axis.markers + axis.specials) and are_numbers(values):
+        codes = axis.markers + axis.specials
+        if codes and are_numbers(values):
             is_allowed = is_allowed & ~is_among(values.astype(float), codes)
             start[is_among(column.to_floats(), codes)] = np.nan
-        counts = np.ones(len(order)) if axis.counts is None else axis.counts[order] + 1 / len(axis)
-        is_in_order = np.array_equal(order, np.arange(len(order)))
+        counts = np.ones(n_points) if axis.counts is None else axis.counts[order] + 1 / len(axis)
+        is_in_order = np.array_equal(order, np.arange(n_points))
+        specials = SpecialPoints(axis.values[n_points:], heights[..., n_points:])
         return cls(
             rows=rows,
+            limits=limits,
             observed=observed,
             start=start,
             own=own,
             points=points,
             places=places[None],
             is_allowed=is_allowed,
-            heights=heights[..., : len(order)] if is_in_order else heights[..., order],
+            heights=heights[..., :n_points] if is_in_order else heights[..., order],
             median=places[np.searchsorted(counts.cumsum(), counts.sum() / 2)],
             steps=steps,
             is_categorical=axis.is_categorical,
-            is_ordered=has_order(axis),
+            is_ordered=axis.has_order,
             rarity=1 - counts / counts.sum(),
-            apart=(axis.values[len(order) :], heights[..., len(order) :]) if axis.n_apart else None,
+            special_points=specials if axis.n_apart else None,
         )
 
-    def at(self, array: np.ndarray, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
+    def at(self, array: np.ndarray, rows: Any, points: Any) -> Any:
         """Entries of an array over points, whether or not the rows share it."""
         return array[rows if len(array) > 1 else 0, points]
 
-    def text(self, row: int, point: int) -> str:
+    def short_value(self, row: int, point: int) -> str:
         """A point's value, with as few digits as leave the prediction as it is."""
-        value = self.points[min(row, len(self.points) - 1), point]
+        value = self.at(self.points, row, point)
         if self.is_categorical or self.points.dtype.kind != "f":
             return level_text(value)
+        low = high = float(value)
         if self.steps is not None:
-            low, high = (float(end[min(row, len(end) - 1), point]) for end in self.steps)
-        else:
-            others = abs(self.points[min(row, len(self.points) - 1)] - value)
-            slack = 1e-4 * others.min(where=others > 0, initial=abs(value)) if self.refine else 0
-            low, high = float(value) - slack, float(value) + slack
-        return words.between(low, high, value, self.points.dtype.type)
+            low, high = (float(self.at(end, row, point)) for end in self.steps)
+        elif self.bisection is not None:
+            distances = abs(self.at(self.points, row, slice(None)) - value)
+            slack = 1e-4 * distances.min(where=distances > 0, initial=abs(value))
+            low -= slack
+            high += slack
+        return shortest_within(low, high, value, self.points.dtype.type)
 
 
-def has_order(axis: Axis) -> bool:
-    """Levels that are numbers have one, whatever their dtype."""
-    return axis.is_ordered or are_numbers(axis.values[: len(axis.positions)])
+def span_of(axis: Axis) -> Any:
+    """A list of the axis's levels, or else a tuple of its lowest and its highest value."""
+    values = pd.Series(axis.values[axis.ascending]).tolist()
+    if axis.is_categorical:
+        return values
+    return (values[0], values[-1]) if axis.edges is None else tuple(axis.edges[[0, -1]].tolist())
+
+
+def _steps(axis: Axis, limits: Limits) -> tuple[np.ndarray, np.ndarray] | None:
+    """The first and the last allowed value of each step, if the axis has steps."""
+    if axis.cuts is None:
+        return None
+    reach = Limits.unbounded()
+    if axis.specials and axis.edges is not None:  # beyond its edges lie only the special values
+        reach = Limits(axis.edges[:1], axis.edges[-1:])
+    lowest, highest = reach.held(axis.cuts.dtype)
+    first, last = limits.held(axis.cuts.dtype)
+    return (
+        np.maximum(np.append(lowest, neighbours(axis.cuts, 1)), first[:, None]),
+        np.minimum(np.append(axis.cuts, highest), last[:, None]),
+    )
 
 
 def _ascending(axis: Axis) -> np.ndarray:
-    if axis.is_ordered or not has_order(axis):
+    """The regular points from the lowest up, with levels that are numbers in numeric order."""
+    if axis.is_ordered or not axis.has_order:
         return axis.ascending
     return np.argsort(axis.values[: len(axis.positions)].astype(float), kind="stable")

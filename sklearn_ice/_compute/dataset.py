@@ -1,5 +1,6 @@
 """The data of a call, checked, with the rows chosen."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,6 +9,7 @@ import numpy as np
 from sklearn_ice._compute import rows
 from sklearn_ice._compute.derived import Derivation, check_formulas
 from sklearn_ice._compute.options import Options
+from sklearn_ice._compute.rows import NO_ROWS
 from sklearn_ice._data import Rows, Table, check_table
 from sklearn_ice._features import Feature, Schema
 from sklearn_ice._grid.dummies import find_groups
@@ -19,6 +21,8 @@ Entries = list[tuple[Feature, ...]]  # single features, and pairs
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
+    """X and its reference, their features, and which rows count how much."""
+
     table: Table
     reference: Table
     schema: Schema
@@ -30,45 +34,37 @@ class Dataset:
     kept: np.ndarray
 
     @classmethod
-    def checked(cls, X: Any, options: Options, highlight: Any = None) -> Self:
-        """The rows in `highlight` are evaluated and kept, whatever sample is drawn."""
-        table = reference = check_table(X, "X")
+    def of(cls, table: Table, options: Options, required: np.ndarray = NO_ROWS) -> Self:
+        """The rows at the `required` positions are evaluated and kept, whatever is drawn."""
+        reference = table
         if options.reference is not None:
             reference = _check_reference(options.reference, table)
             table = table.widened_for(reference)
         formulas = check_formulas(options.derived)
-        is_auto = isinstance(options.feature_groups, str) and options.feature_groups == "auto"
-        groups = None if is_auto else options.feature_groups
-        schema = Schema.read(
-            table, options.feature_names, options.categorical_features, groups, formulas
-        )
-        if is_auto:
-            apart = [schema[key].columns[0] for key in options.custom_values or () if key in schema]
-            found = find_groups(schema, reference, apart)
-            schema = schema.extended([one for one in found if _fits(one, table)])
+        schema = _read_schema(table, reference, options, formulas)
         derive = Derivation.checked(table, schema, formulas) if formulas else None
         everyone = Rows.of(table)
         weights = rows.check_weights(options.sample_weight, everyone)
-        always = everyone.chosen("highlight", highlight)
-        evaluated, kept = _choose_rows(len(table), options, always, weights)
+        evaluated, kept = _choose_rows(len(table), options, required, weights)
         if weights is not None and not weights[evaluated].any():
             raise ValueError("Every row that max_samples drew has a sample_weight of 0. Raise it.")
         return cls(table, reference, schema, derive, everyone, weights, evaluated, kept)
 
-    def entries(self, features: Any) -> Entries | None:
+    def entries(self, features: Any, schema: Schema) -> Entries | None:
         """The features and pairs that were named, if any were."""
         if features is None:
             return None
-        if self._is_outcome(features):
+        if self._looks_like_y(features):
             raise ValueError(
                 "The third argument names the features to vary, but this has an entry for each row "
                 "of X. To compare the model with what happened, pass it by name, as y=y."
             )
-        entries = self.schema.read_entries(features)
+        entries = schema.read_entries(features)
         self.check_varied([feature for entry in entries for feature in entry])
         return entries
 
-    def _is_outcome(self, features: Any) -> bool:
+    def _looks_like_y(self, features: Any) -> bool:
+        """Whether `features` has an entry for each row, and makes no sense as a list of names."""
         if isinstance(features, str) or not hasattr(features, "__len__"):
             return False
         if len(features) != len(self.table):
@@ -77,9 +73,11 @@ class Dataset:
             entries = self.schema.read_entries(features)
         except (TypeError, ValueError):
             return len(features) > self.table.shape[1] or hasattr(features, "dtype")
-        return len(set(entries)) < len(entries) > 2
+        has_repeats = len(set(entries)) < len(entries)
+        return has_repeats and len(entries) > 2
 
     def check_varied(self, features: list[Feature]) -> None:
+        """Raise if any of the features is derived, and so cannot be varied."""
         if names := [feature.name for feature in features if self.is_derived(feature)]:
             raise ValueError(
                 f"{listing(names)} is recomputed from other columns, so it cannot be varied. "
@@ -92,7 +90,8 @@ class Dataset:
     def weights_at(self, positions: np.ndarray) -> np.ndarray | None:
         return None if self.weights is None else self.weights[positions]
 
-    def sample(self, kept: np.ndarray, evaluated: np.ndarray) -> Sample:
+    def sample(self, kept: np.ndarray, evaluated: np.ndarray, schema: Schema) -> Sample:
+        """What a result keeps of the data."""
         size = np.clip(2**21 // self.reference.cells_per_row, 1_000, 10_000)
         return Sample(
             rows=self.table[kept].native,
@@ -102,11 +101,28 @@ class Dataset:
             n_given=len(self.table),
             n_evaluated=len(evaluated),
             reference=self.reference[rows.spread_out(len(self.reference), size)].native,
-            columns=self.schema.arguments(),
+            columns=schema.arguments(),
         )
 
 
+def _read_schema(
+    table: Table, reference: Table, options: Options, derived: Iterable[Any]
+) -> Schema:
+    """The features of the table, with the groups of dummies that were given or are found."""
+    is_auto = isinstance(options.feature_groups, str) and options.feature_groups == "auto"
+    groups = None if is_auto else options.feature_groups
+    schema = Schema.read(
+        table, options.feature_names, options.categorical_features, groups, derived
+    )
+    if not is_auto:
+        return schema
+    with_own_grid = [schema[key].columns[0] for key in options.custom_values or () if key in schema]
+    found = find_groups(schema, reference, with_own_grid)
+    return schema.extended([group for group in found if _fits(group, table)])
+
+
 def _fits(group: Feature, table: Table) -> bool:
+    """Whether the group's columns are dummies in this table too."""
     try:
         group.read(table)
     except ValueError:
@@ -115,24 +131,26 @@ def _fits(group: Feature, table: Table) -> bool:
 
 
 def _choose_rows(
-    n_rows: int, options: Options, always: np.ndarray, weights: np.ndarray | None
+    n_rows: int, options: Options, required: np.ndarray, weights: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
+    """The positions of the rows to evaluate, and of those of them to keep."""
     source = rows.random_source(options.random_state)
-    size = rows.sample_size("max_samples", options.max_samples, n_rows)
-    evaluated = rows.draw(n_rows, size, source, always)
-    size = rows.sample_size("subsample", options.subsample, len(evaluated))
-    if weights is None or weights[evaluated].all():
-        return evaluated, evaluated[
-            rows.draw(len(evaluated), size, source, evaluated.searchsorted(always))
-        ]
-    # Statistics rest on the kept rows, so those that have a weight come first.
-    pool = np.union1d(evaluated[weights[evaluated] > 0], always)
-    if len(pool) < size:
-        pool, always = evaluated, pool
-    return evaluated, pool[rows.draw(len(pool), size, source, pool.searchsorted(always))]
+    n_evaluated = rows.sample_size("max_samples", options.max_samples, n_rows)
+    evaluated = rows.draw(n_rows, n_evaluated, source, required)
+    n_kept = rows.sample_size("subsample", options.subsample, len(evaluated))
+    pool = evaluated
+    if weights is not None and not weights[evaluated].all():
+        # Statistics rest on the kept rows, so those that have a weight come first.
+        weighted = np.union1d(evaluated[weights[evaluated] > 0], required)
+        if len(weighted) < n_kept:
+            required = weighted
+        else:
+            pool = weighted
+    return evaluated, pool[rows.draw(len(pool), n_kept, source, pool.searchsorted(required))]
 
 
 def _check_reference(reference: Any, table: Table) -> Table:
+    """The reference as a table, which must have the columns of X."""
     checked = check_table(reference, "reference")
     are_labelled = checked.labels is not None and table.labels is not None
     if checked.shape[1] != table.shape[1] or (are_labelled and checked.labels != table.labels):

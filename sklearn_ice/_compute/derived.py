@@ -17,12 +17,30 @@ _TOLERANCE = 1e-5  # relative: enough for a column that was stored in single pre
 
 
 class Formula(NamedTuple):
+    """A derived column, and the user's function that computes it."""
+
     name: Hashable
     position: int
     function: Callable[[Any], Any]
 
     def values(self, table: Table) -> Values:
         """What the function gives for these rows, in the column's own dtype."""
+        found = self._call(table)
+        own = table[:1].column(self.position)
+        if found.values.dtype == own.values.dtype:
+            return found.values
+        try:
+            if own.values.dtype.kind == "f":
+                return unboxed(pd.Series(found.to_floats()).astype(own.values.dtype))
+            return own.hold_levels_of(found)
+        except (TypeError, ValueError) as error:
+            raise ValueError(
+                f"The formula of {self.name!r} gives values that do not fit its column: {error}. "
+                "Round them in the formula, or give the column a dtype that holds them."
+            ) from None
+
+    def _call(self, table: Table) -> Column:
+        """What the function gives, which must be one value for each row."""
         try:
             with np.errstate(all="ignore"):
                 returned = self.function(table.native)
@@ -37,20 +55,7 @@ class Formula(NamedTuple):
                 f"{np.shape(returned)}."
             )
         is_pandas = isinstance(returned, pd.Series | pd.api.extensions.ExtensionArray)
-        found = Column(unboxed(pd.Series(returned)) if is_pandas else np.ravel(returned))
-        own = table[:1].column(self.position)
-        if found.values.dtype == own.values.dtype:
-            return found.values
-        try:
-            if own.values.dtype.kind == "f":
-                return unboxed(pd.Series(found.to_floats()).astype(own.values.dtype))
-            codes, levels = found.factorize()
-            return own.spread(own.hold(levels).take(codes[codes >= 0]), found.missing)
-        except (TypeError, ValueError) as error:
-            raise ValueError(
-                f"The formula of {self.name!r} gives values that do not fit its column: {error}. "
-                "Round them in the formula, or give the column a dtype that holds them."
-            ) from None
+        return Column(unboxed(pd.Series(returned)) if is_pandas else np.ravel(returned))
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,7 @@ class Derivation:
 
     @classmethod
     def checked(cls, table: Table, schema: Schema, functions: Mapping[Any, Any]) -> Self:
+        """Raises unless each function gives its column of X, row by row."""
         formulas = tuple(
             Formula(schema.names[position], position, function)
             for position, function in zip(schema.derived, functions.values())
@@ -83,6 +89,7 @@ class Derivation:
 
 
 def check_formulas(derived: Any) -> Mapping[Any, Any]:
+    """The `derived` argument as a dict of functions."""
     if derived is None:
         return {}
     if not (isinstance(derived, Mapping) and all(map(callable, derived.values()))):
@@ -94,14 +101,18 @@ def check_formulas(derived: Any) -> Mapping[Any, Any]:
 
 
 def _check(formula: Formula, table: Table, cure: str) -> None:
+    """Raise, with the `cure`, unless the formula gives the column that the table has."""
     own = Column(table.column(formula.position).values.copy())
     found = Column(formula.values(table))
     if own.kind == found.kind == "float":
         given = own.numbers()
         typical = np.median(abs(given[np.isfinite(given)])) if np.isfinite(given).any() else 0
-        agrees = np.isclose(found.numbers(), given, _TOLERANCE, _TOLERANCE * typical, True)
+        agrees = np.isclose(
+            found.numbers(), given, rtol=_TOLERANCE, atol=_TOLERANCE * typical, equal_nan=True
+        )
     else:
-        agrees, known = own.missing & found.missing, ~(own.missing | found.missing)
+        agrees = own.missing & found.missing
+        known = ~(own.missing | found.missing)
         agrees[known] = np.asarray(own.values[known] == found.values[known])
     if not agrees.all():
         first = agrees.argmin()

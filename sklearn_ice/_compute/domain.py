@@ -18,7 +18,7 @@ from sklearn_ice._result import Axis
 
 
 def domains_of(data: Dataset, models: Collection[CheckedModel], specials: Any) -> dict[int, Domain]:
-    """By column, where there is anything to say. All the models share each, as they do a grid."""
+    """Each column's domain, where there is anything to say. The models share it, like a grid."""
     domains = {}
     for position in sorted({j for model in models for j in model.declared}):
         said = [model.declared.get(position, Declared()) for model in models]
@@ -35,6 +35,7 @@ def domains_of(data: Dataset, models: Collection[CheckedModel], specials: Any) -
 
 
 def _shared(said: Sequence[Declared], data: Dataset, position: int) -> Domain:
+    """The domain of a column, from what each model `said` of it."""
     roles = {one.role for one in said}
     orders = {tuple(one.order) for one in said if one.order is not None}
     domain = Domain(order=orders.pop() if len(orders) == 1 else ())
@@ -43,19 +44,24 @@ def _shared(said: Sequence[Declared], data: Dataset, position: int) -> Domain:
     # A sparse matrix's zeros are its usual value, even to a model that reads them as missing.
     markers = set() if data.table.is_sparse else set.intersection(*(one.markers for one in said))
     lists = [levels for one in said for levels in one.level_lists]
-    if not (markers or lists) or not (column := data.reference.column(position)).is_number:
+    if not (markers or lists):
+        return domain
+    column = data.reference.column(position)
+    if not column.is_number:
         return domain
     seen = pd.unique(column.plain)
     found = [marker for marker in sorted(markers) if Column(seen).equals_any([marker]).any()]
     return replace(
         domain,
-        has_levels=any(not len(levels) or _is_about(levels, seen) for levels in lists),
+        has_levels=any(not len(levels) or _overlap(levels, seen) for levels in lists),
         markers=tuple(found) if len(seen) > len(found) + 1 else (),  # a flag keeps both its values
     )
 
 
 def _special_values(feature: Feature, given: Any, data: Dataset) -> tuple[float, ...]:
-    column, codes = feature.read(data.table), list(given) if np.iterable(given) else [given]
+    """One entry of `special_values`, as sorted numbers that the column can hold."""
+    column = feature.read(data.table)
+    codes = list(given) if np.iterable(given) else [given]
     if feature.is_categorical(column) or not column.is_number:
         raise ValueError(f"special_values is for quantities, and {feature.name!r} is none.")
     try:
@@ -66,37 +72,42 @@ def _special_values(feature: Feature, given: Any, data: Dataset) -> tuple[float,
         raise ValueError(f"special_values do not fit feature {feature.name!r}: {error}.") from None
 
 
-def _is_about(levels: Sequence[Any], seen: Any) -> bool:
-    """Behind a step that renames levels, a list may be of other names for them."""
+def _overlap(levels: Sequence[Any], seen: Any) -> bool:
+    """Whether some levels occur. Behind a step that renames levels, a model has other names."""
     return not set(levels).isdisjoint(seen)
 
 
 def known_levels(feature: Feature, seen: Any, model: CheckedModel) -> list[Any]:
-    """Those that the dtype or one model knows. `seen` has values of the feature that occur."""
+    """The levels that the dtype or the model knows. `seen` has values of the feature that occur."""
     if feature.dummies:
         return list(feature.dummies)
     declared = declared_for(feature, model)
     if not (declared.level_lists or feature.columns[0] in model.categories or seen.dtype == bool):
         return []
-    lists = [levels for levels in declared.level_lists if _is_about(levels, seen)]
+    lists = [levels for levels in declared.level_lists if _overlap(levels, seen)]
     lists.append(levels_of_dtype(feature.read(model.first_row)))
     return list(dict.fromkeys(x for one in lists for x in one if not pd.isna(x)))
 
 
 def declared_for(feature: Feature, model: CheckedModel) -> Declared:
+    """What the model says of a feature. It knows no groups of dummies."""
     return Declared() if feature.dummies else model.declared.get(feature.columns[0], Declared())
 
 
 def described(axis: Axis, feature: Feature, model: CheckedModel) -> Axis:
     """The axis, with what an audit of a stored result must know of the model."""
-    markers, untried = tuple(sorted(declared_for(feature, model).markers)), set()
+    markers = tuple(sorted(declared_for(feature, model).markers))
+    untried = set()
     if axis.origin in ("levels", "distinct"):
         untried = set(known_levels(feature, axis.values, model))
         untried -= {*axis.values[: len(axis.positions)], *feature.domain.markers}
-    return replace(axis, markers=markers, n_untried=len(untried)) if untried or markers else axis
+    if not (untried or markers):
+        return axis
+    return replace(axis, markers=markers, n_untried=len(untried))
 
 
 def levels_of_dtype(column: Column) -> Sequence[Any]:
+    """The levels that a boolean or categorical dtype allows, and none for any other."""
     dtype = column.values.dtype
     return [False, True] if dtype.kind == "b" else list(getattr(dtype, "categories", ()))
 

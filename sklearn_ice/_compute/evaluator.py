@@ -30,8 +30,11 @@ class Plan(NamedTuple):
 
 
 class Evaluator:
+    """Packs sweeps into jobs, picks and spot-checks engines, and runs them in chunks."""
+
     def __init__(self, model: CheckedModel, progress: Progress) -> None:
-        self.model, self.progress = model, progress
+        self.model = model
+        self.progress = progress
         # Of the last evaluation: the engines that ran, and why one had to call the model.
         self.engines: list[str] = []
         self.fallback_reason: str | None = None
@@ -43,15 +46,23 @@ class Evaluator:
         have not been asked for yet, one call now finds them and serves the spot check too.
         """
         n_points = sum(sweep.n_points for sweep in sweeps)
-        if len(table) <= rows_within_budget(table.cells_per_row + n_points):
-            job, *others = islice(jobs_for(self.model, sweeps, len(table)), 2)
-            if not others:
-                with suppress(UnsupportedModel):  # which `evaluate` will report
-                    candidate = Candidate.of(replace(job, rows=table), self.model)
-                    return Plan(table, sweeps, candidate=candidate)
-        return Plan(table, sweeps)
+        if len(table) > rows_within_budget(table.cells_per_row + n_points):
+            return Plan(table, sweeps)
+        job, *others = islice(jobs_for(self.model, sweeps, len(table)), 2)
+        candidate = None
+        if not others:
+            with suppress(UnsupportedModel):  # which `evaluate` will report
+                candidate = Candidate.of(replace(job, rows=table), self.model)
+        return Plan(table, sweeps, candidate=candidate)
+
+    def run(
+        self, table: Table, sweeps: Sequence[SweepValues], reducer: Reducer[Reduced]
+    ) -> Reduced:
+        """Plan and evaluate in one step."""
+        return self.evaluate(self.plan(table, sweeps), reducer)
 
     def evaluate(self, plan: Plan, reducer: Reducer[Reduced]) -> Reduced:
+        """What the reducer keeps of every cell. If an engine steps aside, the model is called."""
         task = Task(plan.table, reducer, plan.crossed)
         n_points = sum(sweep.n_points for sweep in plan.sweeps) * task.n_crossed
         self.progress.expect(len(plan.table) * n_points)
@@ -81,7 +92,7 @@ class Evaluator:
         if others or not outputs.is_affine or self.model.method == "brute" or not weights.any():
             return None
         try:
-            (_, engine), *_ = select(Candidate.of(job, self.model), self.model.probe, outputs)
+            engine = select(Candidate.of(job, self.model), self.model.probe, outputs)[0].engine
             parts = gen_batches(len(table), engine.max_rows)
             found = engine.averages(((table[rows], weights[rows]) for rows in parts), entries)
         except UnsupportedModel:
@@ -100,13 +111,14 @@ class Evaluator:
         self.progress.expect(len(rows))
         job = job_for(self.model, [sweep], len(rows))
         self.model.probe.examine(job)
-        found, size = np.empty((len(outputs), len(rows))), batch_size(job)
-        for cells in (slice(start, start + size) for start in range(0, len(rows), size)):
-            batch = (
-                table.mix(rows[cells], job.grid, points[cells], list(sweep.columns))
-                if sweep.columns
-                else table[rows[cells]]
-            )
+        found = np.empty((len(outputs), len(rows)))
+        size = batch_size(job)
+        for start in range(0, len(rows), size):
+            cells = slice(start, start + size)
+            if sweep.columns:
+                batch = table.mix(rows[cells], job.grid, points[cells], list(sweep.columns))
+            else:
+                batch = table[rows[cells]]
             block = self.model.probe.predictor.predict(batch).T.astype(float)
             found[:, cells] = outputs.extract(block[..., None])[..., 0]
             self.progress.advance(len(batch))
@@ -119,13 +131,17 @@ class Evaluator:
         )
 
     def _assign(self, task: Task, plan: Plan) -> Iterator[list[Assignment]]:
+        """For each job of the plan in turn, the engines that serve it."""
         model = self.model
         built = (Candidate.of(job, model) for job in jobs_for(model, plan.sweeps, task.n_rows))
         for candidate in [plan.candidate] if plan.candidate else built:
             yield select(candidate, model.probe, task.reducer.outputs)
 
     def _pieces(self, task: Task, assigned: Iterable[list[Assignment]]) -> Iterator[Piece]:
-        self.engines, self.fallback_reason, start = [], None, 0
+        """Run the engines, and yield what the reducer makes of each chunk."""
+        self.engines = []
+        self.fallback_reason = None
+        start = 0
         for assignments in assigned:
             for _, engine in assignments:
                 self.engines += [x for x in engine.name.split("+") if x not in self.engines]

@@ -1,10 +1,10 @@
 """Apply the grid options to the features of a table."""
 
-from collections.abc import Collection, Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from math import prod
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from sklearn_ice._compute.dataset import Dataset, Entries
 from sklearn_ice._compute.domain import sorted_values
@@ -12,27 +12,36 @@ from sklearn_ice._compute.model import CheckedModel
 from sklearn_ice._compute.options import Options
 from sklearn_ice._data import Column
 from sklearn_ice._engines import UnsupportedModel
-from sklearn_ice._features import MAX_LEVELS, Feature
+from sklearn_ice._features import MAX_LEVELS, Feature, Schema
 from sklearn_ice._grid import Distribution, Grid, Splits, check_size
 from sklearn_ice._messages import listing
-from sklearn_ice._result import MAX_BYTES
+from sklearn_ice._result import MAX_BYTES, Reason
 
 
 @dataclass(frozen=True, eq=False)
 class Grids:
+    """The features to vary, each with its grid."""
+
+    schema: Schema  # that they are features of
     by_feature: dict[Feature, Grid]
     named: Entries | None = None  # by the user
-    skipped: dict[Hashable, str] = field(default_factory=dict)  # each with the reason
+    skipped: dict[Hashable, Reason] = field(default_factory=dict)
+
+    @property
+    def entries(self) -> Entries:
+        """The features and pairs that were named, or else each feature by itself."""
+        return self.named or [(feature,) for feature in self.by_feature]
 
     @property
     def pairs(self) -> Entries:
-        return [entry for entry in dict.fromkeys(self.named or ()) if len(entry) == 2]
+        return [entry for entry in dict.fromkeys(self.entries) if len(entry) == 2]
 
     @property
     def n_points(self) -> int:
         return sum(map(len, self.by_feature.values()))
 
     def check_pairs(self) -> None:
+        """Raise if a pair has too many points."""
         for pair in self.pairs:
             size = prod(len(self.by_feature[one]) for one in pair)
             check_size(tuple(one.name for one in pair), size, False)
@@ -41,112 +50,153 @@ class Grids:
         """Some of the features, in this order, and no pairs."""
         return replace(self, by_feature={one: self.by_feature[one] for one in features}, named=None)
 
+    def updated(self, grids: dict[Feature, Grid]) -> Self:
+        """With more grids, or other ones. Their features no longer count as skipped."""
+        names = {feature.name for feature in grids}
+        skipped = {name: why for name, why in self.skipped.items() if name not in names}
+        return replace(self, by_feature=self.by_feature | grids, skipped=skipped)
+
+
+class Candidates(NamedTuple):
+    """The features to vary, each with its values in the reference data, and those left out."""
+
+    distributions: dict[Feature, Distribution]
+    skipped: dict[Hashable, Reason]
+
 
 class GridMaker:
-    """Makes grids that one or more models share.
+    """Makes the grids that the models of one call share.
 
-    A tree model's splits grid is preferred if it has fewer than `max_splits` points.
+    With `max_splits`, a tree model's splits grid is preferred if it has fewer points than that.
     """
 
-    def __init__(
-        self,
-        data: Dataset,
-        options: Options,
-        models: Collection[CheckedModel],
-        max_splits: int = 0,
-    ) -> None:
-        self.data, self.table, self.options = data, data.table, options
-        self.models, self.max_splits = models, max_splits
-        custom = options.custom_values or {}
-        self.custom = {data.schema[key]: values for key, values in custom.items()}
-        self.skipped: dict[Hashable, str] = {}
+    def __init__(self, data: Dataset, options: Options, models: Collection[CheckedModel]) -> None:
+        self.data = data
+        self.options = options
+        self.models = models
+        given = options.custom_values or {}
+        self.custom = {data.schema[key]: values for key, values in given.items()}
 
-    def distributions(
-        self, named: Entries | None, max_levels: float = MAX_LEVELS
-    ) -> Iterator[tuple[Feature, Distribution]]:
-        """Each named feature, or else each that is worth varying, in the reference data."""
-        reference, schema = self.data.reference, self.data.schema
+    def candidates(
+        self, named: Entries | None, schema: Schema, max_levels: float = MAX_LEVELS
+    ) -> Candidates:
+        """The named features, or else those of the schema that are worth varying."""
         features = dict.fromkeys(schema if named is None else chain.from_iterable(named))
-        varied = {feature for feature in features if not self.data.is_derived(feature)}
-        if len(reference) == 1 and not varied <= set(self.custom):
+        free = {feature for feature in features if not self.data.is_derived(feature)}
+        if len(self.data.reference) == 1 and not free <= set(self.custom):
             raise ValueError(
                 "A single row gives no range to vary its features over. Pass the training data "
                 "as reference=X_train, or grids as custom_values."
             )
+        found = Candidates({}, {})
         for feature in features:
-            distribution = Distribution.of(feature, reference)
+            distribution = Distribution.of(feature, self.data.reference)
             reason = None
-            if feature not in varied:
-                reason = "it is derived from other columns"
+            if feature not in free:
+                reason = Reason("derived", "it is derived from other columns")
             elif named is None and feature not in self.custom:
                 reason = distribution.why_not_varied(self.options.include_missing, max_levels)
             if reason is None:
-                yield feature, distribution
+                found.distributions[feature] = distribution
             else:
-                self.skipped[feature.name] = reason
-        if all(feature.name in self.skipped for feature in features):
-            name, reason = next(iter(self.skipped.items()))
+                found.skipped[feature.name] = reason
+        if not found.distributions:
+            name, reason = next(iter(found.skipped.items()))
             raise ValueError(
                 f"No column of X can be varied ({name!r}, for one: {reason}). "
                 "Pass reference data with more variety, or custom_values."
             )
+        return found
 
-    def grids(self, named: Entries | None, n_curves: int) -> Grids:
-        """Raises as soon as `n_curves` for each feature would be too large a result."""
-        grids, n_points = {}, 0
-        for feature, distribution in self.distributions(named):
-            grids[feature] = distribution.described(self._for_table(feature, distribution))
+    def grids(
+        self,
+        features: Any,
+        *,
+        groups: Iterable[Feature] = (),
+        n_curves: int = 0,
+        max_splits: int = 0,
+    ) -> Grids:
+        """The grids for a `features` argument, with more `groups` of dummies than the data has.
+
+        Raises as soon as `n_curves` for each feature and model would be too large a result.
+        """
+        schema = self.data.schema.extended(groups)
+        named = self.data.entries(features, schema)
+        distributions, skipped = self.candidates(named, schema)
+        grids = {}
+        n_points = 0
+        for feature, distribution in distributions.items():
+            grids[feature] = self._grid(distribution, max_splits)
             n_points += len(grids[feature])
-            check_result_size(n_curves * n_points)
+            check_result_size(n_curves * len(self.models) * n_points)
         if self.options.include_missing and not any(x.axis.has_missing for x in grids.values()):
             raise ValueError(
                 f"include_missing=True, but the dtype of {listing(f.name for f in grids)} cannot "
                 "hold a missing value. Convert it to float or to a nullable dtype."
             )
-        return Grids(grids, named, self.skipped)
+        return Grids(schema, grids, named, skipped)
 
-    def grid(self, feature: Feature, values: Any = None) -> Grid:
-        [(_, distribution)] = self.distributions([(feature,)])
-        if values is not None:
-            grid = self.completed(feature, distribution, *distribution.custom_grid(values))
-            return distribution.described(grid)
-        return distribution.described(self._for_table(feature, distribution))
+    def grid(self, feature: Feature, *, max_splits: int = 0) -> Grid:
+        """The grid that the options give one feature."""
+        return self._grid(self._distribution(feature), max_splits)
 
-    def _for_table(self, feature: Feature, distribution: Distribution) -> Grid:
-        if feature in self.custom:
-            return self.completed(
-                feature, distribution, *distribution.custom_grid(self.custom[feature])
-            )
-        options = self.options
-        grid = self._by_splits(feature, distribution) or distribution.grid(
-            options.grid_method, options.grid_resolution, options.percentiles
-        )
-        return self.completed(feature, distribution, grid)
+    def grid_at(self, feature: Feature, values: Any) -> Grid:
+        """A grid of these values, as if they were `custom_values`."""
+        return self._custom_grid(self._distribution(feature), values)
 
-    def _own(self, feature: Feature, distribution: Distribution) -> Column:
-        return distribution.column if self.options.reference is None else feature.read(self.table)
+    def whole_range(self, feature: Feature, resolution: int) -> Grid:
+        """A grid from the feature's lowest value to its highest."""
+        distribution = self._distribution(feature)
+        return self.completed(distribution, distribution.grid("auto", resolution, (0, 1)))
 
-    def completed(
-        self, feature: Feature, distribution: Distribution, grid: Grid, has_missing: bool = False
-    ) -> Grid:
-        """In the dtype of X, which may not be that of the reference, and with the points apart."""
-        column, own, options = distribution.column, self._own(feature, distribution), self.options
+    def completed(self, distribution: Distribution, grid: Grid, has_missing: bool = False) -> Grid:
+        """The grid with its special points, in the dtype of X, which the reference may not have."""
+        feature = distribution.feature
+        column = distribution.column
+        own = self._own_column(distribution)
         if own.values.dtype != grid.values.dtype and own.values.dtype != column.values.dtype:
             try:
-                grid, column = grid.held_by(own), own
+                grid = grid.held_by(own)
             except ValueError as error:
                 raise ValueError(
                     f"Feature {feature.name!r} of X does not match the reference: {error}. "
                     "Give X the dtypes of the reference."
                 ) from None
-        has_missing |= options.include_missing and feature.can_be_missing(self.table)
-        return grid.with_apart(column, feature.domain.specials, has_missing)
+            column = own
+        has_missing |= self.options.include_missing and feature.can_be_missing(self.data.table)
+        return grid.with_special_points(column, feature.domain.specials, has_missing)
 
-    def _by_splits(self, feature: Feature, distribution: Distribution) -> Grid | None:
-        is_required, most = self.options.grid_method == "splits", self.max_splits
-        if not (is_required or most) or distribution.is_categorical:
+    def _distribution(self, feature: Feature) -> Distribution:
+        return self.candidates([(feature,)], self.data.schema).distributions[feature]
+
+    def _grid(self, distribution: Distribution, max_splits: int) -> Grid:
+        """The user's own grid, or else the splits grid, or else one that the options space."""
+        if distribution.feature in self.custom:
+            return self._custom_grid(distribution, self.custom[distribution.feature])
+        options = self.options
+        grid = self._splits_grid(distribution, max_splits) or distribution.grid(
+            options.grid_method, options.grid_resolution, options.percentiles
+        )
+        return distribution.described(self.completed(distribution, grid))
+
+    def _custom_grid(self, distribution: Distribution, values: Any) -> Grid:
+        grid, has_missing = distribution.custom_grid(values)
+        return distribution.described(self.completed(distribution, grid, has_missing))
+
+    def _own_column(self, distribution: Distribution) -> Column:
+        """The feature's values in X."""
+        if self.options.reference is None:
+            return distribution.column
+        return distribution.feature.read(self.data.table)
+
+    def _splits_grid(self, distribution: Distribution, max_splits: int) -> Grid | None:
+        """A point between each two thresholds of any model; None if it is not to be used."""
+        is_required = self.options.grid_method == "splits"
+        if not (is_required or max_splits) or distribution.is_categorical:
             return None
-        column, own = distribution.column, self._own(feature, distribution)
+        feature = distribution.feature
+        column = distribution.column
+        own = self._own_column(distribution)
         if own.kind == "float" and own.values.dtype != column.values.dtype:
             # Which intervals can be reached depends on the dtype that the model is given.
             distribution = Distribution(feature, Column(own.from_plain(column.plain)), False)
@@ -164,11 +214,10 @@ class GridMaker:
                 f"keep its order, but for {feature.name!r} {reason}. Use another grid_method."
             ) from None
         several = [splits for splits in found if splits is not None]
-        if len(several) < len(found):
+        if len(several) < len(found):  # a model reads the numbers as levels
             return Distribution(feature, column, True).level_grid()
         splits = Splits.union(several, distribution.ordered.dtype)
-        is_wanted = is_required or len(splits.thresholds) < most
-        if not is_wanted:
+        if not is_required and len(splits.thresholds) >= max_splits:
             return None
         grid = distribution.split_grid(splits)
         check_size(feature.name, len(grid), False)
@@ -176,6 +225,7 @@ class GridMaker:
 
 
 def check_result_size(n_numbers: int) -> None:
+    """Raise if a result of so many numbers would be too large."""
     if 8 * n_numbers > MAX_BYTES:
         raise ValueError(
             f"The curves would take {8 * n_numbers / 2**30:,.1f} GiB or more; the limit is 8 GiB. "

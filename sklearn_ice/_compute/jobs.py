@@ -23,6 +23,7 @@ class SweepValues(NamedTuple):
         return max(map(len, self.columns.values()), default=1)
 
     def at(self, points: np.ndarray) -> "SweepValues":
+        """The sweep through only these of its points."""
         return SweepValues(
             self.name, {j: values.take(points) for j, values in self.columns.items()}
         )
@@ -40,7 +41,8 @@ def jobs_for(model: CheckedModel, sweeps: Iterable[SweepValues], n_rows: int) ->
         for start in range(0, sweep.n_points, most):
             if taken.intersection(sweep.columns):
                 yield job_for(model, batch, n_rows)
-                batch, taken = [], set()
+                batch = []
+                taken = set()
             points = np.arange(start, min(start + most, sweep.n_points))
             batch.append(sweep if len(points) == sweep.n_points else sweep.at(points))
             taken.update(sweep.columns)
@@ -48,6 +50,7 @@ def jobs_for(model: CheckedModel, sweeps: Iterable[SweepValues], n_rows: int) ->
 
 
 def job_for(model: CheckedModel, sweeps: list[SweepValues], n_rows: int) -> Job:
+    """One job for sweeps of distinct columns. A shorter sweep repeats its last point."""
     points = np.arange(max(sweep.n_points for sweep in sweeps))
     columns: dict[int, Values] = {}
     for sweep in sweeps:
@@ -60,5 +63,4 @@ def job_for(model: CheckedModel, sweeps: list[SweepValues], n_rows: int) -> Job:
         model.method,
         model.workers.n_threads,
         cache=model.cache,
-        is_patient=model.is_patient,
     )

@@ -3,7 +3,7 @@
 import copy
 import sys
 from collections.abc import Callable, Collection, Hashable, Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import cache, cached_property
 from platform import python_version
 from typing import Any, Self
@@ -24,11 +24,19 @@ from sklearn_ice._versions import __version__
 
 
 class CheckedModel:
-    """Nothing is predicted until the outputs are asked for."""
+    """A model, and how to ask it. Nothing is predicted until its outputs are asked for."""
 
-    def __init__(self, estimator: Any, data: Dataset, options: Options, is_patient: bool) -> None:
-        self.estimator, self.method, self.is_patient = estimator, options.method, is_patient
-        self.request = Request(**{one.name: getattr(options, one.name) for one in fields(Request)})
+    def __init__(self, estimator: Any, data: Dataset, options: Options) -> None:
+        self.estimator = estimator
+        self.method = options.method
+        self.request = Request(
+            response_method=options.response_method,
+            output_scale=options.output_scale,
+            predict_params=options.predict_params,
+            target=options.target,
+            target_names=options.target_names,
+            times=options.times,
+        )
         # The table is that of the data, with the model's keywords that follow the rows.
         predictor, self.table = self.request.prepare(estimator, data.table)
         self.predictor = replace(predictor, derive=data.derive)
@@ -47,7 +55,7 @@ class CheckedModel:
         """Make the probe, and get the prediction for some cells from the same call."""
         try:
             self.probe, truth = Probe.along_with(self.predictor, self.table, cells)
-        except Exception:  # asked apart, the rows or the cells will raise it again
+        except Exception:  # asked separately, the rows or the cells will raise it again
             return None
         return truth
 
@@ -57,6 +65,7 @@ class CheckedModel:
 
     @cached_property
     def declared(self) -> Mapping[int, Declared]:
+        """By column, what the fitted model says of its levels and its markers for missing."""
         return declared_by(self.predictor, self.table[:2], self.cache)
 
     @cached_property
@@ -75,7 +84,8 @@ class CheckedModel:
             return None
         twin = copy.copy(self)
         try:
-            twin.predictor, twin.probe = predictor, Probe.of(predictor, self.table)
+            twin.predictor = predictor
+            twin.probe = Probe.of(predictor, self.table)
         except Exception:  # nobody asked for it, and a predict that fails decides nothing
             return None
         labels = predictor.joined(twin.probe.heads)
@@ -86,7 +96,10 @@ class CheckedModel:
         return twin
 
     def splits_of(self, column: int, values: np.ndarray) -> Splits | None:
-        """See `find_splits`. They are checked against the model, over these sorted `values`."""
+        """The thresholds on a column, checked against the model over these sorted `values`.
+
+        None if the model reads the column as levels. Raises UnsupportedModel if it has no splits.
+        """
         key = (Splits, column, values[0], values[-1])
         if key not in self.cache:
             if (splits := self._unchecked_splits(column)) is not None:
@@ -104,6 +117,7 @@ class CheckedModel:
         return self.table[spread_out(len(self.table), 64)]
 
     def rows_at(self, positions: np.ndarray) -> Table:
+        """The rows of X at these ascending positions, with the keywords that follow them."""
         return self.table if len(positions) == len(self.table) else self.table[positions]
 
     def record(self) -> dict[str, Any]:

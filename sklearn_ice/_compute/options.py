@@ -13,6 +13,8 @@ from sklearn_ice._grid import MAX_POINTS
 from sklearn_ice._messages import check_choice, check_switch, is_count, is_quantile_range, unknown
 
 _RESPONSES = ("auto", "predict", "predict_proba", "decision_function", "log_odds", "log")
+# Of no use to a call that chooses its own values and keeps all rows.
+CURVE_OPTIONS = ("grid_resolution", "percentiles", "grid_method", "ale", "subsample", "y")
 _HOLD_DATA = ("predict_params", "reference", "sample_weight", "y")
 
 
@@ -48,20 +50,16 @@ class Options:
     verbose: int | None = None
 
     @classmethod
-    def among(cls, arguments: Mapping[str, Any]) -> Self:
-        """Pick the options out of a public function's arguments."""
-        return cls(**{f.name: arguments[f.name] for f in fields(cls) if f.name in arguments})
-
-    @classmethod
     def given(
         cls, keywords: Mapping[str, Any], function: str, without: Collection[str] = ()
     ) -> Self:
         """The options that a function took as `**keywords`."""
-        known = [f.name for f in fields(cls) if f.name not in without]
-        for name in keywords.keys() & without:
-            raise TypeError(f"{function}() has no use for {name}. Leave it out.")
-        for name in keywords.keys() - known:
-            raise TypeError(f"{function}(): {unknown('keyword argument', name, known)}")
+        known = [one.name for one in fields(cls) if one.name not in without]
+        for name in keywords:
+            if name in without:
+                raise TypeError(f"{function}() has no use for {name}. Leave it out.")
+            if name not in known:
+                raise TypeError(f"{function}(): {unknown('keyword argument', name, known)}")
         return cls(**keywords)
 
     def record(self) -> dict[str, Any]:
@@ -106,12 +104,10 @@ class Options:
 
 
 def _plain(value: Any, is_data: bool) -> Any:
+    """The value as JSON would hold it. Of data, and of anything long, only the type and shape."""
     value = value.item() if isinstance(value, np.number | np.bool_) else value
-    if (
-        value is None
-        or type(value) in (bool, int, str)
-        or (type(value) is float and isfinite(value))
-    ):
+    is_finite_float = type(value) is float and isfinite(value)
+    if value is None or type(value) in (bool, int, str) or is_finite_float:
         return value
     if isinstance(value, Mapping):
         return {str(key): _plain(one, is_data) for key, one in value.items()}

@@ -27,7 +27,8 @@ _pools_lock = Lock()  # or two callers would each restore the other's limit
 
 def spread(task: Task, chunks: Sequence[Chunk], model: CheckedModel) -> Iterable[Piece]:
     """The pieces, in the order of the chunks."""
-    workers, engine = model.workers, chunks[0].engine
+    workers = model.workers
+    engine = chunks[0].engine
     calls_model = any(chunk.engine.calls_model for chunk in chunks)
     n_workers = workers.for_model_calls if calls_model else workers.for_fast_engines
     if n_workers > 1:
@@ -45,6 +46,7 @@ def _run(task: Task) -> list[Piece]:
 
 
 def _in_workers(task: Task, chunks: Sequence[Chunk], n_workers: int) -> Iterable[Piece]:
+    """The pieces, computed in joblib's workers."""
     n_tasks = min(len(chunks), _TASKS_PER_WORKER * n_workers)  # each carries a copy of the model
     bounds = np.linspace(0, len(chunks), n_tasks + 1).astype(int)
     calls = (delayed(_run)(task.share(chunks[low:high])) for low, high in pairwise(bounds))
@@ -56,7 +58,9 @@ def _in_workers(task: Task, chunks: Sequence[Chunk], n_workers: int) -> Iterable
 def _on_threads(
     task: Task, chunks: Sequence[Chunk], n_threads: int, cores_each: int
 ) -> Iterator[Piece]:
-    pools, config = _native_pools(), get_config()
+    """The pieces, computed on threads that each leave the model so many cores."""
+    pools = _native_pools()
+    config = get_config()
     limit = min([cores_each, *(pool["num_threads"] for pool in pools.info())])
 
     def run(share: Task) -> list[Piece]:

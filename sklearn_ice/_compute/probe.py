@@ -12,12 +12,16 @@ from sklearn_ice._messages import warn
 from sklearn_ice._model import Head, Predictor, final_adapter, parts
 from sklearn_ice._model.identity import library_of
 
-_FIRST_ROWS, _FEWEST_ROWS, _MOST_ROWS = 8, 64, 1_000
+_FIRST_ROWS = 8
+_FEWEST_ROWS = 64
+_MOST_ROWS = 1_000
 _N_REPEATS = 8  # before a difference is put down to the batch, and not to chance
 
 
 @dataclass(eq=False)
 class Probe:
+    """A model's prediction for a few rows, and how the model must be asked."""
+
     predictor: Predictor
     table: Table
     rows: Table  # a few of it
@@ -26,6 +30,7 @@ class Probe:
 
     @classmethod
     def of(cls, predictor: Predictor, table: Table) -> "Probe":
+        """Ask the model for a few rows of the table."""
         rows = table[spread_out(len(table), _FIRST_ROWS)]
         ask = replace(predictor, reads_index=True).heads
         try:
@@ -53,7 +58,8 @@ class Probe:
             return
         self.predictor = replace(self.predictor, reads_index=self._reads_index())
         batch = self._batch(job)
-        whole, is_random = self.predictor.predict(batch.copy()), False
+        whole = self.predictor.predict(batch.copy())
+        is_random = False
         if not _is_row_wise(self.predictor, batch, whole):
             repeats = (self.predictor.predict(batch.copy()) for _ in range(_N_REPEATS))
             is_random = not all(_are_close(again, whole) for again in repeats)
@@ -68,16 +74,18 @@ class Probe:
             )
 
     def _reads_index(self) -> bool:
-        def repeats(reads_index: bool) -> bool:
+        """Whether the model needs the index of a frame to repeat its prediction."""
+
+        def gives_the_same(reads_index: bool) -> bool:
             again = replace(self.predictor, reads_index=reads_index).predict(self.rows.copy())
             return agree(again, self.predictor.joined(self.heads), 0)
 
         if not self.rows.has_index:
             return False
         with suppress(Exception):  # whatever a model raises when it misses its index
-            if repeats(False):
+            if gives_the_same(False):
                 return False
-        return repeats(True)
+        return gives_the_same(True)
 
     def _batch(self, job: Job) -> Table:
         """Rows of X, at a small share of the job's cost. If there are few, cells of the job too."""
@@ -94,6 +102,7 @@ class Probe:
         return rows
 
     def _by_label(self, batch: Table) -> Predictor:
+        """A predictor that matches the answers to the rows by label. Raises if that fails too."""
         model = self.predictor.estimator
         is_stock = library_of(type(model)) == "sklearn" and parts.final_step(model) is model
         if is_stock and not parts.members_of(model) and not parts.is_patched(model):
@@ -119,7 +128,7 @@ def _is_row_wise(predictor: Predictor, batch: Table, whole: np.ndarray) -> bool:
 
 
 def _are_close(found: np.ndarray, truth: np.ndarray, whole: np.ndarray | None = None) -> bool:
-    """Up to single precision, in which a sum may depend on the size of the batch."""
+    """Whether they are equal up to single precision, in which a sum may depend on the batch."""
     if found.shape != truth.shape:
         return True  # which the evaluator reports
     epsilon = float(np.finfo(truth.dtype).eps)
@@ -133,6 +142,7 @@ def _are_close(found: np.ndarray, truth: np.ndarray, whole: np.ndarray | None = 
 
 
 def agree(found: np.ndarray, truth: np.ndarray, tolerance: float) -> bool:
+    """Whether two predictions are equal within a tolerance, relative to the largest of them."""
     tolerance = max(tolerance, TOLERANCE.get(truth.dtype, 0))
     size = abs(truth[np.isfinite(truth)]).max(initial=0)
     return found.shape == truth.shape and np.allclose(

@@ -24,6 +24,7 @@ class Progress:
         self._bar = None
 
     def expect(self, n_cells: int) -> None:
+        """Add work to the bar's total."""
         if self._bar is not None:
             self._bar.total += n_cells
         elif sys.stderr and (self._verbose or self._verbose is None):
@@ -38,5 +39,6 @@ class Progress:
             )
 
     def advance(self, n_cells: int) -> None:
+        """Count work as done."""
         if self._bar is not None:
             self._bar.update(n_cells)

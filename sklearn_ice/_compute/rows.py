@@ -10,8 +10,11 @@ from sklearn.utils import check_random_state
 from sklearn_ice._data import Rows
 from sklearn_ice._messages import is_count
 
+NO_ROWS = np.empty(0, int)
+
 
 def random_source(random_state: Any) -> Any:
+    """A NumPy generator or RandomState, from the `random_state` argument."""
     if isinstance(random_state, np.random.Generator):
         return random_state
     try:
@@ -23,6 +26,7 @@ def random_source(random_state: Any) -> Any:
 
 
 def sample_size(name: str, size: Any, n_rows: int) -> int:
+    """How many of `n_rows` the argument `name` asks for, with a number, a share or None."""
     if size is None:
         return n_rows
     if is_count(size):
@@ -36,13 +40,13 @@ def sample_size(name: str, size: Any, n_rows: int) -> int:
     return ceil(n_rows * float(size)) if name == "subsample" else max(1, int(n_rows * float(size)))
 
 
-def draw(n_rows: int, size: int, source: Any, always: np.ndarray) -> np.ndarray:
-    """Ascending positions of `size` random rows, among them all of `always`."""
+def draw(n_rows: int, size: int, source: Any, required: np.ndarray) -> np.ndarray:
+    """Ascending positions of `size` random rows, among them all of `required`."""
     if size >= n_rows:
         return np.arange(n_rows)
     drawn = source.choice(n_rows, size, replace=False)  # the rows that scikit-learn would draw
-    others = drawn[~np.isin(drawn, always)]
-    return np.union1d(always, others[: max(0, size - len(always))])
+    others = drawn[~np.isin(drawn, required)]
+    return np.union1d(required, others[: max(0, size - len(required))])
 
 
 def spread_out(n_rows: int, size: int) -> np.ndarray:
@@ -53,6 +57,7 @@ def spread_out(n_rows: int, size: int) -> np.ndarray:
 
 
 def check_weights(sample_weight: Any, rows: Rows) -> np.ndarray | None:
+    """A weight for each row, or None if the rows count alike."""
     if sample_weight is None:
         return None
     try:

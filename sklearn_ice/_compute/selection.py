@@ -46,11 +46,13 @@ class Spots(NamedTuple):
     def of(cls, job: Job, n_rows: int) -> "Spots":
         """The first, the last and two more points of some sweeps, each on another row."""
         chosen = spread_out(len(job.sweeps), _CHECKED_SWEEPS)
-        starts, sizes = job.starts[chosen], np.diff(job.starts)[chosen]
+        starts = job.starts[chosen]
+        sizes = np.diff(job.starts)[chosen]
         points = starts[:, None] + np.outer(sizes - 1, [0, 0.3, 0.6, 1]).round().astype(int)
         return cls(np.resize(spread_out(n_rows, points.size), points.size), points.ravel())
 
     def cells(self, job: Job, rows: Table) -> Table:
+        """The model's inputs at these spots."""
         return job.cells(rows, self.row_numbers, self.points)
 
 
@@ -63,7 +65,7 @@ class Candidate(NamedTuple):
 
     @classmethod
     def of(cls, job: Job, model: CheckedModel) -> "Candidate":
-        """This, or an engine later, raises UnsupportedModel if it cannot serve."""
+        """Raises UnsupportedModel, now or when the engine runs, if it cannot serve."""
         engine = build(job)
         if engine.calls_model or job.rows is None or model.is_probed:
             return cls(job, engine)
@@ -73,6 +75,7 @@ class Candidate(NamedTuple):
 
 
 def select(candidate: Candidate, probe: Probe, outputs: Outputs) -> list[Assignment]:
+    """The engines that serve a job: the candidate under a spot check, or else the model itself."""
     job, engine, spots = candidate
     if engine.calls_model:
         probe.examine(job)
@@ -96,10 +99,14 @@ class _SpotChecked(Engine):
     """Compares some cells of the first rows that it is given with the model's own prediction."""
 
     def __init__(self, job: Job, engine: Engine, spots: Spots | None) -> None:
-        self.job, self.engine, self.spots, self.is_checked = job, engine, spots, False
+        self.job = job
+        self.engine = engine
+        self.spots = spots
+        self.is_checked = False
         self.inherit([engine])
 
     def curves(self, rows: Table) -> np.ndarray:
+        """Raises UnsupportedModel if the first block fails the spot check."""
         block = self.engine.curves(rows)
         if not (self.is_checked or self._agrees(rows, block)):
             reason = f"the {self.name} engine disagreed with the model's own prediction"
@@ -110,12 +117,14 @@ class _SpotChecked(Engine):
         return block
 
     def averages(self, blocks: Blocks, entries: Sequence[Entry]) -> list[np.ndarray]:
+        """The engine's averages, once some curves have passed the spot check."""
         first = next(blocks := iter(blocks))
         found = self.engine.averages(chain([first], blocks), entries)
         self.curves(first[0][:_CHECKED_SWEEPS])
         return found
 
     def _agrees(self, rows: Table, block: np.ndarray) -> bool:
+        """Whether some cells of the block are what the model predicts."""
         job = self.job
         spots = self.spots if self.spots and rows is job.rows else Spots.of(job, len(rows))
         truth = spots.truth

@@ -7,6 +7,7 @@ gives the same bits.
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from math import ceil
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -43,6 +44,8 @@ class Reducer(ABC, Generic[Reduced]):
 
 
 class Chunk(NamedTuple):
+    """Some rows for one engine, and where its points lie among those of all sweeps."""
+
     engine: Engine
     rows: slice
     points: slice
@@ -73,6 +76,7 @@ class Task:
         return replace(self, table=self.table[rows], chunks=chunks, first_row=rows.start)
 
     def pieces(self) -> Iterator[Piece]:
+        """Run each chunk's engine, and yield what the reducer makes of its cells."""
         for engine, rows, points in self.chunks:
             table = self.table
             if rows.stop - rows.start < len(table):
@@ -88,6 +92,7 @@ class Task:
             yield Piece(rows, points, value)
 
     def _crossed(self, table: Table) -> Table:
+        """Each row once for each point of the crossed sweep."""
         if self.crossed is None:
             return table
         columns = self.crossed.columns
@@ -95,6 +100,7 @@ class Task:
 
 
 def chunks_of(task: Task, assignments: Sequence[Assignment], start: int) -> Iterator[Chunk]:
+    """Cut the rows into chunks for each engine. The first one's points begin at `start`."""
     n_rows = len(task.table)
     for job, engine in assignments:
         points = slice(start, start + int(job.starts[-1]) * task.n_crossed)
@@ -103,6 +109,8 @@ def chunks_of(task: Task, assignments: Sequence[Assignment], start: int) -> Iter
             max(1, engine.max_rows // task.n_crossed),
             rows_within_budget(task.reducer.outputs.width * (points.stop - points.start)),
         )
-        size = -(-n_rows // -(-n_rows // size))  # even sizes: a network compiles each anew
+        # Make the chunks even, since a network compiles anew for each size.
+        n_chunks = ceil(n_rows / size)
+        size = ceil(n_rows / n_chunks)
         for first in range(0, n_rows, size):
             yield Chunk(engine, slice(first, min(first + size, n_rows)), points)

@@ -11,12 +11,15 @@ from sklearn_ice._model import holds_network, own_threads
 
 @dataclass(frozen=True)
 class Workers:
+    """How many threads and joblib workers a model's work may use."""
+
     n_threads: int  # inside a fast engine
     for_fast_engines: int
     for_model_calls: int
 
     @classmethod
     def of(cls, estimator: Any, n_jobs: int | None) -> "Workers":
+        """From `n_jobs`, joblib's active backend and the model's own threads."""
         # A preference for threads is overruled only by a backend that the user chose.
         backend, configured_jobs = get_active_backend(prefer="threads")
         n_workers = effective_n_jobs(n_jobs)

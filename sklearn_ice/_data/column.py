@@ -78,7 +78,8 @@ class Column:
     """
 
     def __init__(self, values: Values, markers: Sequence[float] = ()) -> None:
-        self.values, self.markers = values, markers
+        self.values = values
+        self.markers = markers
 
     def __len__(self) -> int:
         return len(self.values)
@@ -142,7 +143,8 @@ class Column:
     @cached_property
     def plain(self) -> np.ndarray:
         """The values that are present, as NumPy numbers, durations or UTC times."""
-        present, dtype = self.present, self.values.dtype
+        present = self.present
+        dtype = self.values.dtype
         if isinstance(present, np.ndarray) and dtype.kind != "O":
             return present
         if self.kind == "datetime":
@@ -220,7 +222,8 @@ class Column:
 
     def hold(self, values: Any) -> Values:
         """`values` in this column's dtype. Floats are rounded; no other value may change."""
-        dtype, given = self.values.dtype, list(values)
+        dtype = self.values.dtype
+        given = list(values)
         try:
             wanted = self._parse(given)
             if isinstance(dtype, pd.CategoricalDtype) and not set(wanted) <= set(dtype.categories):
@@ -248,7 +251,8 @@ class Column:
         if isinstance(example, pd.Period):
             return [pd.Period(x, example.freq) for x in given]
         if self.kind == "datetime":
-            times, zone = [pd.Timestamp(x) for x in given], self.timezone
+            times = [pd.Timestamp(x) for x in given]
+            zone = self.timezone
             if type(example) is dt.date:
                 return [time.date() for time in times]
             return [time.tz_convert(zone) if time.tz else time.tz_localize(zone) for time in times]
@@ -275,6 +279,11 @@ class Column:
 
     def hold_with_gaps(self, other: "Column") -> Values:
         return self.spread(self.hold(other.present), other.missing)
+
+    def hold_levels_of(self, other: "Column") -> Values:
+        """As `hold_with_gaps`, but each distinct value is converted only once."""
+        codes, levels = other.factorize()
+        return self.spread(self.hold(levels).take(codes[codes >= 0]), other.missing)
 
     def is_narrower_than(self, other: "Column") -> bool:
         """Whether `other`'s dtype holds these values, while this one may not hold `other`'s."""

@@ -102,13 +102,16 @@ class PandasTable(_Frame):
         of_column: np.ndarray,
     ) -> Self:
         # pandas takes long over each step, so do not make a frame for each key and stack them.
-        table, is_donated = self[rows], keys[:, None] == of_column
+        table = self[rows]
+        is_donated = keys[:, None] == of_column
         if self._one_dtype is not None and self._one_dtype == donor._one_dtype:
             given = donor.frame.to_numpy()[donor_rows]
             return table._holding(np.where(is_donated, given, table.frame.to_numpy()))
-        columns, places = {}, np.arange(len(rows))
+        columns = {}
+        places = np.arange(len(rows))
         for j in np.flatnonzero(is_donated.any(axis=0)).tolist():
-            own, given = self.column(j).values.take(rows), donor.column(j).values.take(donor_rows)
+            own = self.column(j).values.take(rows)
+            given = donor.column(j).values.take(donor_rows)
             columns[j] = joined([own, given]).take(places + len(rows) * is_donated[:, j])
         return table._set(columns)
 
@@ -162,7 +165,8 @@ class PandasTable(_Frame):
     def widened_for(self, reference: Table) -> Self:
         columns = {}
         for position in range(self.shape[1]):
-            own, wide = self.column(position), reference.column(position)
+            own = self.column(position)
+            wide = reference.column(position)
             if own.is_narrower_than(wide):
                 columns[position] = wide.hold_with_gaps(own)
         return self.copy()._set(columns) if columns else self
@@ -241,7 +245,8 @@ def to_pandas(frame: Any) -> pd.DataFrame:
     if isinstance(frame, pd.DataFrame):
         return frame
     table = NarwhalsTable(nw.from_native(frame, eager_only=True))
-    columns, categorical = {}, table.categories()
+    columns = {}
+    categorical = table.categories()
     for position, label in enumerate(table.labels):
         column = table.column(position)
         is_plain = column.values.dtype.kind in "biu" and not column.missing.any()
@@ -271,7 +276,8 @@ def _to_values(series: nw.Series) -> Values:
 
 def _to_series(column: Column, like: nw.Series) -> nw.Series:
     """The values in the very type of `like`, which is more exact than a narwhals dtype."""
-    library, native = nw.get_native_namespace(like), like.to_native()
+    library = nw.get_native_namespace(like)
+    native = like.to_native()
     values: Any
     if column.values.dtype.kind in "mM":
         values = np.full(len(column), "NaT", column.plain.dtype)

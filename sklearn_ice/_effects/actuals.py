@@ -24,13 +24,17 @@ class Actuals:
 
 
 def read_actuals(y: Any, model: CheckedModel, data: Dataset, chosen: Outputs) -> Actuals:
-    every, columns = model.outputs, _columns(y, data)
+    """What happened to each evaluated row, as each of the `chosen` outputs would predict it."""
+    every = model.outputs
+    columns = _columns(y, data)
     if every.is_survival:
         return _survival(list(columns.values()), len(chosen))
-    classes, [first, *others] = classes_of(model.estimator), columns.values()
+    classes = classes_of(model.estimator)
+    [first, *others] = columns.values()
     is_by_class = every.source is not None or every.scale == "indicator"
     if isinstance(classes, list) and is_by_class and len(columns) == len(classes):
-        labels, tasks = np.concatenate(classes, dtype=object), list(columns.values())
+        labels = np.concatenate(classes, dtype=object)
+        tasks = list(columns.values())
         values = [
             _is_label(tasks[x.key], [labels[x.column]], classes[x.key]) for x in chosen.members
         ]
@@ -47,6 +51,7 @@ def read_actuals(y: Any, model: CheckedModel, data: Dataset, chosen: Outputs) ->
 
 
 def check_comparable(model: CheckedModel, outputs: Outputs, data: Dataset) -> None:
+    """Raise unless the outputs are means of an outcome."""
     adapter = final_adapter(model.estimator)
     if outputs.scale == "score":
         cause = "A score is not on the scale of y. Use probabilities, or response_method='predict'"
@@ -65,6 +70,7 @@ def check_comparable(model: CheckedModel, outputs: Outputs, data: Dataset) -> No
 
 
 def _columns(y: Any, data: Dataset) -> dict[Any, Column]:
+    """The columns of `y` by name, for the evaluated rows."""
     rows = data.rows[data.evaluated]
     if names := getattr(getattr(y, "dtype", None), "names", None):
         return {name: rows.pick("y", y[name]) for name in names}
@@ -80,7 +86,9 @@ def _columns(y: Any, data: Dataset) -> dict[Any, Column]:
 def _column_for(
     output: OutputColumn, columns: dict[Any, Column], every: Outputs, n_chosen: int
 ) -> Column:
-    names, by_name = [x.name for x in every.members], {str(k): x for k, x in columns.items()}
+    """The column of `y` that has the output's name, or else its position."""
+    names = [x.name for x in every.members]
+    by_name = {str(k): x for k, x in columns.items()}
     if output.name in by_name:
         return by_name[output.name]
     if len(columns) == len(every):
@@ -95,6 +103,7 @@ def _column_for(
 
 
 def _numbers(column: Column) -> np.ndarray:
+    """A column of `y` as floats."""
     try:
         values = column.to_floats()
     except (TypeError, ValueError):
@@ -108,11 +117,9 @@ def _numbers(column: Column) -> np.ndarray:
 
 
 def _of_class(column: Column, output: OutputColumn, every: Outputs) -> np.ndarray:
-    if (
-        every.is_binary
-        and column.kind == "float"
-        and not set(column.present) <= {x.key for x in every.members}
-    ):
+    """For each row, whether (or by what share) it is of the output's class."""
+    keys = {one.key for one in every.members}
+    if every.is_binary and column.kind == "float" and not set(column.present) <= keys:
         shares = column.to_floats()  # of the second class, as in a binomial model
         return shares if output.key == every.members[1].key else 1 - shares
     known = [name for one in every.members for name in (one.key, one.name)]
@@ -120,10 +127,11 @@ def _of_class(column: Column, output: OutputColumn, every: Outputs) -> np.ndarra
 
 
 def _is_label(column: Column, names: list[Any], known: Any) -> np.ndarray:
+    """1 where the column holds one of the `names`, and 0 where it holds another `known` label."""
     codes, levels = column.factorize()
-    if strangers := [level for level in levels if level not in list(known)]:
+    if unknown := [level for level in levels if level not in list(known)]:
         raise ValueError(
-            f"y holds {listing(strangers, 3)}, but the model's classes are "
+            f"y holds {listing(unknown, 3)}, but the model's classes are "
             f"{listing({str(x): x for x in reversed(known)}.values())}. Pass those labels, or name "
             "the classes with target_names."
         )
@@ -131,6 +139,7 @@ def _is_label(column: Column, names: list[Any], known: Any) -> np.ndarray:
 
 
 def _survival(columns: list[Column], n_outputs: int) -> Actuals:
+    """From two columns in either order: whether the event was seen, and when."""
     numbers = [_numbers(column) for column in columns]
     is_flag = [np.isin(one[~np.isnan(one)], (0, 1)).all() for one in numbers]
     if sorted(is_flag) != [False, True]:

@@ -1,29 +1,36 @@
 """What does a change do, on average and for whom?"""
 
-from collections.abc import Hashable, Iterator, Mapping
-from typing import Any
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from sklearn_ice._analysis.segments import Segments, segments_by
 from sklearn_ice._compute import Options
-from sklearn_ice._compute.grids import GridMaker
+from sklearn_ice._compute.options import CURVE_OPTIONS
 from sklearn_ice._docstrings import inherit_parameters
 from sklearn_ice._effects.changes import Contrasts, changed, contrasts_of
 from sklearn_ice._effects.explainer import Explainer
 from sklearn_ice._effects.public import individual_conditional_expectation
 from sklearn_ice._effects.reducers import KeepCurves
 from sklearn_ice._messages import listing, warn
+from sklearn_ice._result import Reason
 
-_NOT_FOR_EFFECTS = ("grid_resolution", "percentiles", "grid_method", "ale", "subsample", "y")
 _CELLS_AT_ONCE = 2**23
-
-# For one model: each change's name, and the rows' predictions (outputs, rows) before and after it.
-_Effects = Iterator[tuple[Hashable, np.ndarray, np.ndarray]]
+_STATISTICS = ("before", "after", "effect", "q05", "q95")
 
 
-@inherit_parameters(individual_conditional_expectation, without=_NOT_FOR_EFFECTS)
+class _Effect(NamedTuple):
+    """One model's predictions (outputs, rows) before and after one change."""
+
+    model: Hashable
+    change: Hashable
+    before: np.ndarray
+    after: np.ndarray
+
+
+@inherit_parameters(individual_conditional_expectation, without=CURVE_OPTIONS)
 def average_effects(
     estimator: Any, X: Any, changes: Any = None, *, by: Any = None, **options: Any
 ) -> pd.DataFrame:
@@ -78,135 +85,139 @@ def average_effects(
     0    pay      1     2    15.0   16.5     1.5
     1    pay      2     2    70.0   77.0     7.0
     """
-    given = Options.given({"random_state": 0} | options, "average_effects", _NOT_FOR_EFFECTS)
+    given = Options.given(options, "average_effects", CURVE_OPTIONS)
     explainer = Explainer.of(estimator, X, given)
-    data, maker = explainer.data, GridMaker(explainer.data, given, [])
+    data = explainer.data
     segments = Segments(np.zeros(len(data.table), int), ["all"])
     if by is not None:
         segments = segments_by(by, data.schema, data.table, data.rows)
-    if callable(changes) or (
-        isinstance(changes, Mapping) and not (changes and all(map(callable, changes.values())))
+    skipped: dict[Hashable, Reason] = {}
+    if callable(changes) or isinstance(changes, Mapping):
+        effects = _of_functions(explainer, changes)
+    else:
+        entries = data.entries(changes, data.schema)
+        if any(len(entry) > 1 for entry in entries or ()):
+            raise ValueError("changes holds a pair. To move two columns at once, pass a function.")
+        distributions, skipped = explainer.grid_maker.candidates(entries, data.schema)
+        contrasts = [contrasts_of(explainer.grid_maker, one) for one in distributions.values()]
+        effects = _of_contrasts(explainer, contrasts)
+    with explainer.progress:
+        table = _averaged(explainer, effects, segments)
+    if explainer.are_refits:
+        table = _pooled_over_refits(table)
+    elif len(explainer.models) == 1:
+        table = table.drop(columns="model")
+    table.attrs["coverage"] = {"rows": len(data.evaluated), "of_rows": len(data.table)}
+    table.attrs["skipped"] = {name: str(reason) for name, reason in skipped.items()}
+    return table
+
+
+def _of_functions(explainer: Explainer, functions: Any) -> Iterator[_Effect]:
+    """The effects of the user's own changes."""
+    if not (
+        isinstance(functions, Mapping) and functions and all(map(callable, functions.values()))
     ):
         raise ValueError(
             "changes must be a list of features, or a dict from a name to a function of X, such as "
             "{'Income': lambda X: 1.1 * X['Income']}."
         )
-    lines = _Lines(explainer, segments)
-    with explainer.progress:
-        if isinstance(changes, Mapping):
-            for name, function in changes.items():
-                lines.add_change(name, changed(name, function, data))
-        else:
-            for batch in _batches(list(contrasts_of(maker, changes)), explainer):
-                lines.add_contrasts(batch)
-    if lines.with_gaps:
-        warn(
-            f"The model's predictions are not finite for some rows under {listing(lines.with_gaps)}"
-            ". Those rows are left out, and `rows` counts the others."
-        )
-    table = lines.table()
-    table.attrs["coverage"] = {"rows": len(data.evaluated), "of_rows": len(data.table)}
-    table.attrs["skipped"] = maker.skipped
-    return table
+    rows = explainer.data.evaluated
+    before = {}
+    for change, function in functions.items():
+        table = changed(change, function, explainer.data)
+        table = table if len(rows) == len(table) else table[rows]
+        for name, model in explainer.models.items():
+            evaluator = explainer.evaluator(name)
+            outputs = explainer.chosen_outputs(name)
+            own = model.rows_at(rows)
+            if name not in before:
+                before[name] = evaluator.own(own, outputs)
+            after = evaluator.own(table.with_row_params(own.row_params), outputs)
+            yield _Effect(name, change, before[name], after)
 
 
-def _batches(contrasts: list[Contrasts], explainer: Explainer) -> Iterator[list[Contrasts]]:
-    """With so few points that all rows fit in memory. A feature with many levels is split."""
-    n_held = len(explainer.data.evaluated) * len(explainer.targets)
-    most, batch, n_points = max(2, _CELLS_AT_ONCE // n_held), list[Contrasts](), 0
+def _of_contrasts(explainer: Explainer, contrasts: list[Contrasts]) -> Iterator[_Effect]:
+    """The effects of setting every row to one value, and then to another."""
+    rows = explainer.data.evaluated
+    most_points = max(2, _CELLS_AT_ONCE // (len(rows) * len(explainer.targets)))
+    for batch in _batches(contrasts, most_points):
+        sweeps = [one.sweep for one in batch]
+        for name, model in explainer.models.items():
+            reducer = KeepCurves(explainer.chosen_outputs(name), None, np.ones(len(rows), bool))
+            curves = explainer.evaluator(name).run(model.rows_at(rows), sweeps, reducer).individual
+            by_point = np.ascontiguousarray(curves.transpose(2, 0, 1))
+            start = 0
+            for sweep, base, names in batch:
+                for point, change in names.items():
+                    yield _Effect(name, change, by_point[start + base], by_point[start + point])
+                start += sweep.n_points
+
+
+def _batches(contrasts: list[Contrasts], most_points: int) -> Iterator[list[Contrasts]]:
+    """The contrasts, with at `most_points` in a batch. A feature with many levels is split."""
+    batch: list[Contrasts] = []
+    n_points = 0
     for sweep, base, names in contrasts:
-        for first in range(0, len(names), most - 1):
-            points = list(names)[first : first + most - 1]
-            if n_points + len(points) >= most:
+        for first in range(0, len(names), most_points - 1):
+            points = list(names)[first : first + most_points - 1]
+            if n_points + len(points) >= most_points:
                 yield batch
-                batch, n_points = [], 0
+                batch = []
+                n_points = 0
             renamed = {i: names[point] for i, point in enumerate(points, 1)}
             batch.append(Contrasts(sweep.at(np.array([base, *points])), 0, renamed))
             n_points += len(points) + 1
     yield batch
 
 
-class _Lines:
-    def __init__(self, explainer: Explainer, segments: Segments) -> None:
-        self.explainer, rows = explainer, explainer.data.evaluated
-        self.weights = explainer.data.weights_at(rows)
-        self.outputs = {x: one.only(explainer.targets) for x, one in explainer.outputs.items()}
-        codes = segments.codes[rows]
-        order, counts = np.argsort(codes, kind="stable"), np.bincount(codes)
-        members = np.split(order, counts.cumsum()[:-1])
-        self.groups = [(label, x) for label, x in zip(segments.labels, members) if len(x)]
-        self.own: dict[Hashable, np.ndarray] = {}
-        self.lines: list[dict[str, Any]] = []
-        self.with_gaps: dict[Hashable, None] = {}
-
-    def add_change(self, name: Hashable, table: Any) -> None:
-        rows = self.explainer.data.evaluated
-
-        def effects(model: Hashable) -> _Effects:
-            evaluator, outputs = self.explainer.evaluator(model), self.outputs[model]
-            before = evaluator.model.rows_at(rows)
-            if model not in self.own:
-                self.own[model] = evaluator.own(before, outputs)
-            after = (table if len(rows) == len(table) else table[rows]).with_row_params(
-                before.row_params
-            )
-            yield name, self.own[model], evaluator.own(after, outputs)
-
-        self._add(effects)
-
-    def add_contrasts(self, batch: list[Contrasts]) -> None:
-        def effects(model: Hashable) -> _Effects:
-            evaluator = self.explainer.evaluator(model)
-            table = evaluator.model.rows_at(self.explainer.data.evaluated)
-            reducer = KeepCurves(self.outputs[model], None, np.ones(len(table), bool))
-            plan = evaluator.plan(table, [one.sweep for one in batch])
-            curves = evaluator.evaluate(plan, reducer).individual
-            curves, start = np.ascontiguousarray(curves.transpose(2, 0, 1)), 0
-            for sweep, base, names in batch:
-                yield from ((x, curves[start + base], curves[start + i]) for i, x in names.items())
-                start += sweep.n_points
-
-        self._add(effects)
-
-    def _add(self, effects: Any) -> None:
-        for model in self.explainer.models:
-            for change, before, after in effects(model):
-                for group, members in self.groups:
-                    for output, *pair in zip(self.outputs[model].members, before, after):
-                        keys = {
-                            "model": model,
-                            "change": change,
-                            "group": group,
-                            "output": output.name,
-                        }
-                        self.lines.append(keys | self._statistics(change, members, *pair))
-
-    def _statistics(
-        self, change: Hashable, members: np.ndarray, before: np.ndarray, after: np.ndarray
-    ) -> dict[str, Any]:
-        is_finite = np.isfinite(before[members]) & np.isfinite(after[members])
+def _averaged(explainer: Explainer, effects: Iterable[_Effect], segments: Segments) -> pd.DataFrame:
+    """A line for each effect, segment and output. Warns of rows without a prediction."""
+    data = explainer.data
+    weights = data.weights_at(data.evaluated)
+    codes = segments.codes[data.evaluated]
+    members = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+    groups = [(label, rows) for label, rows in zip(segments.labels, members) if len(rows)]
+    names = [one.name for one in explainer.first_outputs.only(explainer.targets).members]
+    lines = []
+    with_gaps: dict[Hashable, None] = {}
+    for model, change, before, after in effects:
+        is_finite = np.isfinite(before) & np.isfinite(after)
         if not is_finite.all():
-            self.with_gaps[change] = None
-        members = members[
-            is_finite if self.weights is None else is_finite & (self.weights[members] > 0)
-        ]
-        names = ("before", "after", "effect", "q05", "q95")
-        if not len(members):
-            return {"rows": 0} | dict.fromkeys(names, np.nan)
-        weights = None if self.weights is None else self.weights[members]
-        before, after = before[members], after[members]
-        means = [np.average(one, weights=weights) for one in (before, after, after - before)]
-        how: Any = "linear" if weights is None else "inverted_cdf"
-        ends = np.quantile(after - before, [0.05, 0.95], weights=weights, method=how)
-        return {"rows": len(members)} | dict(zip(names, [*means, *ends]))
+            with_gaps[change] = None
+        counts = is_finite if weights is None else is_finite & (weights > 0)
+        for group, rows in groups:
+            for i, output in enumerate(names):
+                keys = {"model": model, "change": change, "group": group, "output": output}
+                counted = rows[counts[i, rows]]
+                shares = None if weights is None else weights[counted]
+                lines.append(keys | _statistics(before[i, counted], after[i, counted], shares))
+    if with_gaps:
+        warn(
+            f"The model's predictions are not finite for some rows under {listing(with_gaps)}. "
+            "Those rows are left out, and `rows` counts the others."
+        )
+    return pd.DataFrame(lines)
 
-    def table(self) -> pd.DataFrame:
-        table = pd.DataFrame(self.lines)
-        if not self.explainer.are_refits:
-            return table if len(self.explainer.models) > 1 else table.drop(columns="model")
-        refits = [part.reset_index(drop=True) for _, part in table.groupby("model")]
-        table, effects = refits[0].drop(columns="model"), np.array([x["effect"] for x in refits])
-        for name in ("before", "after", "effect", "q05", "q95"):
-            table[name] = np.mean([one[name] for one in refits], axis=0)
-        low, high = np.quantile(effects, [0.025, 0.975], axis=0)
-        return table.assign(spread=effects.std(axis=0, ddof=1), low=low, high=high)
+
+def _statistics(
+    before: np.ndarray, after: np.ndarray, weights: np.ndarray | None
+) -> dict[str, Any]:
+    """The numbers of one line, from its rows' predictions."""
+    if not len(before):
+        return {"rows": 0} | dict.fromkeys(_STATISTICS, np.nan)
+    effects = after - before
+    means = [np.average(one, weights=weights) for one in (before, after, effects)]
+    method: Any = "linear" if weights is None else "inverted_cdf"
+    ends = np.quantile(effects, [0.05, 0.95], weights=weights, method=method)
+    return {"rows": len(before)} | dict(zip(_STATISTICS, [*means, *ends]))
+
+
+def _pooled_over_refits(table: pd.DataFrame) -> pd.DataFrame:
+    """The mean of each line over the refits, with the spread of their effects."""
+    refits = [part.reset_index(drop=True) for _, part in table.groupby("model")]
+    effects = np.array([one["effect"] for one in refits])
+    pooled = refits[0].drop(columns="model")
+    for name in _STATISTICS:
+        pooled[name] = np.mean([one[name] for one in refits], axis=0)
+    low, high = np.quantile(effects, [0.025, 0.975], axis=0)
+    return pooled.assign(spread=effects.std(axis=0, ddof=1), low=low, high=high)

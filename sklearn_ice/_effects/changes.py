@@ -1,6 +1,6 @@
 """The changes whose effects are averaged: contrasts between two values, or the user's functions."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,8 +10,9 @@ from sklearn_ice._compute import Dataset, SweepValues
 from sklearn_ice._compute.grids import GridMaker
 from sklearn_ice._data import Column, Table, as_table, is_frame
 from sklearn_ice._features import Feature
+from sklearn_ice._formats import level_texts
 from sklearn_ice._grid import Distribution, Grid
-from sklearn_ice._messages import level_texts, unknown
+from sklearn_ice._messages import unknown
 
 
 class Contrasts(NamedTuple):
@@ -22,39 +23,36 @@ class Contrasts(NamedTuple):
     names: dict[int, str]  # by point
 
 
-def contrasts_of(maker: GridMaker, features: Any) -> Iterator[Contrasts]:
-    data = maker.data
-    entries = data.entries(features)
-    if any(len(entry) > 1 for entry in entries or ()):
-        raise ValueError("changes holds a pair. To move two columns at once, pass a function.")
-    for feature, distribution in maker.distributions(entries):
-        grid, base = _grid(feature, distribution, maker)
-        if len(grid) < 2:
-            raise ValueError(
-                f"{feature.name!r} has only one value, so there is nothing to change it to. Pass "
-                "reference data, or a function."
-            )
-        texts = level_texts(grid.axis.values)
-        if grid.axis.kind == "integer":
-            texts = [text.removesuffix(".0") for text in texts]
-        names = {
-            i: f"{feature.name}: {texts[base]} to {x}" for i, x in enumerate(texts) if i != base
-        }
-        yield Contrasts(
-            SweepValues(feature.name, feature.write(grid.values, data.table)), base, names
+def contrasts_of(maker: GridMaker, distribution: Distribution) -> Contrasts:
+    """The changes to try on one feature."""
+    feature = distribution.feature
+    grid, base = _grid(maker, distribution)
+    if len(grid) < 2:
+        raise ValueError(
+            f"{feature.name!r} has only one value, so there is nothing to change it to. Pass "
+            "reference data, or a function."
         )
+    texts = level_texts(grid.axis.values)
+    if grid.axis.kind == "integer":
+        texts = [text.removesuffix(".0") for text in texts]
+    names = {i: f"{feature.name}: {texts[base]} to {x}" for i, x in enumerate(texts) if i != base}
+    sweep = SweepValues(feature.name, feature.write(grid.values, maker.data.table))
+    return Contrasts(sweep, base, names)
 
 
-def _grid(feature: Feature, distribution: Distribution, maker: GridMaker) -> tuple[Grid, int]:
+def _grid(maker: GridMaker, distribution: Distribution) -> tuple[Grid, int]:
+    """The values to try, and which of them the changes start from."""
+    feature = distribution.feature
     if feature in maker.custom:
         return maker.grid(feature), 0
     if not distribution.is_categorical:
-        return maker.completed(feature, distribution, distribution.quartile_grid()), 0
+        return maker.completed(distribution, distribution.quartile_grid()), 0
     grid = maker.grid(feature)
-    levels, counts = grid.axis.values[: len(grid.axis.positions)], grid.axis.counts
-    assert counts is not None
-    is_flag = set(levels) == {0, 1}
-    return grid, list(levels).index(0) if is_flag else int(counts[: len(levels)].argmax())
+    levels = list(grid.axis.values[: len(grid.axis.positions)])
+    if set(levels) == {0, 1}:
+        return grid, levels.index(0)
+    assert grid.axis.counts is not None
+    return grid, int(grid.axis.counts[: len(levels)].argmax())
 
 
 def changed(name: Hashable, function: Callable[[Any], Any], data: Dataset) -> Table:
@@ -77,18 +75,18 @@ def changed(name: Hashable, function: Callable[[Any], Any], data: Dataset) -> Ta
     data.check_varied([feature])
     if returned is None:
         raise ValueError(f"The function of the change {name!r} must return the new column.")
-    if len(shape) == 2:
-        returned = (
-            returned.iloc[:, 0]
-            if table.has_index and is_frame(returned)
-            else as_table(returned).column(0).values
-        )
+    if len(shape) == 2 and table.has_index and is_frame(returned):
+        returned = returned.iloc[:, 0]
+    elif len(shape) == 2:
+        returned = as_table(returned).column(0).values
     column = data.rows.pick(f"The change {name!r}", returned if shape else [returned] * len(table))
     return _with_column(table, feature, column)
 
 
 def _as_whole(name: Hashable, returned: Any, data: Dataset) -> Table:
-    table, new = data.table, as_table(returned)
+    """The table that a change returned, with its rows in the order of X."""
+    table = data.table
+    new = as_table(returned)
     if new.shape != table.shape or type(new) is not type(table) or new.labels != table.labels:
         raise ValueError(
             f"The function of the change {name!r} must return one column, or a table like X with "
@@ -99,6 +97,7 @@ def _as_whole(name: Hashable, returned: Any, data: Dataset) -> Table:
 
 
 def _with_column(table: Table, feature: Feature, new: Column) -> Table:
+    """The table with new values of one feature."""
     own = feature.read(table)
     is_quantity = (
         new.is_number and own.kind in ("float", "integer") and not feature.is_categorical(own)
@@ -106,13 +105,10 @@ def _with_column(table: Table, feature: Feature, new: Column) -> Table:
     if new.values.dtype == own.values.dtype and not isinstance(new.values, pd.Categorical):
         return table.with_columns(feature.write(new.values, table))
     if is_quantity and new.kind == "float":  # a tenth more of a whole number is not rounded
-        return table.with_floats(
-            feature.columns[0],
-            new.to_floats().astype(own.plain.dtype if own.kind == "float" else float),
-        )
+        dtype = own.plain.dtype if own.kind == "float" else float
+        return table.with_floats(feature.columns[0], new.to_floats().astype(dtype))
     try:
-        codes, levels = new.factorize()
-        values = own.spread(own.hold(levels).take(codes[codes >= 0]), new.missing)
+        values = own.hold_levels_of(new)
     except ValueError as error:
         raise ValueError(f"The change {feature.name!r} does not fit its column: {error}.") from None
     return table.with_columns(feature.write(values, table))

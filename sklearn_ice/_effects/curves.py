@@ -14,10 +14,11 @@ from sklearn_ice._messages import listing, warn
 from sklearn_ice._model import Outputs
 from sklearn_ice._result import Curves, Entry, Grouping, Sample, Surface
 
-_FEW_KEPT = 0.25
+_FEW_KEPT = 0.25  # the largest share of kept rows at which an engine's averages save time
 
 
 def plan_curves(evaluator: Evaluator, data: Dataset, grids: Grids, rows: np.ndarray) -> Plan:
+    """A plan to take these rows along every grid, and lastly to predict them as they are."""
     return evaluator.plan(evaluator.model.rows_at(rows), [*_sweeps(data, grids), OWN_PREDICTION])
 
 
@@ -32,14 +33,18 @@ def curves_of(
     grouping: Grouping | None,
 ) -> tuple[dict[Hashable, Curves], list[Hashable]]:
     """The curves of each feature, and the features that have gaps in any of the `rows`."""
-    is_kept, groups = np.isin(rows, kept.positions, kind="table"), None
+    is_kept = np.isin(rows, kept.positions, kind="table")
+    groups = None
     if grouping is not None:
         n_groups = len(grouping.labels)
         groups = grouping.codes[rows] % n_groups == np.arange(n_groups)[:, None]
     reducer = KeepCurves(outputs, data.weights_at(rows), is_kept, groups)
     found = _from_averages(evaluator, plan, reducer) or evaluator.evaluate(plan, reducer)
     individual, average, has_gaps, mean_log, by_group = found
-    curves, gaps, start, own = {}, [], 0, individual[..., -1].copy()
+    curves = {}
+    gaps = []
+    start = 0
+    own = individual[..., -1].copy()
     kept_rows = data.table if len(kept) == len(data.table) else kept.table  # mostly read already
     for feature, grid in grids.by_feature.items():
         points = slice(start, start + len(grid))
@@ -60,13 +65,16 @@ def curves_of(
 
 
 def _from_averages(evaluator: Evaluator, plan: Plan, reducer: KeepCurves) -> CurveArrays | None:
-    """If few rows are kept and an engine has the averages, only those few need curves."""
-    outputs, kept = reducer.outputs, np.flatnonzero(reducer.is_kept)
-    table, sweeps = plan.table, plan.sweeps
+    """The arrays from an engine's averages and the kept rows' curves; None if that is slower."""
+    outputs = reducer.outputs
+    kept = np.flatnonzero(reducer.is_kept)
+    table = plan.table
+    sweeps = plan.sweeps
     if len(kept) > len(table) * _FEW_KEPT:
         return None
     weights = np.ones(len(table)) if reducer.weights is None else reducer.weights
-    entries, averages = list(zip(range(len(sweeps)))), list[np.ndarray]()
+    entries = [(position,) for position in range(len(sweeps))]
+    averages: list[np.ndarray] = []
     subsets: list[Any] = [] if reducer.groups is None else list(map(np.flatnonzero, reducer.groups))
     for rows in [slice(None), *subsets]:
         if not weights[rows].any():
@@ -77,7 +85,7 @@ def _from_averages(evaluator: Evaluator, plan: Plan, reducer: KeepCurves) -> Cur
             return None
     some = kept if len(kept) else np.arange(1)
     keep_some = KeepCurves(outputs, None, np.isin(some, kept))
-    curves = evaluator.evaluate(evaluator.plan(table[some], sweeps), keep_some)
+    curves = evaluator.run(table[some], sweeps, keep_some)
     by_group = None if reducer.groups is None else np.stack(averages[1:], axis=1)
     return curves._replace(average=averages[0], by_group=by_group)
 
@@ -85,8 +93,10 @@ def _from_averages(evaluator: Evaluator, plan: Plan, reducer: KeepCurves) -> Cur
 def surfaces_of(
     evaluator: Evaluator, data: Dataset, grids: Grids, outputs: Outputs
 ) -> dict[Entry, Surface]:
+    """The average over each pair of features."""
     features = list(dict.fromkeys(one for pair in grids.pairs for one in pair))
-    table, weights = evaluator.model.rows_at(data.evaluated), data.weights_at(data.evaluated)
+    table = evaluator.model.rows_at(data.evaluated)
+    weights = data.weights_at(data.evaluated)
     sweeps = dict(zip(features, _sweeps(data, grids.only(tuple(features)))))
     entries = [tuple(map(features.index, pair)) for pair in grids.pairs]
     averages = evaluator.averages(table, weights, list(sweeps.values()), entries, outputs) or [
@@ -107,7 +117,7 @@ def _crossed(
     second: SweepValues,
     outputs: Outputs,
 ) -> np.ndarray:
-    """Sweep the first feature at each value of the second."""
+    """Shape (outputs, first's points, second's points): the average over two sweeps."""
     reducer = KeepCurves(outputs, weights, np.zeros(len(table), bool))
     found = evaluator.evaluate(Plan(table, [first], crossed=second), reducer)
     if found.has_gaps.any():
@@ -116,6 +126,7 @@ def _crossed(
 
 
 def _sweeps(data: Dataset, grids: Grids) -> list[SweepValues]:
+    """A sweep along each feature's grid."""
     return [
         SweepValues(feature.name, feature.write(grid.values, data.table))
         for feature, grid in grids.by_feature.items()
@@ -123,6 +134,7 @@ def _sweeps(data: Dataset, grids: Grids) -> list[SweepValues]:
 
 
 def warn_of_nonfinite(features: Sequence[Any]) -> None:
+    """Warn that the curves of these features have gaps, if any have."""
     if features:
         warn(
             f"The model's predictions are not finite (NaN or infinite) for some rows or values of "

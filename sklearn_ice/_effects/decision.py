@@ -1,8 +1,8 @@
 """Check a rule for a model's decision against the model's own `predict`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,68 +10,39 @@ from sklearn_ice._compute import CheckedModel, Grids
 from sklearn_ice._compute.rows import spread_out
 from sklearn_ice._data import Table
 from sklearn_ice._engines import past_known_steps
-from sklearn_ice._model import Outputs, parts
+from sklearn_ice._model import Outputs, Predictor, parts
 from sklearn_ice._model.decision import label_predictor
 from sklearn_ice._model.libraries import final_adapter
 from sklearn_ice._result import Decision, ICEResult
 
-_N_CLOSEST, _N_OTHERS = 16, 32
-_N_OTHERS_IF_CUSTOM, _N_SWEPT_FEATURES = 1_000, 24
+_N_NEAREST = 16  # cells on each side of the threshold
+_N_OTHERS = 32
+# A `predict` of the user's own may do anything, so it is tried on more rows, and along curves.
+_N_OTHERS_IF_CUSTOM = 1_000
+_N_SWEPT_FEATURES = 24
+
+
+class _Cells(NamedTuple):
+    inputs: Table
+    values: np.ndarray  # (outputs, cells)
 
 
 def checked_decision(
-    rule: Decision,
-    model: CheckedModel,
-    outputs: Outputs,
-    rows: np.ndarray,
-    own: np.ndarray,
-    curves: Iterable[tuple[Table, np.ndarray]] = (),
+    model: CheckedModel, outputs: Outputs, grids: Grids, result: ICEResult
 ) -> Decision:
-    """The `rule` if it holds. `own` has the values of the `outputs` for some `rows` of X.
-
-    A `predict` of the user's own may do anything, so it is also tried on `curves`: more inputs,
-    each with its values.
-    """
+    """The rule that the result proposes if it holds, or else a decision that only `predict` has."""
+    rule = result.decision
     if rule.kind == "label" or label_predictor(model.predictor) is None:
         return rule
-    if rule.can_decide(len(outputs)):
-        holds = _holds(rule, model, outputs, rows, own, curves)
-    else:
+    if not rule.can_decide(len(outputs)):
         holds = rule.kind == "winner"
-    return rule if holds or model.labeller is None else Decision(kind="predict")
-
-
-def _holds(
-    rule: Decision,
-    model: CheckedModel,
-    outputs: Outputs,
-    rows: np.ndarray,
-    own: np.ndarray,
-    curves: Iterable[tuple[Table, np.ndarray]],
-) -> bool:
-    if _is_stock(model.estimator):
-        asked, table = past_known_steps(model.predictor, model.table, model.cache)
-        chosen, curves = telling_cells(rule, own, _N_OTHERS), ()
+    elif _is_stock(model.estimator):
+        predictor, table = past_known_steps(model.predictor, model.table, model.cache)
+        holds = _holds(rule, predictor, outputs, [_own_cells(table, result, _N_OTHERS)])
     else:
-        asked, table = model.predictor, model.table
-        chosen = telling_cells(rule, own, _N_OTHERS_IF_CUSTOM)
-    (first, *others), values = zip((table[rows[chosen]], own[:, chosen]), *curves)
-    predictor: Any = label_predictor(asked)
-    try:
-        cells = first.stacked_on(others) if others else first
-        labels = replace(predictor, reads_index=True).predict(cells).T
-    except Exception:  # whoever needs the labels will meet the error
-        return False
-    if len(labels) > 1:  # one for each of several tasks
-        tasks = [output.key for output in outputs.members]
-        if not all(task in range(len(labels)) for task in tasks):
-            return False
-        labels = labels[tasks]
-    joined, slack = np.hstack(values), rounding_slack(outputs)
-    decided = rule.decide(joined, slack)
-    is_clear = (decided == rule.decide(joined, -slack)) & ~np.isnan(joined).any(axis=0)
-    pairs = zip(decided, np.broadcast_to(labels, decided.shape), is_clear)
-    return all(_match(ours[clear], theirs[clear]) for ours, theirs, clear in pairs)
+        own = _own_cells(model.table, result, _N_OTHERS_IF_CUSTOM)
+        holds = _holds(rule, model.predictor, outputs, [own, *_curve_cells(model, grids, result)])
+    return rule if holds or model.labeller is None else Decision(kind="predict")
 
 
 def rounding_slack(outputs: Outputs) -> float:
@@ -79,7 +50,31 @@ def rounding_slack(outputs: Outputs) -> float:
     return max(64 * outputs.epsilon, 1e-12)
 
 
-def telling_cells(rule: Decision, values: np.ndarray, n_others: int = 0) -> np.ndarray:
+def _holds(rule: Decision, predictor: Predictor, outputs: Outputs, cells: list[_Cells]) -> bool:
+    """Whether the rule decides these cells as the model's `predict` does, ties aside."""
+    first, *others = (one.inputs for one in cells)
+    labeller = label_predictor(predictor)
+    if labeller is None:
+        return False
+    try:
+        inputs = first.stacked_on(others) if others else first
+        labels = replace(labeller, reads_index=True).predict(inputs).T
+    except Exception:  # whoever needs the labels will meet the error
+        return False
+    if len(labels) > 1:  # one for each of several tasks
+        tasks = [output.key for output in outputs.members]
+        if not all(task in range(len(labels)) for task in tasks):
+            return False
+        labels = labels[tasks]
+    values = np.hstack([one.values for one in cells])
+    slack = rounding_slack(outputs)
+    decided = rule.decide(values, slack)
+    is_clear = (decided == rule.decide(values, -slack)) & ~np.isnan(values).any(axis=0)
+    by_decision = zip(decided, np.broadcast_to(labels, decided.shape), is_clear)
+    return all(_same_partition(ours[clear], theirs[clear]) for ours, theirs, clear in by_decision)
+
+
+def _near_threshold_cells(rule: Decision, values: np.ndarray, n_others: int = 0) -> np.ndarray:
     """Among `values` (outputs, cells), those nearest a change of the decision, and some others."""
     with np.errstate(invalid="ignore"):
         if rule.kind == "winner":
@@ -89,30 +84,36 @@ def telling_cells(rule: Decision, values: np.ndarray, n_others: int = 0) -> np.n
             margins = values[0] - rule.thresholds[0]
     order = np.argsort(margins)
     middle = np.searchsorted(margins[order], 0)
-    closest = order[max(0, middle - _N_CLOSEST) : middle + _N_CLOSEST]
-    return np.unique([*closest, *order[[0, -1]], *spread_out(len(order), n_others)])
+    nearest = order[max(0, middle - _N_NEAREST) : middle + _N_NEAREST]
+    return np.unique([*nearest, *order[[0, -1]], *spread_out(len(order), n_others)])
 
 
-def cells_of_curves(
-    model: CheckedModel, grids: Grids, result: ICEResult
-) -> Iterator[tuple[Table, np.ndarray]]:
-    """The telling cells of some features' curves."""
+def _own_cells(table: Table, result: ICEResult, n_others: int) -> _Cells:
+    """Some kept rows as they are. `table` has all the rows of X."""
+    chosen = _near_threshold_cells(result.decision, result.prediction, n_others)
+    return _Cells(table[result.row_indices[chosen]], result.prediction[:, chosen])
+
+
+def _curve_cells(model: CheckedModel, grids: Grids, result: ICEResult) -> Iterator[_Cells]:
+    """The cells of some features' curves that are nearest a change of the decision."""
+    rows = spread_out(len(result.sample), _N_OTHERS_IF_CUSTOM)
     for feature, grid in list(grids.by_feature.items())[:_N_SWEPT_FEATURES]:
-        rows = spread_out(len(result.sample), _N_OTHERS_IF_CUSTOM)
         values = result[feature.name].individual[:, rows].reshape(len(result.outputs), -1)
-        chosen = telling_cells(result.decision, values)
+        chosen = _near_threshold_cells(result.decision, values)
         places, points = np.divmod(chosen, len(grid))
-        cells = model.table[result.row_indices[rows[places]]]
-        yield cells.with_columns(feature.write(grid.values.take(points), cells)), values[:, chosen]
+        inputs = model.table[result.row_indices[rows[places]]]
+        inputs = inputs.with_columns(feature.write(grid.values.take(points), inputs))
+        yield _Cells(inputs, values[:, chosen])
 
 
 def _is_stock(model: object) -> bool:
+    """Whether `predict` is a known library's own, and so follows from the model's scores."""
     if parts.is_transparent(model):
         return _is_stock(parts.inner_model(model))
     is_plain = parts.inner_model(model) is None and not parts.is_patched(model)
     return is_plain and final_adapter(model).is_stock
 
 
-def _match(ours: np.ndarray, theirs: np.ndarray) -> bool:
-    """Whether two labellings are the same, apart from their names."""
+def _same_partition(ours: np.ndarray, theirs: np.ndarray) -> bool:
+    """Whether two labellings are the same, whatever they call their labels."""
     return len(set(zip(ours, theirs))) == len(set(ours)) == len(set(theirs))

@@ -8,20 +8,21 @@ import numpy as np
 import pandas as pd
 
 from sklearn_ice._compute import Dataset, Options, SweepValues
-from sklearn_ice._compute.grids import GridMaker
 from sklearn_ice._compute.jobs import OWN_PREDICTION
 from sklearn_ice._compute.rows import spread_out
+from sklearn_ice._compute.several import check_single
 from sklearn_ice._data import Column
 from sklearn_ice._docstrings import inherit_parameters
 from sklearn_ice._effects.curves import warn_of_nonfinite
-from sklearn_ice._effects.explainer import Explainer, check_single
+from sklearn_ice._effects.explainer import Explainer
 from sklearn_ice._effects.public import individual_conditional_expectation
 from sklearn_ice._effects.reducers import KeepMarginalMeans
 from sklearn_ice._features import Feature
 from sklearn_ice._means import mean_curve
 from sklearn_ice._messages import check_switch
 
-_PAIRED_FEATURES, _RARE_ROWS = 5, 20
+_PAIRED_FEATURES = 5  # by default
+_RARE_ROWS = 20  # the most that are added for one feature
 _MAX_CELLS = 2**30  # for one feature
 
 Entry = tuple[Feature, ...]
@@ -98,12 +99,27 @@ def h_statistic(
     >>> h_statistic(lambda X: X[:, 0] + X[:, 1] * X[:, 2], X, pairwise=True).index[0]
     ('x1', 'x2')
     """
-    options = Options.among(locals())
+    options = Options(
+        target=target,
+        response_method=response_method,
+        output_scale=output_scale,
+        times=times,
+        predict_params=predict_params,
+        feature_names=feature_names,
+        target_names=target_names,
+        feature_groups=feature_groups,
+        derived=derived,
+        sample_weight=sample_weight,
+        max_samples=max_samples,
+        random_state=random_state,
+        n_jobs=n_jobs,
+        verbose=verbose,
+    )
     check_single(estimator)
     explainer = Explainer.of(estimator, X, options)
     data = explainer.data
     check_switch("pairwise", pairwise)
-    entries, maker = data.entries(features), GridMaker(data, options, [])
+    entries = data.entries(features, data.schema)
     given_pairs = [entry for entry in entries or () if len(entry) == 2]
     if given_pairs and not pairwise:
         raise ValueError("features holds a pair. Pass pairwise=True for the H² of pairs.")
@@ -112,10 +128,12 @@ def h_statistic(
             f"{len(data.evaluated):,} rows by as many are over 8 GiB of predictions for each "
             "feature. Lower max_samples."
         )
-    singles = []
-    for feature, distribution in maker.distributions(entries, max_levels=np.inf):
+    distributions, skipped = explainer.grid_maker.candidates(
+        entries, data.schema, max_levels=np.inf
+    )
+    for distribution in distributions.values():
         distribution.check_usable()
-        singles.append(feature)
+    singles = list(distributions)
 
     with explainer.progress:
         dependence = _Dependence(explainer, *_with_rare_rows(data, singles))
@@ -128,10 +146,10 @@ def h_statistic(
             pairs = _pairs(given_pairs, paired)
             table = dependence.table(pairs, ["first", "second"], **dependence.pairwise(pairs))
         else:
-            table = dependence.table(list(zip(singles)), ["feature"], h2=overall)
+            table = dependence.table([(feature,) for feature in singles], ["feature"], h2=overall)
     warn_of_nonfinite(dependence.gaps)
     table.attrs["coverage"] = {"rows": len(dependence.rows), "of_rows": len(data.table)}
-    table.attrs["skipped"] = maker.skipped
+    table.attrs["skipped"] = {name: str(reason) for name, reason in skipped.items()}
     return table.sort_values(table.columns[-1], ascending=False, kind="stable")
 
 
@@ -141,10 +159,12 @@ def _with_rare_rows(data: Dataset, features: list[Feature]) -> tuple[np.ndarray,
     The rows that differ in such a feature are a stratum, and keep their share of the weight.
     """
     given = np.ones(len(data.table)) if data.weights is None else data.weights
-    sample, is_left = data.evaluated[given[data.evaluated] > 0], given > 0
+    sample = data.evaluated[given[data.evaluated] > 0]
+    is_left = given > 0
     if len(data.evaluated) == len(given):
         return data.evaluated, given
-    weights, drawn = np.zeros(len(given)), data.table[sample]
+    weights = np.zeros(len(given))
+    drawn = data.table[sample]
     constant = [one for one in features if not np.ptp(one.read(drawn).factorize()[0])]
     size = np.clip(len(sample) // max(1, len(constant)), 1, _RARE_ROWS)
     for feature in constant:
@@ -160,6 +180,7 @@ def _with_rare_rows(data: Dataset, features: list[Feature]) -> tuple[np.ndarray,
 
 
 def _pairs(given: Sequence[Entry], features: list[Feature]) -> list[Entry]:
+    """The given pairs and all those among the features, each once."""
     among = [(a, b) for a, b in combinations(features, 2) if set(a.columns).isdisjoint(b.columns)]
     if not given and not among:
         raise ValueError("pairwise=True needs at least two features. Name more, or pass None.")
@@ -170,18 +191,21 @@ class _Dependence:
     """Partial dependences at the evaluated rows' own values, each of shape (outputs, rows)."""
 
     def __init__(self, explainer: Explainer, rows: np.ndarray, weights: np.ndarray) -> None:
-        self.evaluator, self.weights = explainer.evaluator(None), weights
+        self.evaluator = explainer.evaluator(None)
+        self.weights = weights
         self.rows = self.evaluator.model.rows_at(rows)
-        self.outputs = explainer.first_outputs.only(explainer.targets)
+        self.outputs = explainer.chosen_outputs(None)
         self.on: dict[Entry, np.ndarray] = {}
         self.gaps: list[Hashable] = []
 
     def overall(self, entries: list[Entry]) -> np.ndarray:
+        """Shape (entries, outputs): H² of each feature with all the others."""
         *on_the_rest, self.own = self._evaluate(entries)
         left = [self.own - self.on[entry] - rest for entry, rest in zip(entries, on_the_rest)]
         return np.array([self._share(self._variance(one), self.own) for one in left])
 
     def pairwise(self, pairs: list[Entry]) -> dict[str, np.ndarray]:
+        """H² and the strength of each pair, each of shape (pairs, outputs)."""
         self._evaluate(pairs)
         left = [self._variance(self.on[a, b] - self.on[a,] - self.on[b,]) for a, b in pairs]
         left = [np.where(self._is_rounding(variance), 0, variance) for variance in left]
@@ -189,6 +213,7 @@ class _Dependence:
         return {"h2": np.array(h2), "strength": np.sqrt(left)}
 
     def table(self, entries: list[Entry], levels: list[str], **columns: np.ndarray) -> pd.DataFrame:
+        """A line for each entry and output, from columns of shape (entries, outputs)."""
         keys = [tuple(one.name for one in entry) for entry in entries]
         if len(self.outputs) > 1:
             keys = [(*key, output.name) for key in keys for output in self.outputs.members]
@@ -207,13 +232,11 @@ class _Dependence:
         point_weights = np.concatenate([*(np.bincount(one, self.weights) for one in points), [1]])
         sweep_of_point = np.repeat(np.arange(len(sizes)), sizes)
         reducer = KeepMarginalMeans(self.outputs, self.weights, point_weights, sweep_of_point)
-        plan = self.evaluator.plan(self.rows, [*sweeps, OWN_PREDICTION])
-        by_point, by_row = self.evaluator.evaluate(plan, reducer)
+        by_point, by_row = self.evaluator.run(self.rows, [*sweeps, OWN_PREDICTION], reducer)
         for i, (entry, start) in enumerate(zip(entries, np.cumsum([0, *sizes]))):
             self.on[entry] = by_point[:, start + points[i]]
-            if np.isnan(self.on[entry] + by_row[..., i] + by_row[..., -1])[
-                :, self.weights > 0
-            ].any():
+            is_gap = np.isnan(self.on[entry] + by_row[..., i] + by_row[..., -1])
+            if is_gap[:, self.weights > 0].any():
                 self.gaps += [feature.name for feature in entry]
         return np.moveaxis(by_row, -1, 0)
 
@@ -231,15 +254,18 @@ class _Dependence:
         return SweepValues(name, values), points.ravel()
 
     def _variance(self, values: np.ndarray) -> np.ndarray:
+        """For each output, the weighted variance over the rows that have a prediction."""
         values = np.where(np.isnan(self.own), np.nan, values)[..., None]
         deviations = values - mean_curve(values, self.weights)[:, None]
         return mean_curve(deviations**2, self.weights)[:, 0]
 
     def _is_rounding(self, variance: np.ndarray) -> np.ndarray:
+        """For each output, whether the model's arithmetic alone could make this variance."""
         size = np.nan_to_num(abs(self.own)).max(axis=1)
         return np.sqrt(variance) <= max(1e-13, self.outputs.epsilon / 4) * size
 
     def _share(self, variance: np.ndarray, of: np.ndarray) -> np.ndarray:
+        """For each output, a variance as a share of that `of` some values."""
         whole = self._variance(of)
         share = np.divide(
             variance, whole, out=np.zeros(len(whole)), where=~self._is_rounding(whole)
@@ -248,6 +274,7 @@ class _Dependence:
 
 
 def _codes(column: Column) -> np.ndarray:
+    """A number for each row, the same where the model sees the same value."""
     codes = column.factorize()[0]
     if column.values.dtype == object:  # encoders treat None and NaN as different levels
         return codes - np.array([value is None for value in column.values])

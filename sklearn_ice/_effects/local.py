@@ -12,16 +12,20 @@ from scipy.spatial.distance import pdist, squareform
 from sklearn_ice._compute import Dataset, Evaluator, Grids, SweepValues
 from sklearn_ice._data import Column, Table
 from sklearn_ice._effects.reducers import KeepCells
-from sklearn_ice._features import Feature
+from sklearn_ice._features import Feature, Schema
 from sklearn_ice._grid import Distribution, Grid
+from sklearn_ice._means import quantile_ranks
 from sklearn_ice._model import Outputs
 from sklearn_ice._result import LocalEffects
 
-_BINS, _MOVES_AT_ONCE = 40, 2**21
+_BINS = 40
+_MOVES_AT_ONCE = 2**21
 _MAX_RANKS = 2_000  # at which two levels' distributions of a number are compared
 
 
 class _Describer(NamedTuple):
+    """A feature by which the rows of two levels can be compared."""
+
     feature: Feature
     codes: np.ndarray  # of each row, which keep the order of numbers
     is_categorical: bool
@@ -44,22 +48,23 @@ class _Moves(NamedTuple):
 def local_effects(
     evaluator: Evaluator, data: Dataset, grids: Grids, outputs: Outputs, bins: int, is_fast: bool
 ) -> Iterator[tuple[Hashable, LocalEffects]]:
-    """Rows that have no quantity or level of a feature, or no weight, are left out.
+    """Each feature's name and local effects, over the rows that have a value and a weight.
 
     If the model `is_fast`, its engine takes every row to every edge. Otherwise it is asked for
     just the ends of the moves.
     """
-    table, weights = evaluator.model.rows_at(data.evaluated), data.weights_at(data.evaluated)
+    table = evaluator.model.rows_at(data.evaluated)
+    weights = data.weights_at(data.evaluated)
     weights = np.ones(len(table)) if weights is None else weights
     n_bins = _BINS if isinstance(bins, bool | np.bool_) else bins
-    others = cache(partial(_describers, data, table))
+    others = cache(partial(_describers, data, grids.schema, table))
     found = (
         _moves(x, grid, table, weights, n_bins, others) for x, grid in grids.by_feature.items()
     )
     every = filter(None, found)
+    ends_of = _by_engine if is_fast else _by_model
     while batch := list(islice(every, max(1, _MOVES_AT_ONCE // len(table)))):
-        ends = (_by_engine if is_fast else _by_model)(evaluator, table, batch, outputs)
-        for moves, (low, high) in zip(batch, ends):
+        for moves, (low, high) in zip(batch, ends_of(evaluator, table, batch, outputs)):
             with np.errstate(invalid="ignore"):
                 yield moves.sweep.name, _centred(moves, high - low, weights[moves.rows])
 
@@ -72,25 +77,32 @@ def _moves(
     n_bins: int,
     others: Callable[[], list[_Describer]],
 ) -> _Moves | None:
-    column, axis = feature.quantities(table), grid.axis
+    """The moves along one feature; None if no row has a value of it."""
+    column = feature.quantities(table)
+    axis = grid.axis
     places = axis.nearest(column) if axis.is_categorical else column.numbers()
     is_known = (places >= 0) & ~column.missing if axis.is_categorical else np.isfinite(places)
-    if not len(rows := np.flatnonzero(is_known & (weights > 0))):
+    rows = np.flatnonzero(is_known & (weights > 0))
+    if not len(rows):
         return None
-    weights, places = weights[rows], places[rows]
+    weights = weights[rows]
+    places = places[rows]
 
     # `examples` are rows that have each point's value.
     if axis.is_categorical:
         _, examples, points = np.unique(places, return_index=True, return_inverse=True)
         if not axis.is_ordered:
-            apart = [x for x in others() if set(x.feature.columns).isdisjoint(feature.columns)]
-            order = _similar_order(apart, rows, points, weights)
-            examples, points = examples[order], np.argsort(order)[points]
-        moved, steps = np.tile(rows, 2), np.append(points - 1, points)
+            describers = [x for x in others() if set(x.feature.columns).isdisjoint(feature.columns)]
+            order = _similar_order(describers, rows, points, weights)
+            examples = examples[order]
+            points = np.argsort(order)[points]
+        moved = np.tile(rows, 2)
+        steps = np.append(points - 1, points)
     else:
         examples = _edges(places, weights, n_bins)
         points = np.searchsorted(places[examples], places).clip(min(1, len(examples) - 1))
-        moved, steps = rows, points - 1
+        moved = rows
+        steps = points - 1
     is_inside = (steps >= 0) & (steps < len(examples) - 1)
     values = column.values.take(rows[examples])
     return _Moves(
@@ -106,6 +118,7 @@ def _moves(
 
 
 def _by_model(evaluator: Evaluator, table: Table, batch: list[_Moves], outputs: Outputs) -> Any:
+    """For each feature, the predictions (outputs, moves) at the start and the end of its moves."""
     for one in batch:
         yield [
             evaluator.predict(table, one.rows, one.sweep, one.steps + i, outputs) for i in (0, 1)
@@ -113,18 +126,19 @@ def _by_model(evaluator: Evaluator, table: Table, batch: list[_Moves], outputs: 
 
 
 def _by_engine(evaluator: Evaluator, table: Table, batch: list[_Moves], outputs: Outputs) -> Any:
+    """As `_by_model`, picked from the curves over all edges."""
     starts = np.cumsum([0, *(one.sweep.n_points for one in batch)])
     rows = np.concatenate([np.tile(one.rows, 2) for one in batch])
     points = np.concatenate(
         [x.steps + start + i for x, start in zip(batch, starts) for i in (0, 1)]
     )
-    plan = evaluator.plan(table, [x.sweep for x in batch])
-    cells = evaluator.evaluate(plan, KeepCells(outputs, rows, points))
+    cells = evaluator.run(table, [x.sweep for x in batch], KeepCells(outputs, rows, points))
     ends = np.cumsum([2 * len(one.rows) for one in batch])
     return [np.split(part, 2, axis=1) for part in np.split(cells, ends[:-1], axis=1)]
 
 
 def _centred(moves: _Moves, changes: np.ndarray, weights: np.ndarray) -> LocalEffects:
+    """The accumulated `changes` (outputs, moves), shifted to a mean of 0 over the rows."""
     effects = np.array([_accumulated(x, moves.steps, weights, len(moves.values)) for x in changes])
     middles = effects if moves.is_categorical else (effects + np.roll(effects, 1, axis=1)) / 2
     shares = moves.weights * np.isfinite(middles)
@@ -145,10 +159,7 @@ def _edges(numbers: np.ndarray, weights: np.ndarray, n_bins: int) -> np.ndarray:
     totals = np.bincount(ranks, weights)
     if totals.max() > totals.sum() / 2:  # one value, such as a count of 0, would take most bins
         totals[totals.argmax()] = (totals.sum() - totals.max()) / n_bins
-    reached = totals.cumsum()
-    # With slack, so that rounding cannot pass over a row that reaches a quantile exactly.
-    wanted = reached[-1] * np.arange(n_bins + 1) / n_bins * (1 - 1e-11)
-    return firsts[np.unique(np.searchsorted(reached, wanted))]
+    return firsts[np.unique(quantile_ranks(totals, n_bins))]
 
 
 def _accumulated(
@@ -156,7 +167,8 @@ def _accumulated(
 ) -> np.ndarray:
     """The running sum of each step's mean change. A step with only gaps adds nothing."""
     is_finite = np.isfinite(changes)
-    steps, weights = steps[is_finite], weights[is_finite]
+    steps = steps[is_finite]
+    weights = weights[is_finite]
     weight = np.bincount(steps, weights, n_points - 1)
     means = np.bincount(steps, weights * changes[is_finite], n_points - 1) / weight
     is_reached = np.append(weight > 0, n_points == 1) | np.append(False, weight > 0)
@@ -185,9 +197,10 @@ def _similar_order(
     return np.argsort(coordinate * (1 if coordinate[0] <= 0 else -1), kind="stable")
 
 
-def _describers(data: Dataset, table: Table) -> list[_Describer]:
+def _describers(data: Dataset, schema: Schema, table: Table) -> list[_Describer]:
+    """The features that say something of a row."""
     found = []
-    for feature in data.schema:
+    for feature in schema:
         distribution = Distribution.of(feature, table)
         if distribution.is_informative and not data.is_derived(feature):
             codes = distribution.column.factorize()[0] + 1

@@ -13,13 +13,15 @@ from sklearn_ice._features import Feature
 from sklearn_ice._model import Outputs
 from sklearn_ice._result import Axis, Outcomes
 
-_N_BINS, _MAX_VALUES = 10, 12
+_N_BINS = 10
+_MAX_VALUES = 12
 # A gap matters from these shares of the standard deviations of the predictions and of y.
-_OF_PREDICTIONS, _OF_OUTCOMES = 0.1, 0.02
+_OF_PREDICTIONS = 0.1
+_OF_OUTCOMES = 0.02
 
 
 class OutcomeBinner:
-    """`own` (outputs, rows) is on the scale of the curves."""
+    """Sets outcomes beside predictions. `own` (outputs, rows) is on the scale of the curves."""
 
     def __init__(
         self, actuals: Actuals, own: np.ndarray, outputs: Outputs, weights: np.ndarray | None
@@ -29,12 +31,14 @@ class OutcomeBinner:
         self.counts = np.isfinite(actuals.values + own).all(axis=0) & (weights > 0)
         if not self.counts.any():
             raise ValueError("No row has a known y, a finite prediction and a weight.")
-        self.y, self.predicted = actuals.values[:, self.counts], unlinked(own[:, self.counts])
+        self.y = actuals.values[:, self.counts]
+        self.predicted = unlinked(own[:, self.counts])
         self.weights = weights[self.counts]
         self.events = None if actuals.events is None else actuals.events[self.counts]
         self.times = [output.key for output in outputs.members]
 
     def outcomes(self, feature: Feature, column: Column, axis: Axis) -> Outcomes:
+        """The means in each bin of a feature, whose values in the evaluated rows are `column`."""
         column = Column(column.values[self.counts], column.markers)
         codes, labels = binned(feature, column, self.weights, _N_BINS, _MAX_VALUES)
         rows = np.bincount(codes)
@@ -57,8 +61,12 @@ class OutcomeBinner:
         )
 
     def _of_output(self, i: int, codes: np.ndarray, members: list[np.ndarray]) -> dict[str, Any]:
-        y, predicted, weights = self.y[i], self.predicted[i], self.weights
-        rows, total = np.bincount(codes), np.bincount(codes, weights)
+        """The fields of `Outcomes` for one output. `members` lists the rows of each bin."""
+        y = self.y[i]
+        predicted = self.predicted[i]
+        weights = self.weights
+        rows = np.bincount(codes)
+        total = np.bincount(codes, weights)
 
         def mean(values: np.ndarray) -> np.ndarray:
             return np.bincount(codes, weights * values) / total
@@ -67,10 +75,12 @@ class OutcomeBinner:
             return np.bincount(codes, weights**2 * variances) / total**2
 
         if self.events is None:
-            actual, errors = mean(y), y - predicted
+            actual = mean(y)
+            errors = y - predicted
             squares = (errors - mean(errors)[codes]) ** 2
             stderr = np.sqrt(mean(squares) / (rows - 1))
-            seen, spread = variance_of_mean(squares) * rows / (rows - 1), _deviation(y, weights)
+            seen = variance_of_mean(squares) * rows / (rows - 1)
+            spread = _deviation(y, weights)
             expected = variance_of_mean(_expected_variances(y, predicted, weights))
         else:
             estimates = [
@@ -78,7 +88,8 @@ class OutcomeBinner:
             ]
             actual, stderr = np.transpose(estimates)
             is_followed = (y > self.times[i]) | self.events
-            seen, spread = stderr**2, 0.0
+            seen = stderr**2
+            spread = 0.0
             expected = variance_of_mean(predicted * (1 - predicted)) / mean(is_followed)
         # A bin that happens to hold no rare event shows too little variance of its own.
         z = (actual - mean(predicted)) / np.sqrt(np.maximum(seen, expected))

@@ -5,8 +5,9 @@ from typing import Any, cast
 
 from sklearn_ice._analysis.comparison import Comparison
 from sklearn_ice._compute import Options
+from sklearn_ice._compute.several import check_several, check_single
 from sklearn_ice._docstrings import inherit_parameters
-from sklearn_ice._effects.explainer import Explainer, check_several, check_single
+from sklearn_ice._effects.explainer import Explainer
 from sklearn_ice._result import ICEResult
 
 
@@ -169,13 +170,40 @@ def individual_conditional_expectation(
     >>> curves.average[0, [0, -1]].round(1)  # short petals mean setosa
     array([1., 0.])
     """
-    options = Options.among(locals())
+    options = Options(
+        target=target,
+        response_method=response_method,
+        output_scale=output_scale,
+        times=times,
+        predict_params=predict_params,
+        feature_names=feature_names,
+        target_names=target_names,
+        categorical_features=categorical_features,
+        feature_groups=feature_groups,
+        grid_resolution=grid_resolution,
+        percentiles=percentiles,
+        custom_values=custom_values,
+        grid_method=grid_method,
+        include_missing=include_missing,
+        special_values=special_values,
+        derived=derived,
+        ale=ale,
+        y=y,
+        reference=reference,
+        sample_weight=sample_weight,
+        subsample=subsample,
+        max_samples=max_samples,
+        random_state=random_state,
+        method=method,
+        n_jobs=n_jobs,
+        verbose=verbose,
+    )
     check_single(estimator)
     return cast(ICEResult, _explain(estimator, X, features, options))
 
 
 @inherit_parameters(individual_conditional_expectation)
-def compare_models(models: Any, X: Any, features: Any = None, **options: Any) -> Comparison:
+def compare_models(estimator: Any, X: Any, features: Any = None, **options: Any) -> Comparison:
     """Compute the curves of several models on the same rows, grids, features and scale.
 
     Each model runs on its own engine, and every option holds for all of them. With
@@ -183,7 +211,7 @@ def compare_models(models: Any, X: Any, features: Any = None, **options: Any) ->
 
     Parameters
     ----------
-    models : dict or list
+    estimator : dict or list
         Rival models by name, such as a champion and a challenger; or a list of refits of one
         model, on other seeds or folds. They must have the same classes or outputs.
 
@@ -208,12 +236,14 @@ def compare_models(models: Any, X: Any, features: Any = None, **options: Any) ->
     x1                1.6         0 to 2
     x0                0.0           None
     """
-    check_several(models)
-    return cast(Comparison, _explain(models, X, features, Options.given(options, "compare_models")))
+    check_several(estimator)
+    given = Options.given(options, "compare_models")
+    return cast(Comparison, _explain(estimator, X, features, given))
 
 
-def _explain(models: Any, X: Any, features: Any, options: Options) -> ICEResult | Comparison:
-    explainer = Explainer.of(models, X, options)
-    grids = explainer.grids(features, n_curves=len(explainer.data.kept))
+def _explain(estimator: Any, X: Any, features: Any, options: Options) -> ICEResult | Comparison:
+    """The result of one model, or the comparison of several."""
+    explainer = Explainer.of(estimator, X, options)
+    grids = explainer.grid_maker.grids(features, n_curves=len(explainer.data.kept))
     with explainer.progress:
         return explainer.for_user(explainer.explain(grids))

@@ -23,13 +23,17 @@ class CurveArrays(NamedTuple):
 
 @dataclass(eq=False)
 class KeepCurves(Reducer[CurveArrays]):
+    """Keeps the curves of some rows, and the averages of all rows and of any groups."""
+
     outputs: Outputs
     weights: np.ndarray | None
     is_kept: np.ndarray
     groups: np.ndarray | None = None  # (groups, rows): masks, to average over as well
 
     def reduce(self, block: np.ndarray, rows: slice, points: slice) -> Any:
-        curves, is_kept = self.outputs.extract(block), self.is_kept[rows]
+        """The kept rows' curves, the totals by group, and the mean log probability of classes."""
+        curves = self.outputs.extract(block)
+        is_kept = self.is_kept[rows]
         weights = None if self.weights is None else self.weights[rows]
         masks: Any = [slice(None), *(() if self.groups is None else self.groups[:, rows])]
         parts = [totals(curves[:, x], None if weights is None else weights[x]) for x in masks]
@@ -38,7 +42,8 @@ class KeepCurves(Reducer[CurveArrays]):
         is_multiclass = self.outputs.is_multiclass
         mean_log = self.outputs.mean_log_probability(block[:, kept]) if is_multiclass else None
         is_sliver = 2 * len(curves) < len(block)  # a view, which would keep all the rest alive
-        return curves[:, kept].copy() if is_sliver else curves[:, kept], sums, mean_log
+        kept_curves = curves[:, kept].copy() if is_sliver else curves[:, kept]
+        return kept_curves, sums, mean_log
 
     def combine(self, pieces: Iterable[Piece], n_points: int) -> CurveArrays:
         kept_before = np.append(0, self.is_kept.cumsum())
@@ -67,10 +72,13 @@ class KeepCells(Reducer[np.ndarray]):
     """Gives (outputs, cells), for cells that are each a row and a point."""
 
     def __init__(self, outputs: Outputs, rows: np.ndarray, points: np.ndarray) -> None:
-        self.outputs, self.order = outputs, np.argsort(rows, kind="stable")
-        self.rows, self.points = rows[self.order], points[self.order]
+        self.outputs = outputs
+        self.order = np.argsort(rows, kind="stable")
+        self.rows = rows[self.order]
+        self.points = points[self.order]
 
     def reduce(self, block: np.ndarray, rows: slice, points: slice) -> Any:
+        """The numbers of the cells that lie in the block, and their values."""
         cells = np.arange(*self.rows.searchsorted([rows.start, rows.stop]))
         cells = cells[(points.start <= self.points[cells]) & (self.points[cells] < points.stop)]
         picked = block[:, self.rows[cells] - rows.start, self.points[cells] - points.start]
@@ -90,13 +98,17 @@ class MarginalMeans(NamedTuple):
 
 @dataclass(eq=False)
 class KeepMarginalMeans(Reducer[MarginalMeans]):
+    """Keeps the mean over the rows at each point, and over each sweep for each row."""
+
     outputs: Outputs
     weights: np.ndarray
     point_weights: np.ndarray
     sweep_of_point: np.ndarray
 
     def reduce(self, block: np.ndarray, rows: slice, points: slice) -> Any:
-        values, sweeps = self.outputs.extract(block), self.sweep_of_point[points]
+        """The block's totals over its rows, and over the points of each sweep."""
+        values = self.outputs.extract(block)
+        sweeps = self.sweep_of_point[points]
         starts = np.flatnonzero(np.diff(sweeps, prepend=-1))[1:]
         by_row = [
             totals(part.swapaxes(1, 2), weights)

@@ -1,5 +1,6 @@
 """What every engine is given, and what it returns."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ from sklearn_ice._model.parts import is_patched, look_through
 TOLERANCE = {np.dtype(np.float64): 1e-7, np.dtype(np.float32): 1e-4, np.dtype(np.float16): 1e-2}
 # Plain NumPy, or the model itself, does so much work in the time that it takes to load numba.
 SMALL_JOB = 3e7
+_PATIENCE = 3  # small jobs: the most larger work that a process leaves to NumPy to spare that
 
 
 Cache = dict[Hashable, Any]  # what was read from models, kept for all the jobs of one call
@@ -85,8 +87,6 @@ class Job:
     # How far the rounding of those steps may take the model from any engine.
     tolerance: float = 0.0
     cache: Cache = field(default_factory=dict)
-    # Whether slow work follows, beside which a few tenths of a second beat loading the compiler.
-    is_patient: bool = False
     # The rows that the engine will be given, if they are few enough to come all at once.
     rows: Table | None = None
 
@@ -248,6 +248,24 @@ def require_finite(values: np.ndarray) -> None:
         raise UnsupportedModel(
             "the data has missing or infinite values, which the model may refuse"
         )
+
+
+class Allowance:
+    """Work that NumPy may still do in this process, before it pays to load some kernels.
+
+    A script that makes one modest call never waits for numba, and one that goes on does so once.
+    """
+
+    def __init__(self, module: str) -> None:
+        self._module = f"sklearn_ice._engines.{module}"
+        self._spent = 0.0
+
+    def covers(self, work: float) -> bool:
+        """Whether NumPy should do this work, which then counts as spent."""
+        if self._module in sys.modules or self._spent + work >= _PATIENCE * SMALL_JOB:
+            return False
+        self._spent += work
+        return True
 
 
 def load_kernels(module: str) -> Any:

@@ -12,6 +12,7 @@ from sklearn_ice._data.column import is_among
 from sklearn_ice._features import MAX_LEVELS, Feature
 from sklearn_ice._grid.grid import Grid, check_size
 from sklearn_ice._grid.splits import Splits
+from sklearn_ice._result import Reason
 from sklearn_ice._versions import QUANTILE_POSITION
 
 _NUMBER = re.compile(r"\s*[-+]?(\d[\d,]*\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
@@ -23,14 +24,17 @@ class Distribution:
     """The values of a feature in the reference data, from which its grid is drawn."""
 
     def __init__(self, feature: Feature, column: Column, is_categorical: bool) -> None:
-        self.feature, self.name, self.column = feature, feature.name, column
+        self.feature = feature
+        self.name = feature.name
+        self.column = column
         self.is_categorical = is_categorical
         self.is_nested = False
         if is_categorical:
             try:
                 self.levels = column.factorize()[1]
             except TypeError:
-                self.is_nested, self.levels = True, column.values[:0]
+                self.is_nested = True
+                self.levels = column.values[:0]
             self.n_distinct = len(self.levels)
         else:
             plain = column.plain
@@ -55,29 +59,32 @@ class Distribution:
 
     def why_not_varied(
         self, include_missing: bool = False, max_levels: float = MAX_LEVELS
-    ) -> str | None:
+    ) -> Reason | None:
         """Why the feature is of no use in a figure that nobody asked for by name."""
-        n_present, domain = len(self.column.present), self.feature.domain
+        domain = self.feature.domain
         if domain.role == "response":
-            return "it is the model's response, not an input"
+            return Reason("response", "it is the model's response, not an input")
         if self.is_nested:
-            return "it holds lists or other nested values"
+            return Reason("nested", "it holds lists or other nested values")
         if self.n_distinct == 0:
-            return "all its values are missing or infinite"
+            return Reason("empty", "all its values are missing or infinite")
         if domain.specials:
             return None
-        if self.n_distinct == 1 and n_present == len(self.column):
-            return "it is constant"
+        if self.n_distinct == 1 and not self.column.missing.any():
+            return Reason("constant", "it is constant")
         if self.n_distinct == 1 and not include_missing:
-            return "it is constant where it is not missing (try include_missing=True)"
+            text = "it is constant where it is not missing"
+            return Reason("constant_or_missing", text, "try include_missing=True")
         if not self.feature.identifies(self.column, max_levels):
             return None
         if not self.is_categorical:
-            return "it looks like an identifier"
+            return Reason("identifier", "it looks like an identifier")
         n_numbers = sum(isinstance(x, str) and bool(_NUMBER.fullmatch(x)) for x in self.levels)
         if n_numbers > 0.9 * self.n_distinct:  # the rest are blanks and the like
-            return "it holds numbers stored as text; convert it with pandas.to_numeric"
-        return f"its {self.n_distinct:,} levels look like free text or identifiers"
+            text = "it holds numbers stored as text"
+            return Reason("numeric_text", text, "convert it with pandas.to_numeric")
+        text = f"its {self.n_distinct:,} levels look like free text or identifiers"
+        return Reason("identifier", text)
 
     def grid(self, method: str, resolution: int, percentiles: tuple[float, float]) -> Grid:
         if self.is_categorical:
@@ -152,8 +159,10 @@ class Distribution:
     def split_grid(self, splits: Splits) -> Grid:
         """One value in each interval between thresholds, wherever the dtype has one."""
         self.check_usable()
-        thresholds, dtype = splits.thresholds, self.ordered.dtype
-        low, high = float(self.ordered[0]), float(self.ordered[-1])
+        thresholds = splits.thresholds
+        dtype = self.ordered.dtype
+        low = float(self.ordered[0])
+        high = float(self.ordered[-1])
         if self.feature.domain.specials:  # what lies beyond the quantities only sets those apart
             thresholds = thresholds[
                 (splits.seen(self.ordered[:1]) <= thresholds) & (thresholds < high)
@@ -243,7 +252,8 @@ def _along_the_data(ordered: np.ndarray, low: float, high: float, count: int) ->
     """Even steps from `low` to `high`, which jump over any wide stretch that holds no data."""
     inside = ordered[ordered.searchsorted(low, "right") : ordered.searchsorted(high)]
     values = np.concatenate([[low], inside, [high]])
-    gaps, jumps = np.diff(values), list[Any]()
+    gaps = np.diff(values)
+    jumps = list[Any]()
     if gaps.max() <= _WIDEST_GAP * (high - low):
         return np.linspace(low, high, count)
     usual = np.quantile(gaps[gaps > 0], 0.9, method="lower")  # a thin tail has gaps by chance
@@ -251,7 +261,8 @@ def _along_the_data(ordered: np.ndarray, low: float, high: float, count: int) ->
         jumps.append(gaps.argmax())
         gaps[jumps[-1]] = 0
     lasts = np.sort(np.array(jumps, int))
-    starts, ends = values[np.append(0, lasts + 1)], values[np.append(lasts, -1)]
+    starts = values[np.append(0, lasts + 1)]
+    ends = values[np.append(lasts, -1)]
     spare = count - len(starts) - np.count_nonzero(ends > starts)
     sizes = 1 + (ends > starts) + (spare * ((ends - starts) / (ends - starts).sum())).astype(int)
     return np.concatenate([np.linspace(*stretch) for stretch in zip(starts, ends, sizes)])
@@ -264,5 +275,6 @@ def _quantiles(ordered: np.ndarray, shares: np.ndarray) -> np.ndarray:
     rank = len(ordered) * shares + (QUANTILE_POSITION + shares * (1 - 2 * QUANTILE_POSITION))
     below = np.floor(rank.clip(1, len(ordered) - 1)).astype(int)
     weight = (rank - below).clip(0, 1)
-    lower, upper = ordered[below - 1].astype(float), ordered[below].astype(float)
+    lower = ordered[below - 1].astype(float)
+    upper = ordered[below].astype(float)
     return np.where(lower == upper, lower, (1 - weight) * lower + weight * upper)

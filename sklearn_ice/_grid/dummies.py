@@ -43,7 +43,8 @@ def as_switch(dummy: Feature, group: Feature, table: Table) -> Feature:
     if len(group.columns) != 2 or (table.to_floats(group.columns).sum(axis=1) == 0).any():
         return group
     way = 1 if group.columns[1] in dummy.columns else -1
-    columns, dummies = group.columns[::way], group.dummies[::way]
+    columns = group.columns[::way]
+    dummies = group.dummies[::way]
     return replace(group, name=dummy.name, columns=columns, dummies=dummies, is_ordered=True)
 
 
@@ -51,10 +52,13 @@ class _Finder:
     """A column's ones are held as the bits of an integer."""
 
     def __init__(self, schema: Schema, table: Table, apart: Collection[int] = ()) -> None:
-        self.schema, self.table, self.names = schema, table, list(map(str, schema.names))
+        self.schema = schema
+        self.table = table
+        self.names = list(map(str, schema.names))
         self.taken = {*apart, *schema.derived, *(j for one in schema.groups for j in one.columns)}
         self.everyone = self._packed(np.ones(len(table), bool))
-        self.ones, self.kin = cache(self._ones), cache(self._kin)
+        self.ones = cache(self._ones)
+        self.kin = cache(self._kin)
 
     def is_free(self, column: int) -> bool:
         is_inside = 0 <= column < len(self.names)
@@ -70,7 +74,8 @@ class _Finder:
 
     def by_sum(self, column: int) -> Feature | None:
         """Neighbours, or any one twin, with exactly one 1 between them in every row."""
-        members, covered = [column], self.ones(column)
+        members = [column]
+        covered = self.ones(column)
         if len(self.table) < _FEWEST_ROWS or covered in (0, self.everyone):
             return None
         for way in (-1, 1):

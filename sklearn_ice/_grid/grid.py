@@ -39,7 +39,9 @@ class Grid:
         placed = {name: getattr(held.axis, name) for name in ("values", "positions", "kind")}
         return Grid(held.values, replace(self.axis, **placed))
 
-    def with_apart(self, column: Column, specials: Sequence[float], missing: bool) -> "Grid":
+    def with_special_points(
+        self, column: Column, specials: Sequence[float], missing: bool
+    ) -> "Grid":
         """With the special values of a column, and then perhaps its missing value, at the end."""
         if not (specials or missing):
             return self

@@ -56,7 +56,8 @@ def neighbours(values: np.ndarray, side: int) -> np.ndarray:
 
 def halfway(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """With as many of the dtype's values on each side, so that 64 halvings end any bisection."""
-    below, above = to_ranks(low), to_ranks(high)
+    below = to_ranks(low)
+    above = to_ranks(high)
     return from_ranks((below & above) + ((below ^ above) >> 1), low.dtype)
 
 

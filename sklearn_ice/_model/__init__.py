@@ -6,7 +6,7 @@ from sklearn_ice._model.libraries.keras import input_names
 from sklearn_ice._model.libraries.lightgbm import lightgbm_objective
 from sklearn_ice._model.outputs import PROBABILITY_FLOOR, Outputs
 from sklearn_ice._model.parts import final_step
-from sklearn_ice._model.predictor import Head, Predictor
+from sklearn_ice._model.predictor import Head, Predictor, raised_by_model
 from sklearn_ice._model.request import Request
 from sklearn_ice._model.resources import (
     is_cheap_to_call,
@@ -33,5 +33,6 @@ __all__ = [
     "lightgbm_objective",
     "network_of",
     "own_threads",
+    "raised_by_model",
     "working_width",
 ]

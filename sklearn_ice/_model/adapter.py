@@ -108,7 +108,8 @@ class Adapter:
 
     def clusters(self) -> np.ndarray:
         """The numbers of the model's clusters; none unless it is a clusterer."""
-        model, kind = self.model, estimator_type(self.model)
+        model = self.model
+        kind = estimator_type(self.model)
         if is_instance(model, "sklearn.mixture", "GaussianMixture", "BayesianGaussianMixture"):
             return np.arange(model.n_components)
         if kind not in ("clusterer", None) or hasattr(model, "classes_"):

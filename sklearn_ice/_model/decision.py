@@ -20,7 +20,8 @@ from sklearn_ice._result import CLASS_SCALES, Decision
 
 def label_predictor(predictor: Predictor) -> Predictor | None:
     """Asks for the predicted labels, as numbers. None for a model that predicts no labels."""
-    model, last = predictor.estimator, parts.final_step(predictor.estimator)
+    model = predictor.estimator
+    last = parts.final_step(predictor.estimator)
     has_classes = classes_of(model) is not None
     has_scores = hasattr(last, "predict_proba") or hasattr(last, "decision_function")
     is_classifier = has_classes or (has_scores and estimator_type(last) != "regressor")
@@ -70,7 +71,8 @@ def _is_multilabel(model: Any) -> bool:
 
 def _own_threshold(model: Any) -> Threshold | None:
     """The outermost that any wrapper, or the model inside, keeps."""
-    own, inner = adapter_for(model).threshold(), parts.inner_model(model)
+    own = adapter_for(model).threshold()
+    inner = parts.inner_model(model)
     return own if own or inner is None else _own_threshold(inner)
 
 
@@ -78,6 +80,7 @@ def _on_scale(threshold: Threshold, scale: str, is_first_class: bool) -> float:
     value = threshold.value
     score, share = (value, expit(value)) if threshold.is_score else (logit(value), value)
     if is_first_class:
-        score, share = 0 - score, 1 - share
+        score = 0 - score
+        share = 1 - share
     with np.errstate(divide="ignore", invalid="ignore"):
         return float({"score": score, "log-odds": score, "log": np.log(share)}.get(scale, share))

@@ -47,7 +47,8 @@ def choose_method(
 
 def _scores_are_logits(estimator: Any, table: Table, params: Mapping[str, Any]) -> bool:
     """Whether a sigmoid or a softmax of the model's scores gives its probabilities."""
-    methods, rows = ("decision_function", "predict_proba"), _spread(table, _ROWS_TO_JUDGE_BY)
+    methods = ("decision_function", "predict_proba")
+    rows = _spread(table, _ROWS_TO_JUDGE_BY)
     if not offered_by(estimator).keys() >= set(methods):
         return False
     predictors = [replace(Predictor.of(estimator, name), params=params) for name in methods]
@@ -96,7 +97,8 @@ class Evidence:
 
     @classmethod
     def of(cls, predictor: Predictor, table: Table, heads: list[Head], declared: str) -> "Evidence":
-        adapter, method = final_adapter(predictor.estimator), predictor.method
+        adapter = final_adapter(predictor.estimator)
+        method = predictor.method
         is_usual = adapter.keeps_meaning(predictor.params)
         shown = adapter.meaning(method, _spread(table, _FEW_ROWS)) if is_usual else None
         named: Meaning | None = "probability" if method == "predict_proba" else None

@@ -17,7 +17,8 @@ def split_keywords(
     given: Mapping[str, Any], adapter: Adapter, table: Table
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """The keywords that are the same for every row, and those with an entry for each."""
-    constant, per_row = {}, {}
+    constant = {}
+    per_row = {}
     for name, value in given.items():
         if name in adapter.offsets and value is None:
             continue

@@ -22,11 +22,18 @@ class OutputColumn(NamedTuple):
     label: float | None = None  # if set, the output is 1 where this label is predicted, else 0
     aliases: tuple[Any, ...] = ()  # what `target` may also call it
 
+    @property
+    def source(self) -> tuple[int, bool, float | None]:
+        """What it is read from, whatever it is called."""
+        return self.column, self.is_opposite, self.label
+
 
 def name_outputs(predictor: Predictor, evidence: Evidence, scale: str) -> list[OutputColumn]:
     """`scale` is that of the values before any log is taken."""
-    classes, adapter = classes_of(predictor.estimator), final_adapter(predictor.estimator)
-    columns, width = evidence.columns, len(evidence.columns)
+    classes = classes_of(predictor.estimator)
+    adapter = final_adapter(predictor.estimator)
+    columns = evidence.columns
+    width = len(evidence.columns)
     labels = _returned_labels(evidence.heads)
     is_sided = width == 1 and scale in ("probability", "score")
 
@@ -99,7 +106,8 @@ def _returned_labels(heads: list[Head]) -> list[Any]:
 
 def _per_task(classes: list[np.ndarray]) -> list[OutputColumn]:
     """A multi-output classifier: each binary task's positive class, and every class of the rest."""
-    members, start = [], 0
+    members = []
+    start = 0
     for task, labels in enumerate(classes):
         shown = [1] if len(labels) == 2 else range(len(labels))
         members += [OutputColumn(f"y{task} = {labels[i]}", task, start + i) for i in shown]

@@ -16,6 +16,8 @@ from sklearn_ice._model.parts import final_step
 from sklearn_ice._model.resources import chunks_in_cache
 from sklearn_ice._model.responses import responses
 
+_FROM_MODEL = "_sklearn_ice_from_model"
+
 
 class Head(NamedTuple):
     """One of the arrays that a model returns."""
@@ -80,11 +82,12 @@ class Predictor:
     def heads(self, table: Table) -> list[Head]:
         """What the model returns, with the names that it gives."""
         table = table if self.reads_index else table.without_index()
-        table = table if self.derive is None else self.derive(table)
         try:
+            table = table if self.derive is None else self.derive(table)
             with chunks_in_cache(final_step(self.estimator)):
                 returned = self.call(table.native, **self.params, **table.row_params)
         except Exception as error:
+            vars(error)[_FROM_MODEL] = True
             if self.params:
                 error.add_note(
                     f"Of predict_params, {listing(self.params)} went to the model as given. Only a "
@@ -132,6 +135,11 @@ class Predictor:
             raise ValueError(
                 f"The model's predictions are not numbers (one is {shown}). {cure}."
             ) from None
+
+
+def raised_by_model(error: Exception) -> bool:
+    """Whether the error comes from the user's own code, and is no refusal of ours."""
+    return _FROM_MODEL in vars(error)
 
 
 def offered_by(estimator: Any) -> Responses:

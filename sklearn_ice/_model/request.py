@@ -52,17 +52,20 @@ class Request:
     def prepare(self, estimator: Any, table: Table) -> tuple[Predictor, Table]:
         """How to ask the model, and the table with the keywords that follow its rows."""
         _check_fitted(estimator)
-        given, adapter = self.predict_params or {}, final_adapter(estimator)
+        given = self.predict_params or {}
+        adapter = final_adapter(estimator)
         params, per_row = split_keywords(given, adapter, table)
         remark = offset_remark(given, adapter)
-        estimator, table = with_stand_ins(estimator), table.with_row_params(per_row)
+        estimator = with_stand_ins(estimator)
+        table = table.with_row_params(per_row)
         adapter_for(first_reader(estimator)).check_table(table)
         if self.times is None:
             method = choose_method(
                 estimator, self.response_method, self.output_scale, table, params
             )
         elif "survival" in responses(estimator):
-            method, params = "survival", params | {"times": self.times}
+            method = "survival"
+            params = params | {"times": self.times}
         else:
             raise ValueError(
                 f"times needs a survival function, which this {type(adapter.model).__name__} does "
@@ -85,7 +88,8 @@ class Request:
         """Every output of the model, given its prediction for a few rows of the table."""
         if self.times is not None:
             return self._survival_outputs()
-        declared, offered = self.output_scale, offered_by(predictor.estimator)
+        declared = self.output_scale
+        offered = offered_by(predictor.estimator)
         is_chosen = predictor.method == "decision_function" and "predict_proba" in offered
         if self.response_method == "log_odds" and is_chosen:  # since its scores are the logits
             declared = "logit"
@@ -144,7 +148,8 @@ class Request:
 
     def _plain_scale(self, predictor: Predictor, evidence: Evidence, sample: np.ndarray) -> str:
         """Of values that are drawn as the model returns them."""
-        adapter, labels = final_adapter(predictor.estimator), predictor.label_values
+        adapter = final_adapter(predictor.estimator)
+        labels = predictor.label_values
         if "decision_function" in (predictor.method, self.response_method):
             return "score"
         if labels is not None and sample.shape[1] == 1:
@@ -159,7 +164,8 @@ class Request:
         return "output" if is_unknown or evidence.are_logits else "prediction"
 
     def _check_response(self, predictor: Predictor, scale: str) -> None:
-        response, name = self.response_method, type(predictor.estimator).__name__
+        response = self.response_method
+        name = type(predictor.estimator).__name__
         if response == "log" and scale in ("label", "indicator", "score"):
             raise ValueError(
                 f"response_method='log' needs a positive quantity, but {name} gives "

@@ -16,7 +16,8 @@ from sklearn_ice._model.libraries import adapter_for, final_adapter
 
 def responses(model: Any) -> Responses:
     """The model's own, and any that its last step's library adds. The default comes first."""
-    own, inner = adapter_for(model).responses(), parts.inner_model(model)
+    own = adapter_for(model).responses()
+    inner = parts.inner_model(model)
     if inner is None:
         return own
     last = parts.final_step(model)
@@ -53,7 +54,8 @@ def _taking(model: Any, method: str, offsets: Collection[str]) -> Any:
             f"This {type(model).__name__} has had a method replaced, so {listing(offsets)} cannot "
             "be passed to the model inside. Use a subclass, or pass a function of X."
         )
-    pipeline, last = copy.copy(model), copy.copy(inner)
+    pipeline = copy.copy(model)
+    last = copy.copy(inner)
     vars(last).update(responses(inner))
     pipeline.steps = [*model.steps[:-1], (model.steps[-1][0], last)]
     return pipeline

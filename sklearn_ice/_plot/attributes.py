@@ -35,12 +35,15 @@ class DisplayAttributes:
             for name in ("features", "is_categorical", "deciles", "pd_results"):
                 vars(self).pop(name, None)
         self._contents = contents
-        self.figure_, self.axes_, self.bounding_ax_ = layout.figure, layout.axes, layout.bounding_ax
+        self.figure_ = layout.figure
+        self.axes_ = layout.axes
+        self.bounding_ax_ = layout.bounding_ax
         panels = iter(artists)
         self._artists = [PanelArtists() if one is None else next(panels) for one in self.axes_.flat]
         self._n_curves = None if set(kinds) == {"average"} else n_curves
         self._has_both = "both" in kinds
-        self.contours_, self.bars_ = self._per_panel("contours"), self._per_panel("bars")
+        self.contours_ = self._per_panel("contours")
+        self.bars_ = self._per_panel("bars")
         self.heatmaps_ = self._per_panel("heatmap")
         self.deciles_vlines_ = self._per_panel("deciles_vlines")
         self.deciles_hlines_ = self._per_panel("deciles_hlines")
@@ -68,7 +71,8 @@ class DisplayAttributes:
     @cached_property
     def lines_(self) -> np.ndarray:
         found = [panel.lines() for panel in self._artists]
-        is_alone, n_slots = isinstance(self.result, ICEResult), max(1, *map(len, found))
+        is_alone = isinstance(self.result, ICEResult)
+        n_slots = max(1, *map(len, found))
         if is_alone and self._n_curves is not None:
             n_slots = self._n_curves + self._has_both
             if n_slots == 2 and self._first.sample.n_evaluated == 1:  # it is its own average

@@ -64,18 +64,21 @@ class AxesState(Artist):
 
     def set_limits(self, limits: tuple[float, float], least_positive: float = np.inf) -> None:
         self._least_positive = min(self._least_positive, least_positive)
-        self._y_scale, (low, high) = self.axes.get_yscale(), limits
+        self._y_scale = self.axes.get_yscale()
+        (low, high) = limits
         if self._y_scale == "log" and low <= 0 and self._least_positive < high:
             low = 0.8 * self._least_positive  # the margin, at least, reached below 0
         self.axes.set_ylim(low, high)
 
     def fit_x_axis(self) -> None:
         """Set the ticks and the points apart for all that is drawn, on the present scale."""
-        ax, scales = self.axes, self._scales
+        ax = self.axes
+        scales = self._scales
         self._x_scale = ax.get_xscale()
         if not scales:
             return
-        axis, scale = (self.strip or ax).xaxis, scales[-1]
+        axis = (self.strip or ax).xaxis
+        scale = scales[-1]
         if scale.axis.is_categorical:
             levels = {x: text for one in scales for x, text in zip(one.places, one.texts)}
             ticks.set_level_ticks(axis, levels, self.length)

@@ -12,13 +12,13 @@ from sklearn_ice._compute import Grids
 from sklearn_ice._compute.rows import spread_out
 from sklearn_ice._effects.explainer import Explainer
 from sklearn_ice._features import Feature
-from sklearn_ice._result import ICEResult, Scope
-from sklearn_ice._result.selection import trimmed
+from sklearn_ice._result import Grouping, ICEResult, Reason
 from sklearn_ice._scene.contents import strongest_features, what_fits
 
 _SCREENING_POINTS = 8
-# Of every row and class: so few numbers are kept at once, and so many are computed on demand.
-_MAX_KEPT, _MAX_ON_DEMAND = 2**19, 2**24
+# Store `pd_results` up to 4 MiB, and compute it on demand up to 128 MiB.
+_MAX_KEPT = 2**19
+_MAX_ON_DEMAND = 2**24
 
 
 @dataclass(frozen=True)
@@ -33,34 +33,34 @@ class Undrawn:
         return (type(None), ()) if callable(self.result) else (Undrawn, tuple(vars(self).values()))
 
 
-def compute_for_figure(explainer: Explainer, features: Any) -> tuple[Results, Undrawn | None]:
+def compute_for_figure(
+    explainer: Explainer, features: Any, grouping: Grouping | None
+) -> tuple[Results, Undrawn | None]:
+    """The curves to draw, and the way to those that `pd_results` has besides."""
     n_curves = 0 if features is None else len(explainer.data.kept)
-    grids, targets = explainer.grids(features, n_curves=n_curves), explainer.targets
-    entries = grids.named or list(zip(grids.by_feature))
-    asked = Scope(
-        entries=tuple(tuple(one.name for one in entry) for entry in entries),
-        features_were_named=features is not None,
-        outputs_were_named=explainer.options.target is not None,
-    )
-    n_entries, n_outputs = what_fits(asked, len(targets))
-    outputs, omitted = targets[:n_outputs], {}
+    grids = explainer.grid_maker.grids(features, n_curves=n_curves)
+    targets = explainer.targets
+    n_entries, n_outputs = what_fits(explainer.scope(grids), len(targets))
+    outputs = targets[:n_outputs]
+    omitted = {}
     with explainer.progress:
-        if n_entries < len(entries):
+        if n_entries < len(grids.entries):
             chosen = _screen(explainer, grids, outputs, n_entries)
-            reason = f"the figure had room for the {n_entries} with the largest effect"
-            omitted = {one.name: reason for one in grids.by_feature if one not in chosen}
+            text = f"the figure had room for the {n_entries} with the largest effect"
+            omitted = {x.name: Reason("no_room", text) for x in grids.by_feature if x not in chosen}
             grids = grids.only(chosen)
-        results, undrawn = _explain(explainer, grids, outputs)
+        results, undrawn = _explain(explainer, grids, outputs, grouping)
     for name, result in results.items():
         n_omitted = len(targets) - n_outputs
         scope = replace(result.scope, rows_were_chosen=True, n_omitted_outputs=n_omitted)
-        results[name] = replace(result, scope=scope, omitted=omitted)
+        results[name] = replace(result, scope=scope, left_out=omitted | result.left_out)
     return results, undrawn
 
 
 def _screen(explainer: Explainer, grids: Grids, outputs: list[int], count: int) -> list[Feature]:
-    """Rank the features on a few rows and a few grid points, and keep the strongest."""
-    data, rows = explainer.data, explainer.data.evaluated
+    """Rank the features on a few rows and a few grid points, and return the strongest."""
+    data = explainer.data
+    rows = data.evaluated
     if data.weights is not None:
         rows = rows[data.weights[rows] > 0]
     rows = rows[spread_out(len(rows), np.clip(20_000 // len(grids.by_feature), 24, 100))]
@@ -68,29 +68,30 @@ def _screen(explainer: Explainer, grids: Grids, outputs: list[int], count: int) 
         feature: grid.thinned(_SCREENING_POINTS * (4 if grid.axis.is_categorical else 1))
         for feature, grid in grids.by_feature.items()
     }
-    trials = explainer.curves(Grids(coarse), rows=rows, outputs=outputs)
+    trials = explainer.curves(Grids(grids.schema, coarse), rows=rows, keep=rows, outputs=outputs)
     return [data.schema.named(name) for name in strongest_features([*trials.values()], count)]
 
 
 def _explain(
-    explainer: Explainer, grids: Grids, outputs: list[int]
+    explainer: Explainer, grids: Grids, outputs: list[int], grouping: Grouping | None
 ) -> tuple[Results, Undrawn | None]:
-    data, available = explainer.data, explainer.first_outputs
+    """As `compute_for_figure`, once the features and outputs are chosen."""
+    data = explainer.data
+    available = explainer.first_outputs
     every = outputs if available.is_binary else list(range(len(available)))
     per_row = grids.n_points * len(every)
     rows = data.evaluated if per_row * len(data.evaluated) <= _MAX_ON_DEMAND else data.kept
     is_all_drawn = every == outputs and len(rows) == len(data.kept)
     if is_all_drawn or len(explainer.models) > 1 or per_row * len(rows) > _MAX_ON_DEMAND:
-        return explainer.explain(grids, outputs=outputs), None
+        return explainer.explain(grids, outputs=outputs, grouping=grouping), None
 
     places = [every.index(output) for output in outputs]
     if per_row * len(rows) <= _MAX_KEPT and explainer.options.y is None:
-        whole = explainer.explain(grids, keep=rows, outputs=every)[None]
-        drawn = trimmed(whole, places, np.searchsorted(rows, data.kept))
+        whole = explainer.explain(grids, keep=rows, outputs=every, grouping=grouping)[None]
+        drawn = whole.trimmed(places, np.searchsorted(rows, data.kept))
         return {None: drawn}, Undrawn(whole, places[0])
-    drawn = explainer.explain(grids, outputs=outputs)[None]
-    plain = replace(explainer, options=replace(explainer.options, y=None))  # y may lack a column
-    later = partial(_compute_again, plain, grids, rows, every, drawn, places)
+    drawn = explainer.explain(grids, outputs=outputs, grouping=grouping)[None]
+    later = partial(_compute_again, explainer, grids, rows, every, drawn, places)
     return {None: drawn}, Undrawn(later, places[0])
 
 
@@ -102,9 +103,10 @@ def _compute_again(
     drawn: ICEResult,
     places: list[int],
 ) -> ICEResult:
-    with explainer.progress:
-        whole = explainer.explain(grids, keep=rows, outputs=every)[None]
-    is_unchanged = explainer.models[None].probe.is_random or all(
+    """The curves of these rows for `every` output, among which the drawn ones are at `places`."""
+    with explainer.progress:  # without outcomes, since y may lack a column for some output
+        whole = explainer.explain(grids, keep=rows, outputs=every, with_outcomes=False)[None]
+    is_unchanged = explainer.first_model.probe.is_random or all(
         np.allclose(whole[name].average[places], curves.average, atol=0, equal_nan=True)
         for name, curves in drawn.items()
     )

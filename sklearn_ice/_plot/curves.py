@@ -23,7 +23,8 @@ ALE_LINE: Look = {"linestyle": (0, (0.1, 1.7)), "dash_capstyle": "round", "linew
 ALE_MARKS: Look = {"marker": "D", "markersize": 6, "fillstyle": "none", "markeredgewidth": 1.3}
 ACTUAL: Look = {"label": "actual", "color": "#7B3294", "marker": "o"}
 PREDICTED: Look = {"label": "predicted", "color": "#7B3294", "marker": "s", "fillstyle": "none"}
-_DOTS, _MAX_DOTS = {"marker": "o", "markersize": 4}, 30
+_DOTS = {"marker": "o", "markersize": 4}
+_MAX_DOTS = 30
 # Rival models differ in more than colour.
 _DASHES = ["-", (0, (4, 1.5)), (0, (6, 1.5, 1, 1.5)), (0, (1.5, 1)), (0, (9, 2))]
 _MARKERS = "os^vPX*"
@@ -48,7 +49,9 @@ class PanelArtists:
 def draw_curve_panel(
     state: AxesState, panel: CurvePanel, style: Style, is_dense: bool
 ) -> PanelArtists:
-    ax, scale, artists = state.axes, panel.scale, PanelArtists()
+    ax = state.axes
+    scale = panel.scale
+    artists = PanelArtists()
     for place in range(len(panel.layers)):
         _LayerPainter(state, panel, place, style, is_dense).draw(artists)
     if panel.threshold is not None:
@@ -72,8 +75,12 @@ class _LayerPainter:
     def __init__(
         self, state: AxesState, panel: CurvePanel, place: int, style: Style, is_dense: bool
     ) -> None:
-        self.state, self.panel, self.place, self.style = state, panel, place, style
-        self.ax, self.is_dense = state.axes, is_dense
+        self.state = state
+        self.panel = panel
+        self.place = place
+        self.style = style
+        self.ax = state.axes
+        self.is_dense = is_dense
         self.layer: ModelCurves = panel.layers[place]
         self.scale = scale = panel.scale
         self.is_rival = self.layer.model is not None
@@ -90,7 +97,8 @@ class _LayerPainter:
         self.apart = range(len(scale.x), len(scale.order))  # the special and missing points
 
     def draw(self, artists: PanelArtists) -> None:
-        layer, panel = self.layer, self.panel
+        layer = self.layer
+        panel = self.panel
         if layer.curves is not None:
             artists.curves.append(self._draw_curves(layer.curves))
         if layer.band:
@@ -133,7 +141,9 @@ class _LayerPainter:
         return {"path_effects": [rim], **self.shape, **dots, **look}
 
     def _average_look(self) -> Look:
-        layer, panel, own = self.layer, self.panel, self.style.pd_line_kw
+        layer = self.layer
+        panel = self.panel
+        own = self.style.pd_line_kw
         look: Look = {"color": ink(), "linewidth": 2, "label": "average", "zorder": 3}
         if self.is_rival:
             # A marker at the end of the line puts it in the legend, for the levels' sake.
@@ -157,7 +167,8 @@ class _LayerPainter:
         return _MARKERS[self.place % len(_MARKERS)]
 
     def _draw_curves(self, curves: np.ndarray) -> ManyLines:
-        n_curves, support = len(curves), self.panel.support
+        n_curves = len(curves)
+        support = self.panel.support
         alpha = float(np.clip(4 / np.sqrt(n_curves) / len(self.panel.layers), 0.02, 0.9))
         if self.row_colors is not None:  # hues need more ink than one colour does
             alpha = min(0.9, 1.5 * alpha)
@@ -190,13 +201,18 @@ class _LayerPainter:
 
     def _supported_part(self, curves: np.ndarray, support: np.ndarray) -> tuple[Any, Any]:
         """Split each segment in two, so that a lone plausible point or level shows too."""
-        x, curves, support = self.x, curves[..., self.points], support[..., self.points]
+        x = self.x
+        curves = curves[..., self.points]
+        support = support[..., self.points]
         halves = np.arange(2 * len(x) - 1)
-        below, above = halves // 2, (halves + 1) // 2
+        below = halves // 2
+        above = (halves + 1) // 2
         if self.scale.edges is None:
-            heights, neighbour = (curves[..., below] + curves[..., above]) / 2, above
+            heights = (curves[..., below] + curves[..., above]) / 2
+            neighbour = above
         else:
-            heights, neighbour = curves[..., below], np.maximum(halves - 1, 0) // 2
+            heights = curves[..., below]
+            neighbour = np.maximum(halves - 1, 0) // 2
         is_shown = support[..., below] | support[..., neighbour]
         return (x[below] + x[above]) / 2, np.where(is_shown, heights, np.nan)
 
@@ -215,7 +231,8 @@ class _LayerPainter:
         for point in self.apart:
             mark: Look = {"color": line.get_color(), "edgecolors": self.ax.get_facecolor()}
             if self.is_rival:
-                mark, dot = {"color": line.get_color(), "linewidths": 1}, line.get_markersize() ** 2
+                mark = {"color": line.get_color(), "linewidths": 1}
+                dot = line.get_markersize() ** 2
             mark["alpha"] = None if support is None or support[point] else 0.3
             self._mark_apart(point, curve[None], s=dot, marker=self._marker, zorder=4.5, **mark)
         return line
@@ -240,7 +257,8 @@ class _LayerPainter:
         return bars[0]
 
     def _draw_band(self, band: Band, color: Any, edge: float = 0.7) -> None:
-        shade, step = to_rgba(color, 0.2), None if self.scale.edges is None else "post"
+        shade = to_rgba(color, 0.2)
+        step = None if self.scale.edges is None else "post"
         look: Look = {"label": None if self.place else band.label, "zorder": 2}
         if self.is_rival and self.scale.axis.is_categorical:
             x = self.scale.places + self.shift
@@ -276,7 +294,8 @@ class _LayerPainter:
                 bar = self.ax.vlines(at, low, high, ACTUAL["color"], lw=1.2, zorder=3.4)
                 self._follow_apart(bar, np.array([at]))
         for heights, look in series:
-            color, label = look["color"], f"_nolegend_{look['label']}"
+            color = look["color"]
+            label = f"_nolegend_{look['label']}"
             self.ax.plot(
                 x[is_joined],
                 heights[is_joined],
@@ -311,7 +330,8 @@ class _LayerPainter:
         for i, (label, row, curve, own, support) in enumerate(highlights):
             color = self.color if self.is_rival else others[i if is_named else 0]
             color = color if self.row_colors is None else self.row_colors[row]
-            width, name = 1 if self.is_rival else 2.2, label if is_named else None
+            width = 1 if self.is_rival else 2.2
+            name = label if is_named else None
             look = self._bold(color=color, linewidth=width, zorder=4, label=name)
             self._draw_line(curve, look, support)
             self._mark_own(own[None], s=60, color=color, edgecolors=ink(), zorder=5)
@@ -323,7 +343,8 @@ class _LayerPainter:
         self._mark_own(points, s=size, alpha=alpha, color=color, **look)
 
     def _mark_own(self, points: np.ndarray, **look: Any) -> None:
-        (x, y), limits = points.T, self.ax.dataLim.frozen()
+        (x, y) = points.T
+        limits = self.ax.dataLim.frozen()
         self._follow_apart(self.ax.scatter(x + self.shift, y, **look), x)
         if len(points) > FEW_ROWS:  # an outlier among many must not stretch the axis
             self.ax.dataLim.set(limits)
@@ -331,7 +352,8 @@ class _LayerPainter:
             self.state.marked += list(x[~np.isin(x, self.scale.apart_x) & np.isfinite(x)])
 
     def _draw_deviation(self, deviation: np.ndarray) -> None:
-        strip, heights = self.state.strip, deviation[self.points]
+        strip = self.state.strip
+        heights = deviation[self.points]
         assert strip is not None
         color = self.color if self.row_colors is None else ink()
         top = max(self.panel.deviation_limit, strip.get_ylim()[1] if strip.has_data() else 0)

@@ -1,7 +1,6 @@
 """The public display."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +8,8 @@ from matplotlib import dates
 
 from sklearn_ice._analysis.comparison import Comparison
 from sklearn_ice._analysis.view import check_result
-from sklearn_ice._compute import Options, rows
+from sklearn_ice._compute import Dataset, Options, rows
+from sklearn_ice._data import Rows, check_table
 from sklearn_ice._docstrings import inherit_parameters
 from sklearn_ice._effects.explainer import Explainer
 from sklearn_ice._effects.public import individual_conditional_expectation
@@ -19,7 +19,6 @@ from sklearn_ice._plot.figure import draw_figure
 from sklearn_ice._plot.layout import check_axes
 from sklearn_ice._plot.style import Keywords, Style
 from sklearn_ice._result import Centring, ICEResult
-from sklearn_ice._result.selection import kept_rows
 from sklearn_ice._scene import PanelBuilder, contents_of, kinds_for, results_of
 from sklearn_ice._scene.coloring import grouping_of
 
@@ -197,7 +196,28 @@ class ICEDisplay(DisplayAttributes):
         >>> display.plot(derivative=True).axes_[0, 0].get_ylabel()
         'Slope of prediction'
         """
-        style = Style.among(locals())
+        style = Style(
+            n_cols=n_cols,
+            line_kw=line_kw,
+            ice_lines_kw=ice_lines_kw,
+            pd_line_kw=pd_line_kw,
+            contour_kw=contour_kw,
+            bar_kw=bar_kw,
+            heatmap_kw=heatmap_kw,
+            pdp_lim=pdp_lim,
+            centered=centered,
+            anchor=anchor,
+            color_by=color_by,
+            highlight=highlight,
+            derivative=derivative,
+            band=band,
+            threshold=threshold,
+            sort_levels=sort_levels,
+            show_observed=show_observed,
+            show_support=show_support,
+            labels=labels,
+            figsize=figsize,
+        )
         contents = contents_of(results_of(self.result), features)
         kinds = self._kinds(contents) if kind is None else kinds_for(kind, contents.entries)
         names = {name for entry in contents.entries for name in entry}
@@ -310,16 +330,67 @@ class ICEDisplay(DisplayAttributes):
         >>> display.axes_.shape  # features, classes
         (4, 3)
         """
-        options, style = Options.among(locals()), Style.among(locals())
-        explainer = Explainer.of(estimator, X, options, highlight, is_patient=True)
+        options = Options(
+            target=target,
+            response_method=response_method,
+            output_scale=output_scale,
+            times=times,
+            predict_params=predict_params,
+            feature_names=feature_names,
+            target_names=target_names,
+            categorical_features=categorical_features,
+            feature_groups=feature_groups,
+            grid_resolution=grid_resolution,
+            percentiles=percentiles,
+            custom_values=custom_values,
+            grid_method=grid_method,
+            include_missing=include_missing,
+            special_values=special_values,
+            derived=derived,
+            ale=ale,
+            y=y,
+            reference=reference,
+            sample_weight=sample_weight,
+            subsample=subsample,
+            max_samples=max_samples,
+            random_state=random_state,
+            method=method,
+            n_jobs=n_jobs,
+            verbose=verbose,
+        )
+        style = Style(
+            n_cols=n_cols,
+            line_kw=line_kw,
+            ice_lines_kw=ice_lines_kw,
+            pd_line_kw=pd_line_kw,
+            contour_kw=contour_kw,
+            bar_kw=bar_kw,
+            heatmap_kw=heatmap_kw,
+            pdp_lim=pdp_lim,
+            centered=centered,
+            anchor=anchor,
+            color_by=color_by,
+            highlight=highlight,
+            derivative=derivative,
+            band=band,
+            threshold=threshold,
+            sort_levels=sort_levels,
+            show_observed=show_observed,
+            show_support=show_support,
+            labels=labels,
+            figsize=figsize,
+        )
+        table = check_table(X, "X")
+        highlighted = Rows.of(table).chosen("highlight", highlight)
+        explainer = Explainer(estimator, Dataset.of(table, options, highlighted), options)
         data = explainer.data
-        kinds_for(kind, data.entries(features))
+        kinds_for(kind, data.entries(features, data.schema))
         check_axes(ax, None, figsize)
         style.check_against(data.schema, data.rows[data.kept], len(explainer.models))
+        grouping = None
         if style.colors_all_of(data.schema, len(data.table)):
             grouping = grouping_of(color_by, data.schema, data.table, data.rows)
-            explainer = replace(explainer, grouping=grouping)
-        results, undrawn = compute_for_figure(explainer, features)
+        results, undrawn = compute_for_figure(explainer, features, grouping)
         result = explainer.for_user(results)
         display = cls(result, kind=kind, subsample=subsample, random_state=random_state)
         display._undrawn = undrawn
@@ -328,8 +399,10 @@ class ICEDisplay(DisplayAttributes):
 
     def _choose_rows(self, highlight: Any) -> np.ndarray:
         result = self._first
-        always, sample = kept_rows(result, "highlight", highlight), result.sample
-        is_chosen, subsample = result.scope.rows_were_chosen, self.subsample
+        always = result.sample.places_of("highlight", highlight)
+        sample = result.sample
+        is_chosen = result.scope.rows_were_chosen
+        subsample = self.subsample
         if isinstance(subsample, str) and subsample == "auto":
             subsample = None if is_chosen else 1000
         n_rows = (is_chosen and sample.n_evaluated) or len(sample)

@@ -61,7 +61,10 @@ def draw_figure(
 
 class _FigurePainter:
     def __init__(self, builder: PanelBuilder, scene: Scene, style: Style, is_new: bool) -> None:
-        self.builder, self.scene, self.style, self.panels = builder, scene, style, scene.panels
+        self.builder = builder
+        self.scene = scene
+        self.style = style
+        self.panels = scene.panels
         self.has_outputs = scene.n_outputs > 1
         self.n_cols = scene.n_outputs if self.has_outputs else min(style.n_cols, len(self.panels))
         self.explanations = legend.explanations(self.panels)
@@ -75,7 +78,8 @@ class _FigurePainter:
         self.has_side_legend = is_new and is_wanted and not has_color_bar
 
     def draw(self, layout: Layout) -> list[PanelArtists]:
-        artists, is_dense = [], sum(map(_n_vertices, self.panels)) > _MOST_VERTICES
+        artists = []
+        is_dense = sum(map(_n_vertices, self.panels)) > _MOST_VERTICES
         for i, (ax, panel) in enumerate(zip(layout.panels, self.panels)):
             state = AxesState.of(ax, layout.axis_length(ax))
             state.specs.append(axis_spec(panel, self.builder))
@@ -111,7 +115,8 @@ class _FigurePainter:
     def _label(
         self, state: AxesState, panel: CurvePanel, is_leftmost: bool, has_own_scale: bool
     ) -> None:
-        ax, label = state.axes, wrapped(panel.scale.label, 36)
+        ax = state.axes
+        label = wrapped(panel.scale.label, 36)
         if is_leftmost and not ax.get_ylabel():
             as_typed(ax.set_ylabel(wrapped(panel.y_label, 22 if state.strip else 32)))
         if panel.is_ratio:
@@ -130,7 +135,8 @@ class _FigurePainter:
             as_typed(ax.set_xlabel(label))
 
     def _add_legends(self, layout: Layout) -> None:
-        coloring, pairs = self.scene.coloring, list(zip(layout.panels, self.panels))
+        coloring = self.scene.coloring
+        pairs = list(zip(layout.panels, self.panels))
         # The panel that shows the most marks speaks for all, and one along numbers shows dashes.
         lead, _ = min(pairs, key=lambda pair: _rank(pair[1], self.has_side_legend))
         own = legend.labelled_artists(lead)
@@ -150,7 +156,8 @@ class _FigurePainter:
             if self.style.has_rules and isinstance(panel, CurvePanel):
                 self._add_rules(ax, panel, entries)
             elif entries:
-                corner, above_rug = legend.emptiest_corner(ax, panel), (0, rug.HEIGHT, 1, 0.95)
+                corner = legend.emptiest_corner(ax, panel)
+                above_rug = (0, rug.HEIGHT, 1, 0.95)
                 legend.add_legend(ax, entries, title, loc=corner, bbox_to_anchor=above_rug)
         if layout.color_bar is not None:
             legend.add_color_bar(coloring, layout.figure, cax=layout.color_bar)

@@ -31,7 +31,8 @@ def _texts(scene: Scene) -> Iterator[str]:
     for panel in scene.panels:
         yield panel.title
         if isinstance(panel, CurvePanel):
-            coloring, scales = panel.coloring, [panel.scale]
+            coloring = panel.coloring
+            scales = [panel.scale]
             yield from (panel.y_label, coloring.title or "", *(x.label for x in coloring.groups))
             for layer in panel.layers:
                 yield from (layer.model or "", *(one.label for one in layer.highlights))

@@ -11,7 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.layout_engine import ConstrainedLayoutEngine, PlaceHolderLayoutEngine
 from matplotlib.offsetbox import AnchoredOffsetbox, DrawingArea
 
-_PANEL_WIDTH, _PANEL_HEIGHT, _MARGIN = 3.1, 2.4, 0.5  # inches, at a font size of 10
+# In inches, at a font size of 10.
+_PANEL_WIDTH = 3.1
+_PANEL_HEIGHT = 2.4
+_MARGIN = 0.5
 _PANEL_AND_STRIP = [4, 1]  # their heights
 _BAR_WIDTH = 0.06  # of a small panel's
 
@@ -58,7 +61,8 @@ class Layout:
         Constrained layout knows of figure legends; `tight_layout` and `subplots_adjust` do not.
         """
         assert self.bounding_ax is not None
-        figure, whole = self.figure, self.bounding_ax
+        figure = self.figure
+        whole = self.bounding_ax
         spacer = DrawingArea(72 * inches, 1)
         place: Any = {"bbox_to_anchor": (1, 0.5), "bbox_transform": whole.transAxes}
         whole.add_artist(AnchoredOffsetbox("center left", child=spacer, frameon=False, **place))
@@ -131,7 +135,8 @@ def check_axes(ax: Any, n_panels: int | None, figsize: Any = None) -> None:
 @contextmanager
 def laid_out(ax: Any, n_panels: int, n_cols: int, margins: Margins) -> Iterator[Layout]:
     """If drawing fails, no figure stays open, and given axes can be used again."""
-    shape, given = (-(-n_panels // n_cols), n_cols), given_axes(ax)
+    shape = (-(-n_panels // n_cols), n_cols)
+    given = given_axes(ax)
     figure = given[0].figure if given else _new_figure(shape, margins)
     before = {parent: set(parent.get_children()) for parent in (figure, *given)}
     try:
@@ -152,7 +157,8 @@ def laid_out(ax: Any, n_panels: int, n_cols: int, margins: Margins) -> Iterator[
 
 def _grid(figure: Any, ax: Any, shape: tuple[int, int], n_panels: int, margins: Margins) -> Layout:
     # Strips have rows in this same grid, so that they line up whatever labels they carry.
-    heights, (n_rows, n_cols) = _PANEL_AND_STRIP if margins.has_strips else [1], shape
+    heights = _PANEL_AND_STRIP if margins.has_strips else [1]
+    (n_rows, n_cols) = shape
     widths = [1.0] * n_cols
     if margins.has_color_bar:
         widths.append(_BAR_WIDTH / 2 if shape == (1, 1) else _BAR_WIDTH)
@@ -185,9 +191,11 @@ def _new_figure(shape: tuple[int, int], margins: Margins) -> Any:
     if shape != (1, 1):
         width = (shape[1] * _PANEL_WIDTH + _MARGIN) * font_scale()
         height = (shape[0] * _PANEL_HEIGHT + _MARGIN) * font_scale()
-    width, height = width + margins.extra_width, height + margins.extra_height
+    width = width + margins.extra_width
+    height = height + margins.extra_height
     width, height = (width, height) if margins.figsize is None else margins.figsize
-    engine, per_row = _YieldingLayout(), margins.extra_height / shape[0]
+    engine = _YieldingLayout()
+    per_row = margins.extra_height / shape[0]
     figure = _pyplot().figure(figsize=(width, height), layout=engine)
     sides = {"left": min(0.3, 0.9 / width), "right": 1 - min(0.2, 0.6 / width)}
     ends = {"bottom": min(0.4, (0.6 + per_row) / height), "top": 1 - min(0.2, 0.4 / height)}
@@ -204,6 +212,7 @@ def add_strip(ax: Axes) -> Axes:
         upper, lower = (grid[row, cell.colspan.start : cell.colspan.stop] for row in cell.rowspan)
     else:
         halves = cell.subgridspec(2, 1, height_ratios=_PANEL_AND_STRIP, hspace=0.05)
-        upper, lower = halves[0], halves[1]
+        upper = halves[0]
+        lower = halves[1]
     ax.set_subplotspec(upper)
     return ax.figure.add_subplot(lower, sharex=ax)

@@ -30,7 +30,10 @@ class ManyLines:
         properties: dict[str, Any],
     ) -> None:
         """`properties` are those of a Line2D; `colors`, one per curve, overrule its colour."""
-        self._ax, self._x, self._curves, self._colors = ax, x, curves, colors
+        self._ax = ax
+        self._x = x
+        self._curves = curves
+        self._colors = colors
         self._properties = {"zorder": 1.5, **properties}
         self._lines: list[Line2D] | None = None
         self._collection: LineCollection | None = None
@@ -42,9 +45,11 @@ class ManyLines:
             self.lines()
 
     def _collect(self, is_stepped: bool) -> LineCollection:
-        x, curves = self._x, self._curves
+        x = self._x
+        curves = self._curves
         if is_stepped:
-            x, curves = x.repeat(2)[1:], curves.repeat(2, axis=1)[:, :-1]
+            x = x.repeat(2)[1:]
+            curves = curves.repeat(2, axis=1)[:, :-1]
         properties = {
             name: value for name, value in self._properties.items() if name != "drawstyle"
         }

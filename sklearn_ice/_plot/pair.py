@@ -45,8 +45,10 @@ def draw_pair_panel(ax: Axes, panel: PairPanel, style: Style, length: float) -> 
 
 
 def _draw_contours(ax: Axes, panel: PairPanel, style: Style, length: float) -> PanelArtists:
-    x, y = panel.first.x, panel.second.x
-    heights, levels = panel.values[: len(x), : len(y)].T, np.linspace(*panel.limits, num=8)
+    x = panel.first.x
+    y = panel.second.x
+    heights = panel.values[: len(x), : len(y)].T
+    levels = np.linspace(*panel.limits, num=8)
     lines = ax.contour(x, y, heights, levels=levels, linewidths=0.5, colors="k")
     look = {"alpha": 0.75, "levels": levels, "vmin": levels[0], "vmax": levels[-1]}
     filled = ax.contourf(x, y, heights, **overruled(look, style.contour_kw, Collection))
@@ -93,7 +95,8 @@ def _draw_heat_map(ax: Axes, panel: PairPanel, style: Style, length: float) -> P
     if panel.crosses_threshold:
         _mark_threshold(ax.add_collection(LineCollection(_borders(cells > panel.threshold))))
     for axis, scale in ((ax.yaxis, panel.first), (ax.xaxis, panel.second)):
-        labels, last = dict(enumerate(scale.texts)), len(scale.texts) - 1
+        labels = dict(enumerate(scale.texts))
+        last = len(scale.texts) - 1
         if not scale.axis.is_categorical:
             labels = {i: labels[i] for i in np.linspace(0, last, 5).round().astype(int)}
         ticks.set_level_ticks(axis, labels, 0.7 * length)  # type: ignore[arg-type]

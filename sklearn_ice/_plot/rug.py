@@ -36,7 +36,8 @@ def draw_counts(ax: Axes, scale: Scale, length: float) -> list[Any]:
     bars = PolyCollection(corners, facecolor=to_rgba(ink(), 0.25), linewidth=0, **look)
     artists: list[Any] = [ax.add_collection(bars, autolim=False)]
 
-    size, slot = 0.7 * tick_font_size(), length / (np.ptp(scale.places) + 1)
+    size = 0.7 * tick_font_size()
+    slot = length / (np.ptp(scale.places) + 1)
     if slot < 0.9 * size:
         return artists
     spare = slot / (size * CHARACTER_WIDTH) - len(f"{counts.max():,}") - 1  # characters

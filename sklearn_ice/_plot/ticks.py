@@ -47,7 +47,8 @@ def tick_font_size() -> float:
 
 def fit_levels(labels: Sequence[str], length: float) -> LevelLabels:
     """The first way that fits along a horizontal axis: level, wrapped, slanted or upright."""
-    size, slot = tick_font_size(), length / len(labels)
+    size = tick_font_size()
+    slot = length / len(labels)
     texts = shortened(labels, _MAX_LEVEL_LENGTH)
     widest = max(width_of(a + b) / 2 + 1 for a, b in pairwise(["", *texts, ""]))
     widest = max(
@@ -91,7 +92,8 @@ def set_level_ticks(axis: Axis, levels: Mapping[float, str], length: float) -> N
     labels = [levels[place] for place in places]
     texts, rotation, size, stride = fit_levels(labels, length)
     if axis.axis_name == "y":  # type: ignore[attr-defined]
-        texts, rotation = shortened(labels, _MAX_LEVEL_LENGTH), 0
+        texts = shortened(labels, _MAX_LEVEL_LENGTH)
+        rotation = 0
     look: Any = {"ha": "right", "rotation_mode": "anchor"} if rotation == 45 else {}
     axis.set_ticks(places[::stride], texts[::stride], fontsize=size, rotation=rotation, **look)
     for label in axis.get_majorticklabels():
@@ -100,7 +102,8 @@ def set_level_ticks(axis: Axis, levels: Mapping[float, str], length: float) -> N
 
 def set_number_ticks(axis: Axis, scale: Scale, span: tuple[float, float], length: float) -> None:
     """Where matplotlib's own would not do. Those of a scale that the user chose are left alone."""
-    (low, high), kind = span, scale.axis.kind
+    (low, high) = span
+    kind = scale.axis.kind
     if kind == "datetime":
         zone = Column(scale.axis.values).timezone
         axis.axis_date(zone)
@@ -145,9 +148,11 @@ def add_apart_ticks(
         along = scaled(ticks := np.asarray(ticks, float))
         return ticks[(start <= along) & (along <= end - margin * (end - start))]
 
-    ticks, (low, high) = inside(axis.get_majorticklocs()), span
+    ticks = inside(axis.get_majorticklocs())
+    (low, high) = span
     if scale.axis.kind == "datetime":
-        ticks, formatter = np.unique([low, low + 0.55 * (high - low)]), axis.get_major_formatter()
+        ticks = np.unique([low, low + 0.55 * (high - low)])
+        formatter = axis.get_major_formatter()
         if not isinstance(formatter, _AnyDay):
             form = "%Y-%m-%d" if high - low > 2 else "%H:%M"
             formatter = dates.DateFormatter(form, Column(scale.axis.values).timezone)

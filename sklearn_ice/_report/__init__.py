@@ -1,6 +1,7 @@
 """One offline page for a model review.
 
-data (findings, and what is drawn) -> summary, with its payload -> the templates in page/
+`review` computes, and is the only step that asks a model. `disclosure` chooses what of that may be
+told. `summary` lays it out as one plain dict, which the templates in page/ write.
 """
 
 from sklearn_ice._report.report import ICEReport

@@ -9,6 +9,7 @@ _STYLES = ("page", "findings", "plot", "inspector", "explorer")  # later ones ov
 
 
 def render(template: str, summary: dict[str, Any]) -> str:
+    """A template, filled with a page's summary, its styles and its script."""
     import jinja2  # few programs that import the package make a report
 
     environment = jinja2.Environment(

@@ -6,18 +6,22 @@ from typing import Any, Self
 import pandas as pd
 
 from sklearn_ice._analysis.comparison import Comparison, by_model
-from sklearn_ice._audit import Checks, as_table, words
-from sklearn_ice._audit.public import audit_model
+from sklearn_ice._audit.checks import read_checks, read_threshold
 from sklearn_ice._compute import Options
 from sklearn_ice._compute.rows import sample_size
 from sklearn_ice._docstrings import inherit_parameters
 from sklearn_ice._effects.explainer import Explainer
 from sklearn_ice._effects.public import individual_conditional_expectation
 from sklearn_ice._files import Target, writing
-from sklearn_ice._report.data import N_CURVES, ReportData, of_models, of_results
-from sklearn_ice._report.disclosure import Disclosure
+from sklearn_ice._findings import as_table, words
+from sklearn_ice._findings.public import audit_model
+from sklearn_ice._messages import check_switch
+from sklearn_ice._report.disclosure import Page, check_crowd, disclose
+from sklearn_ice._report.provenance import REPORT_DEFAULTS
 from sklearn_ice._report.render import render
-from sklearn_ice._report.summary import REPORT_DEFAULTS, summarize
+from sklearn_ice._report.review import review_models, review_results
+from sklearn_ice._report.room import N_CURVES
+from sklearn_ice._report.summary import summarize
 from sklearn_ice._result import ICEResult
 
 _MAX_SPLITS = 300  # in a panel. Every histogram booster stays below this, as it is usually set up.
@@ -102,18 +106,33 @@ class ICEReport:
                 "ICEReport.from_estimator(model, X)."
             )
         first = next(iter(by_model(result_or_comparison).values()))
-        checks = Checks.read(
-            first.sample.schema, first.sample.reference_table, first.quantity, locals()
+        sample = first.sample
+        threshold = read_threshold(threshold, first.quantity)
+        checks = read_checks(
+            sample.schema,
+            sample.reference_table,
+            monotone=monotone,
+            protected=protected,
+            threshold=threshold,
+            tolerance=tolerance,
+            limits=limits,
+            max_share=max_share,
         )
-        disclosure = Disclosure(include_rows, include_identifiers)
-        disclosure.check_crowd(min(len(first.sample), N_CURVES), first.sample.weights)
-        self._keep(of_results(result_or_comparison, checks, disclosure), title)
+        check_switch("include_rows", include_rows)
+        check_switch("include_identifiers", include_identifiers)
+        if not include_rows:
+            check_crowd(min(len(sample), N_CURVES), sample.weights)
+        review = review_results(
+            result_or_comparison, checks, threshold=threshold, with_flips=include_rows
+        )
+        page = disclose(review, include_rows=include_rows, include_identifiers=include_identifiers)
+        self._keep(page, title)
 
     @classmethod
     @inherit_parameters(__doc__, individual_conditional_expectation, audit_model)
     def from_estimator(
         cls,
-        model_or_models: Any,
+        estimator: Any,
         X: Any,
         features: Any = None,
         *,
@@ -134,7 +153,7 @@ class ICEReport:
 
         Parameters
         ----------
-        model_or_models : object, dict or list
+        estimator : object, dict or list
             A fitted model, or several as :func:`compare_models` takes them.
         features : list of names, positions or pairs of them, default=None
             The features to vary, besides those in `monotone` and `protected`. By default all.
@@ -160,24 +179,44 @@ class ICEReport:
         """
         subsample = options.pop("subsample", N_CURVES)
         given = Options.given(REPORT_DEFAULTS | options, "ICEReport.from_estimator")
-        explainer = Explainer.of(model_or_models, X, given)
-        schema, quantity = explainer.data.schema, explainer.first_outputs.quantity
-        checks = Checks.read(schema, explainer.data.reference, quantity, locals())
-        n_curves = sample_size("subsample", subsample, len(explainer.data.kept))
-        disclosure = Disclosure(include_rows, include_identifiers)
-        disclosure.check_crowd(n_curves, explainer.data.weights)
+        explainer = Explainer.of(estimator, X, given)
+        data = explainer.data
+        threshold = read_threshold(threshold, explainer.first_outputs.quantity)
+        checks = read_checks(
+            data.schema,
+            data.reference,
+            monotone=monotone,
+            protected=protected,
+            threshold=threshold,
+            tolerance=tolerance,
+            limits=limits,
+            max_share=max_share,
+        )
+        n_curves = sample_size("subsample", subsample, len(data.kept))
+        check_switch("include_rows", include_rows)
+        check_switch("include_identifiers", include_identifiers)
+        if not include_rows:
+            check_crowd(n_curves, data.weights)
         has_own_grid = options.keys() & {"grid_method", "grid_resolution", "percentiles"}
-        max_splits = 0 if has_own_grid else _MAX_SPLITS
-        report = cls.__new__(cls)
         with explainer.progress:
-            data = of_models(explainer, features, checks, disclosure, n_curves, max_splits)
-            report._keep(data, title)
+            review = review_models(
+                explainer,
+                features,
+                checks,
+                threshold=threshold,
+                n_curves=n_curves,
+                max_splits=0 if has_own_grid else _MAX_SPLITS,
+                with_flips=include_rows,
+            )
+        page = disclose(review, include_rows=include_rows, include_identifiers=include_identifiers)
+        report = cls.__new__(cls)
+        report._keep(page, title)
         return report
 
-    def _keep(self, data: ReportData, title: str | None) -> None:
-        title = "Model review" if title is None else str(title)
-        self._summary = summarize(data, title)
-        self._findings = as_table(data.findings, data.first.output_names)
+    def _keep(self, page: Page, title: str | None) -> None:
+        """Hold the page as plain text, numbers and a table."""
+        self._summary = summarize(page, "Model review" if title is None else str(title))
+        self._findings = as_table(page.findings, page.output_names)
 
     @property
     def findings(self) -> pd.DataFrame:

@@ -1,13 +1,11 @@
-"""All that a page says and draws, as one plain dict. The templates read nothing else."""
+"""Lay a page out as one plain dict. The templates read nothing else."""
 
 from datetime import date
 from typing import Any
 
-from sklearn_ice._audit import Finding, words
-from sklearn_ice._compute import Options
-from sklearn_ice._report.data import ReportData
-from sklearn_ice._report.disclosure import CROWD
-from sklearn_ice._report.payload import pack, payload_of
+from sklearn_ice._findings import Finding, words
+from sklearn_ice._report.disclosure import Page
+from sklearn_ice._report.payload import pack
 
 _SECTIONS = {
     "monotone": "Monotonicity",
@@ -20,63 +18,47 @@ _SECTIONS = {
 }
 _ASKED = {"monotone": "the direction of {}", "protected": "the influence of {}"}
 _BY_OUTPUT = ("effect", "subgroups")
+_N_UNFOLDED = {"monotone": 8, "protected": 8, "extrapolation": 1}  # and 2 in the other sections
 _REMARKS = {
     "outcomes": "Predictions miss what happened along {}.",
     "subgroups": "Rows respond in very different ways to {}.",
     "extrapolation": "The curves leave the data for {}.",
 }
 _URGENCY = ["failed", "unchecked", "partial", "note", "passed"]
-REPORT_DEFAULTS: dict[str, Any] = {"feature_groups": "auto"}
-# The options whose values say nothing of the data. A page without rows only names the others.
-_PLAIN_OPTIONS = (
-    *("response_method", "output_scale", "times", "grid_resolution", "percentiles", "grid_method"),
-    *("include_missing", "ale", "subsample", "max_samples", "random_state", "method", "n_jobs"),
-)
 
 
-def summarize(data: ReportData, title: str) -> dict[str, Any]:
-    payload, include_rows = payload_of(data), data.disclosure.include_rows
-    columns = payload["rows"]["columns"] if include_rows else []
+def summarize(page: Page, title: str) -> dict[str, Any]:
+    """The variables of the templates."""
+    payload = page.payload
+    columns = payload["rows"]["columns"] if payload["rows"] else []
     return {
         "title": title,
-        "facts": [*_facts(data), date.today().isoformat()],
-        "verdict": _verdict(data),
-        "include_rows": include_rows,
-        "drawn_rows": words.counted(len(data.first.sample), "row"),
-        "sections": _sections(data, payload["findings"]),
+        "facts": [*page.facts, date.today().isoformat()],
+        "verdict": _verdict(page),
+        "include_rows": payload["rows"] is not None,
+        "drawn_rows": words.counted(page.n_drawn, "row"),
+        "sections": _sections(page),
         "models": payload["models"],
         "outputs": [output["name"] for output in payload["outputs"]],
         "colours": {i: column["name"] for i, column in enumerate(columns) if column["classes"]},
         "has_curves": bool(payload["features"]),
         "has_pairs": bool(payload["pairs"]),
-        "has_flips": data.flips.threshold is not None or data.first.decision.kind != "none",
-        "provenance": _provenance(data, include_rows),
+        "has_flips": page.has_flips,
+        "provenance": page.provenance,
         "technical": ("Response", "Engine", "Options", "Versions"),
-        "left_out": data.left_out if include_rows else _left_out_of_anonymous(data, payload),
+        "left_out": page.left_out,
         "packed": pack(payload),
     }
 
 
-def _facts(data: ReportData) -> list[str]:
-    first, noun = data.first, "refit" if data.stats.are_refits else "model"
-    facts = [
-        words.counted(len(data.results), noun) if len(data.results) > 1 else first.call["model"],
-        words.counted(first.sample.n_given, "row"),
-        words.counted(len(first), "feature"),
-    ]
-    if len(first.outputs) > 1:
-        facts.append(words.counted(len(first.outputs), "output"))
-    return facts
-
-
-def _verdict(data: ReportData) -> dict[str, Any]:
+def _verdict(page: Page) -> dict[str, Any]:
     """What the checks came to, and the few other things that deserve a look."""
-    checks = [one for one in data.findings if one.check in _ASKED]
+    checks = [one for one in page.findings if one.check in _ASKED]
     status = min((one.status for one in checks), key=_URGENCY.index, default="note")
-    worst, n_checks = [one for one in checks if one.status == status], len(checks)
+    worst = [one for one in checks if one.status == status]
     which = words.series(dict.fromkeys(_ASKED[x.check].format(x.feature) for x in worst), 5)
-    every = words.all_of(n_checks, "check").capitalize()
-    some = f"{len(worst):,} of {n_checks:,} checks" if len(worst) < n_checks else every
+    every = words.all_of(len(checks), "check").capitalize()
+    some = f"{len(worst):,} of {len(checks):,} checks" if len(worst) < len(checks) else every
     headline = {
         "failed": f"{some} failed: {which}.",
         "unchecked": f"{some} could not be made: {which}.",
@@ -86,91 +68,50 @@ def _verdict(data: ReportData) -> dict[str, Any]:
     }[status]
     remarks = []
     for check, remark in _REMARKS.items():
-        found = (x for x in data.findings if x.check == check and x.status == "note")
-        if names := dict.fromkeys(data.name_of(x.feature) for x in found if x.feature is not None):
+        noted = [x.feature for x in page.findings if x.check == check and x.status == "note"]
+        if names := dict.fromkeys(page.aliases.get(x, str(x)) for x in noted if x is not None):
             remarks.append(remark.format(words.series(names, 4)))
     return {"status": status, "headline": headline, "remarks": remarks}
 
 
-def _sections(data: ReportData, targets: list[Any]) -> list[dict[str, Any]]:
+def _sections(page: Page) -> list[dict[str, Any]]:
     """The findings under each heading, the most urgent first. Some are about one output."""
-    numbered = sorted(enumerate(data.findings), key=lambda one: _URGENCY.index(one[1].status))
+    numbered = sorted(enumerate(page.findings), key=lambda one: _URGENCY.index(one[1].status))
     sections = []
     for check, heading in _SECTIONS.items():
         by_output: dict[int | None, list[dict[str, Any]]] = {}
-        for number, finding in (one for one in numbered if one[1].check == check):
-            follows = check in _BY_OUTPUT and len(data.outputs) > 1 and finding.output is not None
-            place = data.outputs.index(finding.output) if follows else None  # type: ignore[arg-type]
-            entry = _entry(finding, data) | _button(number, targets[number])
-            by_output.setdefault(place, []).append(entry)
-        for output, entries in by_output.items():
-            n_open = 8 if check in _ASKED else 1 if check == "extrapolation" else 2
-            shown = {"open": entries[:n_open], "folded": entries[n_open:]}
-            sections.append({"heading": heading, "output": output} | shown)
+        for number, finding in numbered:
+            if finding.check == check:
+                entries = by_output.setdefault(_output_of(finding, page), [])
+                entries.append(_entry(number, finding, page))
+        n_open = _N_UNFOLDED.get(check, 2)
+        sections += [
+            {"heading": heading, "output": output, "open": one[:n_open], "folded": one[n_open:]}
+            for output, one in by_output.items()
+        ]
     return sections
 
 
-def _entry(finding: Finding, data: ReportData) -> dict[str, Any]:
-    model, detail = None, finding.detail
-    if data.disclosure.include_rows:
-        detail = finding.details(data.disclosure.shows_labels(data.first.sample))
+def _output_of(finding: Finding, page: Page) -> int | None:
+    """Which choice of the page's outputs shows the finding; None if all of them do."""
+    if finding.check not in _BY_OUTPUT or finding.output is None or len(page.outputs) == 1:
+        return None
+    return page.outputs.index(finding.output)
+
+
+def _entry(number: int, finding: Finding, page: Page) -> dict[str, Any]:
+    """One finding, with the button that leads to its panel."""
+    model = None
     if finding.model is not None and finding.check != "disagreement":
-        model = f"Refit {finding.model}" if data.stats.are_refits else str(finding.model)
+        model = f"Refit {finding.model}" if page.payload["areRefits"] else str(finding.model)
+    target = page.payload["findings"][number]
     return {
         "status": finding.status,
         "model": model,
         "headline": finding.headline,
-        "detail": detail,
-        "in_full": finding.in_full if data.disclosure.include_rows else (),
+        "detail": finding.details,
+        "in_full": finding.in_full,
         "covers": finding.covers,
+        "number": number,
+        "shows": target and ("rows" if target["rows"] else "curves"),
     }
-
-
-def _button(number: int, target: dict[str, Any] | None) -> dict[str, Any]:
-    return {"number": number, "shows": target and ("rows" if target["rows"] else "curves")}
-
-
-def _provenance(data: ReportData, include_rows: bool) -> dict[str, str]:
-    def by_model(describe: Any) -> str:
-        texts = {model: describe(result) for model, result in data.results.items()}
-        if len(set(texts.values())) == 1:
-            return texts[data.models[0]]
-        return "; ".join(f"{model}: {text}" for model, text in texts.items())
-
-    def engine(result: Any) -> str:
-        reason = result.fallback_reason if include_rows else None  # which may quote an error
-        return f"{result.method} ({reason})" if reason else result.method
-
-    first, defaults = data.first, Options(**REPORT_DEFAULTS).record()
-    options = [
-        _option(name, value, include_rows)
-        for name, value in first.call["options"].items()
-        if value not in (None, defaults.get(name))
-    ]
-    versions = {k: v for one in data.results.values() for k, v in one.call["versions"].items()}
-    return {
-        "Model": by_model(lambda result: result.call["model"]),
-        "Response": first.response_method,
-        "Rows": f"{first.sample.n_given:,} given, {data.n_rows:,} in the findings, "
-        f"{len(first.sample):,} in the panels",
-        "Engine": by_model(engine),
-        "Options": ", ".join(map(words.shortened, options)) or "the defaults",
-        "Versions": ", ".join(f"{name} {version}" for name, version in versions.items()),
-    }
-
-
-def _option(name: str, value: Any, include_rows: bool) -> str:
-    if not (include_rows or name in _PLAIN_OPTIONS):
-        return name
-    return f"{name}={list(value) if name == 'derived' else value!r}"  # a formula may print its data
-
-
-def _left_out_of_anonymous(data: ReportData, payload: dict[str, Any]) -> list[str]:
-    notes = [
-        "The rows' labels, values and curves, and whatever would tell of them: rules, extreme "
-        f"values, levels with fewer than {CROWD} rows, pairs and accumulated local effects."
-    ]
-    drawn = {feature["name"] for feature in payload["features"]}
-    if hidden := [data.name_of(name) for name in data.features if str(name) not in drawn]:
-        notes += [f"{words.series(hidden)}: too few rows share the values."]
-    return notes + data.left_out

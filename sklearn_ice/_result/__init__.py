@@ -9,6 +9,7 @@ from sklearn_ice._result.curves import Curves, LocalEffects, Surface
 from sklearn_ice._result.decision import Decision
 from sklearn_ice._result.outcomes import Grouping, Outcomes
 from sklearn_ice._result.part import Part, restore
+from sklearn_ice._result.reason import Reason
 from sklearn_ice._result.result import ICEResult
 from sklearn_ice._result.setting import (
     CLASS_SCALES,
@@ -37,6 +38,7 @@ __all__ = [
     "Output",
     "Part",
     "Quantity",
+    "Reason",
     "Sample",
     "Scope",
     "Surface",

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sklearn_ice._data import Column
+from sklearn_ice._data.column import are_numbers
 from sklearn_ice._result.part import Part
 from sklearn_ice._result.slopes import smooth_slopes
 
@@ -55,6 +56,17 @@ class Axis(Part):
         return self.origin in ("levels", "splits")
 
     @property
+    def is_exhaustive(self) -> bool:
+        """Whether the grid leaves out no value between its ends."""
+        is_unbroken = self.kind == "integer" and (np.diff(np.sort(self.positions)) == 1).all()
+        return self.is_whole or bool(is_unbroken)
+
+    @property
+    def has_order(self) -> bool:
+        """Whether a direction means anything. Numbers have an order, whatever their dtype."""
+        return self.is_ordered or are_numbers(self.values[: len(self.positions)])
+
+    @property
     def ascending(self) -> np.ndarray:
         """The points from lowest to highest, since a custom grid may come in any order."""
         return np.argsort(self.positions, kind="stable")
@@ -84,7 +96,8 @@ class Axis(Part):
 
     def slopes(self, curves: np.ndarray) -> np.ndarray:
         """See `Curves.derivative`. `curves` has the points on its last axis."""
-        slopes, regular = np.full(curves.shape, np.nan), curves[..., : len(self.positions)]
+        slopes = np.full(curves.shape, np.nan)
+        regular = curves[..., : len(self.positions)]
         regular = np.where(np.isfinite(regular), regular, np.nan)
         slopes[..., : len(self.positions)] = (
             np.diff(regular, prepend=regular[..., :1])

@@ -50,9 +50,11 @@ def centred(heights: Heights, how: Centring, anchor: Anchor) -> Heights:
     individual, average, own, own_average = heights
     with np.errstate(invalid="ignore"):
         if how == "observed":
-            shift, average_shift = np.asarray(own), np.asarray(own_average)
+            shift = np.asarray(own)
+            average_shift = np.asarray(own_average)
         else:
-            shift, average_shift = anchor.height(individual), anchor.height(average)
+            shift = anchor.height(individual)
+            average_shift = anchor.height(average)
         level = average_shift if how == "average" else np.zeros_like(average_shift)
         return Heights(
             individual - shift[..., None] + level[..., None, None],

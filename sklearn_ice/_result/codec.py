@@ -108,7 +108,8 @@ def _split_frame(frame: Any) -> list[Any]:
 
 
 def _split_sparse(matrix: Any) -> list[Any]:
-    rows, is_array = matrix.tocsr(), isinstance(matrix, sparse.sparray)
+    rows = matrix.tocsr()
+    is_array = isinstance(matrix, sparse.sparray)
     return [matrix.format, is_array, rows.shape, rows.data, rows.indices, rows.indptr]
 
 
@@ -237,7 +238,8 @@ class Encoder:
 
 class Decoder:
     def __init__(self, read_array: Callable[[str], np.ndarray], version: int = FORMAT) -> None:
-        self.read_array, self.version = read_array, version
+        self.read_array = read_array
+        self.version = version
 
     def decode(self, item: Any) -> Any:
         if isinstance(item, list):

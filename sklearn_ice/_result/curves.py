@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from sklearn_ice._means import mean_curve
-from sklearn_ice._result import migrations
 from sklearn_ice._result.axis import Axis
 from sklearn_ice._result.centring import Anchor, Centring, Heights, centred, check_centring
+from sklearn_ice._result.migrations import curves_fields
 from sklearn_ice._result.outcomes import Outcomes
 from sklearn_ice._result.part import Part
 
@@ -165,7 +165,7 @@ class Curves(Part):
             raise ValueError(f"The curves' arrays do not fit each other: {shapes}.")
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__init__(**migrations.curves_fields(state))  # type: ignore[misc]
+        self.__init__(**curves_fields(state))  # type: ignore[misc]
 
     def __repr__(self) -> str:
         n_outputs, n_rows, n_grid = self.individual.shape
@@ -252,7 +252,8 @@ class Curves(Part):
 
 def take(curves: Curves, outputs: Sequence[int], rows: np.ndarray | slice) -> Curves:
     """Some outputs and kept rows. The averages still cover every evaluated row."""
-    chosen, mean_log = list(outputs), curves.mean_log_probability
+    chosen = list(outputs)
+    mean_log = curves.mean_log_probability
     return replace(
         curves,
         individual=curves.individual[:, rows][chosen],

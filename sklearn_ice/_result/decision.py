@@ -22,7 +22,8 @@ class Decision(Part):
 
     @classmethod
     def above(cls, threshold: float, n_outputs: int) -> Self:
-        thresholds, inclusive = (float(threshold),) * n_outputs, (False,) * n_outputs
+        thresholds = (float(threshold),) * n_outputs
+        inclusive = (False,) * n_outputs
         return cls(kind="threshold", thresholds=thresholds, inclusive=inclusive)
 
     def take(self, outputs: Sequence[int]) -> Self:

@@ -1,29 +1,32 @@
 """A result as a table with a line for each point of each curve."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sklearn_ice._data import Column
 from sklearn_ice._data.column import unboxed
-from sklearn_ice._messages import level_texts
+from sklearn_ice._formats import level_texts
 from sklearn_ice._result.axis import Axis
-
-if TYPE_CHECKING:
-    from sklearn_ice._result.result import ICEResult
+from sklearn_ice._result.curves import Curves
 
 
-def long_table(result: "ICEResult", typed: bool) -> pd.DataFrame:
-    names, labels = pd.Index(list(result), tupleize_cols=False), result.sample.index.to_flat_index()
-    axes = [curves.axis for curves in result.values()]
+def long_table(
+    by_feature: Mapping[Hashable, Curves], output_names: list[str], index: pd.Index, typed: bool
+) -> pd.DataFrame:
+    """See `ICEResult.to_frame`. `index` labels the rows."""
+    names = pd.Index(list(by_feature), tupleize_cols=False)
+    labels = index.to_flat_index()
+    axes = [curves.axis for curves in by_feature.values()]
     if typed:
         names = names.map(str)
         labels = labels.map(str) if labels.dtype == object else labels
     grids = pd.concat(map(_typed, axes) if typed else _shared(axes), ignore_index=True)
-    starts, n_outputs = np.cumsum([0, *map(len, axes)]), len(result.outputs)
+    starts = np.cumsum([0, *map(len, axes)])
+    n_outputs = len(output_names)
     n_curves = n_outputs * len(labels)
 
     def spread(values: Any, places: Callable[[int, int], np.ndarray]) -> pd.Series:
@@ -31,11 +34,12 @@ def long_table(result: "ICEResult", typed: bool) -> pd.DataFrame:
         taken = values.take(np.concatenate([places(a, b) for a, b in pairwise(starts)]))
         return pd.Series(unboxed(taken), dtype=taken.dtype, copy=False)
 
-    outputs, rows = np.arange(n_outputs), np.tile(np.arange(len(labels)), n_outputs)
+    outputs = np.arange(n_outputs)
+    rows = np.tile(np.arange(len(labels)), n_outputs)
     columns = {
         "feature": pd.Series(names.repeat(n_curves * np.diff(starts)), copy=False),
         "output": spread(
-            pd.Index(result.output_names), lambda a, b: outputs.repeat(len(labels) * (b - a))
+            pd.Index(output_names), lambda a, b: outputs.repeat(len(labels) * (b - a))
         ),
         "row": spread(labels, lambda a, b: rows.repeat(b - a)),
         **{
@@ -45,7 +49,7 @@ def long_table(result: "ICEResult", typed: bool) -> pd.DataFrame:
             )
             for name, grid in grids.items()
         },
-        "prediction": np.concatenate([curves.individual.ravel() for curves in result.values()]),
+        "prediction": np.concatenate([curves.individual.ravel() for curves in by_feature.values()]),
     }
     return pd.DataFrame(columns, copy=False)
 
@@ -63,9 +67,12 @@ def _typed(axis: Axis) -> pd.DataFrame:
     if axis.is_categorical:
         texts = [str(level) for level in present.values]
         texts = texts if len(set(texts)) == len(texts) else level_texts(present.values)
-        name, values = "level", pd.array(texts, "string")
+        name = "level"
+        values = pd.array(texts, "string")
     elif axis.kind in ("datetime", "duration"):
-        name, values = "time" if axis.kind == "datetime" else "duration", present.plain
+        name = "time" if axis.kind == "datetime" else "duration"
+        values = present.plain
     else:
-        name, values = "value", np.append(axis.positions, axis.specials)
+        name = "value"
+        values = np.append(axis.positions, axis.specials)
     return pd.DataFrame({"value": np.nan, name: pd.Series(values)}, range(len(axis)))

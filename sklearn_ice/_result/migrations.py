@@ -1,4 +1,4 @@
-"""Open what earlier releases stored: format 1 of release 0.2, and the pickles of 0.1."""
+"""Open what earlier releases stored: format 2 of 0.3, format 1 of 0.2, and the pickles of 0.1."""
 
 import re
 from dataclasses import dataclass, replace
@@ -8,6 +8,7 @@ from typing import Any
 from sklearn_ice._result.axis import Axis
 from sklearn_ice._result.decision import Decision
 from sklearn_ice._result.part import MIGRATIONS, Part
+from sklearn_ice._result.reason import Reason
 from sklearn_ice._result.setting import (
     CLASS_SCALES,
     ENGINE_ROUNDING,
@@ -22,6 +23,17 @@ _DECIDES_AS_USUAL = re.compile(
     r"(DecisionTree|ExtraTrees|(Hist)?GradientBoosting|Keras|LGBM|MLP|RandomForest|Ridge|XGB)"
     r"Classifier)$"
 )
+# Format 2 kept a reason as one sentence. These are all that it wrote, by a part of each.
+_CODES_OF_FORMAT_2 = {
+    "the model's response": "response",
+    "nested values": "nested",
+    "all its values are missing": "empty",
+    "constant where it is not missing": "constant_or_missing",
+    "it is constant": "constant",
+    "it is derived": "derived",
+    "numbers stored as text": "numeric_text",
+    "identifier": "identifier",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -49,7 +61,9 @@ def _result_of_format_1(old: dict[str, Any]) -> dict[str, Any]:
 
 def _decision_of_format_1(old: dict[str, Any]) -> Decision:
     """It was not recorded, so the usual rule is trusted only for a model known by its name."""
-    quantity, n_outputs, scope = old["quantity"], len(old["outputs"]), old["scope"]
+    quantity = old["quantity"]
+    n_outputs = len(old["outputs"])
+    scope = old["scope"]
     if quantity.difference_of or quantity.scale not in CLASS_SCALES:
         return Decision()
     if not _DECIDES_AS_USUAL.search(old["call"]["model"] or ""):
@@ -62,9 +76,22 @@ def _decision_of_format_1(old: dict[str, Any]) -> Decision:
     return Decision.above(0.5 if quantity.scale in ("probability", "indicator") else 0, 1)
 
 
+def _result_of_format_2(old: dict[str, Any]) -> dict[str, Any]:
+    left_out = {name: Reason("no_room", text) for name, text in old.get("omitted", {}).items()}
+    left_out |= {name: _reason_of_format_2(text) for name, text in old["skipped"].items()}
+    return _without("skipped", _without("omitted", old)) | {"left_out": left_out}
+
+
+def _reason_of_format_2(sentence: str) -> Reason:
+    code = next((code for part, code in _CODES_OF_FORMAT_2.items() if part in sentence), "other")
+    text, _, cure = sentence.partition("; ")
+    return Reason(code, text, cure)
+
+
 MIGRATIONS[1, "Scope"] = _scope_of_format_1
 MIGRATIONS[1, "ICEResult"] = _result_of_format_1
 MIGRATIONS[1, "Untrimmed"] = partial(_without, "rows")  # which were the result's own
+MIGRATIONS[2, "ICEResult"] = _result_of_format_2
 
 
 def curves_fields(old: dict[str, Any]) -> dict[str, Any]:
@@ -115,4 +142,4 @@ def result_fields(old: dict[str, Any]) -> dict[str, Any]:
         ),
         "call": {"model": None, "versions": {"sklearn_ice": "0.1.0"}, "options": {}},
     } | {name: old[name] for name in ("method", "fallback_reason", "skipped")}
-    return _result_of_format_1(fields)
+    return _result_of_format_2(_result_of_format_1(fields))

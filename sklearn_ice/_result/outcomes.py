@@ -33,7 +33,9 @@ class Outcomes(Part):
     @np.errstate(divide="ignore", invalid="ignore")
     def on_scale(self, scale: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Actual, predicted and the standard error, on the scale of the curves."""
-        actual, predicted, stderr = self.actual, self.predicted, self.stderr
+        actual = self.actual
+        predicted = self.predicted
+        stderr = self.stderr
         if scale == "log":
             return np.log(actual), np.log(predicted), stderr / actual
         if scale == "log-odds":

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 # Raise this when a part or a field is added, renamed or redefined, and add to `migrations.py`.
-FORMAT = 2
+FORMAT = 3
 
 _PARTS: dict[str, type["Part"]] = {}
 # By format and part: a function from its fields to those of the next format.

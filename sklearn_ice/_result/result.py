@@ -1,22 +1,25 @@
 """The result of one call for one model."""
 
 import copy
-from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from sklearn_ice._files import Target
-from sklearn_ice._messages import check_switch, listing, unknown
-from sklearn_ice._result import migrations, selection, storage
-from sklearn_ice._result.curves import Curves, Surface
+from sklearn_ice._messages import check_switch, listing, matching_targets, unknown
+from sklearn_ice._result.curves import Curves, Surface, averaged_anew, take
 from sklearn_ice._result.decision import Decision
 from sklearn_ice._result.long_table import long_table
+from sklearn_ice._result.migrations import Untrimmed, result_fields
 from sklearn_ice._result.outcomes import Grouping
-from sklearn_ice._result.part import Part
+from sklearn_ice._result.part import FrozenDict, Part
+from sklearn_ice._result.reason import Reason
 from sklearn_ice._result.setting import Entry, Output, Quantity, Sample, Scope
+from sklearn_ice._result.storage import load_part, save_part
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -79,12 +82,11 @@ class ICEResult(Part, Mapping[Hashable, Curves]):
     scope: Scope
     method: str
     fallback_reason: str | None
-    skipped: dict[Hashable, str]
-    omitted: dict[Hashable, str] = field(default_factory=dict)
+    left_out: dict[Hashable, Reason]  # the features that are `skipped` or `omitted`
     # The model's class, the versions and the options, as JSON would hold them.
     call: dict[str, Any]
     grouping: Grouping | None = None
-    untrimmed: migrations.Untrimmed | None = None  # only in a result that release 0.2 stored
+    untrimmed: Untrimmed | None = None  # only in a result that release 0.2 stored
 
     # Mapping compares values, which is ambiguous for arrays.
     __eq__ = object.__eq__
@@ -97,10 +99,10 @@ class ICEResult(Part, Mapping[Hashable, Curves]):
             raise ValueError(f"The curves do not fit the result's outputs and rows: {shapes}.")
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__init__(**migrations.result_fields(state))  # type: ignore[misc]
+        self.__init__(**result_fields(state))  # type: ignore[misc]
 
     def _fields(self) -> dict[str, Any]:
-        return super()._fields() | {"sample": self.sample.without_strangers(self.curves)}
+        return super()._fields() | {"sample": self.sample.drop_reference_ids(self.curves)}
 
     def __getitem__(self, feature: Hashable) -> Curves:
         if feature in self.curves:
@@ -148,6 +150,16 @@ class ICEResult(Part, Mapping[Hashable, Curves]):
         return next(iter(self.curves.values())).own
 
     @property
+    def skipped(self) -> dict[Hashable, str]:
+        reasons = self.left_out.items()
+        return FrozenDict({name: str(why) for name, why in reasons if why.code != "no_room"})
+
+    @property
+    def omitted(self) -> dict[Hashable, str]:
+        reasons = self.left_out.items()
+        return FrozenDict({name: str(why) for name, why in reasons if why.code == "no_room"})
+
+    @property
     def provenance(self) -> dict[str, Any]:
         sample = self.sample
         rows = {"given": sample.n_given, "evaluated": sample.n_evaluated, "kept": len(sample)}
@@ -179,7 +191,9 @@ class ICEResult(Part, Mapping[Hashable, Curves]):
         >>> result.select("x0", rows=[1, 2])["x0"].average
         array([[30., 31.]])
         """
-        return selection.select(self, features, target, rows)
+        result = self if features is None else self._with_features(features)
+        result = result if target is None else result._with_target(target)
+        return result if rows is None else result._with_rows(self.sample.selected(rows))
 
     def to_frame(self, *, typed: bool = False) -> pd.DataFrame:
         """Every point of every curve, as a long table.
@@ -209,7 +223,7 @@ class ICEResult(Part, Mapping[Hashable, Curves]):
         3      x0  prediction    1    1.0        21.0
         """
         check_switch("typed", typed)
-        return long_table(self, typed)
+        return long_table(self.curves, self.output_names, self.sample.index, typed)
 
     def save(self, path: Target) -> None:
         """Write one zip file of JSON and NumPy arrays, with no pickle in it.
@@ -222,7 +236,7 @@ class ICEResult(Part, Mapping[Hashable, Curves]):
         path : str, path or open binary file
             A file is replaced whole or not at all, and keeps its permissions.
         """
-        storage.save(self, path)
+        save_part(self, path)
 
     @classmethod
     def load(cls, path: Target) -> Self:
@@ -239,4 +253,91 @@ class ICEResult(Part, Mapping[Hashable, Curves]):
             Its ``rows`` are in the container that was saved, except that polars and pyarrow
             frames come back as pandas frames.
         """
-        return storage.load(cls, path)
+        return load_part(cls, path)
+
+    def name_of(self, feature: Any) -> Hashable:
+        """The key of a feature that is given by name or by position."""
+        schema = self.sample.schema
+        is_key = isinstance(feature, Hashable) and feature in self.curves
+        if not is_key and (feature in schema or isinstance(feature, Integral)):
+            feature = schema[feature].name
+        try:
+            self[feature]
+        except (KeyError, TypeError) as error:
+            raise ValueError(f"No curves in this result. {error.args[0]}") from None
+        return feature
+
+    def outputs_of(self, target: Any) -> list[int]:
+        """The positions of the outputs that `target` names, or of all."""
+        if target is None:
+            return list(range(len(self.outputs)))
+        return matching_targets(target, self.outputs)
+
+    def trimmed(self, outputs: Sequence[int] | None = None, rows: np.ndarray | None = None) -> Self:
+        """Some outputs and kept rows. The averages still cover every evaluated row."""
+        outputs = range(len(self.outputs)) if outputs is None else outputs
+        kept = slice(None) if rows is None else rows
+        return replace(
+            self,
+            curves={name: take(curves, outputs, kept) for name, curves in self.items()},
+            pairs={
+                pair: replace(surface, average=surface.average[list(outputs)])
+                for pair, surface in self.pairs.items()
+            },
+            outputs=tuple(self.outputs[i] for i in outputs),
+            decision=self.decision.take(outputs),
+            sample=self.sample if rows is None else self.sample.take(rows),
+            grouping=self.grouping and replace(self.grouping, codes=self.grouping.codes[kept]),
+            untrimmed=None,
+        )
+
+    def _with_features(self, features: Any) -> Self:
+        schema = self.sample.schema
+        entries = [
+            tuple(map(self.name_of, entry if schema.is_pair(entry) else [entry]))
+            for entry in schema.entries(features)
+        ]
+        if absent := [entry for entry in entries if len(entry) != 1 and entry not in self.pairs]:
+            raise ValueError(
+                f"The pair {listing(absent)} was not computed. Name it in features when you "
+                "compute."
+            )
+        curves = {name: self[name] for entry in entries for name in entry}
+        pairs = {pair: one for pair, one in self.pairs.items() if set(pair) <= set(curves)}
+        entries += [pair for pair in pairs if pair not in entries]
+        return replace(
+            self,
+            curves=curves,
+            pairs=pairs,
+            scope=replace(self.scope, entries=tuple(entries), features_were_named=True),
+            left_out={name: self.left_out[name] for name in self.skipped},
+            untrimmed=None,
+        )
+
+    def _with_target(self, target: Any) -> Self:
+        chosen = self.outputs_of(target)
+        n_all = len(self.outputs) + self.scope.n_unasked_outputs + self.scope.n_omitted_outputs
+        scope = replace(
+            self.scope,
+            outputs_were_named=True,
+            n_omitted_outputs=0,
+            n_unasked_outputs=n_all - len(chosen),
+        )
+        return replace(self.trimmed(chosen), scope=scope)
+
+    def _with_rows(self, rows: np.ndarray) -> Self:
+        if len(rows) == len(self.sample) == self.sample.n_evaluated:
+            return self
+        weights = self.sample.weights
+        if not len(rows) or (weights is not None and not weights[rows].any()):
+            raise ValueError("rows selects no kept row that has any weight. Select at least one.")
+        few = self.trimmed(rows=rows)
+        singles = dict.fromkeys((name,) for entry in self.scope.entries for name in entry)
+        return replace(
+            few,
+            curves={name: averaged_anew(one, few.sample.weights) for name, one in few.items()},
+            pairs={},
+            grouping=None,
+            sample=replace(few.sample, n_evaluated=len(rows)),
+            scope=replace(self.scope, entries=tuple(singles)),
+        )

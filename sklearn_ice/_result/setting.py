@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from sklearn_ice._data import Rows, Table, as_table
+from sklearn_ice._data.rows import is_mask
 from sklearn_ice._features import Schema
+from sklearn_ice._messages import listing
 from sklearn_ice._result.part import Part
 
 Entry = tuple[Hashable, ...]  # one feature's name, or a pair's
@@ -111,9 +113,31 @@ class Sample(Part):
     def kept(self) -> Rows:
         return Rows(self.positions, self.index, self.n_given, self.table.has_index)
 
-    def without_strangers(self, varied: Collection[Hashable]) -> Self:
+    def places_of(self, name: str, positions: Any) -> np.ndarray:
+        """Where some rows of X, which the argument `name` gives, are among the kept rows."""
+        wanted = self.kept.chosen(name, positions)
+        lost = listing(np.setdiff1d(wanted, self.positions))
+        if is_mask(positions) and len(positions) == self.n_given:
+            lost = "that the mask sets" if pd.Series(positions).sum() > len(wanted) else ""
+        if lost:
+            raise ValueError(
+                f"The curves of rows {lost} were not kept. Pass them as highlight to "
+                "from_estimator, or compute with subsample=None."
+            )
+        return np.searchsorted(self.positions, wanted)
+
+    def selected(self, rows: Any) -> np.ndarray:
+        """The places among the kept rows that the `rows` of `ICEResult.select` stand for."""
+        if isinstance(rows, slice):
+            return np.sort(np.arange(len(self))[rows])
+        if is_mask(rows):
+            return np.searchsorted(self.positions, self.kept.chosen("rows", rows))
+        return self.places_of("rows", rows)
+
+    def drop_reference_ids(self, varied: Collection[Hashable]) -> Self:
         """Without the identifiers of rows that were not kept, unless those were `varied`."""
-        rows, reference = self.table.compacted(), self.reference_table.compacted()
+        rows = self.table.compacted()
+        reference = self.reference_table.compacted()
         if not self.index.equals(reference.index_at(np.arange(len(reference)))):
             reference = reference.without_index()
         for feature in self.schema:

@@ -33,7 +33,9 @@ def smooth_slopes(x: np.ndarray, curves: np.ndarray, edges: np.ndarray | None) -
 
     place = np.interp(x, samples[centres], np.arange(len(centres)))
     below = np.minimum(place.astype(int), len(centres) - 2)
-    lower, upper, share = slopes[..., below], slopes[..., below + 1], place - below
+    lower = slopes[..., below]
+    upper = slopes[..., below + 1]
+    share = place - below
     slopes = np.where(
         share == 0, lower, np.where(share == 1, upper, lower + share * (upper - lower))
     )
@@ -44,7 +46,8 @@ def _fitted_slopes(curves: np.ndarray, offsets: np.ndarray, weights: np.ndarray)
     """Weighted least squares in each window, on the points that are not NaN."""
     is_known = ~np.isnan(curves)
     first = np.take_along_axis(curves, is_known.argmax(axis=-1, keepdims=True), axis=-1)
-    heights, moment = np.where(is_known, curves - first, 0), weights * offsets
+    heights = np.where(is_known, curves - first, 0)
+    moment = weights * offsets
     if is_known.all():  # the offsets are centred already
         return heights @ (moment / (moment * offsets).sum(axis=1, keepdims=True)).T
     total, centre, square = (is_known @ term.T for term in (weights, moment, moment * offsets))

@@ -28,7 +28,7 @@ _DAMAGE = (
 Stored = TypeVar("Stored", bound=Part)
 
 
-def save(part: Part, path: Target) -> None:
+def save_part(part: Part, path: Target) -> None:
     if isinstance(path, io.TextIOBase):
         raise TypeError("A result is a zip file. Open the file in binary mode, with 'wb'.")
     encoder = Encoder()
@@ -50,7 +50,7 @@ def save(part: Part, path: Target) -> None:
                 npy.write_array(member, array, version=(1, 0), allow_pickle=False)
 
 
-def load(kind: type[Stored], path: Target) -> Stored:
+def load_part(kind: type[Stored], path: Target) -> Stored:
     name = os.fspath(path) if isinstance(path, str | os.PathLike) else getattr(path, "name", "file")
 
     def refusal(error: Exception) -> ValueError:
@@ -70,7 +70,8 @@ def load(kind: type[Stored], path: Target) -> Stored:
             if any(one.file_size > _MAX_RATIO * (archive.start_dir + 1) for one in members):
                 raise ValueError("it declares more than it can hold")
             document = json.loads(archive.read(_DOCUMENT))
-            version, holds = int(document["format_version"]), document["holds"]
+            version = int(document["format_version"])
+            holds = document["holds"]
         except (*_DAMAGE, OSError) as error:
             raise refusal(error) from None
         check_format(version)

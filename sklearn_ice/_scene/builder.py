@@ -17,7 +17,6 @@ from sklearn_ice._means import mean_curve
 from sklearn_ice._messages import check_threshold
 from sklearn_ice._result import Entry, ICEResult
 from sklearn_ice._result.centring import Anchor, Heights, centred
-from sklearn_ice._result.selection import kept_rows
 from sklearn_ice._scene import statistics, wording
 from sklearn_ice._scene.coloring import Coloring, by_subgroups, by_values
 from sklearn_ice._scene.curve_set import CurveSet, anchor_along, anchor_at
@@ -46,14 +45,17 @@ class PanelBuilder:
     ) -> None:
         self.results = results_of(source)
         self.are_refits = isinstance(source, Comparison) and source.are_refits
-        self.result, self.options = self.results[0], options
-        self.view, self.weights = ResultView(self.result), self.result.sample.weights
+        self.result = self.results[0]
+        self.options = options
+        self.view = ResultView(self.result)
+        self.weights = self.result.sample.weights
         are_rivals = isinstance(source, Comparison) and not self.are_refits
         self.models: list[str | None] = [*map(str, source)] if are_rivals else [None]
         self.drawn = np.arange(len(self.result.sample)) if drawn is None else drawn
-        rows = kept_rows(self.result, "highlight", options.highlight)
+        rows = self.result.sample.places_of("highlight", options.highlight)
         self._highlighted = {row: f"row {self.result.sample.index[row]}" for row in rows}
-        self._labels, self._time_origin = labels or {}, time_origin
+        self._labels = labels or {}
+        self._time_origin = time_origin
         self._anchors = options.anchor_values(self.view.schema)
         self._supports: dict[Hashable, np.ndarray] = {}
         sample = self.result.sample
@@ -73,7 +75,9 @@ class PanelBuilder:
         beside: Scale | None = None,
     ) -> CurvePanel:
         """Several models show their averages, and their curves only if `kind` is "individual"."""
-        options, curves, is_alone = self.options, self.result[name], len(self.results) == 1
+        options = self.options
+        curves = self.result[name]
+        is_alone = len(self.results) == 1
         coloring = self._coloring_of(name, output)
         extras = [
             coloring.groups,
@@ -151,21 +155,26 @@ class PanelBuilder:
         own_x: np.ndarray,
         support: np.ndarray | None,
     ) -> ModelCurves:
-        curves, options, weights = curve_set.individual, self.options, self.weights
+        curves = curve_set.individual
+        options = self.options
+        weights = self.weights
         is_hidden = self._is_one_row and model is None  # the average would only cover the curve
         has_average = kind == "average" or (kind == "both" and not is_hidden)
-        own, band = np.column_stack([own_x, curve_set.own]), None
+        own = np.column_stack([own_x, curve_set.own])
+        band = None
         if ends := options.band_quantiles:
             label = f"{100 * ends[0]:.3g}% to {100 * ends[1]:.3g}% of curves"
             band = Band(label, *statistics.quantile_curves(curves, ends, weights))
-        observed, scale = own[self.drawn], curve_set.scale
+        observed = own[self.drawn]
+        scale = curve_set.scale
         if scale.axis.n_apart and len(observed) > FEW_ROWS:
             x = observed[:, 0]  # a number beyond the grid would pass for a point apart
             x[(x > scale.span[1]) & ~np.isin(x, scale.apart_x)] = np.nan
         is_marked = self._is_one_row and not self._highlighted
         groups = coloring.groups if has_average else []
         averages = [statistics.group_mean(curves, x.members, weights) for x in groups]
-        errors, sample = [], self.result.sample
+        errors = []
+        sample = self.result.sample
         if groups and coloring.is_stored and curve_set.groups is not None:
             averages = list(curve_set.groups[:, :-1])
         elif len(sample) < (sample.n_evaluated or sample.n_given):
@@ -191,7 +200,8 @@ class PanelBuilder:
     @np.errstate(invalid="ignore")
     def pair_panels(self, pair: Entry, output: int) -> list[PairPanel]:
         """One for each rival model. Refits share one, of their mean."""
-        options, scales = self.options, [self._scale(x, output, is_stepped=False) for x in pair]
+        options = self.options
+        scales = [self._scale(x, output, is_stepped=False) for x in pair]
         cells = np.ix_(*(scale.order for scale in scales))
         surfaces = np.array([one.pairs[pair].average[output][cells] for one in self.results])
         surfaces[~np.isfinite(surfaces)] = np.nan
@@ -248,7 +258,8 @@ class PanelBuilder:
         if self.options.sort_levels:
             averages = np.array([one[name].average[output] for one in self.results])
             placing["sort_by"] = mean_curve(averages, None)
-        label, axis = str(self._labels.get(name, name)), self.result[name].axis
+        label = str(self._labels.get(name, name))
+        axis = self.result[name].axis
         return scale_of(label, axis, time_origin=self._time_origin, **placing)
 
     def _anchor(self, name: Hashable, scale: Scale, averages: np.ndarray) -> Anchor:
@@ -275,7 +286,9 @@ class PanelBuilder:
     def sample_note(self) -> str:
         """Which rows the curves and the averages stand for, unless both stand for all."""
         sample = self.result.sample
-        n_drawn, n_given, n_averaged = len(self.drawn), sample.n_given, sample.n_evaluated
+        n_drawn = len(self.drawn)
+        n_given = sample.n_given
+        n_averaged = sample.n_evaluated
         if n_drawn == n_given:
             return ""
         averaged = "all" if n_averaged in (None, n_given) else f"{n_averaged:,}"

@@ -13,7 +13,7 @@ from sklearn_ice._analysis.subgroups import Subgroups
 from sklearn_ice._analysis.view import ResultView
 from sklearn_ice._data import Column, Rows, Table
 from sklearn_ice._features import Feature, Schema
-from sklearn_ice._messages import level_text, level_texts
+from sklearn_ice._formats import level_text, level_texts
 from sklearn_ice._result import CLASS_SCALES, Grouping
 
 # Okabe and Ito's colours without the pale yellow, then two of Paul Tol's.
@@ -76,7 +76,8 @@ def by_values(view: ResultView, color_by: Any) -> Coloring:
     """By a feature, by its key, or by one value for each row."""
     arguments = color_by, view.schema, view.rows, view.result.sample.kept
     feature, column = read_by("color_by", *arguments)
-    title, grouping = None if feature.name is None else str(feature.name), view.result.grouping
+    title = None if feature.name is None else str(feature.name)
+    grouping = view.result.grouping
     is_stored = grouping is not None and grouping.key == _key(feature, color_by)
     if (grouping := grouping if is_stored else grouping_of(*arguments)) is None:
         return _by_scale(Column(column.values, (*column.markers, *feature.domain.specials)), title)

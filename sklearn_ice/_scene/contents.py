@@ -9,7 +9,9 @@ import numpy as np
 from sklearn_ice._analysis.view import CurveView, ResultView
 from sklearn_ice._result import Entry, ICEResult, Scope
 
-_MAX_FEATURES, _MAX_OUTPUTS, _MAX_PANELS = 12, 6, 36
+_MAX_FEATURES = 12
+_MAX_OUTPUTS = 6
+_MAX_PANELS = 36
 
 
 @dataclass(frozen=True)
@@ -21,9 +23,11 @@ class Contents:
 
 def contents_of(results: Sequence[ICEResult], features: Any = None) -> Contents:
     result = results[0]
-    scope, n_omitted = result.scope, len(result.omitted)
+    scope = result.scope
+    n_omitted = len(result.omitted)
     if features is not None:  # `select` would add the pairs among them
-        scope, n_omitted = result.select(features).scope, 0
+        scope = result.select(features).scope
+        n_omitted = 0
         scope = replace(scope, entries=scope.entries[: len(result.sample.schema.entries(features))])
     entries = list(scope.entries)
     n_entries, n_outputs = what_fits(scope, len(result.outputs))
@@ -53,7 +57,8 @@ def what_fits(scope: Scope, n_outputs: int) -> tuple[int, int]:
 
 def strongest_features(results: Sequence[ICEResult], count: int) -> list[Hashable]:
     """The features with the largest effect on individual curves, over all models and outputs."""
-    parents, outputs = list(map(ResultView, results)), range(len(results[0].outputs))
+    parents = list(map(ResultView, results))
+    outputs = range(len(results[0].outputs))
     power = {
         name: np.nansum([CurveView(one, name, i).effect ** 2 for one in parents for i in outputs])
         for name in results[0]

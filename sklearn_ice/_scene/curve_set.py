@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from sklearn_ice._data import Column
+from sklearn_ice._formats import level_text
 from sklearn_ice._means import mean_curve
-from sklearn_ice._messages import level_text, unknown
+from sklearn_ice._messages import unknown
 from sklearn_ice._result import Centring, Curves, Outcomes, Quantity
 from sklearn_ice._result.centring import Anchor, Heights, centred
 from sklearn_ice._scene.scale import Scale
@@ -25,7 +26,8 @@ def anchor_along(scale: Scale, share: float, averages: np.ndarray) -> Anchor:
 
 def anchor_at(scale: Scale, value: Any, like: Column) -> Anchor:
     """The anchor at a value of the feature, written as a user writes one of `like`'s."""
-    values, text = scale.axis.values[scale.order], level_text(value)
+    values = scale.axis.values[scale.order]
+    text = level_text(value)
     if scale.axis.is_categorical or text in scale.texts[len(scale.x) :]:
         text = next((x for x, level in zip(scale.texts, values) if _is_same(level, value)), text)
         if text not in scale.texts:
@@ -73,7 +75,8 @@ class CurveSet:
 
     @classmethod
     def of(cls, curves: Curves, output: int, scale: Scale, quantity: Quantity) -> Self:
-        average, groups = curves.average[output, scale.order], curves.group_averages
+        average = curves.average[output, scale.order]
+        groups = curves.group_averages
         return cls(
             scale,
             curves.individual[output][:, scale.order],
@@ -96,7 +99,8 @@ class CurveSet:
 
     def centered(self, how: Centring, anchor: Anchor) -> Self:
         before = Heights(self.individual, self.average, self.own, self.own_average)
-        after, ale = centred(before, how, anchor), self.ale
+        after = centred(before, how, anchor)
+        ale = self.ale
         if ale is not None:
             # ALE meets the average at the anchor. If it does not reach there, it moves along.
             shift = height_at(anchor.x, *ale.T) - anchor.height(after.average)
@@ -105,7 +109,8 @@ class CurveSet:
             elif np.isnan(shift):
                 shift = anchor.height(self.average) - anchor.height(after.average)
             ale = ale - [0, shift]
-        outcomes, groups = self.outcomes, self.groups
+        outcomes = self.outcomes
+        groups = self.groups
         if outcomes is not None:  # they keep their place beside the average
             moved = (
                 self.own_average
@@ -122,9 +127,11 @@ class CurveSet:
 
     def slopes(self, own_x: np.ndarray) -> Self:
         """As `Curves.derivative`. A row's own slope is that of its curve at `own_x`."""
-        scale, n_points = self.scale, len(self.scale.x)
+        scale = self.scale
+        n_points = len(self.scale.x)
         axis = replace(scale.axis, positions=scale.axis.positions[scale.order[:n_points]])
-        individual, ale = axis.slopes(self.individual), self.ale
+        individual = axis.slopes(self.individual)
+        ale = self.ale
         if ale is not None:
             ale = np.column_stack([scale.x, axis.slopes(_on_points(ale, scale))])
         own = [height_at(x, scale.x, curve[:n_points]) for x, curve in zip(own_x, individual)]
@@ -157,7 +164,8 @@ def _ale_beside(curves: Curves, output: int, scale: Scale, average: np.ndarray) 
     """ALE over the scale's span, raised until it has the average's mean over the data."""
     if curves.ale is None:
         return None
-    positions, values = curves.ale.positions, curves.ale.values[output]
+    positions = curves.ale.positions
+    values = curves.ale.values[output]
     if scale.axis.is_categorical:
         by_level = np.full(len(scale.x), np.nan)
         by_level[positions.astype(int)] = values

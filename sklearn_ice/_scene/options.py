@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from numbers import Real
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -29,10 +29,6 @@ class PlotOptions:
     show_observed: bool = False
     show_support: bool = False
     labels: Mapping[Any, str] | None = None
-
-    @classmethod
-    def among(cls, arguments: Mapping[str, Any]) -> Self:
-        return cls(**{field.name: arguments[field.name] for field in fields(cls)})
 
     def changed(self) -> dict[str, Any]:
         """The options that are not at their defaults."""

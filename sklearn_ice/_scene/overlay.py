@@ -47,7 +47,8 @@ def check_overlay(earlier: AxisSpec, later: AxisSpec) -> None:
 
 
 def _conflict(earlier: AxisSpec, later: AxisSpec) -> str | None:
-    old, new = earlier.scale, later.scale
+    old = earlier.scale
+    new = later.scale
     if old is None or new is None:
         return "the panel of a pair of features would hide, or be hidden by, anything else"
     # An array's column has no name of its own, so it may be a frame's at the same position.

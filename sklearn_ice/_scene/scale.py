@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from sklearn_ice._data import Column
-from sklearn_ice._messages import level_text, level_texts
+from sklearn_ice._formats import level_text, level_texts
 from sklearn_ice._result import Axis
 
 _UNITS_PER_DAY = {"days": 1, "hours": 24, "minutes": 24 * 60, "seconds": 24 * 60 * 60}
@@ -90,7 +90,9 @@ def scale_of(
     """`sort_by` ranks unordered levels. `beside`, already on the axes, sets places and units."""
     if beside is not None and beside.axis.is_categorical != axis.is_categorical:
         beside = None
-    unit, origin, edges = None, time_origin if axis.kind == "datetime" else 0.0, None
+    unit = None
+    origin = time_origin if axis.kind == "datetime" else 0.0
+    edges = None
     if axis.is_categorical:
         places = _level_places(axis, sort_by, has_bars, beside)
         order = np.argsort(x := places[: len(axis.positions)], kind="stable")
@@ -131,7 +133,8 @@ def apart_shares(count: int) -> np.ndarray:
 def _level_places(
     axis: Axis, sort_by: np.ndarray | None, has_bars: bool, beside: Scale | None
 ) -> np.ndarray:
-    levels, places = axis.values, np.arange(len(axis), dtype=float)
+    levels = axis.values
+    places = np.arange(len(axis), dtype=float)
     if beside is not None:
         known = dict(zip(beside.texts, beside.places))
         if len(known) == len(beside.texts) and set(level_texts(levels)) <= set(known):

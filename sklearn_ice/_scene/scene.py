@@ -32,7 +32,8 @@ def scene_of(
 ) -> Scene:
     """`beside` has, for each panel, the scale of what its axes show already."""
     panels: list[Panel] = []
-    outputs, earlier = range(contents.n_outputs), dict(enumerate(beside))
+    outputs = range(contents.n_outputs)
+    earlier = dict(enumerate(beside))
     for entry, kind in zip(contents.entries, kinds):
         if len(entry) == 2:
             by_model = zip(*(builder.pair_panels(entry, output) for output in outputs))
@@ -43,7 +44,8 @@ def scene_of(
             panels.append(builder.curve_panel(entry[0], output, kind, **options))
     limits = _shared_limits(builder, panels, len(outputs) > 1)
     panels = [replace(panel, limits=one) for panel, one in zip(panels, limits)]
-    notes, sample = [contents.note], builder.result.sample
+    notes = [contents.note]
+    sample = builder.result.sample
     if any(x.curves is not None for one in panels for x in getattr(one, "layers", ())):
         notes.append(builder.sample_note)
     elif (sample.n_evaluated or sample.n_given) < sample.n_given:
@@ -55,7 +57,8 @@ def _shared_limits(
     builder: PanelBuilder, panels: Sequence[Panel], has_outputs: bool
 ) -> list[Limits]:
     """Panels share their limits wherever they share their units."""
-    options, is_pair = builder.options, [isinstance(panel, PairPanel) for panel in panels]
+    options = builder.options
+    is_pair = [isinstance(panel, PairPanel) for panel in panels]
     if given := options.pdp_lim:
         shared = union(given.values())
         return [given.get(2, shared) if pair else shared for pair in is_pair]

@@ -61,7 +61,8 @@ def _is_near(scale: Scale, column: Column) -> np.ndarray:
     is_nearest = scale.nearest(column)[:, None] == np.arange(len(scale.order))
     if scale.axis.is_categorical:
         return is_nearest
-    (low, high), x = scale.span, scale.locate(column)[:, None]
+    (low, high) = scale.span
+    x = scale.locate(column)[:, None]
     is_apart = is_nearest[:, len(scale.x) :].any(axis=1, keepdims=True)
     is_inside = ((low <= x) & (x <= high)) | is_apart
     is_close = abs(x - scale.x) <= _NEAR * (high - low)

@@ -11,7 +11,9 @@ def is_ratio(result: ICEResult, options: PlotOptions) -> bool:
 
 def y_label(result: ICEResult, output: int | None, options: PlotOptions, is_average: bool) -> str:
     """Say what the curves are. `output` is None where titles name the outputs."""
-    scale, models, centring = result.quantity.scale, result.quantity.difference_of, options.centring
+    scale = result.quantity.scale
+    models = result.quantity.difference_of
+    centring = options.centring
     is_level = not (options.derivative or models) and centring in (False, "average")
     if is_average and is_level and scale != "log":
         quantity = result.quantity
@@ -21,7 +23,8 @@ def y_label(result: ICEResult, output: int | None, options: PlotOptions, is_aver
         return "Partial dependence" + (f"\n({remark})" if remark else "")  # as in scikit-learn
     as_percent = is_ratio(result, options)
     name = None if output is None else result.output_names[output]
-    noun, remarks = result.quantity.noun(name, "prediction" if as_percent else None), []
+    noun = result.quantity.noun(name, "prediction" if as_percent else None)
+    remarks = []
     if models:
         noun = f"{'ratio of' if as_percent else 'difference in'} {noun}"
         remarks.append(f"{models[0]} {'over' if as_percent else 'minus'} {models[1]}")

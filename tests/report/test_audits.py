@@ -12,7 +12,8 @@ from sklearn.linear_model import LogisticRegression
 
 from sklearn_ice import ICEDisplay, ICEReport, compare_models, find_flips, find_reversals
 from sklearn_ice import individual_conditional_expectation as ice
-from sklearn_ice._audit import scanning, stats
+from sklearn_ice._audit import of_model
+from sklearn_ice._effects import explainer
 from tests.report.reading import finding, payload
 
 
@@ -45,8 +46,8 @@ def test_counts_are_those_of_all_rows_at_every_value(loans, options):
 def test_working_in_pieces_changes_nothing(loans, monkeypatch):
     options = {"monotone": {"income": 1}, "protected": "home", "subsample": 50}
     whole = ICEReport.from_estimator(*loans, **options)
-    monkeypatch.setattr(scanning, "_CELLS_AT_ONCE", 4_000)
-    monkeypatch.setattr(stats, "_CELLS_AT_ONCE", 15_000)
+    monkeypatch.setattr(of_model, "_CELLS_AT_ONCE", 4_000)
+    monkeypatch.setattr(explainer, "_CELLS_AT_ONCE", 15_000)
     pieces = ICEReport.from_estimator(*loans, **options)
     pd.testing.assert_frame_equal(pieces.findings, whole.findings)
     assert payload(pieces)["findings"] == payload(whole)["findings"]
@@ -63,7 +64,7 @@ def test_the_caps_hold_for_all_batches_together(monkeypatch):
     series = (one["series"][0][0] for one in payload(whole)["features"])
     assert sum(one["subgroups"] is not None for one in series) == 12
     assert whole.findings["message"].str.contains("misleads").sum() == 3
-    monkeypatch.setattr(stats, "_CELLS_AT_ONCE", 8_000)
+    monkeypatch.setattr(explainer, "_CELLS_AT_ONCE", 8_000)
     assert ICEReport.from_estimator(model, X, grid_resolution=8).html() == whole.html()
 
 

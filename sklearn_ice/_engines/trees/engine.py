@@ -1,7 +1,7 @@
 """Run the tree kernels over blocks of rows, on threads."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from sklearn_ice._data import Table
 from sklearn_ice._engines import links
 from sklearn_ice._engines.base import (
+    Allowance,
     Blocks,
     Engine,
     Entry,
@@ -27,7 +28,7 @@ from sklearn_ice._engines.trees.sweeps import TreeSweeps, run_starts
 
 # Gives the sums (outputs, rows, points) of a block of rows; and how many rows it likes at once.
 _Summer = tuple[Callable[[slice], np.ndarray], int]
-_PATIENCE = 3  # times the work of a small job
+_WITHOUT_KERNELS = Allowance("trees.kernels")
 _ROW_SWEEP_COST = 4  # in NumPy, where the cells of a row sweep share far less than a sweep's
 
 
@@ -48,7 +49,7 @@ class Trees(Engine):
 
     def curves(self, rows: Table) -> np.ndarray:
         values, n_points = self._encode(rows), len(self.is_run_start)
-        if self._is_quick_by_leaf():
+        if self._is_quick_by_leaf:
             summer = self._by_leaf(values)
         elif (kernels := self._kernels(1)) is None:
             grid, owners, starts = self.sweeps
@@ -132,11 +133,15 @@ class Trees(Engine):
         except UnsupportedModel:
             return None
 
+    @cached_property
     def _is_quick_by_leaf(self) -> bool:
-        job, ensemble = self.job, self.ensemble
-        per_cell = by_leaf.cost(ensemble.nodes, job.n_rows) / (job.n_rows * len(self.is_run_start))
-        is_small = job.is_small(per_cell / _PATIENCE if job.is_patient else ensemble.n_trees)
-        return is_small and per_cell < ensemble.n_trees and len(ensemble.columns) > 0
+        job = self.job
+        ensemble = self.ensemble
+        work = by_leaf.cost(ensemble.nodes, job.n_rows)
+        per_cell = work / (job.n_rows * len(self.is_run_start))
+        if per_cell >= ensemble.n_trees or not len(ensemble.columns):
+            return False
+        return job.is_small(ensemble.n_trees) or _WITHOUT_KERNELS.covers(work)
 
     def _by_leaf(self, values: np.ndarray) -> _Summer:
         ensemble = self.ensemble

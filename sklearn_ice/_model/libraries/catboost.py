@@ -22,7 +22,8 @@ class CatBoost(Adapter):
         return is_instance(model, "catboost", "CatBoost")
 
     def responses(self) -> Responses:
-        model, found = self.model, super().responses()
+        model = self.model
+        found = super().responses()
         if exact_type(model) == "catboost.CatBoost" and len(model.classes_):
             probability = partial(model.predict, prediction_type="Probability")
             found = {"predict_proba": probability, "decision_function": model.predict} | found

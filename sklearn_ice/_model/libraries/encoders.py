@@ -14,7 +14,8 @@ class Encoders(Adapter):
         return is_known and not hasattr(model, "predict")
 
     def levels_by_name(self) -> Mapping[Any, Sequence[Any]]:
-        step, library = self.model, library_of(type(self.model))
+        step = self.model
+        library = library_of(type(self.model))
         if library == "feature_engine":
             return {name: list(known) for name, known in getattr(step, "encoder_dict_", {}).items()}
         if library == "skrub":

@@ -59,7 +59,8 @@ class Keras(Adapter):
         }
 
     def check_table(self, table: Table) -> None:
-        inputs, names = declared_inputs(self.model), input_names(self.model)
+        inputs = declared_inputs(self.model)
+        names = input_names(self.model)
         shapes = [tuple(tensor.shape[1:]) for tensor in inputs]
         if names and all(set(shape) <= {1, None} for shape in shapes):
             if absent := [name for name in names if name not in (table.labels or [])]:
@@ -75,7 +76,8 @@ class Keras(Adapter):
         super().check_table(table)
 
     def _cure(self, shapes: Sequence[Sequence[int | None]]) -> str:
-        pieces, structure = slices_of_table(shapes), input_structure(self.model)
+        pieces = slices_of_table(shapes)
+        structure = input_structure(self.model)
         if isinstance(structure, dict):
             batch = "{" + ", ".join(f"{key!r}: {x}" for key, x in zip(structure, pieces)) + "}"
         else:
@@ -112,7 +114,8 @@ def declared_inputs(network: Any) -> list[Any]:
 
 def input_names(network: Any) -> list[str]:
     """The columns that a Keras network reads one by one; none if it reads one matrix."""
-    inputs, structure = declared_inputs(network), input_structure(network)
+    inputs = declared_inputs(network)
+    structure = input_structure(network)
     if isinstance(structure, dict):
         is_matrix = len(inputs) == 1 and tuple(inputs[0].shape[1:]) not in ((), (1,))
         return [] if is_matrix else list(structure)

@@ -22,7 +22,8 @@ def overrides(network: Any, *methods: str) -> bool:
 def meaning_of(network: Any) -> Meaning | None:
     if overrides(network, "predict", "predict_step"):  # which may do anything to the output
         return None
-    head, (loss, from_logits) = head_of(network), _loss(network)
+    head = head_of(network)
+    (loss, from_logits) = _loss(network)
     if _REGRESSION_LOSS.fullmatch(loss):
         return "value"
     if head in ("sigmoid", "softmax"):

@@ -48,7 +48,8 @@ class LightGBM(Adapter):
         return lightgbm_objective(self.first_round)
 
     def responses(self) -> Responses:
-        model, found = self.model, super().responses()
+        model = self.model
+        found = super().responses()
         score = partial(model.predict, raw_score=True)
         if self.is_native and self.objective[0] in _CLASSIFIERS:
             found = {"predict_proba": model.predict, "decision_function": score} | found

@@ -34,7 +34,8 @@ def function_to_pass(*lines: str) -> str:
 
 def slices_of_table(shapes: Sequence[Sequence[int | None]]) -> list[str]:
     """Code that cuts inputs of these shapes, without their batch axes, from the columns of X."""
-    pieces, start = [], 0
+    pieces = []
+    start = 0
     for shape in shapes:
         if None in shape:
             sizes = ", ".join(str(size or -1) for size in shape)

@@ -13,7 +13,8 @@ from sklearn_ice._messages import listing
 from sklearn_ice._model.adapter import Adapter, Meaning, Responses
 from sklearn_ice._model.identity import is_instance
 
-_BASE, _DISCRETE = "statsmodels.base.model", "statsmodels.discrete.discrete_model"
+_BASE = "statsmodels.base.model"
+_DISCRETE = "statsmodels.discrete.discrete_model"
 
 
 class Statsmodels(Adapter):
@@ -81,7 +82,8 @@ class Statsmodels(Adapter):
         spec = self.specification
         if self.formula is not None:
             return
-        constant, names = getattr(spec.data, "const_idx", None), self.columns()
+        constant = getattr(spec.data, "const_idx", None)
+        names = self.columns()
         if constant is not None and table.shape[1] + 1 == self.n_columns():
             name = "const" if names is None else names[int(constant)]
             if name not in (table.labels or ()):

@@ -34,7 +34,8 @@ class ScikitSurvival(Adapter):
         return hasattr(self.model, "n_features_in_")
 
     def _survival(self, X: Any, times: Sequence[float], **params: Any) -> np.ndarray:
-        steps, baseline = steps_at(self.model, times), baseline_survival(self.model)
+        steps = steps_at(self.model, times)
+        baseline = baseline_survival(self.model)
         if baseline is None or params:
             return self.model.predict_survival_function(X, return_array=True, **params)[:, steps]
         return baseline[steps] ** np.exp(self.model.predict(X))[:, None]

@@ -164,7 +164,8 @@ def _watch(module: Any, *args: Any, **kwargs: Any) -> Meaning | None:
         return made.get(id(tensor), (None, None))[1]
 
     def record(_: Any, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        result, name = function(*args, **kwargs or {}), getattr(function, "__name__", "")
+        result = function(*args, **kwargs or {})
+        name = getattr(function, "__name__", "")
         is_kept = name in _KEEPS_VALUES and args
         made[id(result)] = result, meaning(args[0]) if is_kept else _HEADS.get(name.rstrip("_"))
         return result

@@ -46,7 +46,8 @@ class XGBoost(Adapter):
             if exact_type(self.model) == "xgboost.XGBClassifier":
                 found["decision_function"] = partial(self.model.predict, output_margin=True)
             return found
-        predict, score = partial(_predict, self.model), partial(_margin, self.model)
+        predict = partial(_predict, self.model)
+        score = partial(_margin, self.model)
         probability = {
             "binary:logistic": predict,
             "multi:softprob": predict,
@@ -103,7 +104,8 @@ class XGBoost(Adapter):
             return []
         first = json.loads(self.booster[:1].save_raw("json"))["learner"]["gradient_booster"]
         root = first["model"]["trees"][0]
-        step, weight = abs(root["base_weights"][0]), root["sum_hessian"][0]
+        step = abs(root["base_weights"][0])
+        weight = root["sum_hessian"][0]
         return ["base_margin"] if step > max(0.05, 5 / np.sqrt(1 + weight)) else []
 
 

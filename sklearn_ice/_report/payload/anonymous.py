@@ -4,15 +4,13 @@ A curve tells where its row's values lie, and a grid may consist of such values.
 have percentile bands in place of curves, on round numbers, and only levels that many rows share.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 import numpy as np
 
-from sklearn_ice._audit.stats import Key
+from sklearn_ice._analysis.survey import Key
 from sklearn_ice._data import Column
-from sklearn_ice._report.data import ReportData
-from sklearn_ice._report.disclosure import CROWD
 from sklearn_ice._report.payload.features import statistics_of
 from sklearn_ice._report.payload.scales import (
     describe_levels,
@@ -22,50 +20,61 @@ from sklearn_ice._report.payload.scales import (
     scale_for,
     trimmed_span,
 )
+from sklearn_ice._report.review import Review
 from sklearn_ice._result.centring import Anchor, Heights, centred
 from sklearn_ice._scene import Scale
 from sklearn_ice._scene.curve_set import CurveSet
 from sklearn_ice._scene.statistics import quantile_curves
 
+CROWD = 10  # rows among which one can hide
 _BANDS = [(0.1, 0.9), (0.25, 0.75)]
-_N_POINTS, _N_BINS = 81, 16
+_N_POINTS = 81
+_N_BINS = 16
 
 # A scale for the page, and what takes curves onto it.
 Blurred = tuple[dict[str, Any], Callable[[np.ndarray], np.ndarray]]
 
 
-def anonymous_features(data: ReportData) -> dict[Hashable, dict[str, Any]]:
+def anonymous_features(
+    review: Review, aliases: Mapping[Hashable, str]
+) -> dict[Hashable, dict[str, Any]]:
+    """A panel for each drawn feature that has no alias, and whose values enough rows share."""
     features = {}
-    for name in data.features:
-        reference = reference_of(data, name)
-        scales = [scale_for(data, name, output) for output in data.outputs]
+    for name in review.features:
+        reference = reference_of(review, name)
+        scales = [scale_for(review, name, output) for output in review.outputs]
         blur = _common_levels if scales[0].axis.is_categorical else _round_numbers
         blurred = list(filter(None, (blur(scale, reference) for scale in scales)))
-        if blurred and name not in data.aliases:
+        if blurred and name not in aliases:
             features[name] = {
                 "name": str(name),
                 "scales": [described for described, _ in blurred],
                 "series": [
                     [
-                        _series(data, Key(model, name, output), scale, resample)
-                        for output, scale, (_, resample) in zip(data.outputs, scales, blurred)
+                        statistics_of(review, Key(model, name, output), aliases)
+                        | _bands(review, Key(model, name, output), scale, resample)
+                        for output, scale, (_, resample) in zip(review.outputs, scales, blurred)
                     ]
-                    for model in data.models
+                    for model in review.models
                 ],
             }
     return features
 
 
 def _common_levels(scale: Scale, reference: Column) -> Blurred | None:
+    """The levels that a crowd of rows have; None if there are none."""
     counts = np.bincount(scale.nearest(reference) + 1, minlength=len(scale.order) + 1)[1:]
-    if not len(common := np.flatnonzero(counts >= CROWD)):
+    common = np.flatnonzero(counts >= CROWD)
+    if not len(common):
         return None
     levels = [scale.texts[point] for point in common]
     return describe_levels(scale.label, levels, counts[common]), lambda curves: curves[:, common]
 
 
 def _round_numbers(scale: Scale, reference: Column) -> Blurred | None:
-    if len(places := np.sort(known_places(scale, reference))) < 2 * CROWD:
+    """Even steps between round numbers, short of the extreme rows; None if too few lie there."""
+    places = np.sort(known_places(scale, reference))
+    if len(places) < 2 * CROWD:
         return None
     low, high = np.clip(places[[CROWD - 1, -CROWD]], *trimmed_span(scale, reference))
     if not low < high:
@@ -85,16 +94,16 @@ def _round_numbers(scale: Scale, reference: Column) -> Blurred | None:
     return described, resample
 
 
-def _series(data: ReportData, key: Key, scale: Scale, resample: Callable) -> dict[str, Any]:
-    result = data.results[key.model]
-    curve_set, weights = (
-        CurveSet.of(result[key.feature], key.output, scale, result.quantity),
-        result.sample.weights,
-    )
-    curves, average = resample(curve_set.individual), resample(curve_set.average[None])[0]
+def _bands(review: Review, key: Key, scale: Scale, resample: Callable) -> dict[str, Any]:
+    """One model's average for one output, between percentiles of its curves."""
+    result = review.results[key.model]
+    curve_set = CurveSet.of(result[key.feature], key.output, scale, result.quantity)
+    weights = result.sample.weights
+    curves = resample(curve_set.individual)
+    average = resample(curve_set.average[None])[0]
     heights = Heights(curves, average, curve_set.own, curve_set.own_average)
     centrings = {"none": curves, "start": centred(heights, True, Anchor([0], [1.0])).individual}
-    return statistics_of(data, key) | {
+    return {
         "average": average,
         "bands": {
             how: [list(quantile_curves(values, ends, weights)) for ends in _BANDS]

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 _GAP = -(2**15)
-_STEPS, _MAX_STEPS = 1_000, 32_000
+_STEPS = 1_000
+_MAX_STEPS = 32_000
 
 
 def pack(data: Any) -> str:
@@ -24,9 +25,8 @@ def pack(data: Any) -> str:
 
     text = json.dumps(data, default=set_aside, separators=(",", ":"), allow_nan=False).encode()
     text += b" " * (-len(text) % 8)  # typed arrays must be aligned
-    return base64.b64encode(
-        zlib.compress(struct.pack("<Q", len(text)) + text + buffers, 4)
-    ).decode()
+    stream = struct.pack("<Q", len(text)) + text + buffers
+    return base64.b64encode(zlib.compress(stream, level=4)).decode()
 
 
 def quantised(curves: np.ndarray, in_view: np.ndarray) -> dict[str, Any]:

@@ -1,53 +1,55 @@
 """The drawn rows: their labels, values and predictions."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from sklearn_ice._audit import words
 from sklearn_ice._data import Column
 from sklearn_ice._features import Feature
-from sklearn_ice._report.data import ReportData
+from sklearn_ice._formats import exact_text
+from sklearn_ice._report.classes import classes_of
+from sklearn_ice._report.review import Review
+from sklearn_ice._result import Sample
 
-_MOST_LABELS = 50_000  # of rows that are not drawn, unless they are a range
+_MOST_RANGES = 50_000  # of the labels of all rows
 
 
-def rows_of(data: ReportData) -> dict[str, Any]:
-    sample = data.first.sample
-    has_labels = data.disclosure.shows_labels(sample)
-    predictions = [data.results[model].prediction[data.outputs] for model in data.models]
+def rows_of(review: Review, columns: Sequence[Feature], with_labels: bool) -> dict[str, Any]:
+    """The drawn rows with these `columns`. Without labels they go by position."""
+    sample = review.first.sample
     return {
-        "labels": data.disclosure.labels(sample),
-        "labelsAreText": has_labels and sample.index.dtype.kind not in "iufM",
-        "goByPosition": not has_labels,
+        "labels": list(map(exact_text, sample.index if with_labels else sample.positions)),
+        "labelsAreText": with_labels and sample.index.dtype.kind not in "iufM",
+        "goByPosition": not with_labels,
         "nGiven": sample.n_given,
-        "labelRanges": _label_ranges(data),
+        "labelRanges": _label_ranges(review.sample) if with_labels else [[0, sample.n_given - 1]],
         "weights": None if sample.weights is None else sample.weights.astype(float),
-        "predictions": [list(one) for one in predictions],
-        "columns": [_column(data, one) for one in data.columns],
+        "predictions": [list(review.results[x].prediction[review.outputs]) for x in review.models],
+        "columns": [_column(review, one) for one in columns],
     }
 
 
-def _label_ranges(data: ReportData) -> list[list[int]] | None:
+def texts_of(column: Column) -> list[str | None]:
+    """Each value in full, or None where it is missing."""
+    return [None if gap else exact_text(x) for x, gap in zip(column.to_numpy(), column.missing)]
+
+
+def _label_ranges(everyone: Sample) -> list[list[int]] | None:
     """The first and last of each run of all rows' labels, if those are mere numbers."""
-    everyone = data.classes.view.result.sample
-    if not data.disclosure.shows_labels(everyone):
-        return [[0, everyone.n_given - 1]]
     index = everyone.index
     if len(everyone) < everyone.n_given or index.dtype.kind not in "iu" or index.hasnans:
         return None
     labels = np.unique(index.to_numpy())
-    lasts = np.append(np.diff(labels) != 1, True)
-    ranges = np.column_stack([labels[np.roll(lasts, 1)], labels[lasts]])
-    return ranges.tolist() if len(ranges) <= _MOST_LABELS else None
+    is_last = np.append(np.diff(labels) != 1, True)
+    ranges = np.column_stack([labels[np.roll(is_last, 1)], labels[is_last]])
+    return ranges.tolist() if len(ranges) <= _MOST_RANGES else None
 
 
-def texts_of(column: Column) -> list[str | None]:
-    return [None if gap else words.label(x) for x, gap in zip(column.to_numpy(), column.missing)]
-
-
-def _column(data: ReportData, feature: Feature) -> dict[str, Any]:
-    column, classes = feature.read(data.first.sample.table), data.classes.of(feature)
+def _column(review: Review, feature: Feature) -> dict[str, Any]:
+    """One column's values in the drawn rows, and the classes by which it colours them."""
+    column = feature.read(review.first.sample.table)
+    classes = classes_of(review.sample, feature)
     return {
         "name": str(feature.name),
         "isNumber": column.kind in ("float", "integer"),
@@ -56,7 +58,7 @@ def _column(data: ReportData, feature: Feature) -> dict[str, Any]:
         "classes": classes
         and {
             "labels": classes.labels,
-            "codes": classes.codes[data.stats.drawn],
+            "codes": classes.codes[review.survey.drawn],
             "isOrdered": classes.is_ordered,
             "hasMissing": classes.has_missing,
         },

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_ice._audit import words
 from sklearn_ice._data import Column
+from sklearn_ice._findings import words
 from sklearn_ice._means import mean_curve
-from sklearn_ice._report.data import ReportData
+from sklearn_ice._report.review import Review
 from sklearn_ice._scene import Scale
 from sklearn_ice._scene.scale import scale_of
 
@@ -19,20 +19,24 @@ _LEDGE = 0.15  # half the flat stretch that stands for a level
 _N_BINS = 40
 
 
-def scale_for(data: ReportData, name: Hashable, output: int) -> Scale:
-    averages = np.array([one[name].average[output] for one in data.results.values()])
-    is_checked = any(x.check == "monotone" and x.feature == name for x in data.findings)
+def scale_for(review: Review, name: Hashable, output: int) -> Scale:
+    """A feature's axis, with levels that have no order sorted by their average."""
+    averages = np.array([one[name].average[output] for one in review.results.values()])
+    is_checked = any(
+        one.check.kind == "monotone" and one.check.feature.name == name for one in review.answers
+    )
     sort_by = None if is_checked else mean_curve(averages, None)  # or a fall would look like a rise
-    return scale_of(str(name), data.first[name].axis, sort_by=sort_by)
+    return scale_of(str(name), review.first[name].axis, sort_by=sort_by)
 
 
-def reference_of(data: ReportData, name: Hashable) -> Column:
-    sample = data.first.sample
+def reference_of(review: Review, name: Hashable) -> Column:
+    """A feature's values in the reference data."""
+    sample = review.first.sample
     return sample.schema.named(name).read(sample.reference_table)
 
 
 def trimmed_span(scale: Scale, reference: Column) -> Span:
-    """Without the long tails, which only these two kinds of grid run into."""
+    """The span without the long tails, which only grids of splits or distinct values run into."""
     low, high = scale.span
     if scale.axis.origin in ("splits", "distinct"):
         places = known_places(scale, reference)
@@ -44,23 +48,31 @@ def trimmed_span(scale: Scale, reference: Column) -> Span:
 
 
 def describe_scale(scale: Scale, reference: Column) -> dict[str, Any]:
+    """The axis as the script reads it."""
     if scale.axis.is_categorical:
         return describe_levels(scale.label, scale.texts, scale.counts)
-    x, points = scale.x, np.arange(len(scale.x))
+    x = scale.x
+    points = np.arange(len(scale.x))
     if scale.edges is not None:
-        x, points = scale.edges.repeat(2)[1:-1], points.repeat(2)
+        x = scale.edges.repeat(2)[1:-1]
+        points = points.repeat(2)
     spans = dict.fromkeys([trimmed_span(scale, reference), scale.span])
     counts = np.bincount(scale.nearest(reference) + 1, minlength=len(scale.order) + 1)[1:]
-    apart = [
+    special_points = [
         {"point": i, "place": scale.places[i], "text": scale.texts[i], "count": int(counts[i])}
         for i in range(len(scale.x), len(scale.order))
     ]
     texts = [words.point(scale.axis, point) for point in scale.order[: len(scale.x)]]
     described = describe_numbers(scale, reference, x, points, list(spans), _N_BINS)
-    return described | {"apart": apart, "texts": texts, "hasSteps": scale.edges is not None}
+    return described | {
+        "apart": special_points,
+        "texts": texts,
+        "hasSteps": scale.edges is not None,
+    }
 
 
 def describe_levels(label: str, levels: list[str], counts: Any) -> dict[str, Any]:
+    """An axis with a short ledge and a bar for each level."""
     places = np.arange(len(levels))
     bars = [[x - 0.3, x + 0.3, int(n)] for x, n in enumerate([] if counts is None else counts)]
     return {
@@ -82,12 +94,14 @@ def describe_numbers(
     spans: list[Span],
     n_bins: int,
 ) -> dict[str, Any]:
-    """The line has a vertex at each `x`, at the height of the curves' point in `points`."""
+    """An axis whose line has a vertex at each `x`, as high as the curves' point in `points`."""
     if np.ptp(x) == 0:  # a single value becomes a ledge
         half = abs(x[0]) / 20 or 0.5
-        x, points = x[[0, -1]] + [-half, half], points[[0, -1]]
+        x = x[[0, -1]] + [-half, half]
+        points = points[[0, -1]]
         spans = [(x[0], x[1])]
-    order, zone = np.argsort(x, kind="stable"), Column(scale.axis.values).timezone
+    order = np.argsort(x, kind="stable")
+    zone = Column(scale.axis.values).timezone
     offset = scale.axis.values[0].utcoffset().total_seconds() if zone else 0
     return {
         "label": scale.label,
@@ -119,5 +133,6 @@ def _bars(scale: Scale, reference: Column, low: float, high: float, n_bins: int)
 
 
 def known_places(scale: Scale, reference: Column) -> np.ndarray:
+    """Where the reference rows lie that have a quantity."""
     places = scale.place(reference.numbers())
     return places[np.isfinite(places) & ~reference.equals_any(scale.axis.specials)]

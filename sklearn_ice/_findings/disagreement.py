@@ -2,26 +2,25 @@
 
 from collections.abc import Iterator
 
-from sklearn_ice._audit import words
-from sklearn_ice._audit.finding import Finding
-from sklearn_ice._audit.findings_builder import FindingsBuilder
-from sklearn_ice._audit.stats import FeatureStats, Key
+from sklearn_ice._analysis.survey import Key, Survey
+from sklearn_ice._findings import words
+from sklearn_ice._findings.builder import FindingsBuilder
+from sklearn_ice._findings.finding import Finding
+from sklearn_ice._formats import number
 
 _MOSTLY = 0.5**0.5  # as a ratio of standard deviations: half of the variance
 _MUCH_OF_THE_DATA = 0.25
 
 
 def rival_findings(builder: FindingsBuilder) -> Iterator[Finding]:
-    """In the order of `Comparison.summary`, each judged in the units of its own output."""
-    lines = {key: one.line["disagreement"] for key, one in builder.stats.disagreements.items()}
+    """A finding for each feature on which rivals differ, largest first, or else one for none."""
+    lines = {key: one.line["disagreement"] for key, one in builder.survey.disagreements.items()}
     keys = [key for key, size in lines.items() if builder.matters(size, key.output)]
     for key in sorted(keys, key=lambda key: -lines[key]):
-        found = builder.stats.disagreements[key]
-        rows, where = (
-            builder.worst(found.of_rows, found.line["effect"] / 2),
-            found.line["opposite_where"],
-        )
-        distance, effect = (words.number(found.line[x]) for x in ("disagreement", "effect"))
+        found = builder.survey.disagreements[key]
+        rows = builder.worst(found.of_rows, found.line["effect"] / 2)
+        where = found.line["opposite_where"]
+        distance, effect = (number(found.line[x]) for x in ("disagreement", "effect"))
         yield builder.note(
             check="disagreement",
             rows=rows,
@@ -47,38 +46,45 @@ def rival_findings(builder: FindingsBuilder) -> Iterator[Finding]:
         )
 
 
-def is_mostly_noise(stats: FeatureStats, key: Key, ratio: str) -> bool:
-    return stats.are_refits and _line(stats, key)[ratio] > _MOSTLY
+def is_mostly_noise(survey: Survey, key: Key, ratio: str) -> bool:
+    """Whether, by this ratio of `Comparison.summary`, refits differ by more than they agree."""
+    return survey.are_refits and _line(survey, key)[ratio] > _MOSTLY
 
 
-def _line(stats: FeatureStats, key: Key) -> dict:
-    return stats.disagreements[key._replace(model=None)].line
+def _line(survey: Survey, key: Key) -> dict:
+    return survey.disagreements[key._replace(model=None)].line
 
 
 def refit_findings(builder: FindingsBuilder, outputs: list[int]) -> Iterator[Finding]:
-    stats, [model] = builder.stats, builder.stats.described_models
+    """For each feature that has an effect, a finding on whether it holds in all refits."""
+    survey = builder.survey
+    [model] = builder.survey.described_models
     for output in outputs:
         for feature in builder.effects(model, output):
             key = Key(model, feature, output)
-            if (line := _line(stats, key))["effect"] > 0:
+            if (line := _line(survey, key))["effect"] > 0:
                 yield _of_refits(builder, key, line)
 
 
 def _of_refits(builder: FindingsBuilder, key: Key, line: dict) -> Finding:
-    stats, refits = builder.stats, words.all_of(len(builder.stats.results), "refit")
+    """The finding on one feature and output, from its line of `Comparison.summary`."""
+    survey = builder.survey
+    refits = words.all_of(len(builder.survey.results), "refit")
     effect = f"The effect of {builder.name(key.feature)}"
     if builder.has_outputs:
         effect += f" on the {builder.quantity(key.output)}"
-    size, spread = (words.number(line[x]) for x in ("effect", "spread"))
-    detail, status = f"Of an effect of {size}, refits typically differ by {spread}.", "note"
-    if is_mostly_noise(stats, key, "spread_over_effect"):
+    size, spread = (number(line[x]) for x in ("effect", "spread"))
+    detail = f"Of an effect of {size}, refits typically differ by {spread}."
+    status = "note"
+    if is_mostly_noise(survey, key, "spread_over_effect"):
         headline = f"{effect} is mostly the seed."
     elif line["opposite_share"] > _MUCH_OF_THE_DATA:
         headline = f"{effect} is partly the seed."
         detail += f" They go opposite ways on {line['opposite_share']:.0%} of the data."
     else:
-        headline, status = f"{effect} holds in {refits}.", builder.status_of_pass(builder.result)
-        if is_mostly_noise(stats, key, "spread_over_heterogeneity"):
+        headline = f"{effect} holds in {refits}."
+        status = builder.status_of_pass(builder.result)
+        if is_mostly_noise(survey, key, "spread_over_heterogeneity"):
             detail += " How it varies between rows is mostly the seed."
     return builder.note(
         check="disagreement",

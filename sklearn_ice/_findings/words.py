@@ -1,6 +1,5 @@
-"""Numbers, counts and lists, as the report's sentences have them."""
+"""Counts, lists and places, as the findings' sentences have them."""
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -8,17 +7,15 @@ import numpy as np
 import pandas as pd
 
 from sklearn_ice._analysis.rules import Rule
-from sklearn_ice._messages import level_text
+from sklearn_ice._formats import exact_text, level_text, shortest_within
 from sklearn_ice._result import Axis, ICEResult
 
 _MAX_LENGTH = 200  # of a list of places, or an option
 _MAX_LEVELS = 4  # that a sentence lists
 
 
-def number(value: float, *, signed: bool = False, digits: int = 2) -> str:
-    """With so many significant digits, and at least three from 10 on."""
-    rounded = float(f"{value:.{max(digits, 2 if abs(value) < 10 else 3)}g}")
-    return f"{rounded:{'+' if signed else ''},.12g}".replace("-", "\N{MINUS SIGN}")
+def sentence(clause: str) -> str:
+    return f"{clause[0].upper()}{clause[1:]}."
 
 
 def counted(count: int, noun: str) -> str:
@@ -26,22 +23,31 @@ def counted(count: int, noun: str) -> str:
 
 
 def all_of(count: int, noun: str) -> str:
+    """Such as "both rows" or "all 3 rows"."""
     return {1: f"the one {noun}", 2: f"both {noun}s"}.get(count, f"all {counted(count, noun)}")
 
 
 def share_of_rows(count: int, total: int) -> str:
+    """Such as "12 of 400 rows (3%)"."""
     if count == total:
         return all_of(total, "row")
     share = count / total
-    percent = "under 1%" if 0 < share < 0.01 else "over 99%" if share > 0.99 else f"{share:.0%}"
+    percent = f"{share:.0%}"
+    if 0 < share < 0.01:
+        percent = "under 1%"
+    elif share > 0.99:
+        percent = "over 99%"
     return f"{count:,} of {counted(total, 'row')} ({percent})"
 
 
 def series(items: Iterable[Any], limit: int = 8, word: str = "and") -> str:
+    """Such as "a, b and c". Beyond the `limit`, the rest are counted."""
     texts = list(map(str, items))
     if len(texts) > limit:
         texts[limit - 1 :] = [f"{len(texts) - limit + 1:,} others"]
-    return f" {word} ".join([", ".join(texts[:-1]), texts[-1]] if len(texts) > 1 else texts)
+    if len(texts) < 2:
+        return "".join(texts)
+    return f"{', '.join(texts[:-1])} {word} {texts[-1]}"
 
 
 def shortened(text: str) -> str:
@@ -61,35 +67,24 @@ def rule(pieces: Rule, most: float = _MAX_LEVELS) -> str:
 
 
 def is_cut_short(pieces: Rule) -> bool:
+    """Whether `rule` leaves out some of the levels."""
     return any(len(piece) > _MAX_LEVELS for piece in pieces if isinstance(piece, tuple))
-
-
-def without_cure(text: str) -> str:
-    """A reason or a caveat, without the advice to programmers that ends it."""
-    return re.split(r"; convert | \(try | Check with ", text)[0]
-
-
-def between(low: float, high: float, value: Any, held: Any = float) -> str:
-    """A number with the fewest digits, from 3 on, that stays within these bounds once `held`."""
-    rounded = (float(f"{value:.{digits}g}") for digits in range(3, 18))
-    found = next((x for x in rounded if low <= held(x) <= high), float(value))
-    return repr(found).removesuffix(".0")
 
 
 def point(axis: Axis, place: int) -> str:
     """A grid value, with no more digits than tell it from its neighbours."""
     value = axis.values[place]
     if axis.is_categorical or not isinstance(value, np.floating):
-        return label(value)
+        return exact_text(value)
     if axis.cuts is None:
         slack = 1e-6 * np.ptp(axis.positions)
-        return between(float(value) - slack, float(value) + slack, value)
+        return shortest_within(float(value) - slack, float(value) + slack, value)
     low, high = np.concatenate([[-np.inf], axis.cuts, [np.inf]])[place : place + 2]
-    return between(np.nextafter(low, np.inf), high, value, type(value))
+    return shortest_within(np.nextafter(low, np.inf), high, value, type(value))
 
 
 def span(first: Any, last: Any) -> str:
-    """From one bin of `compare_outcomes` to another."""
+    """In words, the values from one bin of `compare_outcomes` to another."""
     if not isinstance(first, pd.Interval):
         return " to ".join(dict.fromkeys(map(level_text, (first, last))))
     start = "from" if first.closed_left else "above"
@@ -102,6 +97,7 @@ def quantity(result: ICEResult, output: int | None) -> str:
 
 
 def rows_covered(n_rows: int, n_given: int, n_with_gaps: int = 0) -> str:
+    """A sentence on how many of the rows were looked at."""
     text = f"Covers {all_of(n_rows, 'row')}"
     if n_rows < n_given:
         text = f"Covers only {n_rows:,} of the {n_given:,} rows"
@@ -111,10 +107,11 @@ def rows_covered(n_rows: int, n_given: int, n_with_gaps: int = 0) -> str:
 
 
 def outputs_omitted(count: int) -> str:
-    return f" The result lacks {counted(count, 'more output')}." if count else ""
+    return f"The result lacks {counted(count, 'more output')}." if count else ""
 
 
 def grid_covered(axis: Axis) -> str:
+    """A sentence on the values of a feature that were tried."""
     if axis.origin == "splits":
         return "Exact for every value of the feature."
     if axis.origin == "levels":
@@ -122,12 +119,3 @@ def grid_covered(axis: Axis) -> str:
         return f"Tries {all_of(len(axis.positions), 'level')}{missing}."
     beyond = "no others" if axis.is_categorical else "none between or beyond them"
     return f"Tries {counted(len(axis), 'value')} of the feature, and {beyond}."
-
-
-def label(value: Any) -> str:
-    """A row's label or value, with every digit."""
-    if isinstance(value, tuple):
-        return ", ".join(map(label, value))
-    if isinstance(value, float | np.floating):
-        return str(value).removesuffix(".0")
-    return level_text(value)

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sklearn_ice._audit import words
-from sklearn_ice._audit.finding import Finding
-from sklearn_ice._audit.findings_builder import FindingsBuilder
+from sklearn_ice._findings import words
+from sklearn_ice._findings.builder import FindingsBuilder
+from sklearn_ice._findings.finding import Finding
+from sklearn_ice._formats import number
 from sklearn_ice._result import ICEResult, Outcomes
 
 _FALSE_ALARMS = 0.01  # the chance that a right model gets any finding
@@ -25,19 +26,21 @@ class Stretch(NamedTuple):
 
 
 def outcome_findings(builder: FindingsBuilder, model: Hashable) -> Iterator[Finding]:
-    """One for each feature and output that has any stretch, or else one for all."""
-    result = builder.stats.results[model]
+    """A finding for each feature and output that has any stretch off, or else one for all."""
+    result = builder.survey.results[model]
     if not (outcomes := next(iter(result.values())).outcomes):
         return
     stretches, n_tests = _stretches_off(result)
-    n_rows, by_panel = int(outcomes.rows.sum()), dict[tuple[Hashable, int], list[Stretch]]()
+    n_rows = int(outcomes.rows.sum())
+    by_panel = dict[tuple[Hashable, int], list[Stretch]]()
     covers = f"{words.rows_covered(n_rows, result.sample.n_given)} Allows for chance in "
     covers += f"{words.counted(n_tests, 'comparison')}. On training rows, a good fit proves little."
     where = {"check": "outcomes", "model": model, "covers": covers, "of_rows": n_rows}
     for stretch in stretches:
         by_panel.setdefault((stretch.feature, stretch.output), []).append(stretch)
     for (feature, output), found in by_panel.items():
-        name, size = builder.name(feature), sum(stretch.rows for stretch in found)
+        name = builder.name(feature)
+        size = sum(stretch.rows for stretch in found)
         ways = {"high" if one.predicted > one.actual else "low" for one in found}
         fault = f"too {ways.pop()}" if len(ways) == 1 else "off"
         quantity = replace(result.quantity, scale=_mean_scale(result)).noun(
@@ -59,28 +62,26 @@ def outcome_findings(builder: FindingsBuilder, model: Hashable) -> Iterator[Find
         status = builder.status_of_pass(result) if n_rows == result.sample.n_given else "partial"
         headline = f"Predictions and outcomes do not part by more than chance along {along}."
         if not n_tests:
-            status, headline = (
-                "unchecked",
-                "Too few outcomes are known to compare predictions with.",
-            )
+            status = "unchecked"
+            headline = "Too few outcomes are known to compare predictions with."
         yield builder.note(status=status, headline=headline, **where)
 
 
 def _mean_scale(result: ICEResult) -> str:
+    """The scale of the curves before any log is taken."""
     scale = result.quantity.scale
     return {"log": "prediction", "log-odds": "probability"}.get(scale, scale)
 
 
 def _sentence(name: str, outcomes: Any, stretch: Stretch) -> str:
+    """A stretch with its means, in words."""
     values = words.span(outcomes.labels[stretch.bins[0]], outcomes.labels[stretch.bins[-1]])
     # With a digit more wherever two would hide much of the gap.
     size = max(abs(stretch.actual), abs(stretch.predicted)) / abs(
         stretch.actual - stretch.predicted
     )
     digits = 2 + int(np.log10(size).clip(0) + 0.5)
-    actual, predicted = (
-        words.number(x, digits=digits) for x in (stretch.actual, stretch.predicted)
-    )
+    actual, predicted = (number(x, digits=digits) for x in (stretch.actual, stretch.predicted))
     return (
         f"Where {name} is {values} ({words.counted(stretch.rows, 'row')}), it averages "
         f"{predicted} against an actual {actual}."
@@ -88,7 +89,7 @@ def _sentence(name: str, outcomes: Any, stretch: Stretch) -> str:
 
 
 def _stretches_off(result: ICEResult) -> tuple[list[Stretch], int]:
-    """Those with the most error first, and how many bins could be tested."""
+    """The stretches, with the most error first, and how many bins could be tested."""
     outcomes = {name: curves.outcomes for name, curves in result.items() if curves.outcomes}
     p_values = np.concatenate([one.p_values.ravel() for one in outcomes.values()])
     p_values = np.sort(p_values[~np.isnan(p_values)])
@@ -100,11 +101,13 @@ def _stretches_off(result: ICEResult) -> tuple[list[Stretch], int]:
 
 
 def _size(stretch: Stretch, outcomes: Mapping[Hashable, Outcomes]) -> float:
+    """A stretch's squared error over all its rows, in units of the least gap that matters."""
     unit = outcomes[stretch.feature].least_gap[stretch.output] or 1
     return stretch.rows * ((stretch.actual - stretch.predicted) / unit) ** 2
 
 
 def _runs(name: Hashable, outcomes: Outcomes, bar: float) -> Iterator[Stretch]:
+    """The stretches of neighbouring bins that are off the same way, with p-values up to `bar`."""
     gaps = outcomes.actual - outcomes.predicted
     is_off = (outcomes.p_values <= bar) & (abs(gaps) > outcomes.least_gap[:, None])
     for output, signs in enumerate(np.where(is_off, np.sign(gaps), 0)):

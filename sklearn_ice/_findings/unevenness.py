@@ -6,33 +6,40 @@ from dataclasses import replace
 import numpy as np
 
 from sklearn_ice._analysis.subgroups import Subgroups
-from sklearn_ice._audit import words
-from sklearn_ice._audit.disagreement import is_mostly_noise
-from sklearn_ice._audit.finding import Finding
-from sklearn_ice._audit.findings_builder import FindingsBuilder
-from sklearn_ice._audit.stats import Key
+from sklearn_ice._analysis.survey import Key
+from sklearn_ice._findings import words
+from sklearn_ice._findings.builder import FindingsBuilder
+from sklearn_ice._findings.disagreement import is_mostly_noise
+from sklearn_ice._findings.finding import Finding
+from sklearn_ice._formats import number
 
 _MOST_FINDINGS = 3  # for one model and output
-_MARKED, _STARK = 0.25, 0.5  # heterogeneity as a share of the effect, with rules and without
+# Heterogeneity as a share of the effect that is worth a finding: with rules, and without.
+_MARKED = 0.25
+_STARK = 0.5
 _EXPLAINED_ENOUGH = 0.25  # of how the curves differ, for rules to be worth reading
 _LINKS = ("additive_in_log_odds", "additive_in_logs", "proportional_hazards")
 
 
 def subgroup_findings(builder: FindingsBuilder, model: Hashable, output: int) -> Iterator[Finding]:
-    stats = builder.stats
-    lines = {key: x for key, x in stats.lines.items() if (key.model, key.output) == (model, output)}
+    """A finding for each of the most uneven features, or else one that there is none."""
+    survey = builder.survey
+    lines = {
+        key: x for key, x in survey.lines.items() if (key.model, key.output) == (model, output)
+    }
     bent = {key for key, line in lines.items() if any(map(line.get, _LINKS))}
     keys = [
         key
         for key in sorted(lines, key=lambda key: -np.nan_to_num(lines[key]["heterogeneity"]))
         if key not in bent
-        and builder.matters(lines[key]["heterogeneity"], output, model)
+        and builder.matters(lines[key]["heterogeneity"], output, [model])
         and lines[key]["heterogeneity"] > _MARKED * lines[key]["effect"]
-        and not is_mostly_noise(stats, key, "spread_over_heterogeneity")
+        and not is_mostly_noise(survey, key, "spread_over_heterogeneity")
     ]
-    found = [x for key in keys if (x := _with_rules(builder, key) or _without(builder, key))]
+    found = [x for key in keys if (x := _with_rules(builder, key) or _without_rules(builder, key))]
     if others := [builder.name(one.feature) for one in found[_MOST_FINDINGS:]]:
-        last, verb = found[_MOST_FINDINGS - 1], "acts" if len(others) == 1 else "act"
+        last = found[_MOST_FINDINGS - 1]
+        verb = "acts" if len(others) == 1 else "act"
         remark = f"{words.series(others, len(others))} also {verb} unevenly, by less."
         found[_MOST_FINDINGS - 1 :] = [replace(last, covers=f"{last.covers} {remark}")]
     yield from found
@@ -51,17 +58,20 @@ def subgroup_findings(builder: FindingsBuilder, model: Hashable, output: int) ->
 
 
 def _with_rules(builder: FindingsBuilder, key: Key) -> Finding | None:
-    """Sets the group furthest from the average against its opposite, if the two are unlike."""
-    groups, name = builder.stats.subgroups.get(key), builder.name(key.feature)
+    """A finding that sets the group furthest from the average against its opposite, if unlike."""
+    groups = builder.survey.subgroups.get(key)
+    name = builder.name(key.feature)
     if not (groups and groups.rules and groups.explained >= _EXPLAINED_ENOUGH):
         return None
-    table, axis = groups.table, builder.result[key.feature].axis
+    table = groups.table
+    axis = builder.result[key.feature].axis
     # End to end says little of levels without an order, or of curves that turn back.
     is_by_change = axis.is_ordered and np.ptp(table["change"]) >= 2 * np.ptp(table["effect"])
     values = table["change" if is_by_change else "effect"].to_numpy()
-    apart = values - values @ table["share"]
-    odd = int(abs(apart).argmax())
-    pair = [odd, next(i for i in np.argsort(np.sign(apart[odd]) * apart) if i != odd)]
+    deviations = values - values @ table["share"]
+    odd = int(abs(deviations).argmax())
+    opposite = next(i for i in np.argsort(np.sign(deviations[odd]) * deviations) if i != odd)
+    pair = [odd, opposite]
     if np.ptp(values[pair]) < abs(values[pair]).max() / 2:  # neither is twice the other
         return None
     quantity = builder.quantity(key.output)
@@ -70,8 +80,9 @@ def _with_rules(builder: FindingsBuilder, key: Key) -> Finding | None:
         first, last = (words.point(axis, end) for end in groups._ends)
         opening = f"From {name} = {first} to {last}, the {quantity} changes on average"
     one, other = (
-        f"by {words.number(values[i], signed=is_by_change)} {_for(groups, i)}" for i in pair
+        f"by {number(values[i], signed=is_by_change)} {_for_group(groups, i)}" for i in pair
     )
+    caveat = f"{groups._caveat.text}." if groups._caveat else ""
     rows = builder.positions[groups.labels.to_numpy() == odd]
     return builder.note(
         check="subgroups",
@@ -84,17 +95,18 @@ def _with_rules(builder: FindingsBuilder, key: Key) -> Finding | None:
             for i in pair
             if words.is_cut_short(groups._rules[i])
         ),
-        covers=f"{builder.covers(key.feature)} {words.without_cure(groups.caveat or '')}".strip(),
+        covers=f"{builder.covers(key.feature)} {caveat}".strip(),
         rows=rows,
         **key._asdict(),
     )
 
 
-def _without(builder: FindingsBuilder, key: Key) -> Finding | None:
-    line = builder.stats.lines[key]
+def _without_rules(builder: FindingsBuilder, key: Key) -> Finding | None:
+    """A finding on curves that differ starkly, though no rule says how."""
+    line = builder.survey.lines[key]
     if line["heterogeneity"] <= _STARK * line["effect"]:
         return None
-    spread, effect = (words.number(line[x]) for x in ("heterogeneity", "effect"))
+    spread, effect = (number(line[x]) for x in ("heterogeneity", "effect"))
     detail = (
         f"{_partner(builder, key)} Of an effect of {effect}, rows typically differ by {spread}."
     )
@@ -108,11 +120,13 @@ def _without(builder: FindingsBuilder, key: Key) -> Finding | None:
     )
 
 
-def _for(groups: Subgroups, group: int) -> str:
+def _for_group(groups: Subgroups, group: int) -> str:
+    """Which rows a group has, in words."""
     rows = words.counted(groups.table["rows"][group], "row")
     return f"for the {rows} where {words.rule(groups._rules[group])}"
 
 
 def _partner(builder: FindingsBuilder, key: Key) -> str:
-    partner = builder.stats.lines[key]["interacts_with"]
+    """A sentence on the feature that most changes this one's effect, if any does."""
+    partner = builder.survey.lines[key]["interacts_with"]
     return "" if partner is None else f"Its effect depends most on {builder.name(partner)}."

@@ -1,0 +1,147 @@
+"""What a page says of itself: what it is of, how it was made, and what it leaves out."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+from sklearn_ice._compute import Options
+from sklearn_ice._features import Feature
+from sklearn_ice._findings import Unchecked, words
+from sklearn_ice._report.payload.anonymous import CROWD
+from sklearn_ice._report.review import Review
+from sklearn_ice._result import ICEResult
+
+REPORT_DEFAULTS: dict[str, Any] = {"feature_groups": "auto"}
+# The options whose values say nothing of the data.
+_PLAIN_OPTIONS = (
+    *("response_method", "output_scale", "times", "grid_resolution", "percentiles", "grid_method"),
+    *("include_missing", "ale", "subsample", "max_samples", "random_state", "method", "n_jobs"),
+)
+
+
+def facts(review: Review) -> list[str]:
+    """The model, and the numbers of rows, features and outputs."""
+    first = review.first
+    n_models = len(review.results)
+    noun = "refit" if review.survey.are_refits else "model"
+    found = [
+        words.counted(n_models, noun) if n_models > 1 else first.call["model"],
+        words.counted(first.sample.n_given, "row"),
+        words.counted(len(first), "feature"),
+    ]
+    if len(first.outputs) > 1:
+        found.append(words.counted(len(first.outputs), "output"))
+    return found
+
+
+def of_call(
+    review: Review, quoted: Callable[[str | None], str], with_values: bool
+) -> dict[str, str]:
+    """The model, engine, options and versions. Without values, most options are only named."""
+
+    def by_model(describe: Callable[[ICEResult], str]) -> str:
+        texts = {model: describe(result) for model, result in review.results.items()}
+        if len(set(texts.values())) == 1:
+            return texts[review.models[0]]
+        return "; ".join(f"{model}: {text}" for model, text in texts.items())
+
+    def engine(result: ICEResult) -> str:
+        reason = quoted(result.fallback_reason)  # which may quote an error
+        return f"{result.method} ({reason})" if reason else result.method
+
+    first = review.first
+    defaults = Options(**REPORT_DEFAULTS).record()
+    options = [
+        _option(name, value) if with_values or name in _PLAIN_OPTIONS else name
+        for name, value in first.call["options"].items()
+        if value not in (None, defaults.get(name))
+    ]
+    versions: dict[str, str] = {}
+    for result in review.results.values():
+        versions |= result.call["versions"]
+    return {
+        "Model": by_model(lambda result: result.call["model"]),
+        "Response": first.response_method,
+        "Rows": f"{first.sample.n_given:,} given, {len(review.sample):,} in the findings, "
+        f"{len(first.sample):,} in the panels",
+        "Engine": by_model(engine),
+        "Options": ", ".join(map(words.shortened, options)) or "the defaults",
+        "Versions": ", ".join(f"{name} {version}" for name, version in versions.items()),
+    }
+
+
+def _option(name: str, value: Any) -> str:
+    return f"{name}={list(value) if name == 'derived' else value!r}"  # a formula may print its data
+
+
+def without_room(review: Review, n_columns: int, n_allowed_columns: int) -> list[str]:
+    """Notes on the rows, features, columns, outputs and models that the page does not draw."""
+    first = review.first
+    n_rows = len(review.sample)
+    notes = []
+    if n_rows < first.sample.n_given:
+        notes.append(f"Only {n_rows:,} of the {first.sample.n_given:,} rows have curves.")
+    if len(first.sample) < n_rows:
+        notes.append(
+            f"The page draws {len(first.sample):,} of {n_rows:,} rows: a random sample, and the "
+            "clearest cases of any failed check."
+        )
+    for noun, n_shown, n_all, which in [
+        ("features", len(review.features), len(first), "strongest or checked"),
+        ("columns", n_columns, n_allowed_columns, "drawn or first"),
+        ("outputs", len(review.outputs), len(first.outputs), "failing or most affected"),
+        ("models", len(review.models), len(review.results), "failing or first"),
+    ]:
+        if n_shown < n_all:
+            notes.append(f"The page has room for the {n_shown} {which} of {n_all:,} {noun}.")
+    if n_omitted := first.scope.n_omitted_outputs:
+        notes.append(f"{words.counted(n_omitted, 'more output')} had no curves.")
+    if n_unasked := first.scope.n_unasked_outputs:
+        notes.append(f"The model's {words.counted(n_unasked, 'other output')}, as asked.")
+    return notes
+
+
+def withheld(columns: Sequence[Feature], shows_index: bool) -> list[str]:
+    """Notes on the columns and the labels that a page with rows does not hold."""
+    notes = []
+    if columns:
+        names = words.series(one.name for one in columns)
+        notes.append(f"The values of {names}, which may identify people.")
+    if not shows_index:
+        notes.append("The rows' labels. A row goes by its position in the table, from 0.")
+    return notes
+
+
+def without_rows(hidden: Sequence[str]) -> list[str]:
+    """Notes on what a page without rows does not hold, and on the features that it cannot draw."""
+    notes = [
+        "The rows' labels, values and curves, and whatever would tell of them: rules, extreme "
+        f"values, levels with fewer than {CROWD} rows, pairs and accumulated local effects."
+    ]
+    if hidden:
+        notes.append(f"{words.series(hidden)}: too few rows share the values.")
+    return notes
+
+
+def without_curves(review: Review, name_of: Callable[[Hashable], str]) -> list[str]:
+    """A note for each reason why features have no curves."""
+    first = review.first
+    reasons = {one.name: "not asked for" for one in first.sample.schema}
+    reasons |= {name: reason.text for name, reason in first.left_out.items()}
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in reasons.items():
+        if name not in first.curves:
+            by_reason.setdefault(reason, []).append(name_of(name))
+    return [f"{words.series(names)}: {reason}." for reason, names in by_reason.items()]
+
+
+def without_flips(failures: Sequence[Unchecked]) -> list[str]:
+    """A note for each reason why a model could not be asked for the drawn rows' flips."""
+    by_reason: dict[str, list[Unchecked]] = {}
+    for failure in failures:
+        by_reason.setdefault(failure.reason.text, []).append(failure)
+    notes = []
+    for reason, found in by_reason.items():
+        names = words.series(dict.fromkeys(one.check.feature.name for one in found))
+        note = f"The search for flips beyond the drawn values of {names} could not run: {reason}."
+        notes.append(f"{note} {found[0].said}".strip())
+    return notes
