@@ -2,7 +2,7 @@
 
 import sklearn
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 _IS_1_10_OR_LATER = tuple(map(int, sklearn.__version__.split(".")[:2])) >= (1, 10)
 

@@ -47,14 +47,15 @@ def test_neither_the_import_nor_a_small_job_loads_anything_heavy():
     assert output_of(code) == "[]"
 
 
-def test_a_figure_of_an_everyday_booster_needs_no_compiler():
+def test_an_everyday_booster_needs_no_compiler_until_it_is_asked_again_and_again():
     code = """
         from sklearn.ensemble import HistGradientBoostingRegressor
         from sklearn_ice import ICEDisplay
         X = np.tile(X, (5, 1))
         model = HistGradientBoostingRegressor().fit(X, X.prod(axis=1))
         drawn = ICEDisplay.from_estimator(model, X, [0, 1, 2, 3], subsample=None).result
-        print("numba" in sys.modules, np.array_equal(drawn["x0"].individual, curves()))
+        print("numba" in sys.modules)
+        print(all(np.array_equal(drawn["x0"].individual, curves()) for _ in range(10)))
         print("numba" in sys.modules)
     """
     assert output_of(code).split() == ["False", "True", "True"]

@@ -41,3 +41,14 @@ def test_help_describes_every_parameter_once(function):
     assert len(described) == len(set(described))
     assert taken - {"self", "options"} <= set(described)
     assert ("reference" in described) >= ("options" in taken)
+
+
+@pytest.mark.parametrize("function", CALLS)
+def test_a_model_is_the_parameter_estimator(function):
+    first, *others = inspect.signature(function).parameters
+    assert (first == "estimator") == ("X" in others)
+
+
+def test_a_warning_that_no_test_expects_is_an_error():
+    with pytest.raises(UserWarning, match="not finite"):
+        sklearn_ice.individual_conditional_expectation(lambda X: X[:, 0] * float("nan"), [[0], [1]])

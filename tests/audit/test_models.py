@@ -28,7 +28,6 @@ from sklearn_ice import individual_conditional_expectation as ice
 from tests.audit.oracle import assert_flips, assert_reversals
 from tests.samples import numbers
 
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 SMALL = {"hidden_layer_sizes": (12, 6), "max_iter": 30, "random_state": 0}
 
 
@@ -189,7 +188,7 @@ def test_a_direction_needs_levels_with_an_order():
         (np.negative, np.arange(200) % 25 - 12),
     ],
 )
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.filterwarnings("ignore:.* encountered in log")
 def test_splits_behind_awkward_steps(step, values):
     X, trees = values[:, None], HistGradientBoostingRegressor(max_iter=5, min_samples_leaf=5)
     model = make_pipeline(FunctionTransformer(step), trees).fit(X, np.sin(3 * values))

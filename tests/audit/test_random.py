@@ -12,7 +12,6 @@ from tests.audit.oracle import assert_flips, assert_reversals, column_of
 from tests.engines.networks.builders import shaken
 from tests.engines.random_models import pick, working_problem
 
-pytestmark = pytest.mark.filterwarnings("ignore")
 N_SEEDS = int(os.environ.get("ICE_RANDOM_AUDITS", "8"))
 
 

@@ -154,7 +154,7 @@ def test_one_row_against_a_reference(container, kind, gaps):
 
 @pytest.mark.parametrize(("container", "kind", "gaps"), CASES)
 @pytest.mark.slow
-@pytest.mark.filterwarnings("ignore:.*lack a place in the order")  # an unused category
+@pytest.mark.filterwarnings("ignore:.*lack a place in the order")
 def test_every_dtype_can_be_analysed_and_drawn(container, kind, gaps):
     X = make_frame(container, kind, gaps, seed=2)
     result = individual_conditional_expectation(strict_model(X), X, include_missing=gaps)

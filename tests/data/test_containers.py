@@ -39,9 +39,9 @@ CONTAINERS = {
 }
 
 
-@pytest.mark.filterwarnings("ignore:X has feature names")
 @pytest.mark.parametrize("method", ["brute", "linear"])
 @pytest.mark.parametrize("container", CONTAINERS)
+@pytest.mark.filterwarnings("ignore:X has feature names")
 def test_every_container_gives_the_curves_of_an_array(container, method):
     X, y = numbers()
     model = Ridge().fit(X, y)

@@ -40,10 +40,10 @@ def test_every_model(model, task):
     assert_conforms(model.fit(X, y), X[:40], "kernel")
 
 
-@pytest.mark.filterwarnings("ignore::FutureWarning")
 @pytest.mark.parametrize("task", ["binary", "multiclass"])
 @pytest.mark.parametrize("response", ["predict_proba", "predict"])
 @pytest.mark.parametrize("settings", [{}, {"break_ties": True, "kernel": "linear"}], ids=str)
+@pytest.mark.filterwarnings("ignore:The `probability` parameter")
 def test_probabilities_and_classes(task, response, settings):
     X, y = numbers(task)
     model = svm.SVC(probability=True, random_state=0, **settings).fit(X, 2 * y + 1)

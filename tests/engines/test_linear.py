@@ -10,13 +10,10 @@ from sklearn_ice._engines.linear import MODELS
 from tests.oracle import assert_conforms, plain_loop
 from tests.samples import numbers
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore::sklearn.exceptions.ConvergenceWarning", "ignore::FutureWarning"
-)
-
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(MODELS))
+@pytest.mark.filterwarnings("ignore::FutureWarning:sklearn.linear_model")
 def test_every_model_and_response(name):
     model = dict(all_estimators())[name.removeprefix("sklearn.")]()
     task = "multioutput" if "MultiTask" in name else "positive"

@@ -26,7 +26,6 @@ def test_every_row_is_read_and_every_engine_has_one():
     assert set(FAMILIES) <= {engine for _, engine, _ in ROWS}
 
 
-@pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(("example", "engine", "reason"), ROWS)
 def test_the_example_runs_on_that_engine(example, engine, reason, no_job_is_small):
     model = eval(example, dict(NAMES))

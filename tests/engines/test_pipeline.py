@@ -18,7 +18,7 @@ from sklearn_ice import individual_conditional_expectation
 from tests.oracle import assert_conforms
 from tests.samples import numbers, table
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:sklearn\\.")
+pytestmark = pytest.mark.filterwarnings("ignore:Skipping features without any observed")
 
 
 def closeness(distances):

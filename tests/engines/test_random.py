@@ -9,8 +9,6 @@ from sklearn_ice import individual_conditional_expectation
 from tests.engines.random_models import working_problem
 from tests.oracle import plain_loop
 
-pytestmark = pytest.mark.filterwarnings("ignore")
-
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("ICE_RANDOM_MODELS", "30"))))
 def test_every_cell_equals_the_plain_loop(seed, record_property, no_job_is_small):

@@ -16,8 +16,6 @@ from sklearn_ice._model import PROBABILITY_FLOOR
 from tests.oracle import assert_conforms, assert_steps_aside
 from tests.samples import numbers
 
-pytestmark = pytest.mark.filterwarnings("ignore")
-
 
 def test_only_the_cells_on_a_cliff_are_handed_back():
     scores = np.array([[[0.5, 3 - 1e-15, 3, 3.001]]])
@@ -36,6 +34,7 @@ def test_only_the_cells_on_a_cliff_are_handed_back():
     "inner",
     [DecisionTreeRegressor(random_state=0), ensemble.RandomForestRegressor(10, random_state=0)],
 )
+@pytest.mark.filterwarnings("ignore:Bins whose width")
 def test_target_transforms_with_cliffs(inner, settings):
     X, y = numbers(n_rows=300)
     model = TransformedTargetRegressor(inner, check_inverse=False, **settings)

@@ -17,8 +17,6 @@ from sklearn_ice._engines.inversion import last_before_crossing
 from sklearn_ice._model import Predictor
 from tests.samples import numbers
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:sklearn\\.")
-
 TREE = DecisionTreeRegressor(max_depth=4, random_state=0)
 BOOSTED = ensemble.HistGradientBoostingRegressor(max_iter=2, min_samples_leaf=3)
 

@@ -112,6 +112,7 @@ def test_isotonic_cliffs_do_not_magnify_single_precision():
     assert_conforms(model.fit(X, y), X, "trees", tolerance=1e-4)
 
 
+@pytest.mark.filterwarnings("ignore:invalid value encountered in cast")
 def test_what_is_not_composed():
     X, y = numbers("binary")
     model = TransformedTargetRegressor(RadiusNeighborsRegressor(9)).fit(X, y)

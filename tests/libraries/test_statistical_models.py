@@ -72,7 +72,7 @@ def test_classes_keep_their_labels():
         check(fit, X, lambda X, fit=fit: fit.predict(X)[0], target=1)
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.filterwarnings("ignore:.*not finite")
 def test_a_formula_takes_gaps_repeated_labels_and_polars():
     gaps = FRAME.assign(v=FRAME["v"].where(LEVEL > 0))
     fit = smf.ols("y ~ u + v", gaps.assign(y=AMOUNT)).fit()
@@ -134,8 +134,8 @@ def test_a_variance_is_no_probability():
     assert result.quantity.scale == "prediction"
 
 
-@pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("kind", [sm.NegativeBinomialP, sm.GeneralizedPoisson])
+@pytest.mark.filterwarnings("ignore:::statsmodels")
 def test_count_models_that_take_one_number_as_the_exposure(kind):
     fit = kind(COUNT, X, exposure=EXPOSURE).fit(disp=0)
     result = ice(fit, X, ["u"], predict_params={"exposure": 1})

@@ -21,7 +21,7 @@ from sklearn_ice._engines.pipeline.lineage import known_source
 from tests.oracle import assert_conforms
 from tests.samples import numbers, table
 
-pytestmark = pytest.mark.filterwarnings("ignore")
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:feature_engine")
 
 PARTS = "discretisation encoding imputation outliers selection transformation"
 SETTINGS = {

@@ -11,8 +11,6 @@ from sklearn.preprocessing import StandardScaler
 from sklearn_ice import individual_conditional_expectation as ice
 from tests.model.helpers import AMOUNT, COUNT, EXPOSURE, FRAME, LEVEL, check
 
-pytestmark = pytest.mark.filterwarnings("error:The model seems")
-
 OFFSET = np.log(EXPOSURE)
 CAT = {"iterations": 5, "verbose": 0, "thread_count": 1, "allow_writing_files": False}
 FEW = {"n_estimators": 5, "n_jobs": 1}

@@ -51,7 +51,6 @@ def test_of_boosters(model, keywords):
     assert_conforms(model, X, "trees", predict=lambda X: model.predict(X, **keywords), **OPTIONS)
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("engine", ["brute", "network"])
 def test_of_networks(engine):
     model = MLPClassifier(4, max_iter=2, random_state=0).fit(X, y)

@@ -62,7 +62,6 @@ def test_log_odds():
     assert 20 < abs(certain.individual).min() <= abs(certain.individual).max() < 30
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_multilabel_models_give_each_positive_class():
     X, y = numbers("multilabel")
     model = MultiOutputClassifier(LogisticRegression()).fit(X, y)

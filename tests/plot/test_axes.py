@@ -110,7 +110,6 @@ def test_log_scales(is_before):
     assert 1 < ax.get_ylim()[0] < 5
 
 
-@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("is_drawn", [False, True])
 @pytest.mark.parametrize("color_by", ["age", "job"])
 @pytest.mark.slow
@@ -123,7 +122,6 @@ def test_tight_layout(color_by, is_drawn):
     assert display.axes_[0, 0].get_window_extent().width > 2 * display.figure_.dpi
 
 
-@pytest.mark.filterwarnings("error")
 def test_the_layout_makes_room_until_the_user_adjusts_it():
     display = draw(["income", "job"])
     figure, ax = display.figure_, display.axes_[0, 0]

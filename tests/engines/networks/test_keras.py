@@ -66,6 +66,7 @@ def test_a_tangled_graph_also_from_a_file(tmp_path):
     assert_read(keras.models.load_model(tmp_path / "model.keras"), X)
 
 
+@pytest.mark.filterwarnings("ignore:When providing `inputs` as a dict")
 def test_a_nested_model_with_named_inputs_and_outputs():
     ins = {"b": keras.Input((1,)), "a": keras.Input((3,))}
     outs = {"z": layers.Dense(2, "relu")(ins["a"]), "y": layers.Dense(2, "tanh")(ins["b"])}
@@ -110,7 +111,6 @@ def test_a_large_mean_is_subtracted_before_rounding():
     assert_read(model, X + 1e6)
 
 
-@pytest.mark.filterwarnings("ignore:.*not finite")  # some builds of TensorFlow hide a NaN
 def test_missing_and_overflowing_values_give_what_the_model_gives():
     model = stack(keras, layers.Dense(8, "relu"), layers.Dense(4, "tanh"), layers.Dense(1))
     holed = numbers(n_rows=24, gaps=True)[0]

@@ -17,8 +17,6 @@ from sklearn_ice import individual_conditional_expectation as ice
 from tests.oracle import assert_conforms
 from tests.samples import numbers, table
 
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-
 
 def perceptron(task="regression", widths=(20, 9), **settings):
     kind = MLPClassifier if task in ("binary", "multiclass") else MLPRegressor

@@ -10,8 +10,6 @@ from tests.engines.trees.thresholds import assert_exact_at_thresholds
 from tests.oracle import assert_conforms, assert_steps_aside
 from tests.samples import numbers, table
 
-pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
-
 SMALL = {"n_estimators": 5, "n_jobs": 1, "verbose": -1, "min_child_samples": 3}
 FOREST = {"boosting_type": "rf", "subsample": 0.7, "subsample_freq": 1}
 MODELS = [
