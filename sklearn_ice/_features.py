@@ -17,8 +17,11 @@ from sklearn_ice._messages import listing, unknown
 NO_DUMMY = "(none)"
 MAX_LEVELS = 1_000
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|key|index|idx|row_?names?|row_?(number|no)|unnamed)($|[\W_]))|[a-z]I[dD]$"
+    r"(?i:(^|[\W_])(id|uuid|key|idx|row_?(names?|number|no)|unnamed)($|[\W_])|^index$)|[a-z]I[dD]$"
 )
+_ADDRESS = re.compile(r"\S@\S+\.\w")
+_ADDRESS_OR_NUMBER = re.compile(r"\S@\S|\d{6}|\d{3}[- ]\d+[- ]\d{4}")
+_FEWEST_IDENTIFIERS = 10
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class Domain:
     order: tuple[Any, ...] = ()  # of its levels, from the lowest
     markers: tuple[float, ...] = ()  # numbers that stand for a missing value
     specials: tuple[float, ...] = ()  # numbers that are codes, not quantities
-    role: str = "input"  # or "unread", or a formula's "response"
+    role: str = "input"  # or "unread", a formula's "response", or a Cox model's "stratum"
 
 
 @dataclass(frozen=True)
@@ -39,8 +42,15 @@ class Feature:
     declared_categorical: bool = False
     # For a group: the name of each dummy column.
     dummies: tuple[str, ...] = ()
-    is_ordered: bool = False  # as `dummies` are
+    # For a group, or for one dummy and its twin: each column's values when it is off and on.
+    codes: tuple[tuple[float, float], ...] = field(default=(), compare=False)
+    is_complete: bool = field(default=False, compare=False)  # whether one dummy is always on
     domain: Domain = field(default=Domain(), compare=False)
+
+    @property
+    def has_twin(self) -> bool:
+        """Whether it is one dummy of two, so that the other goes off as it goes on."""
+        return len(self.columns) == 2 and not self.dummies
 
     def read(self, table: Table) -> Column:
         """The feature's value in each row. A group reads as one categorical column."""
@@ -48,20 +58,23 @@ class Feature:
             column = table.column(self.columns[0])
             return Column(column.values, self.domain.markers) if self.domain.markers else column
         problem = ValueError(
-            f"The columns of feature group {self.name!r} are not dummies: each must be 0 or 1, "
-            "with at most one 1 in a row. Remove the other columns from feature_groups."
+            f"The columns of feature group {self.name!r} are not dummies: each must have two "
+            "values, and at most one the higher in a row. Remove the other columns from "
+            "feature_groups."
         )
         try:
-            flags = table.to_floats(self.columns)
+            values = table.to_floats(self.columns)
         except NotNumeric as error:
             raise problem from error
-        is_missing = np.isnan(flags).any(axis=1)
-        flags[is_missing] = 0
-        if not np.isin(flags, (0, 1)).all() or (flags.sum(axis=1) > 1).any():
+        off, on = np.transpose(self.codes)
+        is_missing = np.isnan(values).any(axis=1)
+        values[is_missing] = off
+        flags = np.isclose(values, on)  # X and the reference may differ in precision
+        if not (flags | np.isclose(values, off)).all() or (flags.sum(axis=1) > 1).any():
             raise problem
         codes = np.where(is_missing, -1, flags @ np.arange(1, len(self.columns) + 1))
         levels = [NO_DUMMY, *self.dummies]
-        return Column(pd.Categorical.from_codes(codes.astype(int), levels, self.is_ordered))
+        return Column(pd.Categorical.from_codes(codes.astype(int), levels))
 
     def is_categorical(self, column: Column) -> bool:
         return self.declared_categorical or self.domain.has_levels or column.kind == "level"
@@ -74,21 +87,27 @@ class Feature:
             Column(column.values, domain.markers + domain.specials) if domain.specials else column
         )
 
-    def identifies(self, column: Column, max_levels: float = MAX_LEVELS) -> bool:
-        """Whether these values look like identifiers or free text."""
+    def identifies(self, column: Column) -> bool:
+        """Whether these values look like identifiers or free text.
+
+        That is a guess. It may keep values off a page, and never decides what is found.
+        """
         is_categorical = self.is_categorical(column)
-        n_present = len(column.present)
-        is_named_so = column.kind == "integer" and _IDENTIFIER_NAME.search(str(self.name))
-        if self.dummies or not (is_categorical or is_named_so):
+        if self.dummies or not (is_categorical or column.kind == "integer"):
             return False
         try:
-            n_distinct = len(column.factorize()[1])
-        except TypeError:  # lists and the like
-            return False
-        is_unique = n_distinct == n_present >= 10
-        return is_unique or (
-            is_categorical and n_distinct > min(max(30, n_present / 2), max_levels)
-        )
+            levels = column.factorize()[1]
+        except TypeError:  # lists and records may hold anything
+            return True
+        if len(levels) < _FEWEST_IDENTIFIERS:
+            return any(_ADDRESS.search(level) for level in levels if isinstance(level, str))
+        if _IDENTIFIER_NAME.search(str(self.name)):
+            return True
+        if column.kind == "integer":  # account numbers are long, and all as long
+            return levels[0] >= 10**6 and len(str(levels[0])) == len(str(levels[-1])) > 6
+        texts = map(str, levels[:: len(levels) // _FEWEST_IDENTIFIERS])
+        is_personal = np.mean([bool(_ADDRESS_OR_NUMBER.search(text)) for text in texts]) > 0.5
+        return bool(is_personal) or has_lone_levels(column)
 
     def can_be_missing(self, table: Table) -> bool:
         columns = (table[:1].column(position) for position in self.columns)
@@ -96,15 +115,27 @@ class Feature:
 
     def write(self, values: Values, table: Table) -> dict[int, Values]:
         """What each of the feature's columns of `table` holds when it takes `values`."""
-        if not self.dummies:
+        if not self.codes:
             return {self.columns[0]: values}
         levels = Column(values)
+        if self.dummies:
+            are_on = [[level == dummy for level in levels.present] for dummy in self.dummies]
+        else:
+            is_on = np.isclose(Column(levels.present).to_floats(), self.codes[0][1])
+            are_on = [is_on.tolist(), (~is_on).tolist()]
         written = {}
-        for position, dummy in zip(self.columns, self.dummies):
+        for position, (off, on), flags in zip(self.columns, self.codes, are_on):
             column = table.column(position)
-            flags = column.hold([level == dummy for level in levels.present])
-            written[position] = column.spread(flags, levels.missing)
+            held = column.hold([on if flag else off for flag in flags])
+            written[position] = column.spread(held, levels.missing)
         return written
+
+
+def has_lone_levels(column: Column) -> bool:
+    """Whether the levels have only a row or two each, apart from the commonest, such as a blank."""
+    counts = np.sort(np.bincount(column.factorize()[0] + 1)[1:])[:-1]
+    is_unique = len(counts) + 1 >= _FEWEST_IDENTIFIERS and len(column.present) == len(counts) + 1
+    return bool(is_unique or (len(counts) >= 30 and counts.mean() <= 2))
 
 
 class Schema:
@@ -118,13 +149,23 @@ class Schema:
         feature_groups: Mapping[Hashable, Sequence[int]] | None = None,
         derived: Iterable[int] = (),
         domains: Mapping[int, Mapping[str, Any]] | None = None,
+        codes: Mapping[int, tuple[float, float]] | None = None,
+        twins: Mapping[int, int] | None = None,
     ) -> None:
         self.names = _column_names(table, feature_names)
         self._positions: dict[Hashable, int] = {}
         for aliases in (table.labels or (), map(str, self.names), self.names):
             self._positions |= {alias: position for position, alias in enumerate(aliases)}
+        self._codes = dict(codes or {})  # of dummies
+        self._twins = dict(twins or {})
         self._groups = {
-            name: Feature(name, tuple(columns), True, tuple(str(self.names[j]) for j in columns))
+            name: Feature(
+                name,
+                tuple(columns),
+                declared_categorical=True,
+                dummies=tuple(str(self.names[j]) for j in columns),
+                codes=tuple(self._codes.get(j, (0.0, 1.0)) for j in columns),
+            )
             for name, columns in (feature_groups or {}).items()
         }
         self._categorical = set(categorical_features)
@@ -148,13 +189,20 @@ class Schema:
             "feature_groups": {name: group.columns for name, group in self._groups.items()},
             "derived": self.derived,
             "domains": {j: asdict(domain) for j, domain in self._domains.items()},
+            "codes": self._codes,
+            "twins": self._twins,
         }
 
     def extended(
         self, groups: Iterable[Feature] = (), domains: Mapping[int, Domain] | None = None
     ) -> Self:
         schema = copy.copy(self)
-        schema._groups = self._groups | {group.name: group for group in groups}
+        schema._groups = dict(self._groups)
+        for group in groups:
+            schema._groups[group.name] = group
+            schema._codes = schema._codes | dict(zip(group.columns, group.codes))
+            if group.is_complete and len(group.columns) == 2:
+                schema._twins = schema._twins | dict(zip(group.columns, group.columns[::-1]))
         schema._domains = self._domains | dict(domains or {})
         return schema
 
@@ -179,10 +227,24 @@ class Schema:
         return self.at(self._position(key, also_known=self._groups))
 
     def at(self, position: int) -> Feature:
-        """One column, even if it belongs to a group."""
+        """One column, even if it belongs to a group. One of two dummies brings its twin."""
         is_declared = position in self._categorical
         domain = self._domains.get(position, Domain())
-        return Feature(self.names[position], (position,), is_declared, domain=domain)
+        if position not in self._twins:
+            return Feature(self.names[position], (position,), is_declared, domain=domain)
+        columns = (position, self._twins[position])
+        codes = tuple(self._codes[j] for j in columns)
+        return Feature(self.names[position], columns, is_declared, codes=codes, domain=domain)
+
+    def group_of(self, feature: Feature) -> Feature:
+        """The group that a dummy belongs to. Any other feature stands for itself."""
+        groups = (one for one in self._groups.values() if feature.columns[0] in one.columns)
+        return next(groups, feature)
+
+    def varied(self, key: Any) -> Feature:
+        """What to vary for a key. Alone, a dummy would make rows that cannot exist."""
+        feature = self[key]
+        return feature if feature.has_twin else self.group_of(feature)
 
     def named(self, name: Hashable) -> Feature:
         """The feature that a result calls `name`, even if that is an integer."""
@@ -201,7 +263,7 @@ class Schema:
         """The single features and the pairs that the `features` argument names."""
         entries = []
         for entry in self.entries(features):
-            members = tuple(self[key] for key in (entry if self.is_pair(entry) else [entry]))
+            members = tuple(map(self.varied, entry if self.is_pair(entry) else [entry]))
             columns = [column for member in members for column in member.columns]
             if len(members) not in (1, 2) or len(set(columns)) < len(columns):
                 raise ValueError(

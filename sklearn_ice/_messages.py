@@ -10,6 +10,11 @@ from typing import Any
 
 import numpy as np
 
+SAY_THE_SCALE = (
+    "Say what they are with output_scale: 'logit' for one event or for classes that exclude each "
+    "other, 'independent_logits' for several labels, 'probability', or 'value' for plain numbers."
+)
+
 
 def listing(items: Iterable[Any], limit: int = 8) -> str:
     """Quote the first few items and count the rest."""

@@ -119,7 +119,7 @@ def test_a_special_value_has_no_direction_but_can_flip(is_tree):
         model = HistGradientBoostingRegressor(max_iter=30).fit(X, tenure(X))
     options = {"special_values": {"days": 365_243}}
     assert audit_model(model, DAYS, monotone={"days": 1})["status"].item() == "failed"
-    assert audit_model(model, DAYS, monotone={"days": 1}, **options)["status"].item() == "passed"
+    assert audit_model(model, DAYS, monotone={"days": 1}, **options)["rows"].item() == 0
     flips = find_flips(model, DAYS, "days", threshold=-1, **options)
     assert len(flips) == len(DAYS)
     assert ((flips["value"] == 365_243) == (DAYS["days"] < 1800)).all()

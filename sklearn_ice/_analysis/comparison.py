@@ -13,9 +13,10 @@ from sklearn_ice._analysis.summary import by_feature
 from sklearn_ice._analysis.view import CurveView, ResultView
 from sklearn_ice._files import Target
 from sklearn_ice._formats import level_text
+from sklearn_ice._means import mean_curve
 from sklearn_ice._messages import listing, unknown
 from sklearn_ice._result import Curves, Decision, ICEResult, Part
-from sklearn_ice._result.curves import WITHOUT_SUMMARIES
+from sklearn_ice._result.curves import WITHOUT_SUMMARIES, averaged_anew
 from sklearn_ice._result.storage import load_part, save_part
 
 # A slope, or a level's distance from the mean, has a direction if it is this share of the steepest.
@@ -136,7 +137,7 @@ class Comparison(Part, Mapping[Hashable, ICEResult]):
         own = np.append(one.prediction, other.prediction)
         return replace(
             one,
-            curves={name: _minus(curves, other[name]) for name, curves in one.items()},
+            curves={name: _minus(one[name], other[name], one.sample.weights) for name in one},
             pairs={
                 pair: replace(surface, average=surface.average - other.pairs[pair].average)
                 for pair, surface in one.pairs.items()
@@ -179,14 +180,29 @@ def engines_of_both(one: ICEResult, other: ICEResult) -> dict[str, Any]:
     }
 
 
-def _minus(one: Curves, other: Curves) -> Curves:
+@np.errstate(invalid="ignore")
+def _minus(one: Curves, other: Curves, weights: np.ndarray | None) -> Curves:
+    """One model's curves less another's. Averages are of the rows that both have a value for."""
+
+    def at_points(a: Any, b: Any) -> dict[str, Any]:
+        arrays = {"individual": a.individual - b.individual, "average": a.average - b.average}
+        return arrays | {"mean_log_probability": None}
+
+    measured = None
+    if one.measured and other.measured:
+        measured = replace(one.measured, **at_points(one.measured, other.measured))
+    difference = replace(
+        one,
+        **at_points(one, other),
+        **WITHOUT_SUMMARIES,
+        measured=measured,
+        own=one.own - other.own,
+        own_average=one.own_average - other.own_average,
+    )
+    if (np.isfinite(one.individual) != np.isfinite(other.individual)).any():
+        difference = averaged_anew(difference, weights)
     ale = one.ale and other.ale and replace(one.ale, values=one.ale.values - other.ale.values)
-    with np.errstate(invalid="ignore"):
-        arrays = {
-            name: getattr(one, name) - getattr(other, name)
-            for name in ("individual", "average", "own", "own_average")
-        }
-    return replace(replace(one, **arrays, **WITHOUT_SUMMARIES), mean_log_probability=None, ale=ale)
+    return replace(difference, ale=ale)
 
 
 def compared(views: Mapping[Hashable, CurveView], are_refits: bool) -> dict[str, Any]:
@@ -226,10 +242,12 @@ def compared(views: Mapping[Hashable, CurveView], are_refits: bool) -> dict[str,
 
 
 def _opposite(common: CurveView, views: list[CurveView]) -> dict[str, Any]:
-    axis = common.curves.axis
+    axis = common.axis
     order = axis.ascending
     weights = common.grid_weights
-    averages = np.array([view.curves.average[view.output] for view in views])
+    averages = np.array([view.average for view in views])
+    if common.has_gaps:
+        averages = mean_curve(np.array([view.values for view in views]), common.row_weights)
     if not axis.is_ordered:
         trends = averages - np.nan_to_num(averages) @ weights[:, None]
     else:

@@ -15,7 +15,7 @@ def row_coverage(result: ICEResult) -> dict[str, Any]:
 
 
 def coverage(view: CurveView) -> dict[str, Any]:
-    axis = view.curves.axis
+    axis = view.drawn.axis
     return row_coverage(view.result) | {
         "rows_with_gaps": int((~np.isfinite(view.values).all(axis=1)).sum()),
         "grid": axis.origin,
@@ -40,3 +40,19 @@ def warn_of_omissions(result: ICEResult) -> None:
             f"{next(iter(result.omitted.values()))}. It leaves out {listing(result.omitted)}. "
             "For all of them, use individual_conditional_expectation."
         )
+
+
+def untried_share(result: ICEResult, name: Hashable) -> float:
+    """The share of the reference rows whose value lies outside what the curves reach."""
+    curves = result[name]
+    axis = curves.measured_axis
+    column = result.sample.schema.named(name).read(result.sample.reference_table)
+    if axis.origin == "masked":
+        return 0.0
+    nearest = axis.nearest(column)
+    is_outside = nearest < 0
+    if not (axis.is_categorical or curves.axis.is_whole):
+        numbers = column.numbers()
+        is_beyond = (numbers < axis.positions.min()) | (numbers > axis.positions.max())
+        is_outside |= is_beyond & (nearest < len(axis.positions))
+    return float(is_outside.mean())

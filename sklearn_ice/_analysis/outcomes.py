@@ -58,7 +58,7 @@ def compare_outcomes(
         tables = [compare_outcomes(one, feature, target=target) for one in result.values()]
         return pd.concat(tables, keys=list(result), names=["model"])
     view = ResultView(result).select(feature, target)
-    if (outcomes := view.curves.outcomes) is None:
+    if (outcomes := view.drawn.outcomes) is None:
         raise ValueError(
             "This result has no outcomes. Compute it with y=..., and do not select rows from it."
         )

@@ -14,6 +14,7 @@ from sklearn_ice._analysis.rules import Attribute, Condition
 from sklearn_ice._analysis.view import CurveView, ResultView
 
 _MAX_DEPTH = 3
+_MIN_ROWS = 5  # on either side of a split
 _N_COMPONENTS = 6  # splits are searched for on the shapes' leading principal components
 _MIN_GAIN = 0.05  # of the variance of the shapes
 _MIN_GAIN_OF_EFFECT = 0.002  # of their mean square: groups must differ by a visible amount
@@ -43,7 +44,13 @@ class Partitioner:
 
     @cached_property
     def attributes(self) -> list[Attribute]:
-        return [Attribute(feature, column) for feature, column in self.parent.describers]
+        """The describers that the model reads, since no other can change a curve."""
+        unread = set(self.parent.result.sample.unread)
+        return [
+            Attribute(feature, column)
+            for feature, column in self.parent.describers
+            if not unread.issuperset(feature.columns)
+        ]
 
     def best_features(self, views: Sequence[CurveView]) -> list[Hashable | None]:
         """For each view, the feature whose single split removes most variance, if any does."""
@@ -54,10 +61,13 @@ class Partitioner:
         else:
             searches = self._shortened_searches(views)
         splits = (search.best_split(np.ones(len(search.weights), bool)) for search in searches)
-        return [split.attribute.feature.name if split else None for split in splits]
+        return [
+            split.attribute.feature.name if split and split.gain >= _least_gain(view) else None
+            for view, split in zip(views, splits)
+        ]
 
     def leaves(self, view: CurveView) -> list[Leaf]:
-        least = max(_MIN_GAIN * view.heterogeneity**2, _MIN_GAIN_OF_EFFECT * view.effect**2)
+        least = max(_least_gain(view), _MIN_GAIN_OF_EFFECT * view.effect**2)
         everyone = Leaf(np.ones(len(view.values), bool), ())
         return list(self._search(view, _principal_scores(view)).grow(everyone, least))
 
@@ -99,6 +109,10 @@ class Partitioner:
         starts = np.cumsum([0, *(part.shape[1] for part in parts[:-1])])
         has_sets = np.array([one.n_levels > 2 for one in self.attributes])
         return sides / sides.std(axis=0).clip(1e-6), starts, has_sets
+
+
+def _least_gain(view: CurveView) -> float:
+    return _MIN_GAIN * view.heterogeneity**2
 
 
 def _other_than(view: CurveView, attributes: Sequence[Attribute]) -> list[Attribute]:
@@ -150,7 +164,7 @@ class _Search:
     def best_split(self, members: np.ndarray) -> _Split | None:
         """The split that removes most variance, of those that beat chance."""
         rows = np.flatnonzero(members & (self.weights > 0))
-        if len(rows) < 2 * self._min_size:
+        if len(rows) < 2 * _MIN_ROWS:
             return None
         weights = self.weights[rows]
         scores = self.scores[rows] - np.average(self.scores[rows], axis=0, weights=weights)
@@ -167,10 +181,6 @@ class _Search:
             if split and split.gain > max(chance * per_row, (1 + 1e-9) * best.gain if best else 0):
                 best = split
         return best
-
-    @cached_property
-    def _min_size(self) -> int:
-        return max(5, int(np.count_nonzero(self.weights)) // 100)
 
     def _split_on(
         self, attribute: Attribute, rows: np.ndarray, moments: np.ndarray
@@ -191,7 +201,7 @@ class _Search:
         best = None
         for order in orders:
             left = sums.take(order, axis=1).cumsum(axis=1)
-            first, end = left[0].searchsorted([self._min_size, len(rows) - self._min_size + 1])
+            first, end = left[0].searchsorted([_MIN_ROWS, len(rows) - _MIN_ROWS + 1])
             if first < end:
                 weights = left[1, first:end]
                 scores = left[2:, first:end]

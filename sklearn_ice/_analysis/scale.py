@@ -121,7 +121,7 @@ def _is_additive_in_log_odds(view: CurveView, shares: np.ndarray) -> bool:
     shares = _unsaturated(view, shares)
     if _unevenness(logit(shares)) < _PARALLEL_ENOUGH:
         return True
-    if (mean_log := view.curves.mean_log_probability) is None:
+    if (mean_log := view.mean_log_probability) is None:
         return False
     with np.errstate(invalid="ignore"):
         return _unevenness(np.log(shares) - mean_log[view.row_weights > 0]) < _PARALLEL_ENOUGH

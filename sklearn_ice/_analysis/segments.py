@@ -24,17 +24,32 @@ def read_by(name: str, by: Any, schema: Schema, table: Table, rows: Rows) -> tup
     if isinstance(by, Feature) or by in schema or np.ndim(by) == 0:
         feature = by if isinstance(by, Feature) else schema[by]
         return feature, feature.read(table)
-    return Feature(getattr(by, "name", None), ()), rows.pick(name, by)
+    return Feature(getattr(by, "name", None), ()), rows.pick(
+        name, by, "any index" if name == "color_by" else "labels"
+    )
 
 
 def segments_by(by: Any, schema: Schema, table: Table, rows: Rows) -> Segments:
-    feature, column = read_by("by", by, schema, table, rows)
-    segments = binned(feature, column, np.ones(len(column)), _N_BINS, _MAX_VALUES)
+    """The segments that the `by` argument makes. Several columns' names cross them."""
+    are_names = isinstance(by, list | tuple) and by not in schema and 0 < len(by) != rows.n_given
+    are_names = are_names and all(isinstance(key, str) and key in schema for key in by)
+    parts = []
+    for key in by if are_names else [by]:
+        feature, column = read_by("by", key, schema, table, rows)
+        parts.append(binned(feature, column, np.ones(len(column)), _N_BINS, _MAX_VALUES))
+    segments = parts[0] if len(parts) == 1 else _crossed(parts)
     if len(segments.labels) > MAX_LEVELS:
         raise ValueError(
             f"by makes {len(segments.labels):,} groups; the limit is {MAX_LEVELS:,}. Merge some."
         )
     return segments
+
+
+def _crossed(parts: Sequence[Segments]) -> Segments:
+    """A segment for each combination that occurs, with a tuple as its label."""
+    found, codes = np.unique([one.codes for one in parts], axis=1, return_inverse=True)
+    labels = [tuple(one.labels[i] for one, i in zip(parts, column)) for column in found.T]
+    return Segments(codes.ravel(), labels)
 
 
 def binned(
@@ -44,7 +59,10 @@ def binned(
     specials = feature.domain.specials
     regular = Column(column.values, (*column.markers, *specials))
     codes, distinct = regular.factorize()
-    labels: list[Any] = pd.Series(Column(distinct).to_numpy()).tolist()
+    values = Column(distinct).to_numpy()
+    if values.dtype in (np.float16, np.float32):  # as doubles, 12.4 would gain ten digits
+        values = values.astype(str).astype(float)
+    labels: list[Any] = pd.Series(values).tolist()
     if feature.domain.order and not column.is_ordered:
         ranks = {level: rank for rank, level in enumerate(feature.domain.order)}
         order = np.argsort([ranks.get(level, len(ranks)) for level in labels], kind="stable")

@@ -1,6 +1,6 @@
 """For whom does a feature act differently?"""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ from sklearn_ice._analysis.partition import Partitioner
 from sklearn_ice._analysis.rules import Rule, rule_of, written
 from sklearn_ice._analysis.scale import LOGS, additive_on, share_of_bend
 from sklearn_ice._analysis.view import CurveView, ResultView
+from sklearn_ice._features import Feature
 from sklearn_ice._result import ICEResult, Reason
 
 _NOTABLE_BEND = 0.25  # of the difference between the groups
@@ -65,6 +66,8 @@ class Subgroups:
     _caveat: Reason | None = None
     _rules: Sequence[Rule] = ()
     _ends: tuple[int, int] = (0, 0)  # the grid points between which `change` is taken
+    _is_counted: Any = True  # which rows are in `table`
+    _features: Collection[Feature] = ()  # whose values the rules hold
 
     def _abridged(self, room: int) -> list[str]:
         return [written(rule, room) for rule in self._rules] or self.rules
@@ -144,15 +147,17 @@ def subgroups_of(view: CurveView, partitioner: Partitioner) -> Subgroups:
     means = averaging @ view.shapes
     explained = shares @ ((means - shares @ means) ** 2).sum(axis=1) / view.heterogeneity**2
 
-    order = view.curves.axis.ascending
-    order = order[view.usable_points[order]]
-    ends = order[[0, -1]]
-    first, last = (means[:, ends] / np.sqrt(view.grid_weights[ends])).T
+    drawn = view.drawn.individual[view.output][view.usable_rows]
+    axis = view.drawn.axis
+    order = axis.ascending
+    is_fit = (np.isfinite(drawn).all(axis=0) & ~axis.is_far)[order]
+    ends = order[is_fit | ~is_fit.any()][[0, -1]]
+    first, last = (averaging[:, view.usable_rows] @ drawn[:, ends]).T
     pieces = [rule_of(leaf.conditions) for leaf in leaves]
     rules = list(map(written, pieces))
     table = {
         "rule": rules,
-        "rows": [leaf.members.sum() for leaf in leaves],
+        "rows": [(leaf.members & view.usable_rows).sum() for leaf in leaves],
         "share": shares,
         "effect": np.linalg.norm(means, axis=1),
         "change": last - first,
@@ -169,6 +174,8 @@ def subgroups_of(view: CurveView, partitioner: Partitioner) -> Subgroups:
         caveat,
         pieces,
         (int(ends[0]), int(ends[1])),
+        view.usable_rows,
+        {one.feature for leaf in leaves for one, _ in leaf.conditions},
     )
 
 

@@ -9,20 +9,25 @@ import pandas as pd
 from sklearn_ice._analysis.coverage import row_coverage, warn_of_gaps, warn_of_omissions
 from sklearn_ice._analysis.partition import Partitioner
 from sklearn_ice._analysis.scale import HAZARDS, LOG_ODDS, LOGS, RISKS, additive_on
-from sklearn_ice._analysis.segments import segments_by
+from sklearn_ice._analysis.segments import Segments, segments_by
 from sklearn_ice._analysis.support import support_of, supported_share
 from sklearn_ice._analysis.view import CurveView, ResultView
 from sklearn_ice._messages import check_switch
+from sklearn_ice._progress import Progress
 from sklearn_ice._result import ICEResult
 
 _CELLS_AT_ONCE = 2**22
 
 
-def summarize_features(result: ICEResult, *, support: bool = False, by: Any = None) -> pd.DataFrame:
+def summarize_features(
+    result: ICEResult, *, support: bool = False, by: Any = None, verbose: int | None = None
+) -> pd.DataFrame:
     """Rank the features by their effect, and say how much it differs between rows.
 
     A curve's *shape* is the curve minus its own mean. Means over the grid weigh each point by
-    the reference data nearest to it, so that a thin tail does not dominate.
+    the reference data nearest to it, so that a thin tail does not dominate. Unless you chose the
+    range, they reach beyond the drawn grid: to the 0.5th and the 99.5th percentile, and to the
+    missing value if `X` has one.
 
     Parameters
     ----------
@@ -30,10 +35,12 @@ def summarize_features(result: ICEResult, *, support: bool = False, by: Any = No
         The curves. If it has omitted features, a warning names them.
     support : bool, default=False
         Add the column ``supported``. This fits a small forest for each feature.
-    by : column name or array-like of shape (n_rows,), default=None
+    by : column name, list of them or array-like of shape (n_rows,), default=None
         Summarize each segment or period by itself, on the same grid and its weights. The index
         gains the level ``group``, and the column ``rows`` counts each one's kept curves. A number
         with over 50 values is cut at its quartiles.
+    verbose : bool, default=None
+        Show a progress bar. By default one appears in a terminal or notebook after two seconds.
 
     Returns
     -------
@@ -47,7 +54,7 @@ def summarize_features(result: ICEResult, *, support: bool = False, by: Any = No
         ``heterogeneity``
             Root mean variance of the shapes across rows; 0 if the curves are parallel.
         ``interacts_with``
-            The feature whose best split explains most of that variance, or None.
+            The feature whose best split explains most of that variance; None unless it is 5%.
         ``additive_in_log_odds``, ``additive_in_logs``
             Whether the curves are parallel on that scale, so that the heterogeneity comes only
             from the bend of a probability, or from the model being multiplicative.
@@ -81,9 +88,16 @@ def summarize_features(result: ICEResult, *, support: bool = False, by: Any = No
     parent = ResultView(result)
     if result.sample.weights is not None and not result.sample.weights.any():
         raise ValueError("Every kept row has a sample_weight of 0. Compute with subsample=None.")
-    summary, gaps = summary_of(parent, support)
+    segments = None
     if by is not None:
-        summary = _by_segment(parent, by, support, summary)
+        result.sample.check_stored(by)
+        segments = segments_by(by, parent.schema, parent.rows, result.sample.kept)
+    progress = Progress(verbose, "features")
+    with progress:
+        with progress.share(1 if segments is None else 1 / (1 + len(segments.labels))):
+            summary, gaps = summary_of(parent, support, progress)
+        if segments is not None:
+            summary = _by_segment(result, segments, support, summary, progress)
     if not summary["proportional_hazards"].any():
         del summary["proportional_hazards"]
     warn_of_omissions(result)
@@ -91,16 +105,17 @@ def summarize_features(result: ICEResult, *, support: bool = False, by: Any = No
     return summary
 
 
-def _by_segment(parent: ResultView, by: Any, support: bool, whole: pd.DataFrame) -> pd.DataFrame:
+def _by_segment(
+    result: ICEResult, segments: Segments, support: bool, whole: pd.DataFrame, progress: Progress
+) -> pd.DataFrame:
     """In the order of the `whole` summary, with each feature's groups together."""
-    result = parent.result
     parts = []
-    codes, labels = segments_by(by, parent.schema, parent.rows, result.sample.kept)
-    for code, label in enumerate(labels):
-        members = codes == code
+    for code, label in enumerate(progress.over(segments.labels)):
+        members = segments.codes == code
         weights = result.sample.weights
         if weights is None or weights[members].any():
-            part = summary_of(ResultView(result.select(rows=members)), support)[0].loc[whole.index]
+            view = ResultView(result.select(rows=members))
+            part = summary_of(view, support, progress)[0].loc[whole.index]
             parts.append(part.assign(group=[label] * len(part), rows=members.sum()))
     order = np.argsort(np.tile(np.arange(len(whole)), len(parts)), kind="stable")
     table = pd.concat(parts).iloc[order].set_index("group", append=True)
@@ -108,11 +123,15 @@ def _by_segment(parent: ResultView, by: Any, support: bool, whole: pd.DataFrame)
     return table
 
 
-def summary_of(parent: ResultView, support: bool = False) -> tuple[pd.DataFrame, list[Hashable]]:
+def summary_of(
+    parent: ResultView, support: bool = False, progress: Progress | None = None
+) -> tuple[pd.DataFrame, list[Hashable]]:
     """The summary, and the features whose curves have gaps."""
     result = parent.result
+    progress = progress or Progress(verbose=False)
     partitioner = Partitioner(parent)
     panels = [(name, i) for name in result for i in range(len(result.outputs))]
+    progress.expect(len(panels) + support * len(result))
     lines = []
     gaps = []
     size = max(1, _CELLS_AT_ONCE // max(curves.individual[0].size for curves in result.values()))
@@ -134,8 +153,12 @@ def summary_of(parent: ResultView, support: bool = False) -> tuple[pd.DataFrame,
             }
             for view, link in zip(views, links)
         ]
+        progress.advance(len(views))
     if support:
-        shares = {name: supported_share(parent, support_of(parent, name)) for name in result}
+        shares = {}
+        for name in result:
+            shares[name] = supported_share(parent, support_of(parent, name))
+            progress.advance(1)
         lines = [line | {"supported": shares[name]} for line, (name, _) in zip(lines, panels)]
     summary = by_feature(result, lines, "effect", ["interacts_with"])
     summary.attrs["coverage"] = row_coverage(result) | {"omitted": list(result.omitted)}

@@ -10,10 +10,11 @@ from sklearn_ice._analysis.view import ResultView
 from sklearn_ice._data import Column
 from sklearn_ice._features import Feature
 from sklearn_ice._means import mean_curve
-from sklearn_ice._result import Axis, ICEResult
+from sklearn_ice._result import Axis, ICEResult, Reason
 
 _N_TREES = 30
 _NEIGHBOURS = 40  # the fewest reference rows in a leaf
+_FEWEST_ROWS = 100
 _MAX_FITTED_ROWS = 5_000
 _MIN_PREDICTORS = 6
 _MAX_PREDICTORS = 40
@@ -31,7 +32,8 @@ def estimate_support(result: ICEResult, feature: Any) -> np.ndarray:
     the missing point, if it is not ten times rarer among them than overall.
 
     This is an estimate. It misses gaps inside the range, constraints that few rows bear on, and
-    rows that are odd in the other features, and it blurs sharp borders.
+    rows that are odd in the other features, and it blurs sharp borders. With fewer than 100
+    reference rows it tells little more than the feature's own range.
 
     Parameters
     ----------
@@ -66,8 +68,23 @@ def estimate_support(result: ICEResult, feature: Any) -> np.ndarray:
     return support_of(ResultView(result), result.name_of(feature))
 
 
+def why_no_support(parent: ResultView) -> Reason | None:
+    """Why the reference data cannot tell where the model extrapolates, if it cannot."""
+    if not parent.result.sample.has_reference:
+        text = "a saved selection of rows holds no reference data"
+        return Reason("reference", text, "estimate it before you save")
+    return None
+
+
+def has_enough_rows(parent: ResultView, name: Any) -> bool:
+    """Whether the forest can split the rows that have a value. If not, it finds nothing amiss."""
+    return len(parent.schema.named(name).read(parent.reference).present) >= _FEWEST_ROWS
+
+
 def support_of(parent: ResultView, name: Any, axis: Axis | None = None) -> np.ndarray:
     """Given its `axis`, the feature need not have curves in the result."""
+    if reason := why_no_support(parent):
+        raise ValueError(f"Support cannot be estimated: {reason}.")
     axis = parent.result[name].axis if axis is None else axis
     feature = parent.schema.named(name)
     column = feature.read(parent.reference)

@@ -12,12 +12,19 @@ from sklearn_ice._analysis.comparison import Results, compared, engines_of_both
 from sklearn_ice._analysis.partition import Partitioner
 from sklearn_ice._analysis.subgroups import Subgroups, subgroups_of
 from sklearn_ice._analysis.summary import summary_of
-from sklearn_ice._analysis.support import support_of, supported_share
+from sklearn_ice._analysis.support import (
+    has_enough_rows,
+    support_of,
+    supported_share,
+    why_no_support,
+)
 from sklearn_ice._analysis.view import CurveView, ResultView
-from sklearn_ice._means import mean_curve
+from sklearn_ice._means import average_curve
 from sklearn_ice._result import ICEResult
+from sklearn_ice._result.curves import take
 
 _MAX_SUBGROUP_SEARCHES = 12
+_ALIKE = 0.5  # the distance between shapes, as a share of their size
 _NEGLIGIBLE = 0.03  # heterogeneity, as a share of the largest effect
 # Support takes a forest for each feature, whose cost grows with the cells of the reference data.
 _SUPPORT_CELLS = 1_000_000
@@ -38,12 +45,14 @@ class Support(NamedTuple):
     share: float
     of_rows: np.ndarray  # each row's share
     of_drawn: np.ndarray  # (drawn rows, points)
+    has_enough_rows: bool  # for a high share to mean anything
 
 
 class Disagreement(NamedTuple):
     line: dict[str, Any]  # of Comparison.summary
     between: tuple[Hashable, Hashable]
     of_rows: np.ndarray  # the distance between each row's two shapes
+    n_alike: int  # of refits: those that have about the same shapes as the others
 
 
 @dataclass(eq=False)
@@ -58,6 +67,7 @@ class Survey:
     support: dict[Hashable, Support] = field(default_factory=dict)
     disagreements: dict[Key, Disagreement] = field(default_factory=dict)
     with_gaps: set[Hashable] = field(default_factory=set)
+    idle: set[Key] = field(default_factory=set)  # whose curves are flat at every point
     # By model, feature and grouping: (outputs, groups, points + 1), the last at the own values.
     group_averages: dict[tuple[Hashable, ...], np.ndarray] = field(default_factory=dict)
 
@@ -121,7 +131,10 @@ def _summarize(survey: Survey, model: Hashable, view: ResultView) -> None:
     names = view.result.output_names
     for label, line in zip(summary.index, summary.to_dict("records")):
         feature, output = label if len(names) > 1 else (label, names[0])
-        survey.lines[Key(model, feature, names.index(output))] = line
+        key = Key(model, feature, names.index(output))
+        survey.lines[key] = line
+        if line["effect"] == 0 and take(view.result[feature], [key.output], slice(None)).is_flat:
+            survey.idle.add(key)
 
 
 def _average_groups(
@@ -130,14 +143,13 @@ def _average_groups(
     """Add each group's average curve for the features of one result."""
     weights = result.sample.weights
     for grouping, codes in groupings.items():
-        groups = [np.flatnonzero(codes == code) for code in range(codes.max() + 1)]
+        members = [np.flatnonzero(codes == code) for code in range(codes.max() + 1)]
+        groups = [(rows, None if weights is None else weights[rows]) for rows in members]
         for name, curves in result.items():
+            own = curves.own[..., None]
             means = [
-                mean_curve(
-                    np.dstack([curves.individual[:, rows], curves.own[:, rows]]),
-                    None if weights is None else weights[rows],
-                )
-                for rows in groups
+                np.hstack([average_curve(x[:, rows], shares) for x in (curves.individual, own)])
+                for rows, shares in groups
             ]
             survey.group_averages[model, name, grouping] = np.stack(means, axis=1)
 
@@ -152,19 +164,33 @@ def _compare(survey: Survey, parents: dict[Hashable, ResultView]) -> None:
             a, b = line.get("between", tuple(views))
             common = CurveView.shared_by(list(views.values()))
             distances = np.linalg.norm(common.shapes_of(views[a].values - views[b].values), axis=1)
+            n_alike = _count_alike(common, views.values()) if survey.are_refits else 0
             key = Key(None if survey.are_refits else a, name, output)
-            survey.disagreements[key] = Disagreement(line, (a, b), distances)
+            survey.disagreements[key] = Disagreement(line, (a, b), distances, n_alike)
+
+
+def _count_alike(common: CurveView, refits: Collection[CurveView]) -> int:
+    """How many refits' shapes lie near the mean of the others', row by row."""
+    shapes = [common.shapes_of(view.values) for view in refits]
+    total = sum(shapes)
+    others = ((total - one) / (len(shapes) - 1) for one in shapes)
+    size = common.root_mean_square
+    return sum(size(one - mean) < _ALIKE * size(mean) for one, mean in zip(shapes, others))
 
 
 def _estimate_support(survey: Survey, parent: ResultView, n_threads: int) -> None:
     """Add the strongest features' support. It needs only rows and grids, so any batch serves."""
+    if why_no_support(parent):
+        return
     n_rows, n_columns = np.minimum(parent.reference.shape, (5_000, 40))
     count = np.clip(_SUPPORT_CELLS // (n_rows * n_columns), _MIN_SUPPORTED, _MAX_SUPPORTED)
     names = list(survey.largest_effects("feature"))[:count]
     calls = (delayed(support_of)(parent, name, survey.first[name].axis) for name in names)
     for name, support in zip(names, Parallel(n_threads, require="sharedmem")(calls)):
         share = supported_share(parent, support)
-        survey.support[name] = Support(share, support.mean(axis=1), support[survey.drawn])
+        survey.support[name] = Support(
+            share, support.mean(axis=1), support[survey.drawn], has_enough_rows(parent, name)
+        )
 
 
 def _most_uneven(survey: Survey, model: Hashable) -> list[Key]:
@@ -202,6 +228,7 @@ def _joined(one: ICEResult, other: ICEResult) -> ICEResult:
     return replace(
         one,
         curves=one.curves | other.curves,
+        sample=max(one.sample, other.sample, key=lambda x: len(x.read or ())),
         quantity=max(one.quantity, other.quantity, key=lambda x: x.engine_rounding),
         decision=other.decision if other.decision.kind == "predict" else one.decision,
         **engines_of_both(one, other),

@@ -40,23 +40,31 @@ class ResultView:
         return CurveView(self, name, outputs[0])
 
     def grid_weights(self, name: Hashable) -> np.ndarray:
-        """The share of the reference sample that is nearest to each grid point."""
+        """The share of the reference data that is nearest to each measured point."""
         if name not in self._grid_weights:
-            axis = self.result[name].axis
+            axis = self.result[name].measured_axis
+            counts = axis.counts
+            if counts is None:
+                counts = axis.count(self.schema.named(name).read(self.reference))
+            if np.count_nonzero(counts) < 2:  # a what-if, of which the data says nothing
+                counts = np.zeros(len(axis))
             # One more row, spread evenly, gives a grid far from all data some weight.
-            counts = axis.count(self.schema.named(name).read(self.reference)) + 1 / len(axis)
-            self._grid_weights[name] = counts / counts.sum()
+            self._grid_weights[name] = _shares((counts + 1 / len(axis)) * ~axis.is_far)
         return self._grid_weights[name]
 
     @cached_property
     def describers(self) -> list[tuple[Feature, Column]]:
         """The features that can describe a row, with their values in the kept rows."""
-        features = (x for x in self.schema if Distribution.of(x, self.reference).is_informative)
-        return [(feature, feature.read(self.rows)) for feature in features]
+        read = self.result.sample.read or ()
+        return [
+            (feature, feature.read(self.rows))
+            for feature in self.schema
+            if Distribution.of(feature, self.reference).is_informative(feature.columns[0] in read)
+        ]
 
 
 class CurveView:
-    """The curves of one feature for one output.
+    """The curves of one feature for one output, at the points where statistics are taken.
 
     Shapes can be compared only on points that all of them have. So statistics leave out the points
     at which most curves have a gap, and then the curves that have a gap at any other. If that
@@ -68,8 +76,12 @@ class CurveView:
         self.result = parent.result
         self.output = output
         self.feature = parent.schema.named(name)
-        self.curves = parent.result[name]
-        self.values = self.curves.individual[output]
+        self.drawn = parent.result[name]
+        measured = self.drawn.for_statistics(slice(output, output + 1))
+        self.axis = measured.axis
+        [self.values] = measured.individual
+        [self.average] = measured.average
+        self.mean_log_probability = measured.mean_log_probability
         given = self.result.sample.weights
         self.given_weights = np.ones(len(self.values)) if given is None else given
         self._find_usable(np.isfinite(self.values))
@@ -127,9 +139,8 @@ class CurveView:
     @cached_property
     def average_effect(self) -> float:
         """From the average of all evaluated rows, unless gaps make its points incomparable."""
-        average = self.curves.average[self.output]
-        is_comparable = np.isfinite(average).all() and not self.has_gaps
-        shape = self.shapes_of(average) if is_comparable else self.row_weights @ self.shapes
+        is_comparable = np.isfinite(self.average).all() and not self.has_gaps
+        shape = self.shapes_of(self.average) if is_comparable else self.row_weights @ self.shapes
         return float(np.linalg.norm(shape)) if self.row_weights.any() else np.nan
 
     @cached_property

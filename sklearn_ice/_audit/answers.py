@@ -15,6 +15,7 @@ from sklearn_ice._audit.rounding import Rounding
 from sklearn_ice._audit.scan import Scan
 from sklearn_ice._audit.source import CannotCheck, Channels, Coverage, Source
 from sklearn_ice._data.column import Column, joined
+from sklearn_ice._messages import SAY_THE_SCALE
 from sklearn_ice._result import Decision, Reason
 
 
@@ -32,11 +33,16 @@ class Answer:
     n_rows: int
     n_given: int  # rows in X
     n_omitted_outputs: int
+    weights: pd.Series | None  # by position in X
     n_with_gaps: int = 0
     n_judged: int = 0  # rows that have any value to try, with a prediction
-    n_unlimited: int = 0  # rows that have a value of their own, and a limit that is missing
+    n_tried: int = 0  # those of them that have a second value
+    tried_weight: float = 0.0
+    n_unlimited: int = 0  # rows whose limit is missing
     lowest: float = np.inf  # of the curves
     highest: float = -np.inf
+    decisions: set[Any] = field(default_factory=set)  # some of those that the rows get as they are
+    has_moves: bool = False  # whether a prediction moves; known only while all decisions are alike
     batches: list[pd.DataFrame] = field(default_factory=list)
 
     @cached_property
@@ -56,9 +62,23 @@ class Answer:
         return Column(joined(ends)) if len(worst) and ends else None
 
     @property
+    def share(self) -> float:
+        """The offenders' share of the weight of the rows that were tried."""
+        return self.weight_of(self.offenders["position"].to_numpy()) / (self.tried_weight or 1)
+
+    @property
     def has_failed(self) -> bool:
         """Whether more rows offend than the check allows."""
-        return len(self.offenders) / self.n_rows > self.check.max_share
+        most = self.check.max_share
+        return self.share > most if most else len(self.offenders) > 0
+
+    @property
+    def is_out_of_reach(self) -> bool:
+        """Whether the feature moves the prediction, but no curve gets to another decision."""
+        return self.has_moves and len(self.decisions) == 1 and not len(self.offenders)
+
+    def weight_of(self, positions: np.ndarray) -> float:
+        return len(positions) if self.weights is None else self.weights.loc[positions].sum()
 
     @property
     def may_be_probability(self) -> bool:
@@ -92,6 +112,12 @@ def _scan(source: Source, check: Check) -> list[Answer]:
         for answer, subject in zip(answers, subjects):
             answer.batches.append(_find(check, scan, subject, scans.rounding))
             _count(answer, scan, subject)
+            if isinstance(subject, Decider) and not check.is_quick:
+                _note_decisions(answer, scan, subject, scans.rounding)
+    if source.is_random:
+        reason = Reason("random", "the model's answers differ from call to call")
+        for answer in answers:
+            answer.coverage = replace(scans.coverage, is_exact=False, shortfall=reason)
     if check.threshold is not None and not check.is_quick:
         _check_reached(answers, check.threshold)
     return answers
@@ -105,6 +131,11 @@ def choose_channels(source: Source, check: Check) -> Channels:
     """
     rule = source.decision
     if check.kind == "monotone":
+        if source.quantity.raw in ("competing", "unknown"):
+            raise ValueError(
+                "The model returns several raw outputs. If they are the scores of classes, one may "
+                f"rise while its probability falls. {SAY_THE_SCALE}"
+            )
         rule = Decision()
     elif check.threshold is not None:
         rule = Decision.above(check.threshold, len(source.targets))
@@ -142,6 +173,9 @@ def _new_answer(
         n_rows=len(source.rows),
         n_given=source.rows.n_given,
         n_omitted_outputs=source.n_omitted_outputs,
+        weights=None
+        if source.weights is None
+        else pd.Series(source.weights, source.rows.positions),
     )
 
 
@@ -161,12 +195,34 @@ def _count(answer: Answer, scan: Scan, subject: Decider | int) -> None:
     if answer.check.kind == "protected":  # which is measured from the row's own prediction
         is_known &= np.isfinite(scan.own[reads]).all(axis=0)[:, None]
     answer.n_with_gaps += int((scan.is_allowed & ~is_known).any(axis=1).sum())
-    answer.n_judged += int((scan.is_allowed & is_known).any(axis=1).sum())
-    answer.n_unlimited += int((scan.limits.is_missing & ~np.isnan(scan.start)).sum())
+    is_judged = (scan.is_allowed & is_known).any(axis=1)
+    is_tried = is_judged & _has_second_value(scan, answer.check)
+    answer.n_judged += int(is_judged.sum())
+    answer.n_tried += int(is_tried.sum())
+    answer.tried_weight += answer.weight_of(scan.rows.positions[is_tried])
+    answer.n_unlimited += int(np.broadcast_to(scan.limits.is_missing, len(scan.rows)).sum())
     if answer.check.kind == "protected":
         for values in (scan.own[reads], scan.heights[reads]):
             answer.lowest = np.fmin(answer.lowest, np.fmin.reduce(values, None))
             answer.highest = np.fmax(answer.highest, np.fmax.reduce(values, None))
+
+
+def _has_second_value(scan: Scan, check: Check) -> np.ndarray:
+    """For each row, whether the limits leave it anything to compare."""
+    low, high = scan.ends
+    if check.kind == "monotone":
+        return low < high
+    has_specials = scan.special_points is not None and not scan.limits.is_given
+    return (low < high) | (low != scan.start) | has_specials
+
+
+def _note_decisions(answer: Answer, scan: Scan, decider: Decider, rounding: Rounding) -> None:
+    """Add to the answer which decisions the rows get, and if it is one, whether anything moves."""
+    answer.decisions.update(np.unique(decider.decide(scan.own)[decider.is_known(scan.own)])[:2])
+    if len(answer.decisions) == 1 and not answer.has_moves:
+        outputs = range(len(rounding.typical)) if decider.output is None else [decider.output]
+        moves = (offenders.moves(scan, output, rounding, answer.check) for output in outputs)
+        answer.has_moves = any(map(len, moves))
 
 
 def _check_reached(answers: Sequence[Answer], threshold: float) -> None:

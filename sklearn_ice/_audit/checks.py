@@ -11,8 +11,9 @@ import pandas as pd
 
 from sklearn_ice._data import Table
 from sklearn_ice._features import Feature, Schema
-from sklearn_ice._grid.dummies import as_switch, whole_feature
-from sklearn_ice._messages import check_threshold
+from sklearn_ice._grid.distribution import STRATUM
+from sklearn_ice._grid.dummies import find_groups, is_dummy
+from sklearn_ice._messages import SAY_THE_SCALE, check_threshold
 from sklearn_ice._result import Quantity
 
 _SIGNS = {"increasing": 1, "decreasing": -1, 1: 1, -1: -1, 0: 0}
@@ -37,6 +38,11 @@ class Check:
     @property
     def needs_order(self) -> bool:
         return self.direction != 0
+
+    @property
+    def tries_missing(self) -> bool:
+        """Whether a missing value is one more value to try, if any row has it."""
+        return self.limits is None and not self.needs_order
 
 
 def read_checks(
@@ -83,13 +89,22 @@ def read_threshold(threshold: Any, quantity: Quantity) -> float | None:
     if threshold is None:
         return None
     check_threshold(threshold, quantity.is_probability)
+    if quantity.raw and quantity.scale == "output" and 0 < threshold < 1:
+        raise ValueError(
+            f"threshold={threshold!r} may be meant as a probability, but the model returns raw "
+            f"outputs. {SAY_THE_SCALE}"
+        )
     return float(threshold)
 
 
 def audited_feature(named: Feature, schema: Schema, table: Table, needs_order: bool) -> Feature:
     """The feature to change. A dummy stands for its group, since alone it makes impossible rows."""
-    whole = whole_feature(named, schema, table)
-    return as_switch(named, whole, table) if needs_order and whole != named else whole
+    if named.domain.role == "stratum":
+        raise ValueError(f"{named.name!r} cannot be checked: {STRATUM}.")
+    if not named.codes and schema.group_of(named) == named and is_dummy(named.read(table)):
+        schema = schema.extended(find_groups(schema, table))  # also with feature_groups=None
+        named = schema.at(named.columns[0])
+    return named if needs_order and named.has_twin else schema.group_of(named)
 
 
 def check_amount(name: str, value: Any, most: float = inf) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -65,7 +65,7 @@ class LineScanner:
         cuts = self.shape.cuts[(low <= self.shape.cuts) & (self.shape.cuts < high)].astype(
             low.dtype
         )
-        found = [cuts, neighbours(cuts, 1)]
+        found = [cuts, neighbours(cuts, 1), self._beside_markers()]
         if self.is_search:
             data = self.data[(low <= self.data) & (self.data <= high)]
             n_steps = _N_QUICK_STEPS if self.is_quick else N_STEPS
@@ -140,6 +140,16 @@ class LineScanner:
             )
             size = np.maximum(np.maximum(abs(below), abs(above)), self.rounding.typical[:, None])
             return not (beyond > 8 * self.rounding.unit * size).any()
+
+    def _beside_markers(self) -> np.ndarray:
+        """The values that stand in for a marker, which may be where a curve ends or turns."""
+        low, high = self.span
+        inside = np.array([one for one in self.markers if low <= one <= high], low.dtype)
+        step: Any = 1
+        if low.dtype.kind == "f":  # far enough for a model in single precision to tell
+            step = np.maximum(2**-20 * abs(inside), 1e-9 * (high - low))
+        beside = np.append(inside - step, inside + step)
+        return beside.clip(low, high).astype(low.dtype)
 
     def _evenly_over_span(self, count: int) -> np.ndarray:
         return evenly(self.span[:1], self.span[1:], count)[0]

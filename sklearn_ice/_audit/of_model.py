@@ -12,12 +12,12 @@ from sklearn_ice._audit.asking import Asker
 from sklearn_ice._audit.checks import Check
 from sklearn_ice._audit.deciders import Decider, label_deciders
 from sklearn_ice._audit.limits import Limits, read_limits
-from sklearn_ice._audit.lines import N_STEPS, LineScanner
+from sklearn_ice._audit.lines import N_STEPS, LineScanner, evenly
 from sklearn_ice._audit.rounding import Rounding
-from sklearn_ice._audit.scan import Scan, span_of
-from sklearn_ice._audit.source import Channels, Coverage, Scans, Source
+from sklearn_ice._audit.scan import Scan, are_flags, infinities_in, span_of
+from sklearn_ice._audit.source import CannotCheck, Channels, Coverage, Scans, Source
 from sklearn_ice._compute import Evaluator
-from sklearn_ice._compute.domain import declared_for, known_levels, sorted_values
+from sklearn_ice._compute.domain import declared_for, known_levels, markers_for, sorted_values
 from sklearn_ice._compute.rows import spread_out
 from sklearn_ice._data import Column, Rows, Table
 from sklearn_ice._data.column import is_among, joined
@@ -49,11 +49,13 @@ class ModelSource(Source):
     ) -> None:
         data = explainer.data
         outputs = explainer.outputs[model]
+        positions = data.evaluated if positions is None else positions
         super().__init__(
             model=model,
             schema=data.schema,
             reference=data.reference,
-            rows=data.rows[data.evaluated if positions is None else positions],
+            rows=data.rows[positions],
+            weights=data.weights_at(positions),
             quantity=outputs.quantity,
             output_names=[one.name for one in outputs.members],
             targets=explainer.targets,
@@ -62,8 +64,15 @@ class ModelSource(Source):
         )
         self.explainer = explainer
 
+    @property
+    def is_random(self) -> bool:
+        return bool(self.explainer.models[self.model].probe.is_random)
+
     def label_deciders(self, outputs: list[int], targets: list[int] | None) -> list[Decider]:
         model = self.explainer.models[self.model]
+        if model.labeller is None and model.predict_fails:
+            text = "the model's own predict, which is its decision, raises an error"
+            raise CannotCheck(Reason("decision", text, "pass the threshold at which yours changes"))
         if model.labeller is None:
             return []
         return label_deciders(model, self.explainer.own_positions(self.model, outputs), targets)
@@ -87,7 +96,7 @@ class _Scanner:
         self.rows = source.rows
         self.table = self.model.rows_at(source.rows.positions)
         self.declared = declared_for(feature, self.model)
-        self.markers = tuple(sorted(self.declared.markers))
+        self.markers = markers_for(feature, self.model)
         self.column = feature.read(data.table)
         self.reference = (
             self.column if data.reference is data.table else feature.read(data.reference)
@@ -95,9 +104,14 @@ class _Scanner:
         self.custom = {x.name: values for x, values in explainer.grid_maker.custom.items()}.get(
             feature.name
         )
-        self.tries_missing = explainer.options.include_missing and feature.can_be_missing(
-            data.table
+        self.progress = explainer.progress
+        # Whatever some row has, any row may have: also no value, or an infinite one.
+        columns = (self.column, self.reference)
+        self.tries_missing = feature.can_be_missing(data.table) and (
+            explainer.options.include_missing
+            or (check.tries_missing and any(x.missing.any() for x in columns))
         )
+        self.specials = feature.domain.specials + infinities_in(*columns)
 
         outputs = explainer.chosen_outputs(source.model, channels.outputs)
         asked = [(explainer.evaluator(source.model), outputs)]
@@ -119,14 +133,26 @@ class _Scanner:
             return self._on_times()
         values = self._known_values()
         limits = Limits.of_numbers(self.check.limits, column, self.rows)
-        is_flag = values[0] == 0 and values[-1] == 1 and np.isin(values, (0, 1)).all()
+        is_flag = are_flags(values) and not (limits.is_given or self.specials)
         hides_levels = not all(map(len, self.declared.level_lists))
         has_levels = hides_levels or known_levels(feature, values, self.model)
-        if has_levels or (is_flag and not limits.is_given and not feature.domain.specials):
+        if has_levels and limits.is_given and self._also_reads_numbers(values):
+            return self._on_line(values, limits)
+        if has_levels or is_flag or feature.has_twin:
             return self._on_levels(is_categorical=False)
         with suppress(UnsupportedModel):
             return self._on_splits(values, limits)
         return self._on_line(values, limits)
+
+    def _also_reads_numbers(self, levels: np.ndarray) -> bool:
+        """Whether the model tells apart some values that are none of its levels."""
+        others = np.setdiff1d(evenly(levels[:1], levels[-1:], 38)[0], levels)
+        rows = self.table[spread_out(len(self.rows), _N_VERIFIED_ROWS)]
+        try:
+            heights, _ = self.asker.curves(rows, self.column.from_plain(others))
+        except Exception:  # so it takes only its levels
+            return False
+        return bool((np.ptp(heights, axis=-1) > self.rounding.unit * abs(heights).max()).any())
 
     def _known_values(self) -> np.ndarray:
         """The sorted quantities of X, of the reference and of `custom_values`."""
@@ -150,7 +176,7 @@ class _Scanner:
         if self.custom is not None:
             distribution.custom_grid(self.custom)  # raises for values that do not fit
             order = [level for level in self.custom if not pd.isna(level)]
-        levels = list(dict.fromkeys([*seen, *known, *(order or ())]))
+        levels = list(dict.fromkeys([*seen, *known, *(() if order is None else order)]))
         check_size(self.feature.name, len(levels), True)
 
         column = self._with_categories(levels)
@@ -201,7 +227,7 @@ class _Scanner:
         splits = self.model.splits_of(self.feature.columns[0], reached)
         if splits is None:
             return self._on_levels(is_categorical=False)
-        values = reached if self.feature.domain.specials else values
+        values = reached if self.specials else values
         distribution = Distribution(self.feature, Column(self.column.from_plain(values)), False)
         return self._on_grid(distribution.split_grid(splits), self.column)
 
@@ -221,12 +247,14 @@ class _Scanner:
             is_exact=axis.is_exhaustive,
             span=span_of(axis),
             is_single=len(grid) < 2 and axis.origin != "splits",
+            n_levels=len(axis.positions) if axis.origin == "levels" else 0,
             limits=limits,
         )
         return Scans(self._batches(scan, limits, len(grid)), self.rounding, coverage)
 
     def _with_special_points(self, grid: Grid, column: Column) -> Grid:
-        return grid.with_special_points(column, self.feature.domain.specials, self.tries_missing)
+        specials = self.feature.domain.specials if grid.axis.origin == "levels" else self.specials
+        return grid.with_special_points(column, specials, self.tries_missing)
 
     def _on_line(self, values: np.ndarray, limits: Limits) -> Scans:
         """Try every integer of a short range, or each row's own corners, or else search."""
@@ -251,7 +279,7 @@ class _Scanner:
             data=values,
             usual=usual,
             span=span,
-            markers=self.markers + self.feature.domain.specials,
+            markers=self.markers + self.specials,
             rounding=self.rounding,
             targets=self.channels.targets,
             needs_own=self.check.kind == "protected",
@@ -303,7 +331,7 @@ class _Scanner:
         """Scan as many rows at a time as fit in memory."""
         cells_per_row = max(self.asker.n_channels * n_points, self.table.cells_per_row)
         size = rows_within_budget(cells_per_row, _CELLS_AT_ONCE)
-        for first in range(0, len(self.rows), size):
+        for first in self.progress.over(range(0, len(self.rows), size)):
             some = slice(first, first + size)
             yield scan(self.table[some], self.rows[some], limits[some])
 

@@ -30,6 +30,7 @@ class _Candidates(NamedTuple):
 
 def reversals(scan: Scan, output: int, rounding: Rounding, check: Check) -> pd.DataFrame:
     """Each row's largest fall from an earlier peak, or rise from a trough."""
+    scan = scan.with_infinite_ends()
     values = scan.heights[output] if check.direction > 0 else -scan.heights[output]
     if not (scan.is_allowed.all() and np.isfinite(values.sum())):
         values = np.where(scan.is_allowed & np.isfinite(values), values, np.nan)

@@ -83,7 +83,7 @@ def find_reversals(
     reference : table, default=None
         More data, whose values the range must reach too.
     sample_weight : array-like of shape (n_rows,), default=None
-        Has no effect: an audit counts every row once.
+        Has no effect: a search lists every row once.
 
     Returns
     -------
@@ -151,8 +151,8 @@ def find_flips(
     Any other model is searched, so a narrow stretch that flips may be missed.
 
     Levels without an order have no nearest one, so the commonest that flips is given. A row whose
-    own value is missing is measured from the median. The missing value of ``include_missing`` is
-    given only if nothing else flips, and neither `direction` nor `limits` is set.
+    own value is missing is measured from the median. A missing or infinite value is tried if some
+    row has it, and given only if nothing else flips and neither `direction` nor `limits` is set.
 
     Parameters
     ----------
@@ -246,6 +246,8 @@ def _only_answer(source: Source, check: Check, with_model: str) -> Answer:
         if isinstance(source, ResultSource) and answer.coverage.shortfall:
             raise CannotCheck(answer.coverage.shortfall)
     except CannotCheck as error:
+        if isinstance(source, ModelSource):
+            raise
         raise ValueError(
             f"This result cannot give the whole answer for {check.feature.name!r}: "
             f"{error.reason.text}. Ask the model itself, with {with_model}."
@@ -261,6 +263,11 @@ def _for_user(answer: Answer, table: pd.DataFrame) -> pd.DataFrame:
         raise ValueError(
             f"{name!r} has only one value, so there is nothing to try. Pass the training data as "
             "reference, or give limits."
+        )
+    if answer.n_judged and not answer.n_tried:
+        raise ValueError(
+            f"The limits leave no row a second value of {name!r}, so there is nothing to try. "
+            "Widen them."
         )
     faults = [f"is not whole: {coverage.shortfall.text}"] if coverage.shortfall else []
     if answer.n_rows < answer.n_given:

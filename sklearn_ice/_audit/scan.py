@@ -1,6 +1,6 @@
 """Some rows' curves along one feature, in the form that every audit reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -101,6 +101,48 @@ class Scan:
             special_points=specials if axis.n_apart else None,
         )
 
+    @property
+    def ends(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's lowest and highest allowed value, or place for levels, if it has any."""
+        values = (
+            self.points
+            if self.points.dtype.kind in "iu" and not self.is_categorical
+            else self.places
+        )
+        first, last, is_allowed = np.broadcast_arrays(
+            *self.steps or (values, values), self.is_allowed
+        )
+        rows = np.arange(len(is_allowed))
+        return first[rows, is_allowed.argmax(axis=1)], last[
+            rows, -1 - is_allowed[:, ::-1].argmax(axis=1)
+        ]
+
+    def with_infinite_ends(self) -> Self:
+        """The scan with those of its special points that have a place in the order."""
+        scan = self
+        specials = self.special_points
+        for point, value in enumerate(specials.values if specials else ()):
+            if specials and isinstance(value, float | np.floating) and np.isinf(value):
+                scan = scan._extended(float(value), specials.heights[..., point])
+        return scan
+
+    def _extended(self, infinity: float, heights: np.ndarray) -> Self:
+        def joined(array: np.ndarray, end: Any) -> np.ndarray:
+            shape = np.broadcast_shapes(array.shape[:-1], np.shape(end))
+            parts = [np.broadcast_to(array, (*shape, array.shape[-1]))]
+            parts.insert(infinity > 0, np.broadcast_to(end, shape)[..., None].astype(array.dtype))
+            return np.concatenate(parts, axis=-1)
+
+        limit = self.limits.high if infinity > 0 else self.limits.low
+        return replace(
+            self,
+            points=joined(self.points, infinity),
+            places=joined(self.places, infinity),
+            is_allowed=joined(self.is_allowed, (limit == infinity) & ~self.limits.is_missing),
+            heights=joined(self.heights, heights),
+            steps=self.steps and (joined(self.steps[0], infinity), joined(self.steps[1], infinity)),
+        )
+
     def at(self, array: np.ndarray, rows: Any, points: Any) -> Any:
         """Entries of an array over points, whether or not the rows share it."""
         return array[rows if len(array) > 1 else 0, points]
@@ -108,7 +150,7 @@ class Scan:
     def short_value(self, row: int, point: int) -> str:
         """A point's value, with as few digits as leave the prediction as it is."""
         value = self.at(self.points, row, point)
-        if self.is_categorical or self.points.dtype.kind != "f":
+        if self.is_categorical or self.points.dtype.kind != "f" or np.isinf(value):
             return level_text(value)
         low = high = float(value)
         if self.steps is not None:
@@ -119,6 +161,17 @@ class Scan:
             low -= slack
             high += slack
         return shortest_within(low, high, value, self.points.dtype.type)
+
+
+def are_flags(values: np.ndarray) -> bool:
+    """Whether these numbers are 0 and 1, between which there is nothing to try."""
+    return bool(np.isin(values, (0, 1)).all() and values.min() < values.max())
+
+
+def infinities_in(*columns: Column) -> tuple[float, ...]:
+    """The infinite values that these columns hold."""
+    floats = [one.to_floats() for one in columns if one.kind == "float"]
+    return tuple(end for end in (-np.inf, np.inf) if any((one == end).any() for one in floats))
 
 
 def span_of(axis: Axis) -> Any:

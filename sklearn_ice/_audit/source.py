@@ -5,6 +5,8 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from sklearn_ice._audit.checks import Check
 from sklearn_ice._audit.deciders import Decider
 from sklearn_ice._audit.limits import Limits
@@ -40,6 +42,7 @@ class Coverage:
     is_exact: bool  # whether the answer holds for every value between them too
     span: Any  # a tuple of the lowest and the highest value, or a list of all the levels
     is_single: bool  # whether there is only one value to try
+    n_levels: int = 0  # if only those are tried
     limits: Limits
     shortfall: Reason | None = None  # why this is not the whole answer
 
@@ -58,12 +61,18 @@ class Source(ABC):
     schema: Schema
     reference: Table
     rows: Rows
+    weights: np.ndarray | None
     quantity: Quantity
     output_names: list[str]
     targets: list[int]  # the outputs to check
     are_targets_named: bool  # by the user
     decision: Decision  # as a rule on the targets, or on all the classes
     n_omitted_outputs: int = 0  # that the model has, and that cannot be checked here
+
+    @property
+    def is_random(self) -> bool:
+        """Whether two identical calls of the model gave different numbers."""
+        return self.quantity.is_random
 
     def label_deciders(self, outputs: list[int], targets: list[int] | None) -> list[Decider]:
         """Deciders that read the model's own `predict` after these outputs, if it can be asked."""

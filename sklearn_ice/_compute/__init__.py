@@ -6,7 +6,6 @@ from sklearn_ice._compute.grids import Grids
 from sklearn_ice._compute.jobs import SweepValues
 from sklearn_ice._compute.model import CheckedModel
 from sklearn_ice._compute.options import Options
-from sklearn_ice._compute.progress import Progress
 from sklearn_ice._compute.tasks import Piece, Reducer
 
 __all__ = [
@@ -17,7 +16,6 @@ __all__ = [
     "Options",
     "Piece",
     "Plan",
-    "Progress",
     "Reducer",
     "SweepValues",
 ]

@@ -12,7 +12,7 @@ from sklearn_ice._compute.options import Options
 from sklearn_ice._compute.rows import NO_ROWS
 from sklearn_ice._data import Rows, Table, check_table
 from sklearn_ice._features import Feature, Schema
-from sklearn_ice._grid.dummies import find_groups
+from sklearn_ice._grid.dummies import find_groups, with_codes
 from sklearn_ice._messages import listing
 from sklearn_ice._result import Sample
 
@@ -114,11 +114,15 @@ def _read_schema(
     schema = Schema.read(
         table, options.feature_names, options.categorical_features, groups, derived
     )
-    if not is_auto:
+    if options.feature_groups is None:
         return schema
-    with_own_grid = [schema[key].columns[0] for key in options.custom_values or () if key in schema]
-    found = find_groups(schema, reference, with_own_grid)
-    return schema.extended([group for group in found if _fits(group, table)])
+    schema = schema.extended([with_codes(group, reference) for group in schema.groups])
+    alone: list[int] = []  # the columns that are to take values which no dummy has
+    for key, values in (options.custom_values or {}).items():
+        if key in schema and np.ndim(values) == 1 and len(set(values)) > 2:
+            alone += schema[key].columns
+    found = find_groups(schema, reference, alone)
+    return schema.extended([one for one in found if table is reference or _fits(one, table)])
 
 
 def _fits(group: Feature, table: Table) -> bool:

@@ -12,6 +12,7 @@ import pandas as pd
 from sklearn_ice._compute.dataset import Dataset
 from sklearn_ice._compute.model import CheckedModel
 from sklearn_ice._data import Column
+from sklearn_ice._data.column import is_among
 from sklearn_ice._engines import Declared
 from sklearn_ice._features import Domain, Feature
 from sklearn_ice._result import Axis
@@ -41,6 +42,8 @@ def _shared(said: Sequence[Declared], data: Dataset, position: int) -> Domain:
     domain = Domain(order=orders.pop() if len(orders) == 1 else ())
     if "input" not in roles and data.derive is None:
         domain = replace(domain, role=min(roles))
+    if "stratum" in roles:
+        domain = replace(domain, role="stratum")
     # A sparse matrix's zeros are its usual value, even to a model that reads them as missing.
     markers = set() if data.table.is_sparse else set.intersection(*(one.markers for one in said))
     lists = [levels for one in said for levels in one.level_lists]
@@ -50,10 +53,11 @@ def _shared(said: Sequence[Declared], data: Dataset, position: int) -> Domain:
     if not column.is_number:
         return domain
     seen = pd.unique(column.plain)
-    found = [marker for marker in sorted(markers) if Column(seen).equals_any([marker]).any()]
+    found = [marker for marker in sorted(markers) if is_among(seen, [marker]).any()]
     return replace(
         domain,
-        has_levels=any(not len(levels) or _overlap(levels, seen) for levels in lists),
+        has_levels=any(not len(levels) for levels in lists)
+        or any(_lists_for(one, seen) for one in said),
         markers=tuple(found) if len(seen) > len(found) + 1 else (),  # a flag keeps both its values
     )
 
@@ -72,9 +76,14 @@ def _special_values(feature: Feature, given: Any, data: Dataset) -> tuple[float,
         raise ValueError(f"special_values do not fit feature {feature.name!r}: {error}.") from None
 
 
-def _overlap(levels: Sequence[Any], seen: Any) -> bool:
-    """Whether some levels occur. Behind a step that renames levels, a model has other names."""
-    return not set(levels).isdisjoint(seen)
+def _lists_for(declared: Declared, seen: Any) -> list[Sequence[Any]]:
+    """The lists of levels that are about the values `seen`.
+
+    An unknown step may have binned or renamed them, so behind one a list must have nearly all.
+    """
+    values = set(seen)
+    fewest = 0.9 * len(values) if declared.is_by_name else 0
+    return [one for one in declared.level_lists if len(values.intersection(one)) > fewest]
 
 
 def known_levels(feature: Feature, seen: Any, model: CheckedModel) -> list[Any]:
@@ -84,7 +93,7 @@ def known_levels(feature: Feature, seen: Any, model: CheckedModel) -> list[Any]:
     declared = declared_for(feature, model)
     if not (declared.level_lists or feature.columns[0] in model.categories or seen.dtype == bool):
         return []
-    lists = [levels for levels in declared.level_lists if _overlap(levels, seen)]
+    lists = _lists_for(declared, seen)
     lists.append(levels_of_dtype(feature.read(model.first_row)))
     return list(dict.fromkeys(x for one in lists for x in one if not pd.isna(x)))
 
@@ -94,9 +103,14 @@ def declared_for(feature: Feature, model: CheckedModel) -> Declared:
     return Declared() if feature.dummies else model.declared.get(feature.columns[0], Declared())
 
 
+def markers_for(feature: Feature, model: CheckedModel) -> tuple[float, ...]:
+    """The numbers that one model reads as missing. A sparse matrix's zeros are values even so."""
+    return () if model.table.is_sparse else tuple(sorted(declared_for(feature, model).markers))
+
+
 def described(axis: Axis, feature: Feature, model: CheckedModel) -> Axis:
     """The axis, with what an audit of a stored result must know of the model."""
-    markers = tuple(sorted(declared_for(feature, model).markers))
+    markers = markers_for(feature, model)
     untried = set()
     if axis.origin in ("levels", "distinct"):
         untried = set(known_levels(feature, axis.values, model))

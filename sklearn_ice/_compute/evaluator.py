@@ -12,12 +12,12 @@ from sklearn.utils import gen_batches
 from sklearn_ice._compute.jobs import OWN_PREDICTION, SweepValues, job_for, jobs_for
 from sklearn_ice._compute.model import CheckedModel
 from sklearn_ice._compute.parallel import spread
-from sklearn_ice._compute.progress import Progress
 from sklearn_ice._compute.selection import Assignment, Candidate, by_model_calls, select
 from sklearn_ice._compute.tasks import Piece, Reduced, Reducer, Task, chunks_of
 from sklearn_ice._data import Table
-from sklearn_ice._engines import Entry, UnsupportedModel, batch_size, rows_within_budget
+from sklearn_ice._engines import Entry, UnsupportedModel, rows_within_budget
 from sklearn_ice._model import Outputs
+from sklearn_ice._progress import Progress
 
 
 class Plan(NamedTuple):
@@ -112,7 +112,7 @@ class Evaluator:
         job = job_for(self.model, [sweep], len(rows))
         self.model.probe.examine(job)
         found = np.empty((len(outputs), len(rows)))
-        size = batch_size(job)
+        size = self.model.probe.batch_size(job)
         for start in range(0, len(rows), size):
             cells = slice(start, start + size)
             if sweep.columns:

@@ -1,21 +1,26 @@
 """Apply the grid options to the features of a table."""
 
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from math import prod
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 from sklearn_ice._compute.dataset import Dataset, Entries
 from sklearn_ice._compute.domain import sorted_values
 from sklearn_ice._compute.model import CheckedModel
 from sklearn_ice._compute.options import Options
+from sklearn_ice._compute.reading import features_that_matter
 from sklearn_ice._data import Column
 from sklearn_ice._engines import UnsupportedModel
 from sklearn_ice._features import MAX_LEVELS, Feature, Schema
 from sklearn_ice._grid import Distribution, Grid, Splits, check_size
 from sklearn_ice._messages import listing
 from sklearn_ice._result import MAX_BYTES, Reason
+
+T = TypeVar("T")
+# Reasons to skip a feature that rest on the data alone.
+_GUESSES = ("identifier", "numeric_text", "constant_or_missing")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +31,7 @@ class Grids:
     by_feature: dict[Feature, Grid]
     named: Entries | None = None  # by the user
     skipped: dict[Hashable, Reason] = field(default_factory=dict)
+    asked: Collection[Feature] = ()  # all that the user named, also after `only`
 
     @property
     def entries(self) -> Entries:
@@ -49,6 +55,19 @@ class Grids:
     def only(self, features: Iterable[Feature]) -> Self:
         """Some of the features, in this order, and no pairs."""
         return replace(self, by_feature={one: self.by_feature[one] for one in features}, named=None)
+
+    def as_drawn(self) -> Self:
+        """Without the points that only statistics need."""
+        return self.updated({one: replace(x, measured=None) for one, x in self.by_feature.items()})
+
+    def with_tails_if_possible(self, compute: Callable[[Self], T]) -> T:
+        """What `compute` gives for these grids, or for the drawn ones if a model refuses these."""
+        try:
+            return compute(self)
+        except Exception:  # nobody asked for those points, so they must not cost the others
+            if not any(grid.measured for grid in self.by_feature.values()):
+                raise
+        return compute(self.as_drawn())
 
     def updated(self, grids: dict[Feature, Grid]) -> Self:
         """With more grids, or other ones. Their features no longer count as skipped."""
@@ -76,6 +95,12 @@ class GridMaker:
         self.models = models
         given = options.custom_values or {}
         self.custom = {data.schema[key]: values for key, values in given.items()}
+        for key in given:
+            if (group := data.schema.varied(key)) != data.schema[key]:
+                raise ValueError(
+                    f"custom_values names {key!r}, which is one of the dummies of {group.name!r}. "
+                    "List the levels of that, or pass feature_groups=None."
+                )
 
     def candidates(
         self, named: Entries | None, schema: Schema, max_levels: float = MAX_LEVELS
@@ -88,18 +113,23 @@ class GridMaker:
                 "A single row gives no range to vary its features over. Pass the training data "
                 "as reference=X_train, or grids as custom_values."
             )
-        found = Candidates({}, {})
-        for feature in features:
-            distribution = Distribution.of(feature, self.data.reference)
-            reason = None
+        distributions = {one: Distribution.of(one, self.data.reference) for one in features}
+        reasons = {}
+        for feature, distribution in distributions.items():
             if feature not in free:
-                reason = Reason("derived", "it is derived from other columns")
+                reasons[feature] = Reason("derived", "it is derived from other columns")
             elif named is None and feature not in self.custom:
                 reason = distribution.why_not_varied(self.options.include_missing, max_levels)
-            if reason is None:
-                found.distributions[feature] = distribution
-            else:
-                found.skipped[feature.name] = reason
+                reasons |= {feature: reason} if reason else {}
+        # Whatever changes the prediction must be measured, and an identifier most of all.
+        guessed = [one for one, reason in reasons.items() if reason.code in _GUESSES]
+        for model in self.models:
+            for feature in features_that_matter(model, guessed, self.data.reference):
+                reasons.pop(feature, None)
+        found = Candidates(
+            {one: distributions[one] for one in features if one not in reasons},
+            {one.name: reason for one, reason in reasons.items()},
+        )
         if not found.distributions:
             name, reason = next(iter(found.skipped.items()))
             raise ValueError(
@@ -126,7 +156,7 @@ class GridMaker:
         grids = {}
         n_points = 0
         for feature, distribution in distributions.items():
-            grids[feature] = self._grid(distribution, max_splits)
+            grids[feature] = self._grid(distribution, max_splits, named is not None)
             n_points += len(grids[feature])
             check_result_size(n_curves * len(self.models) * n_points)
         if self.options.include_missing and not any(x.axis.has_missing for x in grids.values()):
@@ -134,7 +164,7 @@ class GridMaker:
                 f"include_missing=True, but the dtype of {listing(f.name for f in grids)} cannot "
                 "hold a missing value. Convert it to float or to a nullable dtype."
             )
-        return Grids(schema, grids, named, skipped)
+        return Grids(schema, grids, named, skipped, list(grids) if named else ())
 
     def grid(self, feature: Feature, *, max_splits: int = 0) -> Grid:
         """The grid that the options give one feature."""
@@ -163,21 +193,41 @@ class GridMaker:
                     "Give X the dtypes of the reference."
                 ) from None
             column = own
-        has_missing |= self.options.include_missing and feature.can_be_missing(self.data.table)
+        is_all_that_varies = len(grid) == distribution.n_distinct == 1 and any(column.missing)
+        has_missing |= (
+            self.options.include_missing or is_all_that_varies
+        ) and feature.can_be_missing(self.data.table)
         return grid.with_special_points(column, feature.domain.specials, has_missing)
 
     def _distribution(self, feature: Feature) -> Distribution:
         return self.candidates([(feature,)], self.data.schema).distributions[feature]
 
-    def _grid(self, distribution: Distribution, max_splits: int) -> Grid:
+    def _grid(self, distribution: Distribution, max_splits: int, is_named: bool = True) -> Grid:
         """The user's own grid, or else the splits grid, or else one that the options space."""
         if distribution.feature in self.custom:
             return self._custom_grid(distribution, self.custom[distribution.feature])
         options = self.options
-        grid = self._splits_grid(distribution, max_splits) or distribution.grid(
-            options.grid_method, options.grid_resolution, options.percentiles
+        splits = self._splits_grid(distribution, max_splits)
+        if options.grid_method == "splits" and splits:
+            usual = splits
+        elif distribution.has_too_many_levels() and not is_named:
+            usual = distribution.sample_grid()
+        else:
+            usual = distribution.grid(
+                options.grid_method, options.grid_resolution, options.percentiles
+            )
+        grid = distribution.described(self.completed(distribution, splits or usual))
+        if splits and splits.axis.is_categorical:
+            usual = splits
+
+        # Statistics reach into the tails unless the user chose the range, and to a missing value.
+        wide = distribution.with_tails(usual) if options.has_usual_range else usual
+        has_missing = bool(self._own_column(distribution).missing.any())
+        if wide is (splits or usual) and (grid.axis.has_missing or not has_missing):
+            return grid
+        return replace(
+            grid, measured=distribution.described(self.completed(distribution, wide, has_missing))
         )
-        return distribution.described(self.completed(distribution, grid))
 
     def _custom_grid(self, distribution: Distribution, values: Any) -> Grid:
         grid, has_missing = distribution.custom_grid(values)
@@ -192,7 +242,11 @@ class GridMaker:
     def _splits_grid(self, distribution: Distribution, max_splits: int) -> Grid | None:
         """A point between each two thresholds of any model; None if it is not to be used."""
         is_required = self.options.grid_method == "splits"
-        if not (is_required or max_splits) or distribution.is_categorical:
+        if (
+            not (is_required or max_splits)
+            or distribution.is_categorical
+            or distribution.feature.has_twin
+        ):
             return None
         feature = distribution.feature
         column = distribution.column

@@ -41,6 +41,7 @@ class CheckedModel:
         predictor, self.table = self.request.prepare(estimator, data.table)
         self.predictor = replace(predictor, derive=data.derive)
         self.workers = Workers.of(estimator, options.n_jobs)
+        self.predict_fails = False  # known once `labeller` has been read
         self.cache: dict[Hashable, Any] = {}  # what engines have read from the model
 
     @cached_property
@@ -86,7 +87,8 @@ class CheckedModel:
         try:
             twin.predictor = predictor
             twin.probe = Probe.of(predictor, self.table)
-        except Exception:  # nobody asked for it, and a predict that fails decides nothing
+        except Exception:  # nobody asked for it, but the decision is then unknown
+            self.predict_fails = True
             return None
         labels = predictor.joined(twin.probe.heads)
         if predictor.label_values is None and (labels != labels.round()).any():
@@ -104,6 +106,8 @@ class CheckedModel:
         if key not in self.cache:
             if (splits := self._unchecked_splits(column)) is not None:
                 splits = splits.reaching(values[0], values[-1])
+                if self.table.is_sparse and 0 in self.declared.get(column, Declared()).markers:
+                    splits = splits.isolating_zero(values.dtype)  # which is absent, so missing
                 check_splits(self.predictor, self._some_rows, column, splits, values)
             self.cache[key] = splits
         return self.cache[key]

@@ -30,7 +30,7 @@ class Options:
     feature_names: Iterable[Hashable] | None = None
     target_names: Sequence[Any] | None = None
     categorical_features: Iterable[Any] | None = None
-    feature_groups: Mapping[Hashable, Sequence[Any]] | str | None = None
+    feature_groups: Mapping[Hashable, Sequence[Any]] | str | None = "auto"
     grid_resolution: int = 100
     percentiles: tuple[float, float] = (0.05, 0.95)
     custom_values: Mapping[Any, Any] | None = None
@@ -61,6 +61,10 @@ class Options:
             if name not in known:
                 raise TypeError(f"{function}(): {unknown('keyword argument', name, known)}")
         return cls(**keywords)
+
+    @property
+    def has_usual_range(self) -> bool:
+        return tuple(self.percentiles) == Options.percentiles
 
     def record(self) -> dict[str, Any]:
         """The options as JSON would hold them. Data is described, not copied."""

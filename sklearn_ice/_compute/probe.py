@@ -2,12 +2,14 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from time import perf_counter
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sklearn_ice._compute.rows import spread_out
 from sklearn_ice._data import Table
-from sklearn_ice._engines import TOLERANCE, Job
+from sklearn_ice._engines import TOLERANCE, Job, batch_size
 from sklearn_ice._messages import warn
 from sklearn_ice._model import Head, Predictor, final_adapter, parts
 from sklearn_ice._model.identity import library_of
@@ -15,6 +17,7 @@ from sklearn_ice._model.identity import library_of
 _FIRST_ROWS = 8
 _FEWEST_ROWS = 64
 _MOST_ROWS = 1_000
+_SECONDS_A_CALL = 4  # at most, since neither the bar nor Ctrl-C can reach into a call
 _N_REPEATS = 8  # before a difference is put down to the batch, and not to chance
 
 
@@ -27,6 +30,7 @@ class Probe:
     rows: Table  # a few of it
     heads: list[Head]  # the prediction for those
     is_random: bool | None = None  # unknown until an engine needs to call the model
+    seconds_per_row: float = 0.0
 
     @classmethod
     def of(cls, predictor: Predictor, table: Table) -> "Probe":
@@ -52,15 +56,20 @@ class Probe:
         own = [head._replace(values=head.values[: len(rows)]) for head in heads]
         return cls(predictor, table, rows, own), predictor.joined(heads)[len(rows) :]
 
+    def asking_by_index(self) -> Predictor:
+        """A predictor that serves before `examine` has told whether the model needs an index."""
+        is_examined = self.is_random is not None
+        return self.predictor if is_examined else replace(self.predictor, reads_index=True)
+
     def examine(self, job: Job) -> None:
         """Find out, once, how to ask the model. Raises if no way gives each row its own answer."""
         if self.is_random is not None:
             return
         self.predictor = replace(self.predictor, reads_index=self._reads_index())
         batch = self._batch(job)
-        whole = self.predictor.predict(batch.copy())
+        whole, is_row_wise, self.seconds_per_row = _try_in_pieces(self.predictor, batch)
         is_random = False
-        if not _is_row_wise(self.predictor, batch, whole):
+        if not is_row_wise:
             repeats = (self.predictor.predict(batch.copy()) for _ in range(_N_REPEATS))
             is_random = not all(_are_close(again, whole) for again in repeats)
             if not is_random:
@@ -72,6 +81,13 @@ class Probe:
                 "noisy. It is random at prediction time (dropout with training=True, perhaps): "
                 "turn that off, or pass a function that averages the same draws for every row."
             )
+
+    def batch_size(self, job: Job) -> int:
+        """Rows per call of the model, and fewer if it is slow."""
+        size = batch_size(job)
+        while size > _FEWEST_ROWS and size * self.seconds_per_row > _SECONDS_A_CALL:
+            size //= 2
+        return size
 
     def _reads_index(self) -> bool:
         """Whether the model needs the index of a frame to repeat its prediction."""
@@ -104,12 +120,11 @@ class Probe:
     def _by_label(self, batch: Table) -> Predictor:
         """A predictor that matches the answers to the rows by label. Raises if that fails too."""
         model = self.predictor.estimator
-        is_stock = library_of(type(model)) == "sklearn" and parts.final_step(model) is model
-        if is_stock and not parts.members_of(model) and not parts.is_patched(model):
-            return self.predictor  # it only breaks ties between neighbours by the batch
+        if _is_stock(model):
+            return self.predictor  # only its rounding, or its ties, depend on the batch
         labelled = replace(self.predictor, matches_labels=True)
         with suppress(AttributeError, KeyError, ValueError):
-            if _is_row_wise(labelled, batch, labelled.predict(batch.copy())):
+            if _try_in_pieces(labelled, batch).is_row_wise:
                 return labelled
         raise ValueError(
             "The model does not answer row by row: a row's prediction changes with the order of "
@@ -120,11 +135,41 @@ class Probe:
         )
 
 
-def _is_row_wise(predictor: Predictor, batch: Table, whole: np.ndarray) -> bool:
-    """Whether the batch gives the same when it is shuffled and split."""
+class _Trial(NamedTuple):
+    whole: np.ndarray  # the prediction for a batch
+    is_row_wise: bool  # whether it gives the same when it is shuffled and split
+    seconds_per_row: float  # without what any call costs
+
+
+def _try_in_pieces(predictor: Predictor, batch: Table) -> _Trial:
+    """Ask for a batch as it is, and then shuffled, in a small piece and a large one."""
     order = np.random.default_rng(0).permutation(len(batch))
     pieces = np.split(order, [max(2, len(batch) // 32)]) if len(batch) > 3 else [order[::-1]]
-    return all(_are_close(predictor.predict(batch[rows]), whole[rows], whole) for rows in pieces)
+    answers = []
+    times = [perf_counter()]
+    for rows in [np.arange(len(batch)), *pieces]:
+        answers.append(predictor.predict(batch[rows].copy()))
+        times.append(perf_counter())
+    whole, *others = answers
+    is_row_wise = all(_are_close(one, whole[rows], whole) for one, rows in zip(others, pieces))
+    seconds = np.diff(times)
+    return _Trial(whole, is_row_wise, (min(seconds[[0, -1]]) - seconds[1]) / len(batch))
+
+
+def _is_stock(model: Any) -> bool:
+    """Whether this is all scikit-learn's own code, which answers row by row."""
+    if isinstance(model, str):
+        return True
+    if library_of(type(model)) != "sklearn" or parts.is_patched(model):
+        return False
+    if parts.inner_model(model) is not None:
+        return all(map(_is_stock, parts.steps_of(model)))
+    holds_others = any(
+        callable(value) or hasattr(value, "fit") or name.startswith("transformer")
+        for name, value in model.get_params(deep=False).items()
+        if value is not None and not isinstance(value, type)
+    )
+    return not (holds_others or parts.members_of(model))
 
 
 def _are_close(found: np.ndarray, truth: np.ndarray, whole: np.ndarray | None = None) -> bool:

@@ -19,7 +19,6 @@ from sklearn_ice._engines import (
     ExactFallback,
     Job,
     UnsupportedModel,
-    batch_size,
     build,
 )
 from sklearn_ice._messages import warn
@@ -91,7 +90,7 @@ def select(candidate: Candidate, probe: Probe, outputs: Outputs) -> list[Assignm
 def by_model_calls(job: Job, probe: Probe, reason: str | None) -> list[Assignment]:
     """An engine per sweep, so that few rows still make many chunks to share out and count."""
     jobs = [replace(job, predictor=probe.predictor, sweeps=(sweep,)) for sweep in job.sweeps]
-    size = batch_size(job)
+    size = probe.batch_size(job)
     return [Assignment(one, Batched(one, reason, size)) for one in jobs]
 
 

@@ -42,6 +42,11 @@ def check_models(estimator: Any, data: Dataset, options: Options) -> dict[Hashab
     if not are_several(estimator):
         return {None: CheckedModel(estimator, data, options)}
     check_several(estimator)
+    if not isinstance(estimator, Mapping) and len(set(map(id, estimator))) < len(estimator):
+        raise ValueError(
+            "The list of refits holds the same object more than once, since fit returns the model "
+            "that it was called on. Fit a copy each time, as in clone(model).fit(X, y)."
+        )
     checked: dict[Hashable, CheckedModel] = {}
     for name, model in (
         estimator.items() if isinstance(estimator, Mapping) else enumerate(estimator)

@@ -64,6 +64,12 @@ class ArrayTable(_UniformTable):
         data[:, list(columns)] = donor.data[:, list(columns)].take(donor_rows, axis=0)
         return replace(self, data=data)
 
+    def blanked(self, columns: Sequence[int]) -> Self:
+        data = self.data.copy() if columns else self.data
+        if columns:
+            data[:, list(columns)] = np.nan if data.dtype.kind in "fO" else np.zeros((), data.dtype)
+        return replace(self, data=data)
+
     def repeated(self, n_times: int) -> Self:
         params = {name: values.repeat(n_times, axis=0) for name, values in self.row_params.items()}
         return replace(self, data=self.data.repeat(n_times, axis=0), row_params=params)
@@ -139,6 +145,9 @@ class SparseTable(_UniformTable):
         data = type(self.data)(joined, (len(rows), self.shape[1]))
         data.sort_indices()
         return replace(self, data=data)
+
+    def blanked(self, columns: Sequence[int]) -> Self:
+        return replace(self, data=self._only(~np.isin(np.arange(self.shape[1]), columns)))
 
     def _only(self, is_wanted: np.ndarray) -> Any:
         kept = is_wanted[self.data.indices]

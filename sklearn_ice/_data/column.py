@@ -54,7 +54,7 @@ def is_among(values: np.ndarray, codes: Iterable[float]) -> np.ndarray:
     found = np.zeros(values.shape, bool)
     with np.errstate(over="ignore"):
         for code in codes:
-            if values.dtype.kind in "iu":
+            if values.dtype.kind in "iu" or np.isinf(code):
                 found |= values == code
             else:
                 found |= abs(values.astype(np.float32) - np.float32(code)) <= np.float32(1e-35)
@@ -86,14 +86,19 @@ class Column:
 
     @cached_property
     def missing(self) -> np.ndarray:
+        missing = np.array(pd.isna(self.values))
         if self.markers:
-            return Column(self.values).equals_any(self.markers) | pd.isna(self.values)
-        return np.asarray(pd.isna(self.values))
+            missing[~missing] = is_among(Column(self.values).plain, self.markers)
+        return missing
 
     def equals_any(self, codes: Sequence[float]) -> np.ndarray:
+        """For each value, whether it is one of these numbers, in the column's own precision."""
         found = np.zeros(len(self), bool)
-        if codes:
-            found[~self.missing] = is_among(self.plain, codes)
+        if len(codes):
+            is_float = self.plain.dtype.kind == "f"
+            found[~self.missing] = np.isin(
+                self.plain, np.array(codes, self.plain.dtype if is_float else None)
+            )
         return found
 
     @cached_property
@@ -233,7 +238,9 @@ class Column:
                 held = unboxed(pd.Series(wanted, dtype=object if is_fixed_text else dtype))
                 held = held.astype(dtype) if is_fixed_text else held
             is_rounded = self.kind == "float" and not self.is_boxed
-            if np.isfinite(np.asarray(held, float)).all() if is_rounded else list(held) == wanted:
+            if is_rounded and (np.isinf(np.asarray(held, float)) == np.isinf(wanted)).all():
+                return held
+            if not is_rounded and list(held) == wanted:
                 return held
         except (TypeError, ValueError, ArithmeticError):
             pass

@@ -150,6 +150,12 @@ class PandasTable(_Frame):
     def with_floats(self, position: int, values: np.ndarray) -> Self:
         return self.with_columns({position: values})
 
+    def blanked(self, columns: Sequence[int]) -> Self:
+        return self.with_columns({j: np.full(len(self), np.nan) for j in columns})
+
+    def plain_columns(self) -> list[int]:
+        return [j for j, dtype in enumerate(self.frame.dtypes) if dtype.kind in "biuf"]
+
     def _set(self, columns: Mapping[int, Values]) -> Self:
         """Replace columns in place, in a frame that nobody else holds."""
         for position, values in columns.items():
@@ -210,6 +216,13 @@ class NarwhalsTable(_Frame):
     def with_floats(self, position: int, values: np.ndarray) -> Self:
         wide = self._with([self.frame[:, position].cast(nw.Float64)])
         return wide.with_columns({position: values})
+
+    def blanked(self, columns: Sequence[int]) -> Self:
+        nothing = np.full(len(self), np.nan)
+        library = self.frame.implementation
+        return self._with(
+            [nw.new_series(str(self.labels[j]), nothing, backend=library) for j in columns]
+        )
 
     def _series(self, columns: Mapping[int, Values]) -> list[nw.Series]:
         return [_to_series(Column(new), self.frame[:, j]) for j, new in columns.items()]

@@ -1,7 +1,7 @@
 """Match an argument that has an entry for each row of X to those rows."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,9 @@ import pandas as pd
 from sklearn_ice._data.column import Column, unboxed
 from sklearn_ice._data.table import Table
 from sklearn_ice._messages import listing
+
+# When labels win over positions: always; unless either index merely counts; or never.
+Trust = Literal["any index", "labels", "agreement"]
 
 
 def is_mask(given: Any) -> bool:
@@ -35,7 +38,7 @@ class Rows:
     def __getitem__(self, rows: Any) -> Self:
         return replace(self, positions=self.positions[rows], index=self.index[rows])
 
-    def places_in(self, name: str, values: Any) -> np.ndarray:
+    def places_in(self, name: str, values: Any, trust: Trust = "labels") -> np.ndarray:
         """Where `values` has the entries of these rows: by label in pandas, else by position."""
         length = values.shape[0] if hasattr(values, "shape") else len(values)
         in_order = {len(self): np.arange(len(self)), self.n_given: self.positions}.get(length)
@@ -43,9 +46,21 @@ class Rows:
             index = values.index
             if in_order is not None and index[in_order].equals(self.index):
                 return in_order
+            only_counts = index.equals(pd.RangeIndex(length))
             if index.is_unique and (places := index.get_indexer(self.index)).min() >= 0:
-                return places
-            if not index.equals(pd.RangeIndex(length)):  # which only counts its entries
+                # An index that counts from 0 may have been reset, and then it labels nothing.
+                is_in_doubt = self.index.equals(pd.Index(self.positions))
+                if in_order is not None:
+                    is_in_doubt |= only_counts or trust == "agreement"
+                if trust == "any index" or not is_in_doubt:
+                    return places
+                if in_order is not None:
+                    raise ValueError(
+                        f"{name} has the labels of X in another order, so matching by label and "
+                        "by position disagree. Add .loc[X.index] to match by label, or "
+                        ".to_numpy() to match by position."
+                    )
+            elif not only_counts:
                 raise ValueError(
                     f"{name} has another index than X, so it is unclear which entry belongs to "
                     "which row. Give it the labels of X, or add .to_numpy() to match by position."
@@ -57,7 +72,7 @@ class Rows:
             )
         return in_order
 
-    def pick(self, name: str, values: Any) -> Column:
+    def pick(self, name: str, values: Any, trust: Trust = "labels") -> Column:
         """These rows' entries, from one value for each row."""
         if np.ndim(values) != 1:
             raise ValueError(
@@ -66,14 +81,14 @@ class Rows:
             )
         is_kept = isinstance(values, pd.Series | pd.Index | pd.api.extensions.ExtensionArray | list)
         series = pd.Series(values if is_kept else np.asarray(values))
-        return Column(unboxed(series.take(self.places_in(name, values))))
+        return Column(unboxed(series.take(self.places_in(name, values, trust))))
 
     def chosen(self, name: str, given: Any) -> np.ndarray:
         """Ascending positions in X, from a list of positions or from a mask."""
         if given is None:
             return np.empty(0, int)
         if is_mask(given):
-            is_set = pd.array(self.pick(name, given).values, "boolean")
+            is_set = pd.array(self.pick(name, given, "any index").values, "boolean")
             return self.positions[is_set.to_numpy(bool, na_value=False)]
         positions = np.ravel(given)
         if len(positions) and (

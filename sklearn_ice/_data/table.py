@@ -145,6 +145,15 @@ class Table(ABC):
         """Without the labels of other rows, which an index may still hold."""
         return self
 
+    @abstractmethod
+    def blanked(self, columns: Sequence[int]) -> Self:
+        """With nothing left of these columns: missing values, or else zeros."""
+
+    def plain_columns(self) -> list[int]:
+        """The positions of the columns that hold plain numbers or booleans."""
+        columns = map(self.column, range(self.shape[1]))
+        return [j for j, one in enumerate(columns) if one.is_number or one.values.dtype.kind == "b"]
+
     def with_columns(self, columns: Mapping[int, Values]) -> Self:
         """A table with these columns in place of its own, which may share the others."""
         rows = np.arange(len(self))

@@ -1,14 +1,17 @@
 """What does a change do, on average and for whom?"""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from sklearn_ice._analysis.segments import Segments, segments_by
 from sklearn_ice._compute import Options
 from sklearn_ice._compute.options import CURVE_OPTIONS
+from sklearn_ice._data import Table
 from sklearn_ice._docstrings import inherit_parameters
 from sklearn_ice._effects.changes import Contrasts, changed, contrasts_of
 from sklearn_ice._effects.explainer import Explainer
@@ -22,9 +25,8 @@ _STATISTICS = ("before", "after", "effect", "q05", "q95")
 
 
 class _Effect(NamedTuple):
-    """One model's predictions (outputs, rows) before and after one change."""
+    """The predictions (models, outputs, rows) before and after one change."""
 
-    model: Hashable
     change: Hashable
     before: np.ndarray
     after: np.ndarray
@@ -45,7 +47,7 @@ def average_effects(
         column from 0 to 1, and the commonest level to each other. A dict maps a name to a function
         of `X`, which returns the new column of that name, or the whole changed table. Each row then
         starts from its own values, as in ``{"Income": lambda X: 1.1 * X["Income"]}``.
-    by : column name or array-like of shape (n_rows,), default=None
+    by : column name, list of them or array-like of shape (n_rows,), default=None
         The segments to average over. A number with over 50 values is cut at its quartiles.
     custom_values : dict, default=None
         By feature, the value to start from, and then those to go to.
@@ -61,8 +63,9 @@ def average_effects(
         ``model`` of a dict. ``before`` and ``after`` are mean predictions over the group's
         ``rows``, and ``effect`` their difference. ``q05`` and ``q95`` are percentiles of the rows'
         own effects: they say how rows differ, and are no uncertainty. Refits give the mean of
-        these, and add the standard deviation of their effects (``spread``) and the 2.5th and
-        97.5th percentiles (``low``, ``high``).
+        these, and add the standard deviation of their effects (``spread``). If they were fitted on
+        bootstrap samples, ``low`` to ``high`` is a 95% interval for the effect. Several models are
+        averaged over the rows for which all of them have a prediction.
 
     See Also
     --------
@@ -99,7 +102,10 @@ def average_effects(
         if any(len(entry) > 1 for entry in entries or ()):
             raise ValueError("changes holds a pair. To move two columns at once, pass a function.")
         distributions, skipped = explainer.grid_maker.candidates(entries, data.schema)
-        contrasts = [contrasts_of(explainer.grid_maker, one) for one in distributions.values()]
+        maker = explainer.grid_maker
+        contrasts = [
+            contrasts_of(maker, one, entries is not None) for one in distributions.values()
+        ]
         effects = _of_contrasts(explainer, contrasts)
     with explainer.progress:
         table = _averaged(explainer, effects, segments)
@@ -122,35 +128,42 @@ def _of_functions(explainer: Explainer, functions: Any) -> Iterator[_Effect]:
             "{'Income': lambda X: 1.1 * X['Income']}."
         )
     rows = explainer.data.evaluated
-    before = {}
-    for change, function in functions.items():
-        table = changed(change, function, explainer.data)
-        table = table if len(rows) == len(table) else table[rows]
+
+    def predicted(table: Table) -> np.ndarray:
+        found = []
         for name, model in explainer.models.items():
-            evaluator = explainer.evaluator(name)
-            outputs = explainer.chosen_outputs(name)
-            own = model.rows_at(rows)
-            if name not in before:
-                before[name] = evaluator.own(own, outputs)
-            after = evaluator.own(table.with_row_params(own.row_params), outputs)
-            yield _Effect(name, change, before[name], after)
+            cells = table.with_row_params(model.rows_at(rows).row_params)
+            found.append(explainer.evaluator(name).own(cells, explainer.chosen_outputs(name)))
+        return np.array(found)
+
+    before = None
+    for change, function in explainer.progress.over(functions.items()):
+        table = changed(change, function, explainer.data)
+        before = predicted(explainer.first_model.rows_at(rows)) if before is None else before
+        yield _Effect(change, before, predicted(table if len(rows) == len(table) else table[rows]))
 
 
 def _of_contrasts(explainer: Explainer, contrasts: list[Contrasts]) -> Iterator[_Effect]:
     """The effects of setting every row to one value, and then to another."""
     rows = explainer.data.evaluated
-    most_points = max(2, _CELLS_AT_ONCE // (len(rows) * len(explainer.targets)))
-    for batch in _batches(contrasts, most_points):
+    most_points = max(
+        2, _CELLS_AT_ONCE // (len(rows) * len(explainer.targets) * len(explainer.models))
+    )
+    for batch in explainer.progress.over(list(_batches(contrasts, most_points))):
         sweeps = [one.sweep for one in batch]
-        for name, model in explainer.models.items():
+        curves = []
+        for name, model in explainer.progress.over(explainer.models.items()):
             reducer = KeepCurves(explainer.chosen_outputs(name), None, np.ones(len(rows), bool))
-            curves = explainer.evaluator(name).run(model.rows_at(rows), sweeps, reducer).individual
-            by_point = np.ascontiguousarray(curves.transpose(2, 0, 1))
-            start = 0
-            for sweep, base, names in batch:
-                for point, change in names.items():
-                    yield _Effect(name, change, by_point[start + base], by_point[start + point])
-                start += sweep.n_points
+            found = explainer.evaluator(name).run(model.rows_at(rows), sweeps, reducer)
+            curves.append(found.individual.transpose(2, 0, 1))
+        by_point = np.stack(
+            curves, axis=1, out=np.empty(np.insert(curves[0].shape, 1, len(curves)))
+        )
+        start = 0
+        for sweep, base, names in batch:
+            for point, change in names.items():
+                yield _Effect(change, by_point[start + base], by_point[start + point])
+            start += sweep.n_points
 
 
 def _batches(contrasts: list[Contrasts], most_points: int) -> Iterator[list[Contrasts]]:
@@ -180,12 +193,14 @@ def _averaged(explainer: Explainer, effects: Iterable[_Effect], segments: Segmen
     names = [one.name for one in explainer.first_outputs.only(explainer.targets).members]
     lines = []
     with_gaps: dict[Hashable, None] = {}
-    for model, change, before, after in effects:
-        is_finite = np.isfinite(before) & np.isfinite(after)
+    for change, befores, afters in effects:
+        is_finite = (np.isfinite(befores) & np.isfinite(afters)).all(axis=0)
         if not is_finite.all():
             with_gaps[change] = None
         counts = is_finite if weights is None else is_finite & (weights > 0)
-        for group, rows in groups:
+        for (model, before, after), (group, rows) in product(
+            zip(explainer.models, befores, afters), groups
+        ):
             for i, output in enumerate(names):
                 keys = {"model": model, "change": change, "group": group, "output": output}
                 counted = rows[counts[i, rows]]
@@ -219,5 +234,10 @@ def _pooled_over_refits(table: pd.DataFrame) -> pd.DataFrame:
     pooled = refits[0].drop(columns="model")
     for name in _STATISTICS:
         pooled[name] = np.mean([one[name] for one in refits], axis=0)
-    low, high = np.quantile(effects, [0.025, 0.975], axis=0)
-    return pooled.assign(spread=effects.std(axis=0, ddof=1), low=low, high=high)
+    spread = effects.std(axis=0, ddof=1)
+    # The refits stand around the sample's effect as that stands around the truth, and their mean
+    # has an error of its own. Refits that do not differ say nothing of either.
+    margin = stdtrit(len(refits) - 1, 0.975) * spread * np.sqrt(1 + 1 / len(refits))
+    margin[spread <= 1e-12 * abs(effects).max(axis=0)] = np.nan
+    middle = pooled["effect"]
+    return pooled.assign(spread=spread, low=middle - margin, high=middle + margin)

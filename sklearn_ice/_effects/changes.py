@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn_ice._compute import Dataset, SweepValues
 from sklearn_ice._compute.grids import GridMaker
 from sklearn_ice._data import Column, Table, as_table, is_frame
+from sklearn_ice._data.column import joined
 from sklearn_ice._features import Feature
 from sklearn_ice._formats import level_texts
 from sklearn_ice._grid import Distribution, Grid
@@ -23,10 +24,10 @@ class Contrasts(NamedTuple):
     names: dict[int, str]  # by point
 
 
-def contrasts_of(maker: GridMaker, distribution: Distribution) -> Contrasts:
+def contrasts_of(maker: GridMaker, distribution: Distribution, is_named: bool) -> Contrasts:
     """The changes to try on one feature."""
     feature = distribution.feature
-    grid, base = _grid(maker, distribution)
+    grid, base = _grid(maker, distribution, is_named)
     if len(grid) < 2:
         raise ValueError(
             f"{feature.name!r} has only one value, so there is nothing to change it to. Pass "
@@ -40,13 +41,15 @@ def contrasts_of(maker: GridMaker, distribution: Distribution) -> Contrasts:
     return Contrasts(sweep, base, names)
 
 
-def _grid(maker: GridMaker, distribution: Distribution) -> tuple[Grid, int]:
+def _grid(maker: GridMaker, distribution: Distribution, is_named: bool) -> tuple[Grid, int]:
     """The values to try, and which of them the changes start from."""
     feature = distribution.feature
     if feature in maker.custom:
         return maker.grid(feature), 0
     if not distribution.is_categorical:
         return maker.completed(distribution, distribution.quartile_grid()), 0
+    if distribution.has_too_many_levels() and not is_named:
+        return distribution.sample_grid(), 0
     grid = maker.grid(feature)
     levels = list(grid.axis.values[: len(grid.axis.positions)])
     if set(levels) == {0, 1}:
@@ -72,14 +75,29 @@ def changed(name: Hashable, function: Callable[[Any], Any], data: Dataset) -> Ta
             f"of a column. {unknown('feature', name, data.schema.names)}"
         )
     feature = data.schema[name]
+    if data.schema.varied(name) != feature:
+        raise ValueError(
+            f"{name!r} is one of the dummies of {data.schema.varied(name).name!r}, and alone it "
+            "makes rows that cannot exist. Return the whole table, or pass feature_groups=None."
+        )
     data.check_varied([feature])
-    if returned is None:
-        raise ValueError(f"The function of the change {name!r} must return the new column.")
+    if returned is None or (not shape and hasattr(returned, "alias")):
+        raise ValueError(
+            f"The function of the change {name!r} must return the new column, as a Series and not "
+            "as an expression."
+        )
     if len(shape) == 2 and table.has_index and is_frame(returned):
         returned = returned.iloc[:, 0]
     elif len(shape) == 2:
         returned = as_table(returned).column(0).values
-    column = data.rows.pick(f"The change {name!r}", returned if shape else [returned] * len(table))
+    column = data.rows.pick(
+        f"The change {name!r}", returned if shape else [returned] * len(table), "any index"
+    )
+    own = feature.read(table)
+    codes = feature.domain.markers + feature.domain.specials
+    if codes and (is_code := Column(own.values, codes).missing & ~pd.isna(own.values)).any():
+        both = joined([column.values, own.values])  # a code is no quantity, so it stays as it is
+        column = Column(both.take(np.arange(len(table)) + len(table) * is_code))
     return _with_column(table, feature, column)
 
 
@@ -93,7 +111,7 @@ def _as_whole(name: Hashable, returned: Any, data: Dataset) -> Table:
             f"the same {table.shape[0]:,} rows and {table.shape[1]} columns, in the same order; "
             f"got a {type(returned).__name__} of shape {new.shape}."
         )
-    return new[data.rows.places_in(f"The change {name!r}", returned)]
+    return new[data.rows.places_in(f"The change {name!r}", returned, "any index")]
 
 
 def _with_column(table: Table, feature: Feature, new: Column) -> Table:
@@ -104,7 +122,9 @@ def _with_column(table: Table, feature: Feature, new: Column) -> Table:
     )
     if new.values.dtype == own.values.dtype and not isinstance(new.values, pd.Categorical):
         return table.with_columns(feature.write(new.values, table))
-    if is_quantity and new.kind == "float":  # a tenth more of a whole number is not rounded
+    if (
+        is_quantity and new.kind == "float" and not feature.has_twin
+    ):  # a tenth more of a whole number is not rounded
         dtype = own.plain.dtype if own.kind == "float" else float
         return table.with_floats(feature.columns[0], new.to_floats().astype(dtype))
     try:

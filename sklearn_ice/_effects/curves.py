@@ -10,9 +10,11 @@ from sklearn_ice._compute.domain import described
 from sklearn_ice._compute.jobs import OWN_PREDICTION
 from sklearn_ice._data import Table
 from sklearn_ice._effects.reducers import CurveArrays, KeepCurves
+from sklearn_ice._grid import Grid
+from sklearn_ice._means import linked_mean
 from sklearn_ice._messages import listing, warn
 from sklearn_ice._model import Outputs
-from sklearn_ice._result import Curves, Entry, Grouping, Sample, Surface
+from sklearn_ice._result import Curves, Entry, Grouping, Measured, Sample, Surface
 
 _FEW_KEPT = 0.25  # the largest share of kept rows at which an engine's averages save time
 
@@ -40,28 +42,54 @@ def curves_of(
         groups = grouping.codes[rows] % n_groups == np.arange(n_groups)[:, None]
     reducer = KeepCurves(outputs, data.weights_at(rows), is_kept, groups)
     found = _from_averages(evaluator, plan, reducer) or evaluator.evaluate(plan, reducer)
-    individual, average, has_gaps, mean_log, by_group = found
     curves = {}
     gaps = []
     start = 0
-    own = individual[..., -1].copy()
+    own = found.individual[..., -1].copy()
+    own_means = found.means[..., -1:]
     kept_rows = data.table if len(kept) == len(data.table) else kept.table  # mostly read already
     for feature, grid in grids.by_feature.items():
-        points = slice(start, start + len(grid))
+        swept = slice(start, start + len(grid.sweep.values))
+        start = swept.stop
+        drawn = grid.sweep.drawn
+        individual = found.individual[..., swept]
+        means = linked_mean(found.totals[..., swept])
+        mean_log = found.mean_log_probability
+        mean_log = None if mean_log is None else mean_log[:, swept]
+        by_group = (
+            np.concatenate([means[:, 1:, drawn], own_means[:, 1:]], axis=-1) if grouping else None
+        )
         curves[feature.name] = Curves(
             axis=described(grid.axis, feature, evaluator.model),
-            individual=individual[..., points],
-            average=average[:, points],
+            individual=individual[..., drawn],
+            average=means[:, 0, drawn],
             observed=feature.read(kept_rows).to_numpy(),
             own=own,
-            own_average=average[:, -1],
-            mean_log_probability=None if mean_log is None else mean_log[:, points],
-            group_averages=None if by_group is None else by_group[..., np.r_[points, -1]],
+            own_average=own_means[:, 0, 0],
+            mean_log_probability=None if mean_log is None else mean_log[:, drawn],
+            measured=_measured(grid, individual, means[:, 0], mean_log),
+            group_averages=by_group,
         )
-        if has_gaps[points].any():
+        if found.has_gaps[swept][drawn].any():
             gaps.append(feature.name)
-        start = points.stop
     return curves, gaps
+
+
+def _measured(
+    grid: Grid, individual: np.ndarray, average: np.ndarray, mean_log: np.ndarray | None
+) -> Measured | None:
+    """The grid's measured points, from arrays over its whole sweep."""
+    values, drawn, points = grid.sweep
+    if grid.measured is None or points is None:
+        return None
+    further = np.r_[: drawn.start, drawn.stop : len(values)]
+    return Measured(
+        axis=grid.measured.axis,
+        points=points,
+        individual=individual.take(further, axis=-1),
+        average=average[:, further],
+        mean_log_probability=None if mean_log is None else mean_log[:, further],
+    )
 
 
 def _from_averages(evaluator: Evaluator, plan: Plan, reducer: KeepCurves) -> CurveArrays | None:
@@ -86,8 +114,10 @@ def _from_averages(evaluator: Evaluator, plan: Plan, reducer: KeepCurves) -> Cur
     some = kept if len(kept) else np.arange(1)
     keep_some = KeepCurves(outputs, None, np.isin(some, kept))
     curves = evaluator.run(table[some], sweeps, keep_some)
-    by_group = None if reducer.groups is None else np.stack(averages[1:], axis=1)
-    return curves._replace(average=averages[0], by_group=by_group)
+    totals = np.zeros((3, 2, len(outputs), len(averages), averages[0].shape[1]))
+    totals[0, 0] = np.stack(averages, axis=1)
+    totals[0, 1] = 1
+    return curves._replace(totals=totals)
 
 
 def surfaces_of(
@@ -97,7 +127,7 @@ def surfaces_of(
     features = list(dict.fromkeys(one for pair in grids.pairs for one in pair))
     table = evaluator.model.rows_at(data.evaluated)
     weights = data.weights_at(data.evaluated)
-    sweeps = dict(zip(features, _sweeps(data, grids.only(tuple(features)))))
+    sweeps = dict(zip(features, _sweeps(data, grids.only(features).as_drawn())))
     entries = [tuple(map(features.index, pair)) for pair in grids.pairs]
     averages = evaluator.averages(table, weights, list(sweeps.values()), entries, outputs) or [
         _crossed(evaluator, table, weights, sweeps[a], sweeps[b], outputs) for a, b in grids.pairs
@@ -122,23 +152,26 @@ def _crossed(
     found = evaluator.evaluate(Plan(table, [first], crossed=second), reducer)
     if found.has_gaps.any():
         warn_of_nonfinite([first.name, second.name])
-    return found.average.reshape(len(outputs), first.n_points, second.n_points)
+    return found.means.reshape(len(outputs), first.n_points, second.n_points)
 
 
 def _sweeps(data: Dataset, grids: Grids) -> list[SweepValues]:
     """A sweep along each feature's grid."""
     return [
-        SweepValues(feature.name, feature.write(grid.values, data.table))
+        SweepValues(feature.name, feature.write(grid.sweep.values, data.table))
         for feature, grid in grids.by_feature.items()
     ]
 
 
-def warn_of_nonfinite(features: Sequence[Any]) -> None:
+def warn_of_nonfinite(features: Sequence[Any], model: Hashable = None) -> None:
     """Warn that the curves of these features have gaps, if any have."""
     if features:
+        whose = (
+            "The model's predictions" if model is None else f"The predictions of model {model!r}"
+        )
         warn(
-            f"The model's predictions are not finite (NaN or infinite) for some rows or values of "
-            f"{listing(dict.fromkeys(features))}. Curves have gaps there, and an average covers "
-            "the rows that have none at that point. Look for missing values that the model cannot "
+            f"{whose} are not finite (NaN or infinite) for some rows or values of "
+            f"{listing(dict.fromkeys(features))}. Curves have gaps there, and an average follows "
+            "the rows that have none. Look for missing values that the model cannot "
             "handle, or narrow the grid."
         )

@@ -42,7 +42,8 @@ def checked_decision(
     else:
         own = _own_cells(model.table, result, _N_OTHERS_IF_CUSTOM)
         holds = _holds(rule, model.predictor, outputs, [own, *_curve_cells(model, grids, result)])
-    return rule if holds or model.labeller is None else Decision(kind="predict")
+    gives_no_labels = not holds and model.labeller is None and not model.predict_fails
+    return rule if holds or gives_no_labels else Decision(kind="predict")
 
 
 def rounding_slack(outputs: Outputs) -> float:
@@ -61,7 +62,9 @@ def _holds(rule: Decision, predictor: Predictor, outputs: Outputs, cells: list[_
         labels = replace(labeller, reads_index=True).predict(inputs).T
     except Exception:  # whoever needs the labels will meet the error
         return False
-    if len(labels) > 1:  # one for each of several tasks
+    if len(labels) > 1 and rule.kind == "winner":  # one-hot
+        labels = labels.argmax(axis=0)[None]
+    elif len(labels) > 1:  # one for each of several tasks
         tasks = [output.key for output in outputs.members]
         if not all(task in range(len(labels)) for task in tasks):
             return False

@@ -9,18 +9,20 @@ from typing import Any, Self
 import numpy as np
 
 from sklearn_ice._analysis.comparison import Comparison, Results
-from sklearn_ice._compute import CheckedModel, Dataset, Evaluator, Grids, Options, Progress
+from sklearn_ice._compute import CheckedModel, Dataset, Evaluator, Grids, Options
 from sklearn_ice._compute.domain import domains_of
 from sklearn_ice._compute.grids import GridMaker, check_result_size
+from sklearn_ice._compute.reading import features_read
 from sklearn_ice._compute.several import check_models, matched_outputs
 from sklearn_ice._data import check_table
-from sklearn_ice._effects.actuals import check_comparable, read_actuals
+from sklearn_ice._effects.actuals import check_comparable, check_scale, read_actuals
 from sklearn_ice._effects.curves import curves_of, plan_curves, surfaces_of, warn_of_nonfinite
 from sklearn_ice._effects.decision import checked_decision
 from sklearn_ice._effects.local import local_effects
 from sklearn_ice._effects.outcomes import OutcomeBinner
 from sklearn_ice._model import Outputs
 from sklearn_ice._model.decision import proposed_rule
+from sklearn_ice._progress import Progress
 from sklearn_ice._result import (
     ENGINE_ROUNDING,
     Decision,
@@ -52,6 +54,7 @@ class Explainer:
         self.data = replace(data, schema=data.schema.extended(domains=domains))
         self.grid_maker = GridMaker(self.data, options, list(self.models.values()))
         self.progress = Progress(options.verbose)
+        self._is_read: dict[int, bool] = {}  # by column: whether any of the models reads it
         self._binners: dict[Hashable, OutcomeBinner] = {}
 
     @classmethod
@@ -100,11 +103,14 @@ class Explainer:
         has_y = with_outcomes and self.options.y is not None
         binners = {name: self._binner(name, outputs) for name in self.models if has_y}
         surfaces = self.surfaces(grids, outputs=outputs)
-        keep = self.data.kept if keep is None else keep
-        results = {}
+        results = self._with_tails(
+            grids, self.data.kept if keep is None else keep, outputs, grouping
+        )
+        reading = self._reading(grids, results)
+        named = [*grids.asked, *self.grid_maker.custom]
+        named += [self.data.schema[key] for key in self.options.special_values or ()]
         for name, model in self.models.items():
-            result, gaps = self._curves(name, grids, self.data.evaluated, keep, outputs, grouping)
-            warn_of_nonfinite(gaps)
+            result = results[name]
             chosen = self.chosen_outputs(name, outputs)
             curves = dict(result.curves)
             if bins := self.options.ale:
@@ -120,8 +126,52 @@ class Explainer:
                     outcomes = binners[name].outcomes(feature, feature.read(table), grid.axis)
                     curves[feature.name] = replace(curves[feature.name], outcomes=outcomes)
             decision = checked_decision(model, chosen, grids, result)
-            results[name] = replace(result, curves=curves, pairs=surfaces[name], decision=decision)
+            results[name] = replace(
+                result,
+                curves=curves,
+                pairs=surfaces[name],
+                decision=decision,
+                sample=replace(result.sample, **reading).naming(named),
+            )
         return results
+
+    def _with_tails(
+        self,
+        grids: Grids,
+        keep: np.ndarray,
+        outputs: Sequence[int] | None,
+        grouping: Grouping | None,
+    ) -> Results:
+        """Every model's curves, with the measured points unless a model refuses those."""
+        arguments = (self.data.evaluated, keep, outputs, grouping)
+        found = grids.with_tails_if_possible(
+            lambda grids: {
+                name: self._curves(name, grids, *arguments)
+                for name in self.progress.over(self.models)
+            }
+        )
+        for name, (result, gaps) in found.items():
+            if name is not None and not np.isfinite(result.prediction).any():
+                raise ValueError(f"Model {name!r} gives no finite prediction. Leave it out.")
+            warn_of_nonfinite(gaps, name)
+        return {name: result for name, (result, _) in found.items()}
+
+    def _reading(self, grids: Grids, results: Results) -> dict[str, Any]:
+        """The fields of a `Sample` that tell what the models read. A curve that moves is proof."""
+        is_read = self._is_read
+        for result in results.values():
+            for feature in grids.by_feature:
+                if not (result.quantity.is_random or result[feature.name].is_flat):
+                    is_read |= dict.fromkeys(feature.columns, True)
+        unknown = [one for one in grids.schema if not is_read.keys() >= set(one.columns)]
+        for model in self.models.values() if unknown else ():
+            for feature, answer in features_read(model, unknown, self.data.reference).items():
+                is_read |= {j: answer or is_read.get(j, False) for j in feature.columns}
+        is_read |= dict.fromkeys(self.data.schema.derived, True)
+        return {
+            "read": tuple(sorted(j for j in is_read if is_read[j])),
+            "unread": tuple(sorted(j for j in is_read if not is_read[j])),
+        }
 
     def explain_in_batches(self, grids: Grids, names: Collection[Hashable]) -> Iterator[Results]:
         """As `explain` for the features with these `names`, as many at a time as fit in memory."""
@@ -129,7 +179,7 @@ class Explainer:
         cells_per_point = len(self.data.kept) * len(self.targets) * len(self.models)
         n_cells = np.cumsum([len(grids.by_feature[one]) for one in features]) * cells_per_point
         batch_numbers = n_cells // _CELLS_AT_ONCE
-        for number in np.unique(batch_numbers):
+        for number in self.progress.over(np.unique(batch_numbers)):
             yield self.explain(grids.only(compress(features, batch_numbers == number)))
 
     def curves(
@@ -160,7 +210,7 @@ class Explainer:
     def proposed_rule(self, model: Hashable, outputs: Sequence[int] | None = None) -> Decision:
         """How the decision should follow from the curves. Only `explain` checks that it does."""
         checked = self.models[model]
-        return proposed_rule(checked.estimator, checked.outputs, self.own_positions(model, outputs))
+        return proposed_rule(checked.predictor, checked.outputs, self.own_positions(model, outputs))
 
     def own_positions(self, model: Hashable, outputs: Sequence[int] | None) -> list[int]:
         """Where some outputs are in the model's own order, which may not be the first model's."""
@@ -184,7 +234,10 @@ class Explainer:
             actuals = read_actuals(self.options.y, self.first_model, data, chosen)
             predicted = self.evaluator(name).own(model.rows_at(data.evaluated), chosen)
             weights = data.weights_at(data.evaluated)
-            self._binners[key] = OutcomeBinner(actuals, predicted, chosen, weights)
+            binner = OutcomeBinner(actuals, predicted, chosen, weights)
+            if actuals.events is None:
+                check_scale(model, chosen, binner.y, binner.predicted)
+            self._binners[key] = binner
         return self._binners[key]
 
     def _curves(
@@ -203,11 +256,12 @@ class Explainer:
         check_result_size(len(self.models) * len(chosen) * len(keep) * grids.n_points)
         sample = self.data.sample(keep, rows, grids.schema)
         curves, gaps = curves_of(evaluator, plan, self.data, grids, chosen, rows, sample, grouping)
+        is_random = bool(self.models[model].probe.is_random)
         rounding = 0.0 if evaluator.engines == ["brute"] else ENGINE_ROUNDING
         result = ICEResult(
             curves=curves,
             outputs=tuple(Output(one.name, one.key, one.aliases) for one in chosen.members),
-            quantity=replace(chosen.quantity, engine_rounding=rounding),
+            quantity=replace(chosen.quantity, engine_rounding=rounding, is_random=is_random),
             decision=self.proposed_rule(model, outputs),
             sample=sample,
             scope=replace(self.scope(grids), n_unasked_outputs=self._n_unasked_outputs),

@@ -41,7 +41,7 @@ def h_statistic(
     predict_params: Mapping[str, Any] | None = None,
     feature_names: Iterable[Hashable] | None = None,
     target_names: Sequence[Any] | None = None,
-    feature_groups: Mapping[Hashable, Sequence[Any]] | str | None = None,
+    feature_groups: Mapping[Hashable, Sequence[Any]] | str | None = "auto",
     derived: Mapping[Any, Callable[[Any], Any]] | None = None,
     sample_weight: Any = None,
     max_samples: float | None = 500,

@@ -202,7 +202,7 @@ def _describers(data: Dataset, schema: Schema, table: Table) -> list[_Describer]
     found = []
     for feature in schema:
         distribution = Distribution.of(feature, table)
-        if distribution.is_informative and not data.is_derived(feature):
+        if distribution.is_informative() and not data.is_derived(feature):
             codes = distribution.column.factorize()[0] + 1
             if not distribution.is_categorical and codes.max() > _MAX_RANKS:
                 codes = codes * _MAX_RANKS // codes.max()

@@ -1,10 +1,11 @@
 """Mean outcomes and mean predictions, by bin of a feature."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, stdtr
+from scipy.special import expit
 
 from sklearn_ice._analysis.segments import binned
 from sklearn_ice._data import Column
@@ -15,9 +16,7 @@ from sklearn_ice._result import Axis, Outcomes
 
 _N_BINS = 10
 _MAX_VALUES = 12
-# A gap matters from these shares of the standard deviations of the predictions and of y.
-_OF_PREDICTIONS = 0.1
-_OF_OUTCOMES = 0.02
+_FEW_EVENTS = 5
 
 
 class OutcomeBinner:
@@ -35,6 +34,7 @@ class OutcomeBinner:
         self.predicted = unlinked(own[:, self.counts])
         self.weights = weights[self.counts]
         self.events = None if actuals.events is None else actuals.events[self.counts]
+        self.rounding = max(16 * outputs.epsilon, 1e-12)
         self.times = [output.key for output in outputs.members]
 
     def outcomes(self, feature: Feature, column: Column, axis: Axis) -> Outcomes:
@@ -77,11 +77,10 @@ class OutcomeBinner:
         if self.events is None:
             actual = mean(y)
             errors = y - predicted
-            squares = (errors - mean(errors)[codes]) ** 2
-            stderr = np.sqrt(mean(squares) / (rows - 1))
-            seen = variance_of_mean(squares) * rows / (rows - 1)
-            spread = _deviation(y, weights)
-            expected = variance_of_mean(_expected_variances(y, predicted, weights))
+            seen = variance_of_mean((errors - mean(errors)[codes]) ** 2) * rows / (rows - 1)
+            expected = variance_of_mean(self.variances[i])
+            stderr = np.sqrt(expected if _is_binomial(y, predicted) else seen)
+            has_few_events = (np.bincount(codes, y != 0) < _FEW_EVENTS) & (y == 0).any()
         else:
             estimates = [
                 kaplan_meier(y[x], self.events[x], weights[x], self.times[i]) for x in members
@@ -89,31 +88,35 @@ class OutcomeBinner:
             actual, stderr = np.transpose(estimates)
             is_followed = (y > self.times[i]) | self.events
             seen = stderr**2
-            spread = 0.0
             expected = variance_of_mean(predicted * (1 - predicted)) / mean(is_followed)
+            has_few_events = stderr == 0
         # A bin that happens to hold no rare event shows too little variance of its own.
-        z = (actual - mean(predicted)) / np.sqrt(np.maximum(seen, expected))
+        safe = np.sqrt(np.fmax(seen, expected))
         return {
             "actual": actual,
             "predicted": mean(predicted),
-            "stderr": stderr,
-            "p_values": 2 * stdtr(rows - 1, -abs(z)),
-            "least_gap": max(
-                _OF_PREDICTIONS * _deviation(predicted, weights), _OF_OUTCOMES * spread
-            ),
+            "stderr": np.where(has_few_events, safe, stderr),
+            "safe_stderr": np.maximum(safe, self.rounding * mean(abs(predicted))),
         }
 
+    @cached_property
+    def variances(self) -> list[np.ndarray]:
+        """Of each output's outcomes, if the model is right but for its level."""
+        return [_variances(*pair, self.weights) for pair in zip(self.y, self.predicted)]
 
-def _deviation(values: np.ndarray, weights: np.ndarray) -> float:
-    return float(np.sqrt(np.cov(values, aweights=weights, ddof=0)))
+
+def _is_binomial(y: np.ndarray, predicted: np.ndarray) -> bool:
+    return bool(np.isin(y, (0, 1)).all() and (abs(predicted - 0.5) <= 0.5).all())
 
 
-def _expected_variances(y: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Of each outcome if the model is right: binomial, or a multiple of the mean, or constant."""
-    if np.isin(y, (0, 1)).all() and (abs(predicted - 0.5) <= 0.5).all():
+def _variances(y: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Binomial, or a multiple of the mean, or constant."""
+    if _is_binomial(y, predicted):
         return predicted * (1 - predicted)
     shape = predicted if y.min() >= 0 and predicted.min() > 0 else np.ones(len(y))
-    return shape * (weights**2 @ (y - predicted) ** 2) / (weights**2 @ shape)
+    errors = y - predicted
+    errors -= np.average(errors, weights=weights)
+    return shape * (weights**2 @ errors**2) / (weights**2 @ shape)
 
 
 def kaplan_meier(

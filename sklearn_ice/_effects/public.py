@@ -24,7 +24,7 @@ def individual_conditional_expectation(
     feature_names: Iterable[Hashable] | None = None,
     target_names: Sequence[Any] | None = None,
     categorical_features: Iterable[Any] | None = None,
-    feature_groups: Mapping[Hashable, Sequence[Any]] | str | None = None,
+    feature_groups: Mapping[Hashable, Sequence[Any]] | str | None = "auto",
     grid_resolution: int = 100,
     percentiles: tuple[float, float] = (0.05, 0.95),
     custom_values: Mapping[Any, Any] | None = None,
@@ -67,8 +67,9 @@ def individual_conditional_expectation(
         parallel curves. ``"auto"`` takes the probabilities of a classifier, or else its scores, and
         the prediction of any other model.
     output_scale : str, default="auto"
-        What the model returns, where we cannot tell: ``"probability"``, ``"logit"`` or
-        ``"value"``. After the first two, ``"predict_proba"`` and ``"log_odds"`` work.
+        What the model returns, where we cannot tell: ``"probability"``, ``"value"``,
+        ``"logit"`` (of which several take a softmax) or ``"independent_logits"`` (a sigmoid each).
+        All but ``"value"`` draw probabilities, and make ``"log_odds"`` work.
     times : list of float, default=None
         For a model of scikit-survival or lifelines: an output for each time, with the probability
         of surviving past it. Without them the curves show the model's risk.
@@ -83,21 +84,21 @@ def individual_conditional_expectation(
     categorical_features : list of names or positions, or boolean mask, default=None
         Columns to treat as levels, besides those with a string, boolean or categorical dtype and
         those that the model itself encodes.
-    feature_groups : dict or "auto", default=None
-        Dummy columns to vary as one feature, such as ``{"size": ["size_s", "size_m"]}``. If
-        some rows have none of them set, that is a level too, named ``"(none)"``. ``"auto"`` finds
-        the columns that ``get_dummies`` or an encoder made.
+    feature_groups : dict, "auto" or None, default="auto"
+        Dummy columns that exclude each other are found and varied as one feature. A dict names
+        more of them, such as ``{"size": ["size_s", "size_m"]}``. If some rows have none of them
+        set, that is a level too, named ``"(none)"``. ``None`` varies each column by itself.
     grid_resolution : int, default=100
         The most points in a numeric grid.
     percentiles : tuple of two floats, default=(0.05, 0.95)
-        The ends of a numeric grid, as quantiles.
+        The ends of a numeric grid, as quantiles. With the default, statistics reach further, to
+        the 0.5th and the 99.5th percentile.
     custom_values : dict, default=None
         Grids of your own, by feature name or position. The column's dtype must hold them.
     grid_method : str, default="auto"
         ``"uniform"`` spaces points evenly, and ``"quantile"`` by quantile. ``"auto"`` is
         scikit-learn's rule: the distinct values if there are fewer than `grid_resolution`,
-        otherwise uniform, but it jumps over any wide stretch without data. Those distinct values
-        include any outliers, whatever `percentiles` says; ``"uniform"`` leaves them out.
+        otherwise uniform, but it jumps over any wide stretch without data.
         ``"splits"`` takes one point between each two thresholds of a tree model, over the whole
         axis, so that the curve is the entire function.
     include_missing : bool, default=False

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sklearn_ice._compute import Piece, Reducer
-from sklearn_ice._means import mean_of, totals
+from sklearn_ice._means import curve_totals, mean_of, totals
 from sklearn_ice._model import Outputs
 
 
@@ -15,10 +15,14 @@ class CurveArrays(NamedTuple):
     """Arrays over the points of every sweep in turn."""
 
     individual: np.ndarray  # (outputs, kept rows, points)
-    average: np.ndarray  # (outputs, points), over all rows
+    totals: np.ndarray  # `curve_totals` (outputs, groups, points): of all rows, then of any groups
     has_gaps: np.ndarray  # (points,)
     mean_log_probability: np.ndarray | None  # (kept rows, points)
-    by_group: np.ndarray | None  # (outputs, groups, points)
+
+    @property
+    def means(self) -> np.ndarray:
+        """Shape (outputs, groups, points), of the rows that have a value at each point."""
+        return mean_of(self.totals[0])
 
 
 @dataclass(eq=False)
@@ -36,8 +40,8 @@ class KeepCurves(Reducer[CurveArrays]):
         is_kept = self.is_kept[rows]
         weights = None if self.weights is None else self.weights[rows]
         masks: Any = [slice(None), *(() if self.groups is None else self.groups[:, rows])]
-        parts = [totals(curves[:, x], None if weights is None else weights[x]) for x in masks]
-        sums = np.stack(parts, axis=2)
+        parts = [curve_totals(curves[:, x], None if weights is None else weights[x]) for x in masks]
+        sums = np.stack(parts, axis=3)
         kept = slice(None) if is_kept.all() else is_kept
         is_multiclass = self.outputs.is_multiclass
         mean_log = self.outputs.mean_log_probability(block[:, kept]) if is_multiclass else None
@@ -49,7 +53,7 @@ class KeepCurves(Reducer[CurveArrays]):
         kept_before = np.append(0, self.is_kept.cumsum())
         individual = np.empty((len(self.outputs), kept_before[-1], n_points))
         n_groups = 0 if self.groups is None else len(self.groups)
-        sums = np.zeros((2, len(self.outputs), 1 + n_groups, n_points))
+        sums = np.zeros((3, 2, len(self.outputs), 1 + n_groups, n_points))
         mean_log = np.empty(individual.shape[1:]) if self.outputs.is_multiclass else None
         for rows, points, (curves, their_sums, their_mean_log) in pieces:
             kept = slice(kept_before[rows.start], kept_before[rows.stop])
@@ -61,11 +65,8 @@ class KeepCurves(Reducer[CurveArrays]):
             if mean_log is not None:
                 mean_log[kept, points] = their_mean_log
         whole = len(self.is_kept) if self.weights is None else self.weights.sum()
-        has_gaps = sums[1, :, 0].min(axis=0) < whole * (1 - 1e-11)
-        means = mean_of(sums)
-        return CurveArrays(
-            individual, means[:, 0], has_gaps, mean_log, means[:, 1:] if n_groups else None
-        )
+        has_gaps = sums[0, 1, :, 0].min(axis=0) < whole * (1 - 1e-11)
+        return CurveArrays(individual, sums, has_gaps, mean_log)
 
 
 class KeepCells(Reducer[np.ndarray]):

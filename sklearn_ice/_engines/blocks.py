@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from math import prod
 from typing import Any, TypeVar
 
@@ -55,8 +56,11 @@ def on_threads(function: Callable[[Any], T], items: Sequence[Any], n_threads: in
             deque(places, maxlen=0)  # after an error or Ctrl-C, leave nothing for the others
 
     # numba's own thread pool survives neither a fork nor two callers; a fresh one does.
+    # The caller's context carries its `numpy.errstate`.
     with ThreadPoolExecutor(n_threads) as pool:
-        helpers = [pool.submit(work) for _ in range(1, min(n_threads, len(items)))]
+        helpers = [
+            pool.submit(copy_context().run, work) for _ in range(1, min(n_threads, len(items)))
+        ]
         work()
     for helper in helpers:
         helper.result()

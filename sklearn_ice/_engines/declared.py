@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from sklearn_ice._data import Table
-from sklearn_ice._engines import trees
-from sklearn_ice._engines.base import Cache, UnsupportedModel, reading
+from sklearn_ice._engines import networks, trees
+from sklearn_ice._engines.base import Cache, UnsupportedModel, kind_of, reading
+from sklearn_ice._engines.networks.encoders import Lookup
 from sklearn_ice._engines.pipeline.lineage import SELECTORS, branches_of, known_source
 from sklearn_ice._engines.pipeline.steps import transform
 from sklearn_ice._model import Predictor, exact_type, parts
-from sklearn_ice._model.libraries import adapter_for
+from sklearn_ice._model.libraries import adapter_for, final_adapter
 
 _KEEP_VALUES = {f"sklearn.{name}" for name in f"SimpleImputer {SELECTORS}".split()}
 _KEEP_VALUES.add("sklearn_ice.ColumnSubset")
@@ -26,6 +27,7 @@ _Source = np.ndarray | None
 @dataclass
 class Declared:
     level_lists: list[Sequence[Any]] = field(default_factory=list)  # one for each part that has any
+    is_by_name: bool = False  # whether an unknown step lies before them, which may have recoded
     order: Sequence[Any] | None = None  # if the user gave an encoder one
     markers: set[float] = field(default_factory=set)  # numbers that are read as missing
     role: str = "input"  # see `Domain`
@@ -35,7 +37,7 @@ def declared_by(predictor: Predictor, sample: Table, cache: Cache) -> Mapping[in
     """By column. Each is followed into the model for as long as its values stay as they are."""
     reader = _Reader(sample, cache)
     with suppress(UnsupportedModel), reading(predictor.estimator):
-        reader.read_roles(predictor.estimator)
+        reader.read_roles(predictor)
         reader.read_model(predictor.estimator, np.arange(sample.shape[1]), [])
     return dict(reader.found)
 
@@ -46,15 +48,18 @@ class _Reader:
         self.found: dict[int, Declared] = defaultdict(Declared)
         self.positions = {label: j for j, label in enumerate(sample.labels or ())}
 
-    def read_roles(self, model: Any) -> None:
+    def read_roles(self, predictor: Predictor) -> None:
         """Find the columns that the very first step leaves out."""
-        first, *_ = parts.steps_of(model)
+        first, *_ = parts.steps_of(predictor.estimator)
         roles = adapter_for(first).roles(self.sample.labels or [])
         if exact_type(first) == "sklearn.ColumnTransformer":
             read = {j for branch in branches_of(first) for j in branch.inputs.tolist()}
             roles = {j: "unread" for j in range(self.sample.shape[1]) if j not in read}
         for column, role in roles.items():
             self.found[column].role = role
+        if predictor.method != "survival":
+            for name in set(final_adapter(predictor.estimator).strata()) & set(self.positions):
+                self.found[self.positions[name]].role = "stratum"
 
     def read_model(self, model: Any, source: _Source, before: list[Any]) -> None:
         if (inner := parts.inner_model(model)) is not None:
@@ -66,6 +71,7 @@ class _Reader:
         if not members and (source := self._note(model, source)) is not None:
             with suppress(UnsupportedModel), reading(model):
                 self._read_trees(model, source, before)
+                self._read_embeddings(model, source, before)
 
     def _read_steps(self, steps: Sequence[Any], source: _Source) -> _Source:
         for step in steps:
@@ -100,6 +106,8 @@ class _Reader:
             if (names := adapter.columns()) is None:
                 return None
             source = np.array([self.positions.get(name, -1) for name in names])
+            for column in source[source >= 0].tolist():
+                self.found[column].is_by_name = True
         if (marker := adapter.missing_marker(self.sample)) is not None:
             for column in source[source >= 0].tolist():
                 self.found[column].markers.add(marker)
@@ -123,3 +131,14 @@ class _Reader:
             for place in np.flatnonzero(source >= 0).tolist():
                 if len(levels := forest.levels_of(place)):
                     self.found[int(source[place])].level_lists.append(levels)
+
+    def _read_embeddings(self, model: Any, source: np.ndarray, before: list[Any]) -> None:
+        """Numbers that go straight into an embedding are codes."""
+        adapter = adapter_for(model)
+        if not (adapter.has_embeddings and kind_of(model) in networks.MODELS):
+            return
+        inputs = transform(before, self.sample) if before else self.sample
+        network = networks.read(model, Predictor.of(model, "auto").method, inputs, self.cache)
+        for encoder in network.encoders:
+            if isinstance(encoder, Lookup) and encoder.is_embedding and source[encoder.column] >= 0:
+                self.found[int(source[encoder.column])].level_lists.append(())

@@ -10,10 +10,11 @@ from sklearn_ice._engines.base import UnsupportedModel
 from sklearn_ice._engines.pipeline import count_known, folding
 from sklearn_ice._engines.pipeline.lineage import trace
 from sklearn_ice._engines.pipeline.steps import transform
-from sklearn_ice._grid import halfway
+from sklearn_ice._grid import halfway, neighbours
 from sklearn_ice._model.parts import ColumnSubset
 
 _N_PROBES = 129
+_COARSE = 1e-6  # of the range: from this step on, the values beside a corner are tried too
 
 
 class Line:
@@ -45,8 +46,10 @@ class Line:
         if not self.is_constant:
             with np.errstate(all="ignore"):
                 t = (seen[:, is_moving] - self.ends[0]) / (self.ends[1] - self.ends[0])
-            # No more rounding than a cast to single precision brings.
-            slack = 2.0**-21 * (abs(self.ends).max(axis=0) / np.ptp(self.ends, axis=0)).max()
+            # No more rounding than the precision of the steps brings.
+            is_single = span.dtype == np.float32 or (seen == seen.astype(np.float32)).all()
+            unit = 2.0**-21 if is_single else 2.0**-44
+            slack = unit * (abs(self.ends).max(axis=0) / np.ptp(self.ends, axis=0)).max()
             if not ((np.diff(t, axis=0) >= -slack).all() and np.ptp(t, axis=1).max() <= slack):
                 raise UnsupportedModel("the steps bend the column in several ways")
             straight = (probes - float(span[0])) / (float(span[1]) - float(span[0]))
@@ -64,13 +67,18 @@ class Line:
             return (values - low) / (high - low)
         return (self._seen(values)[:, 0] - self.ends[0, 0]) / (self.ends[1, 0] - self.ends[0, 0])
 
-    def values_around(self, t: np.ndarray) -> np.ndarray:
-        """Shape (len(t), 1 or 2): the value at each `t`, or the nearest on both sides of it."""
+    def values_around(self, t: np.ndarray, precision: np.dtype) -> np.ndarray:
+        """A row for each `t`: the value there, or the nearest on both sides in this precision."""
         if self.is_straight:
             low, high = self.span.astype(float)
             exact = (low + t * (high - low)).clip(low, high)[:, None]
             if self.span.dtype.kind != "f":
                 exact = np.hstack([np.floor(exact), np.ceil(exact)])
+            if np.spacing(precision.type(max(-low, high))) > _COARSE * (high - low):
+                held = exact[:, :1].astype(precision)  # as the model rounds it
+                exact = np.hstack([exact, neighbours(held, -1), neighbours(held, 1)]).clip(
+                    low, high
+                )
             return exact.astype(self.span.dtype)
         below, above = (end.repeat(len(t)) for end in self.span)
         while ((middle := halfway(below, above)) != below).any():

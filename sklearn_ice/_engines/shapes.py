@@ -265,5 +265,5 @@ def _corners(
     features = np.nan_to_num(network.features(line.inputs(rows, 0)), posinf=0, neginf=0)
     t = line.t_at(ends.ravel()).reshape(ends.shape)
     numbers, t = finder.find(features, direction, t, turns_only, n_threads)
-    values = line.values_around(t)
+    values = line.values_around(t, network.dtype)
     return numbers.repeat(values.shape[1]), values.ravel()

@@ -6,10 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from sklearn_ice._analysis.coverage import untried_share
 from sklearn_ice._analysis.survey import Key, Survey
+from sklearn_ice._features import Feature
 from sklearn_ice._findings import words
 from sklearn_ice._findings.finding import Finding, Status
 
+_TAILS = 0.02  # of the rows, whose values a pass may leave out if it says so
 _MINOR = 0.1  # of an output's largest effect: anything smaller is not worth a committee's time
 # Columns that were skipped for these reasons have no effect of their own to miss.
 _WITHOUT_EFFECT = ("constant", "constant_or_missing", "derived", "response", "empty")
@@ -69,6 +72,21 @@ class FindingsBuilder:
         found = {key.feature for key, line in lines if self.matters(line["effect"], key.output)}
         return [name for name in self.survey.largest_effects("feature") if name in found]
 
+    @cached_property
+    def untried(self) -> dict[Hashable, float]:
+        """By feature, the share of the rows whose value its curves do not reach."""
+        return {name: untried_share(self.result, name) for name in self.result}
+
+    @cached_property
+    def identifiers(self) -> list[Feature]:
+        """The features that look like identifiers."""
+        return list(filter(self.result.sample.identifies, self.result.sample.schema))
+
+    def is_whole(self, feature: Hashable) -> bool:
+        """Whether the curves have every value of the feature that any row has."""
+        axis = self.result[feature].axis
+        return (axis.is_exhaustive or axis.origin == "distinct") and not self.untried[feature]
+
     def none_of(self) -> str:
         """The subject of a sentence that denies something of every feature looked at."""
         if self.has_all_features:
@@ -79,7 +97,8 @@ class FindingsBuilder:
 
     def covers(self, feature: Hashable) -> str:
         """What a finding on one feature covers."""
-        return f"{self._covers_rows([feature])} {words.grid_covered(self.result[feature].axis)}"
+        values = words.grid_covered(self.result[feature], self.untried[feature])
+        return f"{self._covers_rows([feature])} {values}"
 
     def covers_all(self, features: Collection[Hashable]) -> str:
         """What a finding on these features together covers."""
@@ -88,6 +107,8 @@ class FindingsBuilder:
             which = f"{len(features):,} of {self._n_features:,} features"
             if self.result.omitted or len(features) < len(self.result):
                 which += ", chosen for their large effects"
+        if not all(map(self.is_whole, features)):
+            which += f", at values that {words.spanning(max(self.untried[x] for x in features))}"
         return f"{self._covers_rows(features)} Looks at {which}."
 
     def _covers_rows(self, features: Collection[Hashable]) -> str:
@@ -105,12 +126,13 @@ class FindingsBuilder:
         is_whole = len(self.positions) == self.result.sample.n_given
         return "" if is_whole else f", in the {words.counted(len(self.positions), 'row')} looked at"
 
-    def status_of_pass(self, features: Collection[Hashable]) -> Status:
+    def status_of_pass(self, features: Collection[Hashable], on_grids: bool = True) -> Status:
         """The status of having found nothing in these features."""
         result = self.result
         lacks_rows = len(self.positions) < result.sample.n_given or self.survey.with_gaps
         lacks_features = result.omitted or not set(self.important) <= set(features)
-        is_partial = lacks_rows or lacks_features or result.scope.n_omitted_outputs
+        lacks_values = on_grids and any(self.untried[x] > _TAILS for x in features)
+        is_partial = lacks_rows or lacks_features or lacks_values or result.scope.n_omitted_outputs
         return "partial" if is_partial else "passed"
 
     def worst(self, sizes: np.ndarray, above: float) -> np.ndarray:

@@ -1,123 +1,134 @@
-"""The stretches of a feature where the model is off by more than chance."""
+"""Findings on where the model is off by more than chance."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from sklearn_ice._analysis.calibration import Level, Misfit, find_misfits, levels_of
 from sklearn_ice._findings import words
 from sklearn_ice._findings.builder import FindingsBuilder
 from sklearn_ice._findings.finding import Finding
 from sklearn_ice._formats import number
 from sklearn_ice._result import ICEResult, Outcomes
 
-_FALSE_ALARMS = 0.01  # the chance that a right model gets any finding
 _MOST_STRETCHES = 3  # in a sentence
-
-
-class Stretch(NamedTuple):
-    feature: Hashable
-    output: int
-    bins: list[int]  # neighbours that are off the same way
-    rows: int
-    actual: float
-    predicted: float
+_CLEARLY_OFF = 2  # standard errors, for a bin of a feature that is off as a whole
+_FEWEST_ROWS = 50  # for finding nothing to mean anything
 
 
 def outcome_findings(builder: FindingsBuilder, model: Hashable) -> Iterator[Finding]:
-    """A finding for each feature and output that has any stretch off, or else one for all."""
+    """A finding for each output's level and each feature that is off, or else one for all."""
     result = builder.survey.results[model]
-    if not (outcomes := next(iter(result.values())).outcomes):
+    outcomes = {name: curves.outcomes for name, curves in result.items() if curves.outcomes}
+    if not outcomes:
         return
-    stretches, n_tests = _stretches_off(result)
-    n_rows = int(outcomes.rows.sum())
-    by_panel = dict[tuple[Hashable, int], list[Stretch]]()
-    covers = f"{words.rows_covered(n_rows, result.sample.n_given)} Allows for chance in "
-    covers += f"{words.counted(n_tests, 'comparison')}. On training rows, a good fit proves little."
+    n_rows = int(next(iter(outcomes.values())).rows.sum())
+    levels = levels_of(outcomes)
+    misfits, tested = find_misfits(outcomes)
+    covers = (
+        f"{words.rows_covered(n_rows, result.sample.n_given)} Allows for chance in testing the "
+        f"level and {words.counted(len(tested), 'feature')}. On training rows, a good fit proves "
+        "little."
+    )
     where = {"check": "outcomes", "model": model, "covers": covers, "of_rows": n_rows}
+    found = [_of_level(result, i, one, n_rows) for i, one in enumerate(levels) if one.is_off]
+    for misfit in misfits:
+        name = builder.name(misfit.feature)
+        found.append(_of_feature(result, misfit, name, outcomes[misfit.feature], levels))
+    for fields in found or [_of_nothing(builder, result, levels, tested, n_rows)]:
+        yield builder.note(**fields, **where)
+
+
+def _of_level(result: ICEResult, output: int, level: Level, n_rows: int) -> dict[str, Any]:
+    """The fields of the finding that an output is off on the whole."""
+    way = "high" if level.predicted > level.actual else "low"
+    return {
+        "output": output,
+        "n_rows": n_rows,
+        "headline": f"On the whole, the {_quantity(result, output)} is too {way}.",
+        "detail": f"It {_against(level.predicted, level.actual)}.",
+    }
+
+
+def _of_feature(
+    result: ICEResult, misfit: Misfit, name: str, bins: Outcomes, levels: list[Level]
+) -> dict[str, Any]:
+    """The fields of the finding that an output is off along a feature."""
+    output = misfit.output
+    stretches = _stretches(misfit.z, bins)
+    sentences = []
     for stretch in stretches:
-        by_panel.setdefault((stretch.feature, stretch.output), []).append(stretch)
-    for (feature, output), found in by_panel.items():
-        name = builder.name(feature)
-        size = sum(stretch.rows for stretch in found)
-        ways = {"high" if one.predicted > one.actual else "low" for one in found}
-        fault = f"too {ways.pop()}" if len(ways) == 1 else "off"
-        quantity = replace(result.quantity, scale=_mean_scale(result)).noun(
-            result.output_names[output]
-        )
-        sentences = [_sentence(name, result[feature].outcomes, one) for one in found]
-        among = words.share_of_rows(size, n_rows)
-        yield builder.note(
-            feature=feature,
-            output=output,
-            headline=f"Along {name}, the {quantity} is {fault} for {among}.",
-            particulars=" ".join(sentences[:_MOST_STRETCHES]),
-            in_full=tuple(sentences[_MOST_STRETCHES:]),
-            n_rows=size,
-            **where,
-        )
-    if not stretches:
-        along = "any feature" if builder.has_all_features else "the features looked at"
-        status = builder.status_of_pass(result) if n_rows == result.sample.n_given else "partial"
-        headline = f"Predictions and outcomes do not part by more than chance along {along}."
-        if not n_tests:
-            status = "unchecked"
-            headline = "Too few outcomes are known to compare predictions with."
-        yield builder.note(status=status, headline=headline, **where)
+        values = words.span(bins.labels[stretch[0]], bins.labels[stretch[-1]])
+        rows = words.counted(bins.rows[stretch].sum(), "row")
+        predicted = np.average(bins.predicted[output, stretch], weights=bins.weights[stretch])
+        actual = np.average(bins.actual[output, stretch], weights=bins.weights[stretch])
+        sentences.append(f"Where {name} is {values} ({rows}), it {_against(predicted, actual)}.")
+    ways = {"too low" if misfit.z[stretch[0]] > 0 else "too high" for stretch in stretches}
+    fault = ways.pop() if len(ways) == 1 and not levels[output].is_off else "off"
+    size = sum(int(bins.rows[stretch].sum()) for stretch in stretches)
+    among = words.share_of_rows(size, int(bins.rows.sum()))
+    return {
+        "feature": misfit.feature,
+        "output": output,
+        "n_rows": size,
+        "headline": f"Along {name}, the {_quantity(result, output)} is {fault} for {among}.",
+        "detail": "This is besides the gap on the whole." if levels[output].is_off else "",
+        "particulars": " ".join(sentences[:_MOST_STRETCHES]),
+        "in_full": tuple(sentences[_MOST_STRETCHES:]),
+    }
+
+
+def _of_nothing(
+    builder: FindingsBuilder,
+    result: ICEResult,
+    levels: list[Level],
+    tested: list[Hashable],
+    n_rows: int,
+) -> dict[str, Any]:
+    """The fields of the finding that nothing is off, or that it is too early to tell."""
+    tolerances = np.array([level.tolerance for level in levels])
+    shares = np.array([min(level.predicted, 1 - level.predicted) for level in levels])
+    has_few_events = _mean_scale(result) == "probability" and (tolerances > shares).all()
+    if n_rows < _FEWEST_ROWS or has_few_events or np.isnan(tolerances).any() or not tested:
+        return {
+            "status": "unchecked",
+            "headline": "Too few outcomes are known to compare predictions with.",
+        }
+    is_whole = builder.has_all_features and len(tested) == len(result)
+    along = "any feature" if is_whole else "the features looked at"
+    has_all = n_rows == result.sample.n_given and set(builder.important) <= set(tested)
+    return {
+        "status": builder.status_of_pass(result, on_grids=False) if has_all else "partial",
+        "headline": f"Predictions and outcomes do not part by more than chance along {along}.",
+        "detail": f"On the whole, a gap of up to {number(tolerances.max())} could be chance, and "
+        "in a part of the rows a larger one.",
+    }
+
+
+def _stretches(z: np.ndarray, bins: Outcomes) -> list[np.ndarray]:
+    """The runs of neighbouring bins that are off the same way, the clearest first."""
+    signs = np.sign(z) * (abs(z) >= min(_CLEARLY_OFF, 0.75 * abs(z).max()))
+    is_alone = np.isnan(bins.positions)  # levels, and the bins that stand apart
+    starts = np.flatnonzero((np.diff(signs) != 0) | is_alone[1:]) + 1
+    runs = [run for run in np.split(np.arange(len(z)), starts) if signs[run[0]]]
+    return sorted(runs, key=lambda run: -z[run] @ z[run])
+
+
+def _against(predicted: float, actual: float) -> str:
+    """Two means in words, with a digit more wherever two would hide much of their gap."""
+    size = max(abs(actual), abs(predicted)) / (abs(actual - predicted) or np.inf)
+    digits = 2 + int(np.log10(max(size, 1)) + 0.5)
+    one, other = (number(mean, digits=digits) for mean in (predicted, actual))
+    return f"averages {one} against an actual {other}"
+
+
+def _quantity(result: ICEResult, output: int) -> str:
+    return replace(result.quantity, scale=_mean_scale(result)).noun(result.output_names[output])
 
 
 def _mean_scale(result: ICEResult) -> str:
     """The scale of the curves before any log is taken."""
     scale = result.quantity.scale
     return {"log": "prediction", "log-odds": "probability"}.get(scale, scale)
-
-
-def _sentence(name: str, outcomes: Any, stretch: Stretch) -> str:
-    """A stretch with its means, in words."""
-    values = words.span(outcomes.labels[stretch.bins[0]], outcomes.labels[stretch.bins[-1]])
-    # With a digit more wherever two would hide much of the gap.
-    size = max(abs(stretch.actual), abs(stretch.predicted)) / abs(
-        stretch.actual - stretch.predicted
-    )
-    digits = 2 + int(np.log10(size).clip(0) + 0.5)
-    actual, predicted = (number(x, digits=digits) for x in (stretch.actual, stretch.predicted))
-    return (
-        f"Where {name} is {values} ({words.counted(stretch.rows, 'row')}), it averages "
-        f"{predicted} against an actual {actual}."
-    )
-
-
-def _stretches_off(result: ICEResult) -> tuple[list[Stretch], int]:
-    """The stretches, with the most error first, and how many bins could be tested."""
-    outcomes = {name: curves.outcomes for name, curves in result.items() if curves.outcomes}
-    p_values = np.concatenate([one.p_values.ravel() for one in outcomes.values()])
-    p_values = np.sort(p_values[~np.isnan(p_values)])
-    # Holm's step-down procedure
-    is_rejected = p_values <= _FALSE_ALARMS / np.arange(len(p_values), 0, -1)
-    bar = p_values[np.logical_and.accumulate(is_rejected)].max(initial=-1)
-    found = [x for name, one in outcomes.items() for x in _runs(name, one, bar)]
-    return sorted(found, key=lambda x: -_size(x, outcomes)), len(p_values)
-
-
-def _size(stretch: Stretch, outcomes: Mapping[Hashable, Outcomes]) -> float:
-    """A stretch's squared error over all its rows, in units of the least gap that matters."""
-    unit = outcomes[stretch.feature].least_gap[stretch.output] or 1
-    return stretch.rows * ((stretch.actual - stretch.predicted) / unit) ** 2
-
-
-def _runs(name: Hashable, outcomes: Outcomes, bar: float) -> Iterator[Stretch]:
-    """The stretches of neighbouring bins that are off the same way, with p-values up to `bar`."""
-    gaps = outcomes.actual - outcomes.predicted
-    is_off = (outcomes.p_values <= bar) & (abs(gaps) > outcomes.least_gap[:, None])
-    for output, signs in enumerate(np.where(is_off, np.sign(gaps), 0)):
-        is_alone = np.isnan(outcomes.positions)  # levels, and the bins that stand apart
-        starts = np.flatnonzero((np.diff(signs) != 0) | is_alone[1:]) + 1
-        for bins in np.split(np.arange(len(signs)), starts):
-            if signs[bins[0]]:
-                weights = outcomes.weights[bins]
-                means = (
-                    x[output, bins] @ weights / weights.sum()
-                    for x in (outcomes.actual, outcomes.predicted)
-                )
-                yield Stretch(name, output, bins.tolist(), int(outcomes.rows[bins].sum()), *means)

@@ -9,7 +9,6 @@ from sklearn_ice._findings.finding import Finding
 from sklearn_ice._formats import number
 
 _MOSTLY = 0.5**0.5  # as a ratio of standard deviations: half of the variance
-_MUCH_OF_THE_DATA = 0.25
 
 
 def rival_findings(builder: FindingsBuilder) -> Iterator[Finding]:
@@ -40,8 +39,8 @@ def rival_findings(builder: FindingsBuilder) -> Iterator[Finding]:
             check="disagreement",
             status=builder.status_of_pass(builder.result),
             headline=f"The models' curves have much the same shapes{which}{builder.among_rows()}.",
-            detail="No difference reaches a tenth of the largest effect. This does not "
-            "compare levels.",
+            detail="At the values tried, no typical difference reaches a tenth of the largest "
+            "effect. This does not compare levels.",
             covers=builder.covers_all(builder.result),
         )
 
@@ -75,12 +74,13 @@ def _of_refits(builder: FindingsBuilder, key: Key, line: dict) -> Finding:
         effect += f" on the {builder.quantity(key.output)}"
     size, spread = (number(line[x]) for x in ("effect", "spread"))
     detail = f"Of an effect of {size}, refits typically differ by {spread}."
+    n_alike = survey.disagreements[key._replace(model=None)].n_alike
     status = "note"
     if is_mostly_noise(survey, key, "spread_over_effect"):
         headline = f"{effect} is mostly the seed."
-    elif line["opposite_share"] > _MUCH_OF_THE_DATA:
-        headline = f"{effect} is partly the seed."
-        detail += f" They go opposite ways on {line['opposite_share']:.0%} of the data."
+    elif n_alike < len(survey.results):
+        headline = f"{effect} holds in {n_alike or 'none'} of the {len(survey.results)} refits."
+        detail += " In the others, the rows' curves differ from the rest by half of it or more."
     else:
         headline = f"{effect} holds in {refits}."
         status = builder.status_of_pass(builder.result)

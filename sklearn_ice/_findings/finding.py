@@ -9,15 +9,18 @@ import pandas as pd
 
 from sklearn_ice._data import Column
 
-# "partial" found nothing, but could not look at everything. "note" is neither good nor bad.
-Status = Literal["failed", "unchecked", "partial", "note", "passed"]
+# From the most urgent. "partial" found nothing, but left rows or values out. "searched" found
+# nothing in a dense search, which is no proof. "note" is neither good nor bad.
+Status = Literal["failed", "unchecked", "partial", "searched", "note", "passed"]
+BY_POSITION = "Rows go by their position in the table, from 0."
 
 
 class Case(NamedTuple):
     """The row on which a fault shows most clearly."""
 
-    row: str  # what it goes by
+    row: str  # its position in X
     ending: str  # of the sentence that names it
+    label: str  # which is not told unless it takes the place of `row`
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -46,7 +49,8 @@ class Finding:
     def details(self) -> str:
         """All that stands between the headline and what it covers."""
         case = self.case and f"The clearest case is row {self.case.row}{self.case.ending}."
-        return " ".join(filter(None, [self.detail, case, self.particulars]))
+        remark = BY_POSITION if self.case and self.case.label != self.case.row else ""
+        return " ".join(filter(None, [self.detail, case, remark, self.particulars]))
 
     @property
     def message(self) -> str:

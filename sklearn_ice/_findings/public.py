@@ -1,5 +1,6 @@
 """The checks of a review, as a table."""
 
+from itertools import product
 from typing import Any
 
 import pandas as pd
@@ -52,7 +53,9 @@ def audit_model(
     limits : dict, default=None
         By feature, the values that it may take, as in :func:`find_reversals`.
     max_share : float, or dict by feature, default=0
-        The share of the rows that may offend in a check that passes.
+        The share of the rows that may offend in a check that passes, of those that were tried.
+    sample_weight : array-like of shape (n_rows,), default=None
+        Makes `max_share` a share of the weight.
     target : class label, output or list of them, default=None
         The classes or outputs to check. ``None`` checks all, or for a binary classifier the
         positive class.
@@ -62,6 +65,7 @@ def audit_model(
     DataFrame
         A line for each check, model and output, with the columns of ``ICEReport.findings``. Only
         the ``status`` ``"passed"`` says that a check saw every row and value, and holds.
+        ``"searched"`` says that a dense search found nothing, where no proof is possible.
 
     See Also
     --------
@@ -95,6 +99,7 @@ def audit_model(
     if not checks:
         raise ValueError("There is nothing to check. Name features in monotone or protected.")
     with explainer.progress:
-        answers = [one for check in checks for x in sources for one in run_check(x, check)]
+        steps = explainer.progress.over(list(product(checks, sources)))
+        answers = [one for check, source in steps for one in run_check(source, check)]
     names = [sources[0].output_names[output] for output in sources[0].targets]
     return as_table(list(map(verdict, answers)), names)

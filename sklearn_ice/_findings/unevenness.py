@@ -83,7 +83,7 @@ def _with_rules(builder: FindingsBuilder, key: Key) -> Finding | None:
         f"by {number(values[i], signed=is_by_change)} {_for_group(groups, i)}" for i in pair
     )
     caveat = f"{groups._caveat.text}." if groups._caveat else ""
-    rows = builder.positions[groups.labels.to_numpy() == odd]
+    rows = builder.positions[(groups.labels.to_numpy() == odd) & groups._is_counted]
     return builder.note(
         check="subgroups",
         headline=f"The average curve of {name} misleads for {builder.share(rows)}"

@@ -13,6 +13,12 @@ from sklearn_ice._result import Reason
 
 _ONE_VALUE = Reason("one_value", "it has only one value")
 _NO_PREDICTION = Reason("gaps", "no row has a finite prediction at any value within the limits")
+_NO_SECOND_VALUE = Reason("limits", "the limits leave no row a second value")
+_OUT_OF_REACH = Reason(
+    "out_of_reach",
+    "it moves the prediction, but every row gets the same decision at every value. A check needs "
+    "the threshold that is used in practice, or rows on both sides of it",
+)
 
 
 class Unchecked(NamedTuple):
@@ -48,14 +54,19 @@ def verdict(answer: Answer | Unchecked) -> Finding:
     check = answer.check
     coverage = answer.coverage
     table = answer.worst_first
-    if not len(table) and (coverage.is_single or not answer.n_judged):
-        reason = _ONE_VALUE if coverage.is_single else _NO_PREDICTION
+    if not len(table) and (reason := _why_nothing_was_tried(answer)):
         return _not_checked(Unchecked(check, answer.model, reason), answer.n_rows)
 
     word = _reversals if check.kind == "monotone" else _flips if answer.decision else _moves
     headline, detail, case_ending = word(answer, table)
     if check.max_share:
-        detail += f" Up to {100 * check.max_share:.12g}% of the rows may do so."
+        whole = "rows" if answer.weights is None else "weight"
+        detail += f" Up to {100 * check.max_share:.12g}% of the {whole} may do so."
+        if len(table) and (answer.weights is not None or answer.n_tried < answer.n_rows):
+            detail += f" These are {100 * answer.share:.3g}% of the {whole} tried."
+    case = None
+    if len(table):
+        case = Case(str(table["position"].iloc[0]), case_ending, exact_text(table.index[0]))
     return Finding(
         check=check.kind,
         status=_status(answer),
@@ -69,10 +80,21 @@ def verdict(answer: Answer | Unchecked) -> Finding:
         of_rows=answer.n_rows,
         is_exact=coverage.is_exact,
         particulars=_range(answer),
-        case=Case(exact_text(table.index[0]), case_ending) if len(table) else None,
+        case=case,
         stretch=answer.worst_values,
         rows=table["position"].to_numpy(),
     )
+
+
+def _why_nothing_was_tried(answer: Answer) -> Reason | None:
+    """Why finding no offender says nothing, if it does not."""
+    if answer.coverage.is_single:
+        return _ONE_VALUE
+    if not answer.n_judged:
+        return _NO_PREDICTION
+    if not answer.n_tried:
+        return _NO_SECOND_VALUE
+    return _OUT_OF_REACH if answer.is_out_of_reach else None
 
 
 def _not_checked(unchecked: Unchecked, of_rows: int = 0) -> Finding:
@@ -95,8 +117,13 @@ def _status(answer: Answer) -> Status:
     if answer.has_failed:
         return "failed"
     lacks_rows = answer.n_rows < answer.n_given or answer.n_with_gaps or answer.n_unlimited
-    is_partial = lacks_rows or answer.coverage.shortfall or answer.n_omitted_outputs
-    return "partial" if is_partial else "passed"
+    coverage = answer.coverage
+    is_mostly_untried = 2 * answer.n_tried < answer.n_rows
+    if lacks_rows or is_mostly_untried or coverage.shortfall or answer.n_omitted_outputs:
+        return "partial"
+    if coverage.is_exact:
+        return "passed"
+    return "searched" if coverage.method == "search" else "partial"
 
 
 def _reversals(answer: Answer, table: pd.DataFrame) -> _Wording:
@@ -105,9 +132,8 @@ def _reversals(answer: Answer, table: pd.DataFrame) -> _Wording:
     way, verb = ("increasing", "falls") if answer.check.direction > 0 else ("decreasing", "rises")
     rule = f"It is required to be {way} in {name}."
     if not len(table):
-        return _Wording(
-            f"The {answer.quantity} never {verb}{_beyond(answer)} as {name} grows.", rule
-        )
+        claim = f"The {answer.quantity} never {verb}{_beyond(answer)} as {name} grows"
+        return _Wording(_qualified(claim, answer), rule)
     worst = table.iloc[0]
     return _Wording(
         f"The {answer.quantity} {verb} by up to {number(worst['size'])} as {name} grows.",
@@ -121,7 +147,8 @@ def _moves(answer: Answer, table: pd.DataFrame) -> _Wording:
     name = answer.check.feature.name
     note = "No threshold was given, so no decisions are counted."
     if not len(table):
-        return _Wording(f"{name} alone does not move the {answer.quantity}{_beyond(answer)}.", note)
+        claim = f"{name} alone does not move the {answer.quantity}{_beyond(answer)}"
+        return _Wording(_qualified(claim, answer), note)
     return _Wording(
         f"{name} alone moves the {answer.quantity} by up to {number(table['size'].max())}.",
         f"It does so{_beyond(answer)} {_how_often(answer)}. {note}",
@@ -133,7 +160,7 @@ def _flips(answer: Answer, table: pd.DataFrame) -> _Wording:
     name = answer.check.feature.name
     detail = f"The decision is {answer.decision}."
     if not len(table):
-        return _Wording(f"{name} alone never changes the decision.", detail)
+        return _Wording(_qualified(f"{name} alone never changes the decision", answer), detail)
     counts = table.value_counts(["before", "after"]).sort_index()
     counts = counts.sort_values(ascending=False, kind="stable")
     names = answer.outcome_names
@@ -163,9 +190,11 @@ def _covers(answer: Answer) -> str:
     ]
     if dummies := answer.check.feature.dummies:
         sentences.append(f"Its {len(dummies)} dummy columns are changed together.")
-    if n_missing := int(coverage.limits.is_missing.sum()):
-        rows = words.counted(n_missing, "row")
+    if answer.n_unlimited:
+        rows = words.counted(answer.n_unlimited, "row")
         sentences.append(f"A limit is missing for {rows}, where nothing is tried.")
+    if n_held := answer.n_judged - answer.n_tried:
+        sentences.append(f"The limits leave {words.counted(n_held, 'row')} no second value.")
     if coverage.shortfall:
         sentences.append(f"This is not the whole answer: {coverage.shortfall.text}.")
     return " ".join(filter(None, sentences))
@@ -181,6 +210,8 @@ def _values_tried(answer: Answer) -> str:
             len(coverage.span if limits.levels is None else limits.levels), "level"
         )
         return f"Exact for {tried}." if coverage.is_exact else f"Tries {tried}."
+    if coverage.is_exact and coverage.n_levels:
+        return f"Exact for the {words.counted(coverage.n_levels, 'level')} that it has."
     if coverage.is_exact:
         return f"Exact for every value{within or ' in the range'}."
     if coverage.method == "search":
@@ -194,6 +225,11 @@ def _range(answer: Answer) -> str:
         return ""
     low, high = map(level_text, answer.coverage.span)
     return f"The range of {answer.check.feature.name} is {low} to {high}."
+
+
+def _qualified(claim: str, answer: Answer) -> str:
+    """A sentence that denies something, of no more values than were covered."""
+    return f"{claim}." if answer.coverage.is_exact else f"{claim}, at the values tried."
 
 
 def _beyond(answer: Answer) -> str:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from sklearn_ice._analysis.rules import Rule
 from sklearn_ice._formats import exact_text, level_text, shortest_within
-from sklearn_ice._result import Axis, ICEResult
+from sklearn_ice._result import Axis, Curves, ICEResult
 
 _MAX_LENGTH = 200  # of a list of places, or an option
 _MAX_LEVELS = 4  # that a sentence lists
@@ -74,6 +74,8 @@ def is_cut_short(pieces: Rule) -> bool:
 def point(axis: Axis, place: int) -> str:
     """A grid value, with no more digits than tell it from its neighbours."""
     value = axis.values[place]
+    if axis.cuts is not None and axis.edges is not None and place in (0, len(axis.cuts)):
+        value = type(value)(axis.edges[-1 if place else 0])  # where the data ends, in that step
     if axis.is_categorical or not isinstance(value, np.floating):
         return exact_text(value)
     if axis.cuts is None:
@@ -110,12 +112,22 @@ def outputs_omitted(count: int) -> str:
     return f"The result lacks {counted(count, 'more output')}." if count else ""
 
 
-def grid_covered(axis: Axis) -> str:
-    """A sentence on the values of a feature that were tried."""
+def grid_covered(curves: Curves, untried: float) -> str:
+    """A sentence on the values that were tried, beyond which a share of the rows is `untried`."""
+    axis = curves.measured_axis
+    missing = " and a missing value" if axis.has_missing else ""
     if axis.origin == "splits":
-        return "Exact for every value of the feature."
+        return f"Exact for every value of the feature{missing}."
     if axis.origin == "levels":
-        missing = " and a missing value" if axis.has_missing else ""
         return f"Tries {all_of(len(axis.positions), 'level')}{missing}."
-    beyond = "no others" if axis.is_categorical else "none between or beyond them"
-    return f"Tries {counted(len(axis), 'value')} of the feature, and {beyond}."
+    values = counted(len(axis) - axis.has_missing, "value")
+    if axis.is_categorical:
+        return f"Tries {values} of the feature{missing}, and no others."
+    return f"Tries {values} of the feature{missing}, which {spanning(untried)}, and none between."
+
+
+def spanning(untried: float) -> str:
+    """Such as "span 99% of the rows"."""
+    return (
+        f"span {int(100 * (1 - untried) + 1e-9)}% of the rows" if untried else "span all the rows"
+    )

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sklearn_ice._data import Column, Table
-from sklearn_ice._data.column import is_among
-from sklearn_ice._features import MAX_LEVELS, Feature
+from sklearn_ice._features import MAX_LEVELS, Feature, has_lone_levels
 from sklearn_ice._grid.grid import Grid, check_size
 from sklearn_ice._grid.splits import Splits
 from sklearn_ice._result import Reason
@@ -17,6 +16,9 @@ from sklearn_ice._versions import QUANTILE_POSITION
 
 _NUMBER = re.compile(r"\s*[-+]?(\d[\d,]*\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
 _DECILES = np.arange(0.1, 1.0, 0.1)
+_TAILS = np.array([0.005, 0.015, 0.025, 0.037, 0.963, 0.975, 0.985, 0.995])
+_N_SAMPLED_LEVELS = 30
+STRATUM = Reason("stratum", "it is a stratum, which a relative risk leaves out", "pass times")
 _WIDEST_GAP = 0.25  # without data that a default grid may cross, as a share of its range
 
 
@@ -39,7 +41,7 @@ class Distribution:
         else:
             plain = column.plain
             if specials := feature.domain.specials:
-                plain = plain[~is_among(plain, specials)]
+                plain = plain[~Column(plain).equals_any(specials)]
             self.ordered = np.sort(plain[np.isfinite(plain)] if plain.dtype.kind == "f" else plain)
             n_changes = np.count_nonzero(self.ordered[1:] != self.ordered[:-1])
             self.n_distinct = int(n_changes) + (len(self.ordered) > 0)
@@ -49,13 +51,12 @@ class Distribution:
         column = feature.read(table)
         return cls(feature, column, feature.is_categorical(column))
 
-    @property
-    def is_informative(self) -> bool:
-        """Whether the feature can describe a row: it is read, varies, and is no identifier."""
-        return (
-            self.feature.domain.role == "input"
-            and self.why_not_varied(include_missing=True) is None
-        )
+    def is_informative(self, is_read: bool = False) -> bool:
+        """Whether the feature can describe a row. An identifier can, if the model reads it."""
+        reason = self.why_not_varied(include_missing=True)
+        if is_read and reason and reason.code == "identifier":
+            return not self.has_too_many_levels()
+        return self.feature.domain.role == "input" and reason is None
 
     def why_not_varied(
         self, include_missing: bool = False, max_levels: float = MAX_LEVELS
@@ -64,6 +65,8 @@ class Distribution:
         domain = self.feature.domain
         if domain.role == "response":
             return Reason("response", "it is the model's response, not an input")
+        if domain.role == "stratum":
+            return STRATUM
         if self.is_nested:
             return Reason("nested", "it holds lists or other nested values")
         if self.n_distinct == 0:
@@ -75,10 +78,9 @@ class Distribution:
         if self.n_distinct == 1 and not include_missing:
             text = "it is constant where it is not missing"
             return Reason("constant_or_missing", text, "try include_missing=True")
-        if not self.feature.identifies(self.column, max_levels):
-            return None
-        if not self.is_categorical:
-            return Reason("identifier", "it looks like an identifier")
+        if not self.has_too_many_levels(max_levels):
+            is_identifier = self.feature.identifies(self.column)
+            return Reason("identifier", "it looks like an identifier") if is_identifier else None
         n_numbers = sum(isinstance(x, str) and bool(_NUMBER.fullmatch(x)) for x in self.levels)
         if n_numbers > 0.9 * self.n_distinct:  # the rest are blanks and the like
             text = "it holds numbers stored as text"
@@ -86,11 +88,33 @@ class Distribution:
         text = f"its {self.n_distinct:,} levels look like free text or identifiers"
         return Reason("identifier", text)
 
+    def has_too_many_levels(self, max_levels: float = MAX_LEVELS) -> bool:
+        """Whether a curve over all the levels would be of no use."""
+        if not self.is_categorical or self.feature.dummies:
+            return False
+        return self.n_distinct > max_levels or has_lone_levels(self.column)
+
+    def sample_grid(self) -> Grid:
+        """Some of the levels, evenly through the rows, to measure an effect by."""
+        codes = np.sort(self.column.factorize()[0][~self.column.missing])
+        chosen = np.unique(codes[np.linspace(0, len(codes) - 1, _N_SAMPLED_LEVELS).astype(int)])
+        return Grid.of(self.levels.take(chosen), "sample", True, is_ordered=False)
+
+    def with_tails(self, grid: Grid) -> Grid:
+        """A grid for drawing, with a few more points on to the 0.5th and the 99.5th percentile."""
+        if grid.axis.origin not in ("uniform", "quantile"):
+            return grid
+        plain = Column(grid.values).plain
+        ranks = _TAILS * (len(self.ordered) - 1)
+        tails = self.ordered[np.where(_TAILS < 0.5, np.floor(ranks), np.ceil(ranks)).astype(int)]
+        beyond = tails[(tails < plain[0]) | (tails > plain[-1])]
+        return self._grid_of(np.unique(np.append(plain, beyond)), grid.axis.origin)
+
     def grid(self, method: str, resolution: int, percentiles: tuple[float, float]) -> Grid:
         if self.is_categorical:
             return self.level_grid()
         self.check_usable()
-        if method == "auto" and self.n_distinct < resolution:
+        if (method == "auto" and self.n_distinct < resolution) or self.feature.has_twin:
             return self._grid_of(np.unique(self.ordered), "distinct")
         origin = "quantile" if method == "quantile" else "uniform"
         if self.ordered.dtype.kind == "f":
@@ -150,7 +174,8 @@ class Distribution:
                 "hold. Convert the column to float or to a nullable dtype."
             )
         domain = self.feature.domain
-        is_marker, is_special = map(Column(held).equals_any, (domain.markers, domain.specials))
+        is_marker = Column(held, domain.markers).missing
+        is_special = Column(held).equals_any(domain.specials)
         if (is_marker | is_special).all():
             raise ValueError(f"custom_values for {self.name!r} holds only codes. Add a quantity.")
         grid = Grid.of(held[~(is_marker | is_special)], "custom", self.is_categorical)

@@ -1,126 +1,164 @@
-"""Find the dummy columns that belong together, where nobody has declared them."""
+"""Find the dummy columns that belong together, where nobody has declared them.
+
+A dummy has two values, of which the higher is *on*. Dummies of which exactly one is on in every row
+are one feature, whatever they are called. If a level was dropped, the data cannot tell them from
+separate flags that never meet, such as "male" and "pregnant", so they must also share a name.
+"""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
-from sklearn_ice._data import Table
+from sklearn_ice._data import Column, NotNumeric, Table
 from sklearn_ice._features import Feature, Schema
 
-# Names that start so are of separate questions, which may exclude each other by chance.
-_FLAG_PREFIX = re.compile(r"(?i)(can|did|does|flag|had|has|is|was)")
-_FEWEST_ROWS = 20  # that must sum to 1, for columns whose names say nothing
+_QUESTION = re.compile(r"(?i)can|did|does|flag|had|has|is|was")  # starts a name, but is none
+_FEWEST_ROWS = 20  # in which one dummy must be on, for columns whose names say nothing
+_N_SCREENED_ROWS = 64
+_MOST_STEPS = 20_000  # of a search for dummies that cover all rows
+_MOST_CELLS = 2**24  # that it reads, one row at each step
 
 
-def find_groups(schema: Schema, table: Table, apart: Collection[int] = ()) -> Iterator[Feature]:
-    """The groups that the schema lacks. The columns in `apart` join none."""
-    finder = _Finder(schema, table, apart)
-    for find in (finder.by_prefix, finder.by_sum):
-        for column in range(len(schema.names)):
-            if finder.is_free(column) and (group := find(column)):
-                finder.taken.update(group.columns)
-                yield group
+class _Dummy(NamedTuple):
+    on: int  # a bit for each row, the first row lowest
+    codes: tuple[float, float]  # off and on
 
 
-def whole_feature(feature: Feature, schema: Schema, table: Table) -> Feature:
-    """The group that a dummy column stands for. Any other feature stands for itself."""
-    if feature.dummies:
-        return feature
-    [column] = feature.columns
-    if declared := [group for group in schema.groups if column in group.columns]:
-        return declared[0]
-    finder = _Finder(schema, table)
-    if not finder.is_free(column):
-        return feature
-    return finder.by_prefix(column) or finder.by_sum(column) or feature
+def find_groups(schema: Schema, table: Table, alone: Collection[int] = ()) -> list[Feature]:
+    """The groups that the schema lacks. The columns that must stay `alone` join none."""
+    finder = _Finder(schema, table, alone)
+    return [*finder.by_name(), *finder.by_cover()] if len(finder.free) > 1 else []
 
 
-def as_switch(dummy: Feature, group: Feature, table: Table) -> Feature:
-    """One of two complementary dummies, which goes from 0 to 1 as its twin goes from 1 to 0."""
-    if len(group.columns) != 2 or (table.to_floats(group.columns).sum(axis=1) == 0).any():
-        return group
-    way = 1 if group.columns[1] in dummy.columns else -1
-    columns = group.columns[::way]
-    dummies = group.dummies[::way]
-    return replace(group, name=dummy.name, columns=columns, dummies=dummies, is_ordered=True)
+def is_dummy(column: Column) -> bool:
+    return _read_dummy(column) is not None
+
+
+def with_codes(group: Feature, table: Table) -> Feature:
+    """A declared group, with the two values of each dummy and whether it lacks a level."""
+    dummies = [_read_dummy(table.column(j)) for j in group.columns]
+    codes = tuple(one.codes if one else (0.0, 1.0) for one in dummies)
+    is_complete = sum(one.on for one in dummies if one) == 2 ** len(table) - 1
+    return replace(group, codes=codes, is_complete=is_complete)
 
 
 class _Finder:
-    """A column's ones are held as the bits of an integer."""
-
-    def __init__(self, schema: Schema, table: Table, apart: Collection[int] = ()) -> None:
+    def __init__(self, schema: Schema, table: Table, alone: Collection[int]) -> None:
         self.schema = schema
         self.table = table
-        self.names = list(map(str, schema.names))
-        self.taken = {*apart, *schema.derived, *(j for one in schema.groups for j in one.columns)}
-        self.everyone = self._packed(np.ones(len(table), bool))
-        self.ones = cache(self._ones)
-        self.kin = cache(self._kin)
+        self.everyone = 2 ** len(table) - 1
+        self.read = cache(lambda j: _read_dummy(table.column(j)))
+        head = _numbers(table[:_N_SCREENED_ROWS])
+        self.lowest = np.fmin.reduce(head)
+        is_between = (self.lowest < head) & (head < np.fmax.reduce(head))
+        self.free = set(np.flatnonzero(np.isfinite(self.lowest) & ~is_between.any(axis=0)).tolist())
+        self.free -= {*alone, *schema.derived, *(j for one in schema.groups for j in one.columns)}
 
-    def is_free(self, column: int) -> bool:
-        is_inside = 0 <= column < len(self.names)
-        return is_inside and column not in self.taken and self.ones(column) >= 0
+    def dummy(self, column: int) -> _Dummy:
+        found = self.read(column)
+        assert found is not None
+        return found
 
-    def by_prefix(self, column: int) -> Feature | None:
-        """As `get_dummies` and encoders name them. The shortest prefix that fits is the name."""
-        for separator in re.finditer(r"(?<=[^\W_])[\W_]", self.names[column].rstrip(")]")):
-            prefix = self.names[column][: separator.end()]
-            if (kin := self.kin(prefix)) and self.taken.isdisjoint(kin):
-                return self._group(prefix[:-1], kin)
-        return None
+    def by_name(self) -> Iterator[Feature]:
+        """Dummies that exclude each other and share a stem. The shortest that fits is the name."""
+        by_stem = defaultdict(list)
+        for j in sorted(self.free):
+            for stem in _stems(str(self.schema.names[j])):
+                by_stem[stem].append(j)
+        for stem, columns in by_stem.items():
+            members = [j for j in columns if self.read(j)] if len(columns) > 1 else []
+            if len(members) > 1 and self.free.issuperset(members) and self._exclude(members):
+                yield self._group(stem[:-1], members)
 
-    def by_sum(self, column: int) -> Feature | None:
-        """Neighbours, or any one twin, with exactly one 1 between them in every row."""
-        members = [column]
-        covered = self.ones(column)
-        if len(self.table) < _FEWEST_ROWS or covered in (0, self.everyone):
-            return None
-        for way in (-1, 1):
-            other = column + way
-            while self.is_free(other) and covered != self.everyone:
-                if covered & self.ones(other):
+    def by_cover(self) -> Iterator[Feature]:
+        """Dummies of which exactly one is on in every row."""
+        if len(self.table) < _FEWEST_ROWS:
+            return
+        on_in = cache(self._on_in)
+        steps = iter(range(min(_MOST_STEPS, _MOST_CELLS // self.table.shape[1])))
+        for first in on_in(0):
+            waiting = [([first], self.dummy(first).on)] if first in self.free else []
+            for _ in steps if waiting else ():
+                members, covered = waiting.pop()
+                if covered == self.everyone:
+                    yield self._group(None, sorted(members))
                     break
-                members.append(other)
-                covered |= self.ones(other)
-                other += way
-        if covered != self.everyone:
-            twin = self._by_ones.get(self.everyone ^ self.ones(column), -1)
-            if not self.is_free(twin):
-                return None
-            members = [column, twin]
-        return self._group(None, sorted(members))
+                row = ((covered + 1) & ~covered).bit_length() - 1  # the first that none covers
+                fitting = [
+                    j for j in on_in(row) if j in self.free and not self.dummy(j).on & covered
+                ]
+                fitting.sort(key=lambda j: -abs(j - first))  # so that neighbours are tried first
+                waiting += [([*members, j], covered | self.dummy(j).on) for j in fitting]
+                if not waiting:
+                    break
+
+    def _on_in(self, row: int) -> list[int]:
+        """The dummies that are on in a row. Zeros that are the lowest so far need no reading."""
+        [values] = _numbers(self.table[row : row + 1])
+        likely = np.flatnonzero((values != 0) | (values > self.lowest)).tolist()
+        dummies = {j: self.read(j) for j in likely if j in self.free}
+        return [
+            j for j, one in dummies.items() if one and one.on >> row & 1 and one.on != self.everyone
+        ]
+
+    def _exclude(self, columns: list[int]) -> bool:
+        """Whether no two of these dummies are on in the same row."""
+        ons = [self.dummy(j).on for j in columns]
+        return sum(ons).bit_count() == sum(one.bit_count() for one in ons)
 
     def _group(self, name: str | None, columns: list[int]) -> Feature:
-        dummies = tuple(self.names[j] for j in columns)
+        """The feature of these columns, which are then taken."""
+        self.free.difference_update(columns)
+        dummies = tuple(str(self.schema.names[j]) for j in columns)
         if name is None or name in self.schema:
             name = "/".join(dummies if len(dummies) < 5 else [dummies[0], "…", dummies[-1]])
-        return Feature(name, tuple(columns), True, dummies)
+        return Feature(
+            name,
+            tuple(columns),
+            declared_categorical=True,
+            dummies=dummies,
+            codes=tuple(self.dummy(j).codes for j in columns),
+            is_complete=sum(self.dummy(j).on for j in columns) == self.everyone,
+        )
 
-    def _kin(self, prefix: str) -> list[int]:
-        """The flags whose names start so, if they exclude each other."""
-        kin = [j for j, x in enumerate(self.names) if x.startswith(prefix) and self.is_free(j)]
-        covered = 0
-        for ones in map(self.ones, kin):
-            if covered & ones:
-                return []
-            covered |= ones
-        return kin if len(kin) > 1 and not _FLAG_PREFIX.fullmatch(prefix[:-1]) else []
 
-    @cached_property
-    def _by_ones(self) -> dict[int, int]:
-        return {self.ones(j): j for j in reversed(range(len(self.names))) if self.is_free(j)}
+def _stems(name: str) -> Iterator[str]:
+    """The starts of a name that an encoder may have given a feature, each with its separator.
 
-    def _ones(self, position: int) -> int:
-        """-1 unless the column could be a dummy."""
-        column = self.table.column(position)
-        if not (column.is_number or column.values.dtype.kind == "b"):
-            return -1
-        values = np.nan_to_num(column.to_floats(), posinf=2, neginf=2)
-        return self._packed(values == 1) if ((values == 0) | (values == 1)).all() else -1
+    What stands before "__" is the name of a transformer, and what is in brackets is one term.
+    """
+    start = name.rfind("__") + 2 if "__" in name else 0
+    for separator in re.finditer(r"(?<=[^\W_]|\))[^\w(]|(?<=[^\W_])_", name[start:].rstrip(")]")):
+        stem = name[: start + separator.start()]
+        if stem.count("(") == stem.count(")") and not _QUESTION.fullmatch(stem[start:]):
+            yield stem + separator[0]
 
-    @staticmethod
-    def _packed(flags: np.ndarray) -> int:
-        return int.from_bytes(np.packbits(flags).tobytes())
+
+def _numbers(table: Table) -> np.ndarray:
+    """The table as floats, with NaN for the columns that cannot be dummies."""
+    if table.array_dtype is not None and table.array_dtype.kind in "biuf":
+        return table.to_floats()
+    numbers = np.full(table.shape, np.nan)
+    plain = table.plain_columns()
+    with suppress(NotNumeric):
+        numbers[:, plain] = table.to_floats(plain)
+    return numbers
+
+
+def _read_dummy(column: Column) -> _Dummy | None:
+    """None unless the column has two values, or only 0 or only 1."""
+    if not (column.is_number or column.values.dtype.kind == "b") or column.missing.all():
+        return None
+    values = column.to_floats()
+    ends = (float(np.nanmin(values)), float(np.nanmax(values)))
+    off, on = ends if ends[0] < ends[1] else (0.0, 1.0)
+    if not (np.isin(values, (off, on)) | column.missing).all() or not np.isfinite(on - off):
+        return None
+    bits = np.packbits(values == on, bitorder="little").tobytes()
+    return _Dummy(int.from_bytes(bits, "little"), (off, on))

@@ -2,7 +2,8 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,16 @@ from sklearn_ice._features import MAX_LEVELS
 from sklearn_ice._result import Axis
 
 MAX_POINTS = 100_000
+_N_THINNED_LEVELS = 32
+_THINNED_SHARES = np.array([0, 0.02, 0.08, 0.3, 0.7, 0.92, 0.98, 1])  # of the rows
+
+
+class Sweep(NamedTuple):
+    """All the values at which to ask a model for one feature."""
+
+    values: Values
+    drawn: slice  # where those of the grid itself are
+    points: np.ndarray | None  # see `Measured`
 
 
 @dataclass(frozen=True)
@@ -20,6 +31,8 @@ class Grid:
 
     values: Values
     axis: Axis
+    # The grid on which statistics are taken, if that is another: see `Measured`.
+    measured: "Grid | None" = None
 
     @classmethod
     def of(cls, values: Values, origin: str, is_categorical: bool = False, **more: Any) -> "Grid":
@@ -51,11 +64,38 @@ class Grid:
         shown = Column(values, column.markers if missing else ()).to_numpy()
         return Grid(values, replace(self.axis, values=shown, specials=tuple(specials)))
 
-    def thinned(self, n_points: int) -> "Grid":
-        n_regular = len(self.axis.positions)
-        chosen = np.unique(np.linspace(0, n_regular - 1, n_points).round().astype(int))
+    @cached_property
+    def sweep(self) -> Sweep:
+        """These values, between the measured ones that they do not stand for."""
+        if self.measured is None:
+            return Sweep(self.values, slice(0, len(self)), None)
+        axis = self.axis
+        wide = self.measured
+        n_regular = len(wide.axis.positions)
+        points = axis.nearest(Column(wide.axis.values))
+        is_below = np.zeros(len(wide), bool)
+        if not (axis.is_whole or axis.is_categorical):
+            points[:n_regular][axis.positions[points[:n_regular]] != wide.axis.positions] = -1
+            is_below[:n_regular] = wide.axis.positions < axis.positions.min()
+        before = np.flatnonzero(is_below)
+        after = np.flatnonzero((points < 0) & ~is_below)
+        points[np.append(before, after)] = len(self) + np.arange(len(before) + len(after))
+        values = joined([wide.values.take(before), self.values, wide.values.take(after)])
+        return Sweep(values, slice(len(before), len(before) + len(self)), points)
+
+    def thinned(self) -> "Grid":
+        """A few of the points, which still reach into the tails."""
+        axis = self.axis
+        n_regular = len(axis.positions)
+        chosen = np.linspace(0, n_regular - 1, _N_THINNED_LEVELS).round().astype(int)
+        if not axis.is_categorical and axis.counts is not None:
+            near = axis.ascending[~axis.is_far[axis.ascending]]
+            reached = (axis.counts[near] + 1 / len(axis)).cumsum()
+            places = reached.searchsorted(_THINNED_SHARES * reached[-1])
+            chosen = near[np.append(places.clip(max=len(near) - 1), len(near) // 2)]
+        chosen = np.unique(chosen)
         kept = np.append(chosen, np.arange(n_regular, len(self)))
-        axis = replace(self.axis, origin="custom", counts=None, edges=None, cuts=None)
+        axis = replace(axis, origin="custom", counts=None, edges=None, cuts=None)
         axis = replace(axis, values=axis.values[kept], positions=axis.positions[chosen])
         return Grid(self.values.take(kept), axis)
 

@@ -21,6 +21,12 @@ class Splits:
         met = self.breaks[(low <= self.breaks) & (self.breaks < high)]
         return replace(self, thresholds=np.union1d(self.thresholds, met))
 
+    def isolating_zero(self, dtype: np.dtype) -> "Splits":
+        """With an interval of its own for 0, among the values of this dtype."""
+        zero = np.zeros(1, dtype)
+        below = neighbours(zero, -1) if dtype.kind != "u" else zero
+        return Splits(np.unique(np.r_[self.last_below(dtype), below, 0.0]), np.float64)
+
     def seen(self, values: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):
             return values.astype(self.precision).astype(float)

@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 from sklearn_ice._data import Table
 from sklearn_ice._messages import listing
 from sklearn_ice._model.formulas import levels_in, roles_in
-from sklearn_ice._model.identity import estimator_type, is_instance, library_of
+from sklearn_ice._model.identity import estimator_type, exact_type, is_instance, library_of
 
 METHODS = ("predict_proba", "decision_function", "predict")
 
@@ -26,6 +26,14 @@ Responses = dict[str, Callable[..., Any]]
 # A "logit" of several columns takes a softmax, and a "binary logit" a sigmoid for each column.
 Meaning = Literal["probability", "logit", "binary logit", "value"]
 
+# "competing" outputs are scores of which the largest wins. Those of "unknown" kind may be.
+RawOutputs = Literal["competing", "unknown"]
+
+_NOT_MEANS = {
+    "a quantile": r"quant|pinball|expectile",
+    "a median": r"absolute|\b(l1|ma[ep]e?)\b",
+    "a rank or a risk": r"rank|\bpair|survival:|\b(cox|aft)\b|logitraw",
+}
 _MADE_UP_NAME = re.compile(r"(?:Column_|feature_|_col_)?(\d+)")
 _CENTRES = ("cluster_centers_", "cluster_centroids_", "centroids_")
 _CONVENTIONAL = ("sklearn", "xgboost", "lightgbm", "catboost")
@@ -44,6 +52,10 @@ class Adapter:
     # Whether the model, given none of them, predicts for an offset of 0: one unit of exposure.
     has_neutral_offset: ClassVar[bool] = True
     uses_all_cores: ClassVar[bool] = False  # to predict, unless `n_jobs` is set
+    predicts_positions: ClassVar[bool] = False  # among its classes, in place of their labels
+    advice_on_fitting: ClassVar[str] = (
+        "Call its fit method first, and pass what that returns (a search also needs refit=True)."
+    )
     advice_on_mixing: ClassVar[str] = ""  # if a row's prediction depends on the other rows
 
     def __init__(self, model: Any) -> None:
@@ -69,6 +81,13 @@ class Adapter:
     def network(self) -> Any:
         """The neural network that the model is or wraps, or None."""
         return None
+
+    @property
+    def has_embeddings(self) -> bool:
+        """Whether it is a network with an embedding layer."""
+        network = self.network
+        layers = getattr(network, "_flatten_layers", None) or getattr(network, "modules", tuple)
+        return any(type(layer).__name__ == "Embedding" for layer in layers())
 
     def hidden_widths(self) -> list[int]:
         """How many numbers per row the model holds at the stages of a prediction."""
@@ -143,9 +162,25 @@ class Adapter:
         return None
 
     @property
-    def predicts_quantile(self) -> bool:
-        settings = [getattr(self.model, name, "") for name in ("loss", "objective")]
-        return "quantile" in f"{type(self.model).__name__} {settings}".lower()
+    def loss(self) -> str:
+        """Words for what the fit minimised, which decides what the model predicts."""
+        settings = [getattr(self.model, name, "") for name in ("loss", "objective", "criterion")]
+        names = [getattr(one, "__name__", one) for one in (type(self.model), *settings)]
+        return " ".join(name for name in names if isinstance(name, str))
+
+    def why_not_mean(self) -> str | None:
+        """What the model predicts, if its loss shows that this is no mean of its target."""
+        words = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", self.loss).lower()
+        return next((what for what, loss in _NOT_MEANS.items() if re.search(loss, words)), None)
+
+    @property
+    def raw_outputs(self) -> RawOutputs | None:
+        """What is in doubt about several outputs of one head, which nobody has declared."""
+        return None
+
+    def epsilon(self) -> float:
+        """Of the coarsest arithmetic inside the model, if its outputs' dtype may not show it."""
+        return 0.0
 
     def keeps_meaning(self, params: Mapping[str, Any]) -> bool:
         """Whether `meaning` still holds when the model is given these keywords."""
@@ -161,6 +196,8 @@ class Adapter:
         model = self.model
         if not (isinstance(model, BaseEstimator) and hasattr(model, "fit")):
             return True
+        if exact_type(model) == "sklearn.FixedThresholdClassifier":  # needs no fit of its own
+            model = getattr(model, "estimator_", model.estimator)
         if library_of(type(model)) == "sklearn" and type(model).__name__.endswith("SearchCV"):
             return False  # a fitted one would have been looked through
         if library_of(model.fit) not in _CONVENTIONAL:
@@ -202,6 +239,10 @@ class Adapter:
         """By position, the columns of a frame that are no inputs: "unread", or the "response"."""
         return roles_in(self.formula, labels) if self.formula else {}
 
+    def strata(self) -> Sequence[Any]:
+        """The columns that change a model's survival, and that its `predict` leaves out."""
+        return ()
+
     def missing_marker(self, sample: Table) -> float | None:
         """The number, if any, that a model or an imputer reads as a missing value."""
         marker = getattr(self.model, "missing_values", None)
@@ -218,6 +259,12 @@ class Adapter:
                 f"X has {table.shape[1]} columns, but the model was fitted on {width} features. "
                 "Pass the columns that it was fitted on."
             )
+
+    def check_times(self, times: Sequence[float]) -> None:
+        """Refuse times at which the model does not know survival."""
+
+    def check_outcomes(self) -> None:
+        """Refuse `y` if what the model was fitted on cannot be read from it."""
 
     def check_keywords(self, names: Collection[str], per_row: Collection[str]) -> None:
         """Refuse `predict_params` that the model would silently ignore, or cannot do without."""

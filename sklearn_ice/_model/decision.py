@@ -30,7 +30,8 @@ def label_predictor(predictor: Predictor) -> Predictor | None:
     labels = replace(
         Predictor.of(model, "predict"), params=predictor.params, derive=predictor.derive
     )
-    return labels if has_classes else replace(labels, call=partial(_coded, labels.call))
+    is_one_task = isinstance(classes_of(model), np.ndarray)
+    return labels if is_one_task else replace(labels, call=partial(_coded, labels.call))
 
 
 def _coded(predict: Callable[..., Any], X: Any, **params: Any) -> np.ndarray:
@@ -41,13 +42,19 @@ def _coded(predict: Callable[..., Any], X: Any, **params: Any) -> np.ndarray:
     return (pd.util.hash_array(labels.astype(object).ravel()) >> 12).reshape(labels.shape)
 
 
-def proposed_rule(model: Any, outputs: Outputs, positions: Sequence[int]) -> Decision:
+def proposed_rule(predictor: Predictor, outputs: Outputs, positions: Sequence[int]) -> Decision:
     """For some of the model's `outputs`. Only `predict` can show that it holds."""
+    model = predictor.estimator
     scale = outputs.scale
     if scale == "label":
         return Decision(kind="label")
     if outputs.is_survival:
         return Decision()
+    if outputs.raw == "competing":
+        has_one_head = outputs.softmax_groups in ((), (slice(0, len(outputs)),))
+        return Decision(kind="winner", n_classes=len(outputs)) if has_one_head else Decision()
+    if outputs.raw == "logits":
+        return Decision.above(0, len(positions))
     if scale not in CLASS_SCALES and not (scale == "log" and outputs.source):
         return Decision()
     has_one_winner = outputs.is_exclusive or (
@@ -55,8 +62,9 @@ def proposed_rule(model: Any, outputs: Outputs, positions: Sequence[int]) -> Dec
     )
     if len(outputs) > 2 and has_one_winner:
         return Decision(kind="winner", n_classes=len(outputs))
-    own = _own_threshold(model) if outputs.is_binary and scale != "indicator" else None
-    own = own or Threshold(0.5)
+    # An attribute called threshold counts only where there are labels to check it against.
+    may_have_own = outputs.is_binary and scale != "indicator" and label_predictor(predictor)
+    own = (may_have_own and _own_threshold(model)) or Threshold(0.5)
     is_first = [outputs.is_binary and position == 0 for position in positions]
     return Decision(
         kind="threshold",

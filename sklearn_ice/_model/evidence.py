@@ -21,6 +21,7 @@ from sklearn_ice._model.predictor import Head, Predictor, offered_by
 # Logits and scores can pass for probabilities on a few rows.
 _ROWS_TO_JUDGE_BY = 200
 _FEW_ROWS = 8
+_LOGITS: dict[str, Meaning] = {"logit": "logit", "independent_logits": "binary logit"}
 
 
 def choose_method(
@@ -28,7 +29,7 @@ def choose_method(
 ) -> str:
     """The method to ask. The response may be a function of what it returns."""
     available = list(offered_by(estimator))
-    if declared == "logit" and response != "predict":
+    if declared in _LOGITS and response != "predict":
         wanted = ["decision_function"]
     elif response in ("predict", "decision_function"):
         return response
@@ -112,13 +113,13 @@ class Evidence:
             heads = _heads(predictor, _spread(table, _ROWS_TO_JUDGE_BY))
         can_be_shares = all(map(are_probabilities, (sample, *(head.values for head in heads))))
 
-        if declared == "logit":
+        if declared in _LOGITS:
             if meaning == "probability" and can_be_shares and (is_trusted or shown):
                 raise ValueError(
-                    f"output_scale='logit' does not fit this {type(adapter.model).__name__}, "
+                    f"output_scale={declared!r} does not fit this {type(adapter.model).__name__}, "
                     "which returns probabilities. For logits use response_method='log_odds'."
                 )
-            meaning = "binary logit" if shown == "binary logit" else "logit"
+            meaning = "binary logit" if shown == "binary logit" else _LOGITS[declared]
         elif declared == "probability":
             meaning = "probability"
         elif declared == "value":

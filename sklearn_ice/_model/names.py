@@ -51,6 +51,10 @@ def name_outputs(predictor: Predictor, evidence: Evidence, scale: str) -> list[O
         if width == len(classes):
             is_reordered = set(labels) == set(classes.tolist())
             return per_class(np.array(labels, dtype=object) if is_reordered else classes)
+        if (
+            scale == "probability" and evidence.is_exclusive and not labels
+        ):  # a number would pass for the label of a class
+            return [OutputColumn(f"unit {j}", f"unit {j}", j) for j in columns]
 
     labels = labels or list(adapter.output_labels(predictor.params))
     if width == 1 and scale == "probability":

@@ -34,6 +34,7 @@ class Outputs:
     remark: str | None = None
     name: str | None = None
     is_survival: bool = False
+    raw: str | None = None
 
     @classmethod
     def of_labels(cls, width: int) -> "Outputs":
@@ -80,6 +81,7 @@ class Outputs:
             remark=self.remark,
             name=self.name,
             is_survival=self.is_survival,
+            raw=self.raw,
         )
 
     def positions(self, target: Any) -> list[int]:
@@ -114,10 +116,10 @@ class Outputs:
 
     def extract(self, block: np.ndarray) -> np.ndarray:
         """These outputs, from a prediction that has its columns on the first axis."""
-        if self.is_unproven and not are_probabilities(block):
+        if self.is_unproven and not are_probabilities(values := self._pick(block)):
             raise ValueError(
                 "output_scale='probability' does not fit: the model returns values from "
-                f"{np.nanmin(block):.3g} to {np.nanmax(block):.3g}. Use 'logit' or 'value'."
+                f"{np.nanmin(values):.3g} to {np.nanmax(values):.3g}. Use 'logit' or 'value'."
             )
         if self.scale == "log" and self.has_cliffs and ((values := self._pick(block)) <= 0).any():
             raise ValueError(

@@ -1,4 +1,4 @@
-"""What lies inside pipelines, searches and wrappers. Nothing else looks into a model."""
+"""What lies inside pipelines, searches and wrappers."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -14,6 +14,11 @@ _SEARCHES = {
     "sklearn.RandomizedSearchCV",
     "sklearn.HalvingGridSearchCV",
     "sklearn.HalvingRandomSearchCV",
+}
+_SCORERS = {
+    "sksurv.as_concordance_index_ipcw_scorer",
+    "sksurv.as_cumulative_dynamic_auc_scorer",
+    "sksurv.as_integrated_brier_score_scorer",
 }
 PIPELINES = {"sklearn.Pipeline", "imblearn.Pipeline"}
 _METHODS = {"predict", "predict_proba", "decision_function", "transform"}
@@ -45,6 +50,8 @@ def inner_model(model: Any) -> Any:
     """The model to which a search, a frozen estimator or a pipeline passes its input, or None."""
     if exact_type(model) in _SEARCHES:
         return getattr(model, "best_estimator_", None)
+    if exact_type(model) in _SCORERS:
+        return getattr(model, "estimator_", None)
     if exact_type(model) == "sklearn.FrozenEstimator":
         return model.estimator
     return model.steps[-1][1] if isinstance(model, Pipeline) and model.steps else None

@@ -11,7 +11,7 @@ from sklearn_ice._data import Table, as_table
 from sklearn_ice._messages import listing
 from sklearn_ice._model.adapter import Responses
 from sklearn_ice._model.identity import is_instance
-from sklearn_ice._model.libraries import classes_of
+from sklearn_ice._model.libraries import classes_of, final_adapter
 from sklearn_ice._model.parts import final_step
 from sklearn_ice._model.resources import chunks_in_cache
 from sklearn_ice._model.responses import responses
@@ -63,7 +63,9 @@ class Predictor:
         classes = classes_of(self.estimator) if self.method == "predict" else None
         if not isinstance(classes, np.ndarray):
             return None
-        return classes.astype(float) if classes.dtype.kind in "biuf" else np.arange(len(classes))
+        if classes.dtype.kind not in "biuf" or final_adapter(self.estimator).predicts_positions:
+            return np.arange(len(classes))
+        return classes.astype(float)
 
     def predict(self, table: Table) -> np.ndarray:
         """Floats of shape (n_rows, n_columns). The model may write into `table`: pass a copy."""
@@ -88,10 +90,11 @@ class Predictor:
                 returned = self.call(table.native, **self.params, **table.row_params)
         except Exception as error:
             vars(error)[_FROM_MODEL] = True
-            if self.params:
+            if self.keywords:
                 error.add_note(
-                    f"Of predict_params, {listing(self.params)} went to the model as given. Only a "
-                    "list or an array with one entry for each row of X follows its rows."
+                    f"Of predict_params, {listing(sorted(self.keywords))} went to the model as "
+                    "given. Only a list or an array with one entry for each row of X follows "
+                    "its rows."
                 )
             raise
         if self.matches_labels:

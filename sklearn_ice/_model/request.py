@@ -13,6 +13,7 @@ from sklearn_ice._messages import check_choice, matching_targets
 from sklearn_ice._model.evidence import Evidence, choose_method
 from sklearn_ice._model.keywords import offset_remark, split_keywords
 from sklearn_ice._model.libraries import adapter_for, classes_of, final_adapter
+from sklearn_ice._model.libraries.keras import network_behind
 from sklearn_ice._model.names import OutputColumn, name_outputs, per_class, renamed
 from sklearn_ice._model.outputs import Outputs
 from sklearn_ice._model.parts import first_reader
@@ -20,6 +21,7 @@ from sklearn_ice._model.predictor import Head, Predictor, offered_by
 from sklearn_ice._model.responses import responses
 from sklearn_ice._model.stand_ins import with_stand_ins
 
+_SCALES = ("auto", "probability", "logit", "independent_logits", "value")
 _OF_PROBABILITIES = ("predict_proba", "log_odds")
 
 
@@ -37,7 +39,7 @@ class Request:
     def __post_init__(self) -> None:
         if self.times is not None:
             vars(self)["times"] = _check_times(self.times, self.response_method)
-        check_choice("output_scale", self.output_scale, ("auto", "probability", "logit", "value"))
+        check_choice("output_scale", self.output_scale, _SCALES)
         if self.output_scale == "value" and self.response_method in _OF_PROBABILITIES:
             raise ValueError(
                 f"response_method={self.response_method!r} needs probabilities or logits, but "
@@ -51,6 +53,7 @@ class Request:
 
     def prepare(self, estimator: Any, table: Table) -> tuple[Predictor, Table]:
         """How to ask the model, and the table with the keywords that follow its rows."""
+        estimator = network_behind(estimator)
         _check_fitted(estimator)
         given = self.predict_params or {}
         adapter = final_adapter(estimator)
@@ -64,6 +67,7 @@ class Request:
                 estimator, self.response_method, self.output_scale, table, params
             )
         elif "survival" in responses(estimator):
+            adapter.check_times(self.times)
             method = "survival"
             params = params | {"times": self.times}
         else:
@@ -99,10 +103,11 @@ class Request:
         scale = "probability" if source else self._plain_scale(predictor, evidence, sample)
         self._check_response(predictor, scale)
 
+        adapter = final_adapter(predictor.estimator)
         members = name_outputs(predictor, evidence, scale)
         is_exclusive = source is not None and evidence.is_exclusive
         is_binary = len(members) == 2 and (is_exclusive or len(evidence.columns) == 1)
-        if scale == "indicator" and len(final_adapter(predictor.estimator).clusters()):
+        if scale == "indicator" and len(adapter.clusters()):
             is_binary = False  # neither cluster is the positive one
         response = self.response_method
         if response == "auto":
@@ -114,13 +119,26 @@ class Request:
             source=source,
             softmax_groups=evidence.softmax_groups(),
             width=sample.shape[1],
-            epsilon=float(np.finfo(sample.dtype).eps),
+            epsilon=max(float(np.finfo(sample.dtype).eps), adapter.epsilon()),
+            raw=self._raw(predictor, evidence, scale),
             is_exclusive=is_exclusive,
             is_binary=is_binary,
             remark=predictor.remark,
-            name=final_adapter(predictor.estimator).prediction_name,
+            name=adapter.prediction_name,
             is_unproven=self.output_scale == "probability",
         )
+
+    def _raw(self, predictor: Predictor, evidence: Evidence, scale: str) -> str | None:
+        """See `Quantity.raw`."""
+        if self.output_scale != "auto":
+            return None
+        if scale == "output" and evidence.are_logits:
+            return "competing" if evidence.softmax_groups() else "logits"
+        widths = [head.values.shape[1] for head in evidence.heads] or [len(evidence.columns)]
+        if max(widths) == 1 or evidence.is_exclusive or scale not in ("output", "probability"):
+            return None
+        raw = final_adapter(predictor.estimator).raw_outputs
+        return None if raw == "unknown" and scale == "probability" else raw
 
     def _survival_outputs(self) -> Outputs:
         members = [OutputColumn(f"surviving past {t:.15g}", t, j) for j, t in enumerate(self.times)]
@@ -206,8 +224,8 @@ def _check_times(times: Any, response: str) -> tuple[float, ...]:
 def _check_fitted(model: Any) -> None:
     if isinstance(model, type):
         raise TypeError(f"{model.__name__} is a class. Pass a fitted instance of it.")
-    if not final_adapter(model).is_fitted():
+    adapter = final_adapter(model)
+    if not adapter.is_fitted():
         raise NotFittedError(
-            f"This {type(model).__name__} is not fitted. Call its fit method first, and pass what "
-            "that returns (a search also needs refit=True)."
+            f"This {type(model).__name__} is not fitted. {adapter.advice_on_fitting}"
         )

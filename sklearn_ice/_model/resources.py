@@ -1,5 +1,6 @@
 """What a prediction costs in memory and threads."""
 
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -30,15 +31,35 @@ def is_cheap_to_call(model: Any) -> bool:
 def is_thread_safe(model: Any) -> bool:
     """Whether a prediction runs only scikit-learn's own code, and starts no workers.
 
-    That rules out members, metrics and kernels of the user's own.
+    That rules out members, metrics and kernels of the user's own. It also rules out a metric with
+    settings, such as Mahalanobis's, which keeps one buffer for all threads.
     """
-    return is_cheap_to_call(model) and all(
+    if not is_cheap_to_call(model):
+        return False
+    settings = list(_settings(model))
+    return not any(isinstance(one, dict) and one for one in settings) and all(
         library_of(part) in ("", "numpy", "sklearn")
         and inner_model(part) is None
         and not is_patched(part)
         and getattr(part, "n_jobs", None) in (None, 1)
-        for part in (model, *model.get_params().values())
+        for part in (model, *settings)
     )
+
+
+def _settings(model: Any) -> Iterator[Any]:
+    """As `get_params`, which raises for a pickle that lacks a parameter of a later release."""
+    for name, value in vars(model).items():
+        if not (name.startswith("_") or name.endswith("_")):
+            for part in _flattened(value):
+                yield part
+                if hasattr(part, "get_params") and not isinstance(part, type):
+                    yield from _settings(part)
+
+
+def _flattened(value: Any) -> list[Any]:
+    if isinstance(value, list | tuple):
+        return [leaf for one in value for leaf in _flattened(one)]
+    return [value]
 
 
 def own_threads(model: Any) -> int:

@@ -63,6 +63,8 @@ def draw_curve_panel(
         ends = [(scale.places.min() - margin, 0), (scale.places.max() + margin, 0)]
         ax.update_datalim(ends, updatey=False)
     artists.deciles_vlines = draw_deciles(ax, scale)
+    if scale.axis.is_far.any():  # the lines run on, but a typo must not take the axis
+        ax.dataLim.intervalx = scale.span[0], max([scale.span[1], *scale.apart_x])
     ax.autoscale_view(scaley=False)
     return artists
 

@@ -1,6 +1,7 @@
 """The public display."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -246,7 +247,7 @@ class ICEDisplay(DisplayAttributes):
         feature_names: Iterable[Hashable] | None = None,
         target_names: Sequence[Any] | None = None,
         categorical_features: Iterable[Any] | None = None,
-        feature_groups: Mapping[Hashable, Sequence[Any]] | str | None = None,
+        feature_groups: Mapping[Hashable, Sequence[Any]] | str | None = "auto",
         grid_resolution: int = 100,
         percentiles: tuple[float, float] = (0.05, 0.95),
         custom_values: Mapping[Any, Any] | None = None,
@@ -391,6 +392,11 @@ class ICEDisplay(DisplayAttributes):
         if style.colors_all_of(data.schema, len(data.table)):
             grouping = grouping_of(color_by, data.schema, data.table, data.rows)
         results, undrawn = compute_for_figure(explainer, features, grouping)
+        if color_by is not None and color_by in data.schema:  # so that it is stored with them
+            named = [data.schema[color_by]]
+            results = {
+                x: replace(one, sample=one.sample.naming(named)) for x, one in results.items()
+            }
         result = explainer.for_user(results)
         display = cls(result, kind=kind, subsample=subsample, random_state=random_state)
         display._undrawn = undrawn

@@ -29,7 +29,7 @@ class Classes(NamedTuple):
 def classes_of(sample: Sample, feature: Feature) -> Classes | None:
     """The feature's levels, or ranges of its numbers; None if it says nothing of a row."""
     as_input = replace(feature, domain=replace(feature.domain, role="input"))  # read or not
-    if not Distribution.of(as_input, sample.reference_table).is_informative:
+    if not Distribution.of(as_input, sample.reference_table).is_informative():
         return None
     column = feature.read(sample.table)
     grouping = grouping_of(feature, sample.schema, sample.table, sample.kept)

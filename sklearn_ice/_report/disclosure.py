@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from sklearn_ice._data import Column
 from sklearn_ice._features import Feature
 from sklearn_ice._findings import Finding, FindingsBuilder, Unchecked, observations, verdict, words
+from sklearn_ice._findings.finding import BY_POSITION
 from sklearn_ice._formats import exact_text
 from sklearn_ice._report import provenance, room
 from sklearn_ice._report.payload import payload_of
@@ -18,6 +20,7 @@ from sklearn_ice._report.payload.features import features_of, pairs_of
 from sklearn_ice._report.payload.rows import rows_of
 from sklearn_ice._report.review import Review
 from sklearn_ice._result import Sample
+from sklearn_ice._result.privacy import private_features
 
 _MIN_ROWS = 5 * CROWD
 
@@ -27,7 +30,6 @@ class Page:
     """All that a report holds."""
 
     findings: list[Finding]
-    aliases: Mapping[Hashable, str]  # for the features that the page must not name
     payload: dict[str, Any]  # what its script draws
     output_names: list[str]
     outputs: list[int]  # that are drawn
@@ -44,9 +46,13 @@ def disclose(review: Review, *, include_rows: bool, include_identifiers: bool) -
     This is the one way from a review to a page, and the only code that knows the two options.
     """
     sample = review.first.sample
-    shows_index = include_identifiers or _is_harmless(sample)
-    others = [one for one in sample.schema if one.name not in review.first.curves]
-    withheld = [] if include_identifiers else [one for one in others if _identifies(one, sample)]
+    checked = [j for answer in review.answers for j in answer.check.feature.columns]
+    identifiers: Any = "always" if include_identifiers and include_rows else "never"
+    withheld = private_features(sample, review.first.curves, checked, identifiers)
+    review = _without(review, withheld)
+    private = {one.name for one in withheld}
+    everyone = review.sample
+    shows_index = include_identifiers or everyone.index.equals(pd.Index(everyone.positions))
     allowed = [one for one in sample.schema if one not in withheld]
     drawn = [one for one in allowed if one.name in review.features]
     columns = room.first_with_room(allowed, set(drawn), room.MAX_COLUMNS)
@@ -62,25 +68,29 @@ def disclose(review: Review, *, include_rows: bool, include_identifiers: bool) -
         return one._replace(quote=quoted(one.quote)) if isinstance(one, Unchecked) else one
 
     builder = FindingsBuilder(review.survey, review.sample.positions, aliases)
-    findings = [verdict(unchecked(answer)) for answer in review.answers]
-    findings += observations(builder, review.ranked_outputs)
+    findings = [verdict(unchecked(_renamed(answer, aliases))) for answer in review.answers]
+    for finding in observations(builder, review.ranked_outputs):
+        finding = _without_values(finding) if finding.feature in private else finding
+        findings.append(replace(finding, feature=aliases.get(finding.feature, finding.feature)))
     if include_rows:
-        findings = findings if shows_index else list(map(_by_position, findings))
+        findings = list(map(_by_label, findings)) if shows_index else findings
         features = features_of(review, columns)
         rows = rows_of(review, columns, shows_index)
         pairs = pairs_of(review)
-        notes = provenance.withheld(withheld, shows_index)
+        notes = [] if shows_index else [f"The rows' labels. {BY_POSITION}"]
     else:
-        findings = list(map(_without_particulars, findings))
-        features = anonymous_features(review, aliases)
+        findings = [replace(_without_values(x), case=None, rows=x.rows[:0]) for x in findings]
+        features = anonymous_features(review, aliases, {*checked, *sample.named})
         rows = None
         pairs = []
         hidden = [builder.name(name) for name in review.features if name not in features]
         notes = provenance.without_rows(hidden)
-    has_all = builder.has_all_features and len(review.features) == len(review.first)
+    undrawn = [x for x in review.first if x not in review.features]
+    has_all = builder.has_all_features and all(
+        x in private and review.first[x].is_flat for x in undrawn
+    )
     return Page(
         findings=findings,
-        aliases=aliases,
         payload=payload_of(review, findings, features, rows, pairs, has_all),
         output_names=review.first.output_names,
         outputs=review.outputs,
@@ -89,7 +99,8 @@ def disclose(review: Review, *, include_rows: bool, include_identifiers: bool) -
         has_flips=review.threshold is not None or review.first.decision.kind != "none",
         provenance=provenance.of_call(review, quoted, with_values=include_rows),
         left_out=[
-            *provenance.without_room(review, len(columns), len(allowed)),
+            *provenance.without_room(review, private, len(columns), len(allowed)),
+            *provenance.withheld(withheld, builder.identifiers, builder.name),
             *notes,
             *provenance.without_curves(review, builder.name),
             *provenance.without_flips(list(map(unchecked, review.unsearched))),
@@ -111,15 +122,41 @@ def check_crowd(n_curves: int, weights: np.ndarray | None) -> None:
         )
 
 
-def _by_position(finding: Finding) -> Finding:
-    """The finding with its case named by position, and not by label."""
-    return replace(finding, case=finding.case and finding.case._replace(row=str(finding.rows[0])))
+def _without(review: Review, withheld: Sequence[Feature]) -> Review:
+    """The review with no panel for these features, and no rule that holds their values."""
+    names = {one.name for one in withheld}
+    subgroups = {
+        key: groups
+        for key, groups in review.survey.subgroups.items()
+        if set(groups._features).isdisjoint(withheld)
+    }
+    return replace(
+        review,
+        features=[name for name in review.features if name not in names],
+        survey=replace(review.survey, subgroups=subgroups),
+    )
 
 
-def _without_particulars(finding: Finding) -> Finding:
-    """The finding with nothing of single rows or values."""
-    nobody = finding.rows[:0]
-    return replace(finding, particulars="", in_full=(), case=None, stretch=None, rows=nobody)
+def _renamed(answer: Any, aliases: Mapping[Hashable, str]) -> Any:
+    """An answer, or the lack of one, whose feature goes by its alias."""
+    feature = answer.check.feature
+    if feature.name not in aliases:
+        return answer
+    check = replace(answer.check, feature=replace(feature, name=aliases[feature.name]))
+    return (
+        answer._replace(check=check)
+        if isinstance(answer, Unchecked)
+        else replace(answer, check=check)
+    )
+
+
+def _by_label(finding: Finding) -> Finding:
+    """The finding with its case named by label, and not by position."""
+    return replace(finding, case=finding.case and finding.case._replace(row=finding.case.label))
+
+
+def _without_values(finding: Finding) -> Finding:
+    return replace(finding, particulars="", in_full=(), stretch=None)
 
 
 def _redacted(text: str, sample: Sample, withheld: Sequence[Feature], shows_index: bool) -> str:
@@ -129,22 +166,6 @@ def _redacted(text: str, sample: Sample, withheld: Sequence[Feature], shows_inde
         values.append(sample.index)
     secret = " " + re.sub(r"\W+", " ", " ".join(exact_text(x) for one in values for x in one))
     return re.sub(r"\w+", lambda word: "…" if f" {word[0]}" in secret else word[0], text)
-
-
-def _is_harmless(sample: Sample) -> bool:
-    """Whether the index holds only numbers or times, and has no name."""
-    return sample.index.dtype.kind in "iufMm" and sample.index.name is None
-
-
-def _identifies(feature: Feature, sample: Sample) -> bool:
-    """Whether a column holds identifiers. A stored reference has one value in place of those."""
-    own = feature.read(sample.table)
-    reference = feature.read(sample.reference_table)
-    try:
-        is_blank = len(reference.factorize()[1]) < 2 and (own.kind == "level" or len(own) < 10)
-    except TypeError:  # lists and records may hold anything
-        return True
-    return is_blank or feature.identifies(reference) or feature.identifies(own)
 
 
 def _aliases(sample: Sample) -> dict[Hashable, str]:

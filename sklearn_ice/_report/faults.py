@@ -1,6 +1,7 @@
 """Widen the panels' grids until they show what a check has found."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -38,5 +39,5 @@ def showing_faults(
         _, values = Column(
             joined([axis.values[: len(axis.positions)], on_the_way, *faults])
         ).factorize()
-        widened[feature] = maker.grid_at(feature, values)
+        widened[feature] = replace(maker.grid_at(feature, values), measured=grid.measured or grid)
     return grids.updated(widened)

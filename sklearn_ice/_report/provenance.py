@@ -10,7 +10,6 @@ from sklearn_ice._report.payload.anonymous import CROWD
 from sklearn_ice._report.review import Review
 from sklearn_ice._result import ICEResult
 
-REPORT_DEFAULTS: dict[str, Any] = {"feature_groups": "auto"}
 # The options whose values say nothing of the data.
 _PLAIN_OPTIONS = (
     *("response_method", "output_scale", "times", "grid_resolution", "percentiles", "grid_method"),
@@ -49,7 +48,7 @@ def of_call(
         return f"{result.method} ({reason})" if reason else result.method
 
     first = review.first
-    defaults = Options(**REPORT_DEFAULTS).record()
+    defaults = Options().record()
     options = [
         _option(name, value) if with_values or name in _PLAIN_OPTIONS else name
         for name, value in first.call["options"].items()
@@ -73,7 +72,9 @@ def _option(name: str, value: Any) -> str:
     return f"{name}={list(value) if name == 'derived' else value!r}"  # a formula may print its data
 
 
-def without_room(review: Review, n_columns: int, n_allowed_columns: int) -> list[str]:
+def without_room(
+    review: Review, private: set[Hashable], n_columns: int, n_allowed_columns: int
+) -> list[str]:
     """Notes on the rows, features, columns, outputs and models that the page does not draw."""
     first = review.first
     n_rows = len(review.sample)
@@ -86,7 +87,7 @@ def without_room(review: Review, n_columns: int, n_allowed_columns: int) -> list
             "clearest cases of any failed check."
         )
     for noun, n_shown, n_all, which in [
-        ("features", len(review.features), len(first), "strongest or checked"),
+        ("features", len(review.features), len(set(first) - private), "strongest or checked"),
         ("columns", n_columns, n_allowed_columns, "drawn or first"),
         ("outputs", len(review.outputs), len(first.outputs), "failing or most affected"),
         ("models", len(review.models), len(review.results), "failing or first"),
@@ -100,15 +101,15 @@ def without_room(review: Review, n_columns: int, n_allowed_columns: int) -> list
     return notes
 
 
-def withheld(columns: Sequence[Feature], shows_index: bool) -> list[str]:
-    """Notes on the columns and the labels that a page with rows does not hold."""
-    notes = []
-    if columns:
-        names = words.series(one.name for one in columns)
-        notes.append(f"The values of {names}, which may identify people.")
-    if not shows_index:
-        notes.append("The rows' labels. A row goes by its position in the table, from 0.")
-    return notes
+def withheld(
+    columns: Sequence[Feature], identifiers: Sequence[Feature], name_of: Callable[[Hashable], str]
+) -> list[str]:
+    """Notes on the columns of which a page holds only the names."""
+    by_reason: dict[str, list[str]] = {}
+    for one in columns:
+        reason = "may identify people" if one in identifiers else "the model was not seen to read"
+        by_reason.setdefault(reason, []).append(name_of(one.name))
+    return [f"The values of {words.series(x)}, which {reason}." for reason, x in by_reason.items()]
 
 
 def without_rows(hidden: Sequence[str]) -> list[str]:
@@ -118,7 +119,7 @@ def without_rows(hidden: Sequence[str]) -> list[str]:
         f"values, levels with fewer than {CROWD} rows, pairs and accumulated local effects."
     ]
     if hidden:
-        notes.append(f"{words.series(hidden)}: too few rows share the values.")
+        notes.append(f"{words.series(hidden)}: the values could tell of single people.")
     return notes
 
 

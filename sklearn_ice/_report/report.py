@@ -17,7 +17,6 @@ from sklearn_ice._findings import as_table, words
 from sklearn_ice._findings.public import audit_model
 from sklearn_ice._messages import check_switch
 from sklearn_ice._report.disclosure import Page, check_crowd, disclose
-from sklearn_ice._report.provenance import REPORT_DEFAULTS
 from sklearn_ice._report.render import render
 from sklearn_ice._report.review import review_models, review_results
 from sklearn_ice._report.room import N_CURVES
@@ -44,8 +43,9 @@ class ICEReport:
         ``False`` leaves the rows' values and labels out of the page, and their curves too, since
         those would give the values away. Panels then show the average and percentile bands.
     include_identifiers : bool, default=False
-        Keep columns of identifiers or free text on the page, and an index that is text or has a
-        name. Otherwise the page knows rows by their position in `X`.
+        Put the index of `X` on the page, and the columns of identifiers or free text. Otherwise
+        rows go by their position in `X`. Any other column is there only if the model reads it or
+        you name it.
 
     Attributes
     ----------
@@ -53,11 +53,12 @@ class ICEReport:
         A line for each finding, with these columns:
 
         ``check``
-            ``"monotone"``, ``"protected"``, ``"outcomes"``, ``"effect"``, ``"subgroups"``,
-            ``"extrapolation"`` or ``"disagreement"``.
+            ``"monotone"``, ``"protected"``, ``"identifiers"``, ``"outcomes"``, ``"effect"``,
+            ``"subgroups"``, ``"extrapolation"`` or ``"disagreement"``.
         ``status``
-            ``"passed"``, ``"failed"``, ``"partial"`` (nothing was found, but not everything could
-            be looked at), ``"unchecked"``, or ``"note"`` for what is merely worth knowing.
+            ``"passed"``, ``"failed"``, ``"searched"`` (a dense search found nothing, which is no
+            proof), ``"partial"`` (nothing was found, but rows or values were left out),
+            ``"unchecked"``, or ``"note"`` for what is merely worth knowing.
         ``feature``, ``model``, ``output``
             What it is about, or None.
         ``rows``, ``of_rows``
@@ -76,13 +77,13 @@ class ICEReport:
     Examples
     --------
     >>> from sklearn_ice import ICEReport, individual_conditional_expectation
-    >>> X = [[0.0, 1.0], [1.0, -2.0], [2.0, 3.0]]
+    >>> X = [[0, 1], [1, -1], [2, 0]]
     >>> result = individual_conditional_expectation(lambda X: X[:, 0] * X[:, 1], X)
     >>> report = ICEReport(result, monotone={"x0": "increasing", "x1": "increasing"})
-    >>> report.findings.query("check == 'monotone'")[["feature", "status", "rows", "of_rows"]]
-      feature  status  rows  of_rows
-    0      x0  failed     1        3
-    1      x1  passed     0        3
+    >>> report.findings.query("check == 'monotone'")[["feature", "status", "of_rows"]]
+      feature  status  of_rows
+    0      x0  failed        3
+    1      x1  passed        3
     """
 
     def __init__(
@@ -159,8 +160,6 @@ class ICEReport:
             The features to vary, besides those in `monotone` and `protected`. By default all.
         subsample : int, float or None, default=1000
             The number or share of curves to draw. The findings cover all evaluated rows.
-        feature_groups : dict, "auto" or None, default="auto"
-            Dummy columns to vary as one feature. ``None`` varies each column by itself.
 
         Returns
         -------
@@ -178,7 +177,7 @@ class ICEReport:
         <ICEReport 'Model review': 5 findings, 1 failed>
         """
         subsample = options.pop("subsample", N_CURVES)
-        given = Options.given(REPORT_DEFAULTS | options, "ICEReport.from_estimator")
+        given = Options.given(options, "ICEReport.from_estimator")
         explainer = Explainer.of(estimator, X, given)
         data = explainer.data
         threshold = read_threshold(threshold, explainer.first_outputs.quantity)

@@ -1,6 +1,6 @@
 """Compute all that a report may say. Nothing after this asks a model."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -85,7 +85,13 @@ def review_models(
 ) -> Review:
     """Review an explainer's models. `max_splits` is the most points of a panel's splits grid."""
     grids = _grids(explainer, features, checks, max_splits)
-    answers = _run_checks([ModelSource(explainer, model) for model in explainer.models], checks)
+    pair_grids = _pair_grids(explainer, grids)
+    progress = explainer.progress
+    sources = [ModelSource(explainer, model) for model in explainer.models]
+    with progress.share(0.3):
+        answers = _run_checks(sources, progress.over(checks))
+    with progress.share(0.3):
+        paired = _pairs(explainer, pair_grids)
     data = explainer.data
     curves = _Curves(
         sample=data.sample(data.kept, data.evaluated, grids.schema),
@@ -94,12 +100,12 @@ def review_models(
         n_models=len(explainer.models),
         are_refits=explainer.are_refits,
         batches=partial(explainer.explain_in_batches, showing_faults(explainer, grids, answers)),
-        paired=_pairs(explainer, grids),
+        paired=paired,
     )
     n_threads = explainer.first_model.workers.n_threads
-    review = _review(
-        curves, answers, threshold, n_curves, explainer.options.random_state, n_threads
-    )
+    seed = explainer.options.random_state
+    with progress.share(0.6 if with_flips else 1):
+        review = _review(curves, answers, threshold, n_curves, seed, n_threads)
     return _with_flips(review, explainer) if with_flips else review
 
 
@@ -129,7 +135,7 @@ def review_results(
     return _with_flips(review, None) if with_flips else review
 
 
-def _run_checks(sources: Sequence[Source], checks: Sequence[Check]) -> list[Answer | Unchecked]:
+def _run_checks(sources: Sequence[Source], checks: Iterable[Check]) -> list[Answer | Unchecked]:
     """Every check's answers for every model. One that cannot run gives its reason, and warns."""
     answers: list[Answer | Unchecked] = []
     for check in checks:
@@ -197,7 +203,7 @@ def _with_flips(review: Review, explainer: Explainer | None) -> Review:
     """The review with the nearest flips of the drawn rows, from the models if there are any."""
     flips = {}
     unsearched = []
-    for name in review.features:
+    for name in explainer.progress.over(review.features) if explainer else review.features:
         for model in review.models:
             result = review.results[model]
             asked = ModelSource(explainer, model, result.row_indices) if explainer else None
@@ -211,7 +217,7 @@ def _with_flips(review: Review, explainer: Explainer | None) -> Review:
 def _grids(explainer: Explainer, features: Any, checks: Sequence[Check], max_splits: int) -> Grids:
     """The grids of the panels: for the `features` argument, and for every checked feature."""
     maker = explainer.grid_maker
-    groups = [x.feature for x in checks if x.feature.dummies and not x.feature.is_ordered]
+    groups = [x.feature for x in checks if x.feature.dummies]
     grids = maker.grids(features, groups=groups, max_splits=max_splits)
     checked = [grids.schema.named(check.feature.name) for check in checks]
     explainer.data.check_varied(checked)
@@ -219,13 +225,19 @@ def _grids(explainer: Explainer, features: Any, checks: Sequence[Check], max_spl
     return grids.updated({one: maker.grid(one, max_splits=max_splits) for one in lacking})
 
 
-def _pairs(explainer: Explainer, grids: Grids) -> Results:
+def _pair_grids(explainer: Explainer, grids: Grids) -> Grids:
     """The pairs on the options' own grids, since two splits grids would make too many cells."""
-    if not grids.pairs:
-        return {}
     members = dict.fromkeys(feature for pair in grids.pairs for feature in pair)
     plain = {feature: explainer.grid_maker.grid(feature) for feature in members}
-    grids = Grids(grids.schema, plain, grids.pairs)
+    pair_grids = Grids(grids.schema, plain, grids.pairs).as_drawn()
+    pair_grids.check_pairs()
+    return pair_grids
+
+
+def _pairs(explainer: Explainer, grids: Grids) -> Results:
+    """Results that hold the pairs, and one row."""
+    if not grids.pairs:
+        return {}
     data = explainer.data
     surfaces = explainer.surfaces(grids)
     results = explainer.curves(grids, rows=data.evaluated, keep=data.kept[:1])

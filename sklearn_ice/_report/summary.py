@@ -1,15 +1,17 @@
 """Lay a page out as one plain dict. The templates read nothing else."""
 
 from datetime import date
-from typing import Any
+from typing import Any, get_args
 
 from sklearn_ice._findings import Finding, words
+from sklearn_ice._findings.finding import Status
 from sklearn_ice._report.disclosure import Page
 from sklearn_ice._report.payload import pack
 
 _SECTIONS = {
     "monotone": "Monotonicity",
     "protected": "Protected features",
+    "identifiers": "Identifiers",
     "outcomes": "Against what happened",
     "effect": "What matters",
     "subgroups": "Where the average misleads",
@@ -20,11 +22,12 @@ _ASKED = {"monotone": "the direction of {}", "protected": "the influence of {}"}
 _BY_OUTPUT = ("effect", "subgroups")
 _N_UNFOLDED = {"monotone": 8, "protected": 8, "extrapolation": 1}  # and 2 in the other sections
 _REMARKS = {
+    "identifiers": "The model reads what looks like an identifier: {}.",
     "outcomes": "Predictions miss what happened along {}.",
     "subgroups": "Rows respond in very different ways to {}.",
     "extrapolation": "The curves leave the data for {}.",
 }
-_URGENCY = ["failed", "unchecked", "partial", "note", "passed"]
+_URGENCY = get_args(Status)
 
 
 def summarize(page: Page, title: str) -> dict[str, Any]:
@@ -63,13 +66,19 @@ def _verdict(page: Page) -> dict[str, Any]:
         "failed": f"{some} failed: {which}.",
         "unchecked": f"{some} could not be made: {which}.",
         "partial": f"No check failed, but not everything could be looked at for {which}.",
+        "searched": f"No check failed. For {which} that rests on a search, which is no proof: a "
+        "very narrow fault could hide.",
         "passed": f"{every} passed.",
         "note": "No checks were asked for, so this page describes and does not judge.",
     }[status]
-    remarks = []
+    remarks = [
+        finding.headline
+        for finding in page.findings
+        if (finding.check, finding.status, finding.feature) == ("outcomes", "note", None)
+    ][:1]
     for check, remark in _REMARKS.items():
         noted = [x.feature for x in page.findings if x.check == check and x.status == "note"]
-        if names := dict.fromkeys(page.aliases.get(x, str(x)) for x in noted if x is not None):
+        if names := dict.fromkeys(str(x) for x in noted if x is not None):
             remarks.append(remark.format(words.series(names, 4)))
     return {"status": status, "headline": headline, "remarks": remarks}
 

@@ -5,7 +5,7 @@ Pickles name `restore`, and those of release 0.1 name `Curves` and `ICEResult`, 
 
 from sklearn_ice._result.axis import Axis
 from sklearn_ice._result.centring import Centring, check_centring
-from sklearn_ice._result.curves import Curves, LocalEffects, Surface
+from sklearn_ice._result.curves import Curves, LocalEffects, Measured, Surface
 from sklearn_ice._result.decision import Decision
 from sklearn_ice._result.outcomes import Grouping, Outcomes
 from sklearn_ice._result.part import Part, restore
@@ -34,6 +34,7 @@ __all__ = [
     "Grouping",
     "ICEResult",
     "LocalEffects",
+    "Measured",
     "Outcomes",
     "Output",
     "Part",

@@ -9,6 +9,9 @@ from sklearn_ice._data.column import are_numbers
 from sklearn_ice._result.part import Part
 from sklearn_ice._result.slopes import smooth_slopes
 
+_TAIL = 0.005  # the share of the rows on either side of their bulk
+_FEWEST_FOR_A_BULK = 30
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Axis(Part):
@@ -18,8 +21,8 @@ class Axis(Part):
     positions: np.ndarray
     # "float", "integer", "datetime", "duration" or "level".
     kind: str
-    # How it was chosen: "levels", "distinct", "uniform", "quantile", "splits", "custom", or, in a
-    # result of release 0.1, "unknown".
+    # How it was chosen: "levels", "distinct", "uniform", "quantile", "splits" or "custom". Also a
+    # "sample" of an identifier's levels, "masked" by storage, or "unknown" in a result of 0.1.
     origin: str
     # False for levels whose order means nothing.
     is_ordered: bool = True
@@ -80,6 +83,22 @@ class Axis(Part):
             return self.edges[1:-1]
         ordered = self.positions[self.ascending]
         return ordered[:-1] / 2 + ordered[1:] / 2
+
+    @property
+    def is_far(self) -> np.ndarray:
+        """Which points lie further from the bulk of the rows than that is wide, as a typo does."""
+        is_far = np.zeros(len(self), bool)
+        if self.is_categorical or self.counts is None or self.origin == "custom":
+            return is_far
+        order = self.ascending
+        reached = self.counts[order].cumsum()
+        if reached[-1] >= _FEWEST_FOR_A_BULK:
+            n_outside = max(1, int(_TAIL * reached[-1]))
+            ends = reached.searchsorted([n_outside + 1, reached[-1] - n_outside])
+            low, high = self.positions[order[ends]]
+            distances = np.maximum(low - self.positions, self.positions - high)
+            is_far[: len(order)] = (distances > high - low) & (high > low)
+        return is_far
 
     def nearest(self, column: Column) -> np.ndarray:
         """For each value, the point that stands for it, or -1 if none does."""

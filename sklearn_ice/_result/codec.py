@@ -24,6 +24,7 @@ from sklearn_ice._data.column import unboxed
 from sklearn_ice._result.part import FORMAT, FrozenDict, Part, restore
 
 _MAX_SIZE = 2**24  # that a file may declare without holding as much
+_SPACED = (pd.DatetimeIndex, pd.TimedeltaIndex)  # may have a frequency
 
 
 class _Type(NamedTuple):
@@ -197,7 +198,7 @@ _TYPES = {
     ),
     "index": _Type(
         _any(pd.Index),
-        lambda x: [unboxed(x), x.name, x.freqstr if x.dtype.kind in "mM" else None],
+        lambda x: [unboxed(x), x.name, x.freqstr if isinstance(x, _SPACED) else None],
         _index,
     ),
     "frame": _Type(is_frame, _split_frame, _frame),

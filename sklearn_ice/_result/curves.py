@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_ice._means import mean_curve
+from sklearn_ice._means import average_curve, mean_curve
 from sklearn_ice._result.axis import Axis
 from sklearn_ice._result.centring import Anchor, Centring, Heights, centred, check_centring
 from sklearn_ice._result.migrations import curves_fields
@@ -92,6 +92,29 @@ class Surface(Part):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Measured(Part):
+    """The points at which statistics are taken, where those are not the ones that are drawn.
+
+    A grid for drawing leaves out the tails and the missing value, in which an effect may lie.
+    """
+
+    axis: Axis
+    points: np.ndarray  # for each, its place among the drawn points followed by the further ones
+    # As in `Curves`, at the further points.
+    individual: np.ndarray
+    average: np.ndarray
+    mean_log_probability: np.ndarray | None
+
+    def gathered(self, drawn: np.ndarray, further: np.ndarray) -> np.ndarray:
+        """The values at the measured points."""
+        n_drawn = drawn.shape[-1]
+        is_further = self.points >= n_drawn
+        values = drawn.take(self.points.clip(max=n_drawn - 1), axis=-1)
+        values[..., is_further] = further[..., self.points[is_further] - n_drawn]
+        return values
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Curves(Part):
     """The ICE curves of one feature, as found in an :class:`ICEResult`.
 
@@ -104,7 +127,7 @@ class Curves(Part):
         One curve per kept row.
     average : ndarray of shape (n_outputs, n_grid)
         The partial dependence: the weighted mean curve of every evaluated row, kept or not.
-        At each point it covers the rows whose prediction is finite there.
+        Where curves have gaps, each step is the mean of the rows that have both its ends.
     observed : ndarray of shape (n_rows,)
         Each kept row's own value of the feature.
     is_categorical : bool
@@ -152,6 +175,7 @@ class Curves(Part):
     # Mean over 3 or more exclusive classes of the log probability (n_rows, n_grid). It tells
     # softmax from interaction when only some of the classes were asked for.
     mean_log_probability: np.ndarray | None = None
+    measured: Measured | None = None
     ale: LocalEffects | None = None
     outcomes: Outcomes | None = None
     # For the result's grouping (n_outputs, n_groups, n_grid + 1): lastly, of the rows as they are.
@@ -187,6 +211,42 @@ class Curves(Part):
     def edges(self) -> np.ndarray | None:
         return self.axis.edges
 
+    @property
+    def measured_axis(self) -> Axis:
+        return self.axis if self.measured is None else self.measured.axis
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether no row's prediction changes at any point that was tried, beyond rounding."""
+        parts = [self.individual] + ([self.measured.individual] if self.measured else [])
+        first = self.individual[..., :1]
+        slack = 1e-12 * abs(first)
+        with np.errstate(invalid="ignore"):
+            if not np.allclose(self.average, self.average[:, :1], 1e-9, 0, equal_nan=True):
+                return False
+            return not any((abs(part - first) > slack).any() for part in parts)
+
+    def for_statistics(self, outputs: slice = slice(None)) -> "Curves":
+        """Some outputs' curves at the measured points."""
+        measured = self.measured
+        mean_log = self.mean_log_probability
+        individual = self.individual[outputs]
+        average = self.average[outputs]
+        if measured is not None:
+            individual = measured.gathered(individual, measured.individual[outputs])
+            average = measured.gathered(average, measured.average[outputs])
+            if mean_log is not None and measured.mean_log_probability is not None:
+                mean_log = measured.gathered(mean_log, measured.mean_log_probability)
+        return Curves(
+            axis=self.measured_axis,
+            individual=individual,
+            average=average,
+            observed=self.observed,
+            own=self.own[outputs],
+            own_average=self.own_average[outputs],
+            mean_log_probability=mean_log,
+        )
+
     def centered(self, how: Centring = True, anchor: float = 0) -> "Curves":
         """Shift each curve so that shapes can be compared.
 
@@ -217,7 +277,9 @@ class Curves(Part):
             return replace(self)
         pinned = Anchor.along(anchor, np.arange(len(self.axis.positions)), self.average)
         heights = Heights(self.individual, self.average, self.own, self.own_average)
-        return replace(self, **centred(heights, how, pinned)._asdict(), group_averages=None)
+        return replace(
+            self, **centred(heights, how, pinned)._asdict(), group_averages=None, measured=None
+        )
 
     def derivative(self) -> "Curves":
         """Smoothed slope of each curve, per unit of the feature (per day for time).
@@ -244,6 +306,7 @@ class Curves(Part):
             axis=replace(self.axis, edges=None, cuts=None),
             individual=self.axis.slopes(self.individual),
             average=self.axis.slopes(self.average),
+            measured=None,
             own=np.zeros_like(self.own),
             own_average=np.zeros_like(self.own_average),
             **WITHOUT_SUMMARIES,
@@ -253,15 +316,22 @@ class Curves(Part):
 def take(curves: Curves, outputs: Sequence[int], rows: np.ndarray | slice) -> Curves:
     """Some outputs and kept rows. The averages still cover every evaluated row."""
     chosen = list(outputs)
-    mean_log = curves.mean_log_probability
+
+    def at_points(part: Curves | Measured) -> dict[str, Any]:
+        mean_log = part.mean_log_probability
+        return {
+            "individual": part.individual[:, rows][chosen],
+            "average": part.average[chosen],
+            "mean_log_probability": None if mean_log is None else mean_log[rows],
+        }
+
     return replace(
         curves,
-        individual=curves.individual[:, rows][chosen],
-        average=curves.average[chosen],
+        **at_points(curves),
+        measured=curves.measured and replace(curves.measured, **at_points(curves.measured)),
         observed=curves.observed[rows],
         own=curves.own[:, rows][chosen],
         own_average=curves.own_average[chosen],
-        mean_log_probability=None if mean_log is None else mean_log[rows],
         ale=curves.ale and replace(curves.ale, values=curves.ale.values[chosen]),
         outcomes=curves.outcomes and curves.outcomes.take(chosen),
         group_averages=None if curves.group_averages is None else curves.group_averages[chosen],
@@ -270,9 +340,11 @@ def take(curves: Curves, outputs: Sequence[int], rows: np.ndarray | slice) -> Cu
 
 def averaged_anew(curves: Curves, weights: np.ndarray | None) -> Curves:
     """The curves with the averages of their kept rows alone."""
+    measured = curves.measured
     return replace(
         curves,
-        average=mean_curve(curves.individual, weights),
+        average=average_curve(curves.individual, weights),
+        measured=measured and replace(measured, average=mean_curve(measured.individual, weights)),
         own_average=mean_curve(curves.own[..., None], weights)[:, 0],
         **WITHOUT_SUMMARIES,
     )

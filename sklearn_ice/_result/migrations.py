@@ -5,6 +5,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+from scipy.special import stdtrit
+
 from sklearn_ice._result.axis import Axis
 from sklearn_ice._result.decision import Decision
 from sklearn_ice._result.part import MIGRATIONS, Part
@@ -88,9 +91,19 @@ def _reason_of_format_2(sentence: str) -> Reason:
     return Reason(code, text, cure)
 
 
+@np.errstate(all="ignore")
+def _outcomes_of_format_2(old: dict[str, Any]) -> dict[str, Any]:
+    """It kept a p-value in place of the standard error that gave it."""
+    z = stdtrit(old["rows"] - 1, old["p_values"] / 2)
+    implied = np.nan_to_num(abs((old["actual"] - old["predicted"]) / z), posinf=0)
+    kept = _without("p_values", _without("least_gap", old))
+    return kept | {"safe_stderr": np.fmax(implied, old["stderr"])}
+
+
 MIGRATIONS[1, "Scope"] = _scope_of_format_1
 MIGRATIONS[1, "ICEResult"] = _result_of_format_1
 MIGRATIONS[1, "Untrimmed"] = partial(_without, "rows")  # which were the result's own
+MIGRATIONS[2, "Outcomes"] = _outcomes_of_format_2
 MIGRATIONS[2, "ICEResult"] = _result_of_format_2
 
 

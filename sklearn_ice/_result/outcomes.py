@@ -23,11 +23,10 @@ class Outcomes(Part):
     actual: np.ndarray
     predicted: np.ndarray
     stderr: np.ndarray
-    p_values: np.ndarray  # of so large a gap by chance
-    least_gap: np.ndarray  # (outputs,): that matters
+    safe_stderr: np.ndarray  # for tests: the larger of what is seen and what the model implies
 
     def take(self, outputs: Sequence[int]) -> Self:
-        names = ("actual", "predicted", "stderr", "p_values", "least_gap")
+        names = ("actual", "predicted", "stderr", "safe_stderr")
         return replace(self, **{name: getattr(self, name)[list(outputs)] for name in names})
 
     @np.errstate(divide="ignore", invalid="ignore")

@@ -1,8 +1,9 @@
 """What the parts of a result share: they are read-only, and are stored as a name and fields."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
-from typing import Any, NoReturn
+from copy import deepcopy
+from dataclasses import dataclass, fields, replace
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
@@ -40,6 +41,13 @@ class Part:
 
     def _fields(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def __copy__(self) -> Self:
+        return replace(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Whole, where a pickle leaves out what is private."""
+        return replace(self, **deepcopy(Part._fields(self), memo))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return restore, (FORMAT, type(self).__name__, self._fields())

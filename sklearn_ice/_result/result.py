@@ -17,6 +17,7 @@ from sklearn_ice._result.long_table import long_table
 from sklearn_ice._result.migrations import Untrimmed, result_fields
 from sklearn_ice._result.outcomes import Grouping
 from sklearn_ice._result.part import FrozenDict, Part
+from sklearn_ice._result.privacy import for_storage
 from sklearn_ice._result.reason import Reason
 from sklearn_ice._result.setting import Entry, Output, Quantity, Sample, Scope
 from sklearn_ice._result.storage import load_part, save_part
@@ -102,7 +103,8 @@ class ICEResult(Part, Mapping[Hashable, Curves]):
         self.__init__(**result_fields(state))  # type: ignore[misc]
 
     def _fields(self) -> dict[str, Any]:
-        return super()._fields() | {"sample": self.sample.drop_reference_ids(self.curves)}
+        sample, curves = for_storage(self.sample, self.curves)
+        return super()._fields() | {"sample": sample, "curves": curves}
 
     def __getitem__(self, feature: Hashable) -> Curves:
         if feature in self.curves:
@@ -110,9 +112,12 @@ class ICEResult(Part, Mapping[Hashable, Curves]):
         for name, curves in self.curves.items():
             if str(name) == feature:
                 return curves
+        schema = self.sample.schema
+        if feature in schema and (group := schema.group_of(schema[feature]).name) in self.curves:
+            return self.curves[group]  # a dummy stands for its feature
         if feature in self.skipped:
             raise KeyError(f"Feature {feature!r} was skipped: {self.skipped[feature]}.")
-        if feature in self.sample.schema:
+        if feature in schema:
             reason = self.omitted.get(feature, "it was not asked for")
             raise KeyError(f"Feature {feature!r} was not computed: {reason}. Name it in features.")
         raise KeyError(unknown("feature", feature, self.curves))
@@ -228,7 +233,8 @@ class ICEResult(Part, Mapping[Hashable, Curves]):
     def save(self, path: Target) -> None:
         """Write one zip file of JSON and NumPy arrays, with no pickle in it.
 
-        The file holds the kept rows, and a sample of the reference data without its identifiers.
+        The file holds the kept rows and a sample of the reference data, but only in the columns
+        that the model reads or that you named. A selection of rows holds no others.
         A value or dtype that it could not give back raises a ValueError, and nothing is written.
 
         Parameters
@@ -260,7 +266,8 @@ class ICEResult(Part, Mapping[Hashable, Curves]):
         schema = self.sample.schema
         is_key = isinstance(feature, Hashable) and feature in self.curves
         if not is_key and (feature in schema or isinstance(feature, Integral)):
-            feature = schema[feature].name
+            named = schema[feature]
+            feature = (named if named.name in self.curves else schema.group_of(named)).name
         try:
             self[feature]
         except (KeyError, TypeError) as error:
@@ -309,6 +316,7 @@ class ICEResult(Part, Mapping[Hashable, Curves]):
             self,
             curves=curves,
             pairs=pairs,
+            sample=self.sample.naming(map(schema.named, curves)),
             scope=replace(self.scope, entries=tuple(entries), features_were_named=True),
             left_out={name: self.left_out[name] for name in self.skipped},
             untrimmed=None,
@@ -338,6 +346,6 @@ class ICEResult(Part, Mapping[Hashable, Curves]):
             curves={name: averaged_anew(one, few.sample.weights) for name, one in few.items()},
             pairs={},
             grouping=None,
-            sample=replace(few.sample, n_evaluated=len(rows)),
+            sample=replace(few.sample, n_evaluated=len(rows), is_selection=True),
             scope=replace(self.scope, entries=tuple(singles)),
         )

@@ -1,6 +1,6 @@
 """What a result's curves are of: which outputs, on which scale, for which rows."""
 
-from collections.abc import Collection, Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -10,7 +10,7 @@ import pandas as pd
 
 from sklearn_ice._data import Rows, Table, as_table
 from sklearn_ice._data.rows import is_mask
-from sklearn_ice._features import Schema
+from sklearn_ice._features import Feature, Schema
 from sklearn_ice._messages import listing
 from sklearn_ice._result.part import Part
 
@@ -50,6 +50,10 @@ class Quantity(Part):
     remark: str | None = None  # such as "per unit of exposure"
     name: str | None = None  # such as "risk score", where the scale does not say enough
     is_survival: bool = False
+    # Of outputs whose scale nobody has declared: "logits" that each stand for a probability,
+    # "competing" scores of which the largest wins, or several of an "unknown" kind.
+    raw: str | None = None
+    is_random: bool = False  # whether two identical calls gave different numbers
 
     @property
     def is_probability(self) -> bool:
@@ -88,6 +92,15 @@ class Sample(Part):
     n_evaluated: int | None  # release 0.1 did not record it
     reference: Any  # a fixed sample of it
     columns: dict[str, Any]  # the arguments of its Schema
+    # Positions of the columns that the model reads (None if that was not recorded), of those that
+    # it was not seen to read when it was asked, and of those that the user named.
+    read: tuple[int, ...] | None = None
+    unread: tuple[int, ...] = ()
+    named: tuple[int, ...] = ()
+    is_selection: bool = False  # whether the user picked these rows from a result
+    # What storage has taken out: see `privacy`.
+    blanked: tuple[int, ...] = ()
+    has_reference: bool = True  # or else the rows stand in for it
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -134,23 +147,23 @@ class Sample(Part):
             return np.searchsorted(self.positions, self.kept.chosen("rows", rows))
         return self.places_of("rows", rows)
 
-    def drop_reference_ids(self, varied: Collection[Hashable]) -> Self:
-        """Without the identifiers of rows that were not kept, unless those were `varied`."""
-        rows = self.table.compacted()
-        reference = self.reference_table.compacted()
-        if not self.index.equals(reference.index_at(np.arange(len(reference)))):
-            reference = reference.without_index()
-        for feature in self.schema:
-            if feature.name not in varied and feature.identifies(feature.read(reference)):
-                [j] = feature.columns
-                own = rows.column(j).values
-                if rows.has_index and isinstance(own, pd.Categorical):
-                    rows = rows.with_columns({j: (own := own.remove_unused_categories())})
-                if type(rows) is not type(reference):
-                    own = reference.column(j).values
-                reference = reference.with_columns({j: own.take(np.zeros(len(reference), int))})
-        index = rows.native.index if rows.has_index else self.index
-        return replace(self, rows=rows.native, index=index, reference=reference.native)
+    def identifies(self, feature: Feature) -> bool:
+        """Whether a feature looks like an identifier, in the reference or in the kept rows."""
+        return any(feature.identifies(feature.read(x)) for x in (self.reference_table, self.table))
+
+    def naming(self, features: Iterable[Feature]) -> Self:
+        """With more features that the user has named."""
+        columns = {j for feature in features for j in feature.columns}
+        return replace(self, named=tuple(sorted(columns.union(self.named))))
+
+    def check_stored(self, keys: Any) -> None:
+        """Raise if an argument names a feature whose values storage has taken out."""
+        for key in keys if isinstance(keys, list) and len(keys) != len(self) else [keys]:
+            if key in self.schema and set(self.schema[key].columns) & set(self.blanked):
+                raise ValueError(
+                    f"The values of {key!r} were not stored, since the model does not read it or "
+                    "it looks like an identifier. Pass them as an array, or name it in features."
+                )
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(
@@ -172,3 +185,4 @@ class Scope(Part):
     rows_were_chosen: bool = False
     n_omitted_outputs: int = 0  # that the model has, and that were not computed
     n_unasked_outputs: int = 0  # that `target` left out
+    n_ranked_rows: int | None = None  # on which the features were chosen, if they were

@@ -74,6 +74,7 @@ def _key(feature: Feature, color_by: Any) -> Any:
 
 def by_values(view: ResultView, color_by: Any) -> Coloring:
     """By a feature, by its key, or by one value for each row."""
+    view.result.sample.check_stored(color_by)
     arguments = color_by, view.schema, view.rows, view.result.sample.kept
     feature, column = read_by("color_by", *arguments)
     title = None if feature.name is None else str(feature.name)

@@ -35,8 +35,10 @@ def contents_of(results: Sequence[ICEResult], features: Any = None) -> Contents:
         entries = [(name,) for name in strongest_features(results, n_entries)]
     lines = []
     if n_entries < (known := len(scope.entries) + n_omitted):
+        n_rows = scope.n_ranked_rows or len(result.sample)
+        among = f" in {n_rows:,} sampled rows" if n_rows < result.sample.n_given else ""
         lines.append(
-            f"Showing the {n_entries} of {known} features with the largest effect; "
+            f"Showing the {n_entries} of {known} features with the largest effect{among}; "
             "pass features= for others."
         )
     if n_outputs < (known := len(result.outputs) + scope.n_omitted_outputs):

@@ -69,7 +69,7 @@ class PlotOptions:
         if not (self.color_by is None or self.has_rules or self.color_by in schema):
             if np.ndim(self.color_by) == 0:
                 schema[self.color_by]  # raises, with the nearest name
-            rows.pick("color_by", self.color_by)
+            rows.pick("color_by", self.color_by, "any index")
 
     def colors_all_of(self, schema: Schema, n_rows: int) -> bool:
         """Whether `color_by` has a value for each row of X, and not only for the kept ones."""

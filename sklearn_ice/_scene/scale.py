@@ -29,7 +29,8 @@ class Scale:
 
     @property
     def label(self) -> str:
-        return f"{self.name} ({self.unit})" if self.unit else self.name
+        remark = "a sample of its values" if self.axis.origin == "sample" else self.unit
+        return f"{self.name} ({remark})" if remark else self.name
 
     @property
     def places(self) -> np.ndarray:
@@ -37,13 +38,14 @@ class Scale:
 
     @property
     def span(self) -> tuple[float, float]:
-        ends = self.x if self.edges is None else self.edges
-        return ends.min(), ends.max()
+        return _span(self.x, self.edges, self.axis.is_far[self.order[: len(self.x)]])
 
     @cached_property
     def texts(self) -> list[str]:
         """Each point's value in words."""
         values = self.axis.values[self.order]
+        if self.axis.origin == "sample":  # of identifiers, which only their effect matters of
+            return [str(point + 1) for point in range(len(values))]
         if self.axis.is_categorical:
             return level_texts(values)
         texts = [level_text(value) for value in values]
@@ -107,10 +109,17 @@ def scale_of(
         order = np.arange(len(x)) if (np.diff(x) < 0).all() else axis.ascending
         if is_stepped and axis.edges is not None:
             edges = _step_edges(axis, axis.edges) * factor + origin
-        ends = x if edges is None else edges
-        apart_x = ends.max() + apart_shares(axis.n_apart) * (np.ptp(ends) or 1)
+        low, high = _span(x[order], edges, axis.is_far[order])
+        apart_x = high + apart_shares(axis.n_apart) * (high - low or 1)
     every = np.append(order, np.arange(len(order), len(axis)))
     return Scale(name, axis, every, x[order], edges, unit, origin, apart_x)
+
+
+def _span(x: np.ndarray, edges: np.ndarray | None, is_far: np.ndarray) -> tuple[float, float]:
+    """The ends of the points or of their steps, without those that lie far out."""
+    near = np.flatnonzero(~is_far)
+    ends = x[near] if edges is None else edges[np.append(near, near[-1] + 1)]
+    return ends.min(), ends.max()
 
 
 def _step_edges(axis: Axis, edges: np.ndarray) -> np.ndarray:

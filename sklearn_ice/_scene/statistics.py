@@ -3,7 +3,7 @@
 import numpy as np
 
 from sklearn_ice._data import Column
-from sklearn_ice._means import mean_curve
+from sklearn_ice._means import average_curve, mean_curve
 from sklearn_ice._scene.scale import Scale
 
 _NEAR = 0.05  # of a feature's range: how close a row must be to support a point of a pair
@@ -28,7 +28,7 @@ def quantile_curves(
 
 
 def group_mean(curves: np.ndarray, members: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    return mean_curve(curves[members], None if weights is None else weights[members])
+    return average_curve(curves[members], None if weights is None else weights[members])
 
 
 def group_error(curves: np.ndarray, members: np.ndarray, weights: np.ndarray | None) -> np.ndarray:

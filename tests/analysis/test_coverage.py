@@ -38,7 +38,7 @@ def sizes(shapes, rows, grid):
 
 
 def test_the_summary_follows_its_formulas():
-    result = ice(model, X, sample_weight=WEIGHTS)
+    result = ice(model, X, sample_weight=WEIGHTS, percentiles=(0.1, 0.9))
     summary = summarize_features(result, support=True)
     for name, curves in result.items():
         expected = sizes(*shapes_and_weights(curves, WEIGHTS))
@@ -98,7 +98,7 @@ def test_rows_that_predict_nan_are_left_out_of_every_average():
         return model(X).where(X["b"].notna())
 
     data, options = X.assign(b=X["b"].mask(X.index < 5)), {"sample_weight": WEIGHTS + 1}
-    with pytest.warns(UserWarning, match="average covers the rows that have none"):
+    with pytest.warns(UserWarning, match="average follows the rows that have none"):
         result = ice(gapped, data, [("a", "g")], ale=True, **options)
     clean = ice(
         gapped, data[5:], [("a", "g")], ale=True, reference=data, sample_weight=WEIGHTS[5:] + 1

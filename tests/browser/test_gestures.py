@@ -1,5 +1,7 @@
 """Hover, pin and brush give the rows that Python says they should."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,11 +12,13 @@ from sklearn_ice import ICEReport, find_flips, find_reversals
 
 from .driving import card, downloaded, drag, enlarge, find, ink, lines_of, number, pixel, selected
 
+labelled = partial(ICEReport.from_estimator, include_identifiers=True)
+
 
 @pytest.mark.parametrize("centring", ["none", "start", "own"])
 def test_hover_names_the_row_and_lights_it_everywhere(show, fan, centring):
     model, X = fan
-    page = show(ICEReport.from_estimator(model, X))
+    page = show(labelled(model, X))
     page.select_option("[name=centring]", centring)
     large = enlarge(page, "x")
     origins = {"none": 0, "start": model(X.assign(x=0)), "own": model(X)}
@@ -44,7 +48,7 @@ def test_a_curve_is_painted_where_the_axes_say(show, fan):
 
 def test_a_click_pins_the_row_with_its_values_and_flips(show, fan):
     model, X = fan
-    page = show(ICEReport.from_estimator(model, X, threshold=-4))
+    page = show(labelled(model, X, threshold=-4))
     label = X["slope"].idxmin()
     page.mouse.click(*pixel(enlarge(page, "x"), 9, -9))
     expect(page.locator(".pinned h3")).to_have_text(f"Row {label}")
@@ -63,7 +67,7 @@ def test_a_click_pins_the_row_with_its_values_and_flips(show, fan):
 
 def test_a_brush_selects_curves_even_between_grid_points(show, fan):
     model, X = fan
-    page = show(ICEReport.from_estimator(model, X, custom_values={"x": [0, 10]}))
+    page = show(labelled(model, X, custom_values={"x": [0, 10]}))
     drag(enlarge(page, "x"), (7.95, 4.2), (8.05, 8.4))
     expected = X[X["slope"] > 0.5]
     header, *lines = downloaded(page)
@@ -86,7 +90,7 @@ def test_a_brush_selects_curves_even_between_grid_points(show, fan):
 def test_a_brush_follows_steps(show, fan):
     X = fan[1][["x", "slope"]]
     tree = DecisionTreeRegressor(random_state=0).fit(X, 10 * (X["x"] > 5) * (X["slope"] > 0))
-    page = show(ICEReport.from_estimator(tree, X))
+    page = show(labelled(tree, X))
     large = enlarge(page, "x")
     drag(large, (0.5, 3), (9.5, 7))  # only risers pass through
     rises = tree.predict(X.assign(x=10)) > tree.predict(X.assign(x=0))
@@ -96,7 +100,7 @@ def test_a_brush_follows_steps(show, fan):
 
 
 def test_a_finding_leads_to_its_rows(show, fan):
-    page = show(ICEReport.from_estimator(*fan, monotone={"x": "increasing"}))
+    page = show(labelled(*fan, monotone={"x": "increasing"}))
     page.get_by_role("button", name="Show rows").first.click()
     expect(page.locator(".large h3")).to_have_text("x")
     expect(page.locator(".large")).to_be_in_viewport()
@@ -106,7 +110,7 @@ def test_a_finding_leads_to_its_rows(show, fan):
 
 def test_the_keyboard_finds_pins_and_selects(show, fan):
     ranked = fan[1]["slope"].sort_values().index
-    page = show(ICEReport.from_estimator(*fan))
+    page = show(labelled(*fan))
     card(page, "x").get_by_role("button").press("Enter")
     for key in ["ArrowUp", "ArrowUp", "Enter", "Shift+ArrowUp", "Shift+ArrowUp"]:
         page.keyboard.press(key)
@@ -124,7 +128,7 @@ def test_the_keyboard_finds_pins_and_selects(show, fan):
 
 
 def test_find_tells_a_typo_from_a_row_that_is_not_drawn(show, fan):
-    page = show(ICEReport.from_estimator(*fan, subsample=19))
+    page = show(labelled(*fan, subsample=19))
     answers = []
     for label in [*fan[1].index, 120]:
         find(page, label)
@@ -135,7 +139,7 @@ def test_find_tells_a_typo_from_a_row_that_is_not_drawn(show, fan):
 
 
 def test_the_way_back_leads_to_the_finding(show, fan):
-    page = show(ICEReport.from_estimator(*fan, monotone={"x": 1}))
+    page = show(labelled(*fan, monotone={"x": 1}))
     (link := page.get_by_role("button", name="Show rows").first).click()
     page.get_by_role("button", name="Back to the findings").click()
     expect(link).to_be_focused()
@@ -145,7 +149,7 @@ def test_the_way_back_leads_to_the_finding(show, fan):
 def test_a_pair_has_cells_as_wide_as_its_grid_and_is_read_by_touch_and_keys(show, fan):
     model, X = fan
     grids = {"x": [0, 1, 2, 10], "slope": [-1, 1]}
-    report = ICEReport.from_estimator(model, X, [("x", "slope")], custom_values=grids)
+    report = labelled(model, X, [("x", "slope")], custom_values=grids)
     page = show(report, has_touch=True)
     plot, tooltip = page.locator(".pair .plot"), page.locator(".tooltip p")
     plot.tap(position={"x": 0.6 * plot.bounding_box()["width"], "y": 20})
@@ -168,7 +172,7 @@ def test_controls(show, fan):
     model, X = fan
     models = {"a": lambda X: np.c_[model(X), X["x"]], "b": lambda X: np.c_[model(X), X["slope"]]}
     features = ["x", "slope", "side", ("x", "side")]
-    page = show(ICEReport.from_estimator(models, X, features, ale=True))
+    page = show(labelled(models, X, features, ale=True))
     expect(page.locator(".large .legend")).to_contain_text("Average of bAccumulated local effects")
     assert ink(page.locator(".pair canvas")) > 0
 

@@ -48,7 +48,7 @@ def test_findings_read_without_javascript(show, fan):
 
 
 def test_two_reports_share_a_dark_page_and_touch_nothing(show, fan):
-    fragment = ICEReport.from_estimator(*fan)._repr_html_()
+    fragment = ICEReport.from_estimator(*fan, include_identifiers=True)._repr_html_()
     host = (
         "<meta charset=utf-8><style>body {color: white} h1 {display: none} h2 {margin: 3px}</style>"
     )
@@ -124,7 +124,7 @@ ODD = {
     "many levels": (
         lambda X: X["level"].str[1:].astype(int),
         pd.DataFrame({"level": [f"L{i}" for i in range(1000)] * 2}),
-        {"subsample": 100},
+        {"subsample": 100, "features": ["level"]},
     ),
 }
 

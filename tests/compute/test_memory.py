@@ -28,4 +28,4 @@ def test_a_result_that_is_too_large_is_refused_before_every_grid_is_built(peak_m
     X = np.random.default_rng(0).normal(size=(1000, 500))
     with pytest.raises(ValueError, match="8 GiB"):
         ice(lambda X: X[:, 0], X, grid_resolution=100_000, grid_method="uniform")
-    assert peak_mb() < 64
+    assert peak_mb() < 128

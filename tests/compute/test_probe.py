@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import LinearRegression
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -58,13 +59,8 @@ def test_rounding_that_depends_on_the_batch_is_no_mixing():
 
 def test_a_series_is_matched_by_label_in_every_argument():
     is_up = X["sign"] > 0
-    result = ice(
-        lambda X, factor: X["u"] * factor,
-        SHUFFLED,
-        ["u"],
-        sample_weight=is_up,
-        predict_params={"factor": X["sign"]},
-    )
+    options = {"sample_weight": is_up, "predict_params": {"factor": X["sign"]}}
+    result = ice(lambda X, factor: X["u"] * factor, SHUFFLED[:200], ["u"], **options)
     np.testing.assert_allclose(result["u"].average[0], result["u"].grid_values)
     assert (result.select(rows=is_up).rows["sign"] > 0).all()
 
@@ -86,3 +82,12 @@ def test_a_series_with_other_labels_is_refused_unless_it_only_counts(name):
     )
     with pytest.raises(ValueError, match=f"{name} has another index"):
         ICEDisplay.from_estimator(product, rows, **{name: values.rename(float).rename(str)})
+
+
+def test_the_rounding_of_stock_steps_is_not_taken_for_mixing():
+    rows = np.random.default_rng(0).normal(size=(900, 6)).astype(np.float32)
+    model = make_pipeline(Nystroem(gamma=0.005, random_state=0), Ridge(1e-3))
+    result = ice(
+        model.fit(rows, rows[:, 0] * rows[:, 1]), rows, [0], grid_resolution=3, method="brute"
+    )
+    np.testing.assert_allclose(result.prediction[0], model.predict(rows), atol=0.05)

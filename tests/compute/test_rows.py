@@ -47,8 +47,8 @@ def test_max_samples_limits_the_rows_evaluated_but_not_the_grid():
 def test_batches_respect_working_memory_and_keep_a_rows_points_together():
     batches = []
     with config_context(working_memory=0.05):
-        ice(lambda X: batches.append(X) or X[:, 0], X, [0], grid_resolution=10)
-    largest = max(batches, key=len)
+        ice(lambda X: batches.append(X) or X[:, 0], X, [0], custom_values={0: range(10)})
+    largest = max((one for one in batches if np.isin(one[:, 0], range(10)).all()), key=len)
     assert largest.nbytes <= 0.05 * 2**20
     assert len(largest) < 10 * len(X)
     assert (np.ptp(largest[:, 1].reshape(-1, 10), axis=1) == 0).all()

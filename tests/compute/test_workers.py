@@ -11,11 +11,13 @@ import numpy as np
 import pytest
 from distributed import Client
 from sklearn import config_context, get_config
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern
+from sklearn.linear_model import Ridge
 from sklearn.multiclass import OneVsOneClassifier
 from sklearn.neighbors import KNeighborsRegressor, NearestCentroid
 from sklearn.svm import SVC
@@ -26,6 +28,7 @@ from sklearn_ice._compute import workers
 from sklearn_ice._compute.workers import Workers
 from sklearn_ice._engines import on_threads
 from sklearn_ice._model import is_thread_safe
+from tests.oracle import assert_conforms
 from tests.samples import numbers
 
 X, y = numbers(n_rows=600)
@@ -216,3 +219,13 @@ def test_threads_keep_the_order_and_stop_at_an_error():
     with pytest.raises(ZeroDivisionError):
         on_threads(slowly, range(-2, 10_000), 3)
     assert max(started) < 9_999
+
+
+def test_threads_share_no_metric_and_keep_the_callers_errstate():
+    rows = np.random.default_rng(0).normal(size=(400, 3))
+    shared = KNeighborsRegressor(metric="mahalanobis", metric_params={"VI": np.diag([1.0, 2, 3])})
+    assert_conforms(shared.fit(rows, rows[:, 0]), rows, "brute", method="brute", grid_resolution=30)
+    growing = TransformedTargetRegressor(Ridge(), func=np.log, inverse_func=np.exp)
+    growing.fit(rows, np.exp(rows[:, 0]))
+    with np.errstate(over="ignore"), pytest.warns(UserWarning, match="not finite"):
+        ice(growing, rows, custom_values={0: np.arange(900)}, method="brute")

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import stats
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression
 
@@ -105,7 +106,8 @@ def test_refits_give_an_interval():
     refits = [LinearRegression().fit(rows[i], target[i]) for i in rng.integers(0, 120, (20, 120))]
     line = average_effects(refits, rows, {"x0": lambda X: X[:, 0] + 1}).iloc[0]
     slopes = [one.coef_[0] for one in refits]
-    truth = [np.mean(slopes), np.std(slopes, ddof=1), *np.quantile(slopes, [0.025, 0.975])]
+    middle, spread = np.mean(slopes), np.std(slopes, ddof=1)
+    truth = [middle, spread, *stats.t.interval(0.95, 19, middle, spread * np.sqrt(1 + 1 / 20))]
     np.testing.assert_allclose(line[["effect", "spread", "low", "high"]].to_numpy(float), truth)
 
 

@@ -45,7 +45,9 @@ def shapes_of(comparison, name):
 
 def test_the_summary_of_refits_follows_its_formulas():
     refits = [RandomForestRegressor(3, random_state=seed).fit(X, y) for seed in range(3)]
-    comparison = compare_models(refits, X, sample_weight=WEIGHTS, grid_resolution=8)
+    comparison = compare_models(
+        refits, X, sample_weight=WEIGHTS, grid_resolution=8, percentiles=(0, 1)
+    )
     summary = comparison.summary()
     assert (list(comparison), summary["disagreement"].is_monotonic_decreasing) == ([0, 1, 2], True)
     for name, line in summary.iterrows():
@@ -137,7 +139,7 @@ def test_mistakes_are_named():
         compare_models({"a": model, "b": Ridge()}, X)
     assert "'b'" in raised.value.__notes__[0]
     with pytest.raises(ValueError, match="Unknown model"):
-        compare_models([model, model], X, [0]).difference(0, 2)
+        compare_models({0: model, 1: model}, X, [0]).difference(0, 2)
 
 
 def test_the_rounding_of_large_predictions_is_no_difference():

@@ -27,15 +27,15 @@ def outcomes(model, X, y, **options):
 
 def test_each_line_is_the_weighted_mean_of_its_rows(tmp_path):
     weights = rng.integers(1, 4, len(X))
-    ice(truth, X, y=Y[::-1], sample_weight=weights, subsample=5).save(tmp_path / "a")
+    ice(truth, X, y=Y, sample_weight=weights, subsample=5).save(tmp_path / "a")
     result = ICEResult.load(tmp_path / "a")
     for name in X:
         table = compare_outcomes(result, name)
         assert table["rows"].sum() == len(X)
         for label, line in table.iterrows():
             rows = X[name].isna() if pd.isna(label) else X[name].map(lambda x, at=label: x in at)
-            errors, w = (Y - truth(X))[rows], weights[rows]
-            stderr = np.sqrt(np.cov(errors, aweights=w, ddof=0) / (rows.sum() - 1))
+            p, w = truth(X)[rows], weights[rows]
+            stderr = np.sqrt(w**2 @ (p * (1 - p))) / w.sum()
             means = [np.average(x[rows], weights=w) for x in (Y, truth(X))]
             np.testing.assert_allclose(line, [rows.sum(), *means, stderr])
     assert len(compare_outcomes(result, "u")) == 11
@@ -69,12 +69,13 @@ def test_the_figure_draws_the_table():
 
 
 def test_a_model_that_is_off_gets_a_finding_with_its_stretch():
-    [finding] = outcomes(
+    level, finding = outcomes(
         lambda X: truth(X).where(~(X["u"] > 0.5), 0.3), X, Y, features=["u"]
     ).to_dict("records")
-    assert (finding["status"], finding["rows"]) == ("note", 570)
+    assert (finding["status"], finding["feature"], level["feature"]) == ("note", "u", None)
+    assert "(570 rows)" in finding["message"]
     rows = X["u"] > X["u"].quantile(0.7, "lower")
-    assert "too low" in finding["message"]
+    assert "too low" in level["message"]
     assert f"against an actual {Y[rows].mean():.2f}" in finding["message"]
 
 

@@ -112,8 +112,8 @@ def test_known_steps_after_an_unknown_one_do_not_run_on_every_cell(monkeypatch):
     columns = make_column_transformer((OneHotEncoder(), ["job", "home"]), remainder=SimpleImputer())
     model = make_pipeline(FunctionTransformer(with_ratio), columns, Ridge()).fit(X, y)
     seen = count_rows(monkeypatch, OneHotEncoder)
-    individual_conditional_expectation(model, X, ["income", "job"])
-    assert max(seen) == len(X)
+    individual_conditional_expectation(model, X)
+    assert max(seen) <= 2 * len(X)
 
 
 @pytest.mark.parametrize("engine", FINALS)

@@ -247,7 +247,7 @@ def test_the_bare_call_on_real_tables(name, outcome):
     )
     fitted = make_pipeline(columns, HistGradientBoostingClassifier(max_iter=20)).fit(X, y)
     display = ICEDisplay.from_estimator(fitted, X, method="trees")
-    assert (display.axes_.shape, list(display.result.skipped)) == ((4, 3), ["rownames"])
+    assert (display.axes_.shape, display.result.skipped) == ((4, 3), {})
     assert_nothing_overlaps(display)
 
 

@@ -96,7 +96,7 @@ def test_a_pass_says_so_and_says_when_it_saw_only_a_sample():
 
 
 def test_a_pass_is_partial_if_a_figure_had_no_room_for_some_outputs():
-    X, ax = np.random.default_rng(0).random((30, 2)), Figure().add_subplot()
+    X, ax = np.random.default_rng(0).random((100, 2)), Figure().add_subplot()
     display = ICEDisplay.from_estimator(lambda X: np.outer(X[:, 0], range(5, -3, -1)), X, ax=ax)
     findings = ICEReport(display.result, monotone={"x0": 1}).findings
     assert set(findings["status"]) == {"partial", "note"}
@@ -172,7 +172,10 @@ def test_among_several_classes_the_likeliest_is_the_decision(model, response):
     assert found["rows"] == np.any(changes, axis=0).sum()
     one_class = finding(ICEReport.from_estimator(model, X, target=2, **options), "protected")
     is_two = [(model.predict(X.assign(b=b)) == 2) != (model.predict(X) == 2) for b in range(3)]
-    assert one_class["rows"] == np.any(is_two, axis=0).sum()
+    if np.any(is_two):
+        assert one_class["rows"] == np.any(is_two, axis=0).sum()
+    else:  # no row is ever of that class
+        assert one_class["status"] == "unchecked"
 
 
 @pytest.mark.parametrize("monotone", [[1, 0, -1], np.array([1, 0, -1]), pd.Series([1, 0, -1])])
@@ -180,7 +183,7 @@ def test_directions_may_come_as_a_booster_takes_them(monotone):
     X = np.random.default_rng(0).random((30, 3))
     findings = ICEReport.from_estimator(lambda X: X.sum(axis=1), X, monotone=monotone).findings
     checks = findings.query("check == 'monotone'")
-    assert dict(zip(checks["feature"], checks["status"])) == {"x0": "passed", "x2": "failed"}
+    assert dict(zip(checks["feature"], checks["status"])) == {"x0": "searched", "x2": "failed"}
 
 
 def test_a_bad_threshold_is_refused_before_the_curves_are_computed():
@@ -198,7 +201,7 @@ def test_a_bad_threshold_is_refused_before_the_curves_are_computed():
 def test_integer_names_are_not_taken_for_positions():
     X = pd.DataFrame(np.random.default_rng(0).random((30, 2)), columns=[1, 0])
     report = ICEReport.from_estimator(lambda X: X[1] - X[0], X, monotone={"1": 1, "0": 1})
-    assert finding(report, "monotone", feature=1)["status"] == "passed"
+    assert finding(report, "monotone", feature=1)["status"] == "searched"
     assert finding(report, "monotone", feature=0)["status"] == "failed"
 
 

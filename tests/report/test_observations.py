@@ -23,7 +23,7 @@ def test_a_plain_model_is_ranked_and_passes(X):
     report = ICEReport.from_estimator(additive, X)
     message = finding(report, "effect")["message"]
     assert message.startswith("dose and weight matter most.")
-    assert "noise and site have no effect" in message
+    assert "site has no effect. noise has no effect at the values tried, which span 99%" in message
     assert finding(report, "subgroups")["status"] == "passed"
     assert finding(report, "extrapolation")["status"] == "passed"
 
@@ -35,7 +35,7 @@ def test_the_rows_that_the_average_misleads_are_named_and_selected(X):
     )
     found = finding(report, "subgroups")
     assert found["rows"] == is_west.sum()
-    assert "Looks at 1 of 4 features." in finding(report, "effect")["message"]
+    assert "Looks at 1 of 4 features," in finding(report, "effect")["message"]
     change = f"\N{MINUS SIGN}{np.ptp(X['dose']):.2g}"
     assert f"by {change} for the {is_west.sum()} rows where site is west" in found["message"]
     assert payload(report)["findings"][found.name]["rows"] == np.flatnonzero(is_west).tolist()

@@ -3,7 +3,7 @@ import io
 import json
 import pickle
 import zipfile
-from dataclasses import fields
+from dataclasses import fields, replace
 from decimal import Decimal
 from pathlib import Path
 
@@ -99,7 +99,8 @@ def reloaded(result, path):
 
 def small(X=None):
     X = pd.DataFrame({"x": [1.0, 2, 3]}) if X is None else X
-    return ice(lambda X: np.nan_to_num(np.asarray(X["x"], float)), X, include_missing=True)
+    result = ice(lambda X: np.nan_to_num(np.asarray(X["x"], float)), X, include_missing=True)
+    return replace(result, sample=result.sample.naming(result.sample.schema))  # so all is stored
 
 
 def test_everything_in_a_result_comes_back(path):

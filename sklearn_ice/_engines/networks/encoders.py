@@ -51,6 +51,12 @@ class Lookup:
     def columns(self) -> tuple[int, ...]:
         return (self.column,) * self.width
 
+    @property
+    def is_embedding(self) -> bool:
+        """Whether the column's own numbers, perhaps shifted, choose rows of a table of vectors."""
+        functions = [getattr(coding, "func", coding) for coding in self.codings]
+        return functions[-1] is embedded and set(functions[:-1]) <= {np.trunc, np.add}
+
     def narrowed(self, columns: np.ndarray) -> list["InputEncoder"]:
         return [self] if self.column in columns else []
 

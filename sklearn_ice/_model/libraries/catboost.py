@@ -31,9 +31,21 @@ class CatBoost(Adapter):
             found["decision_function"] = partial(model.predict, prediction_type="RawFormulaVal")
         return {name: partial(_predict, model, call) for name, call in found.items()}
 
+    @property
+    def _loss_function(self) -> dict[str, Any]:
+        """Empty for a sum of models, which has no parameters."""
+        return json.loads(self.model.get_metadata().get("params", "{}")).get("loss_function", {})
+
+    @property
+    def loss(self) -> str:
+        return self._loss_function.get("type", "")
+
+    @property
+    def has_log_link(self) -> bool:
+        return self.loss in ("Poisson", "Tweedie")
+
     def output_labels(self, params: Mapping[str, Any]) -> Sequence[Any]:
-        # A sum of models has no parameters.
-        loss = json.loads(self.model.get_metadata().get("params", "{}")).get("loss_function", {})
+        loss = self._loss_function
         if loss.get("type") == "MultiQuantile":
             return [f"quantile {float(level):g}" for level in loss["params"]["alpha"].split(",")]
         if loss.get("type") == "RMSEWithUncertainty":

@@ -21,6 +21,10 @@ class Glum(Adapter):
         is_binomial = is_instance(self.model.family_instance, "glum", "BinomialDistribution")
         return "probability" if is_binomial else None
 
+    @property
+    def has_log_link(self) -> bool:
+        return is_instance(self.model.link_instance, "glum", "LogLink")
+
     def is_fitted(self) -> bool:
         return hasattr(self.model, "coef_")
 

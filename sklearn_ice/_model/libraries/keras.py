@@ -1,5 +1,6 @@
 """Keras networks, of Keras 3 or of Keras 2 (`tf_keras`)."""
 
+import inspect
 import logging
 import sys
 from collections.abc import Collection, Mapping, Sequence
@@ -10,10 +11,23 @@ import numpy as np
 
 from sklearn_ice._data import Table, as_table
 from sklearn_ice._messages import listing
-from sklearn_ice._model.adapter import Adapter, Meaning, Responses
+from sklearn_ice._model.adapter import Adapter, Meaning, RawOutputs, Responses
 from sklearn_ice._model.identity import is_instance
-from sklearn_ice._model.libraries.keras_heads import PACKAGES, head_of, meaning_of, overrides
-from sklearn_ice._model.libraries.networks import as_numbers, function_to_pass, slices_of_table
+from sklearn_ice._model.libraries.keras_heads import (
+    PACKAGES,
+    head_of,
+    is_regression_loss,
+    loss_names,
+    meaning_of,
+    overrides,
+    symbols_of,
+)
+from sklearn_ice._model.libraries.networks import (
+    as_numbers,
+    function_to_pass,
+    half_precision_epsilon,
+    slices_of_table,
+)
 
 
 class Keras(Adapter):
@@ -40,6 +54,26 @@ class Keras(Adapter):
 
     def meaning(self, method: str, rows: Table) -> Meaning | None:
         return meaning_of(self.model)
+
+    @property
+    def loss(self) -> str:
+        return " ".join(loss_names(self.model))
+
+    def why_not_mean(self) -> str | None:
+        if "" in loss_names(self.model) and meaning_of(self.model) != "probability":
+            return "whatever its own loss makes it"
+        return super().why_not_mean()
+
+    @property
+    def raw_outputs(self) -> RawOutputs | None:
+        losses = loss_names(self.model)
+        if len(losses) == 1 and "categorical" in losses[0]:
+            return "competing"
+        return None if losses and all(map(is_regression_loss, losses)) else "unknown"
+
+    def epsilon(self) -> float:
+        dtypes = {str(layer.compute_dtype) for layer in self.model._flatten_layers()}
+        return half_precision_epsilon(dtypes)
 
     def is_fitted(self) -> bool:
         return self.model.built
@@ -89,6 +123,13 @@ class Keras(Adapter):
             self.refuse_other_offsets(per_row)
 
 
+def network_behind(model: Any) -> Any:
+    """The network, if this is its stock `predict`, which would print a bar for every batch."""
+    network: Any = getattr(model, "__self__", None)
+    is_predict = Keras.recognises(network) and model.__name__ == "predict"
+    return network if is_predict and not overrides(network, "predict") else model
+
+
 class _Input(NamedTuple):
     """What a subclassed model remembers of one of its named inputs."""
 
@@ -109,7 +150,7 @@ def declared_inputs(network: Any) -> list[Any]:
     structure = input_structure(network)
     if isinstance(structure, dict):
         return list(structure.values())
-    return getattr(network, "inputs", None) or []
+    return symbols_of(network, "inputs")
 
 
 def input_names(network: Any) -> list[str]:
@@ -124,7 +165,12 @@ def input_names(network: Any) -> list[str]:
 
 def _logits(network: Any, X: Any) -> Any:
     """Keras leaves them on the output of a sigmoid or a softmax, for its own losses."""
-    logits = network(as_batch(network, X), training=False)._keras_logits
+    logits = getattr(network(as_batch(network, X), training=False), "_keras_logits", None)
+    if logits is None:
+        raise ValueError(
+            "This network keeps no logits beside its probabilities. Use "
+            "response_method='log_odds', or pass a network that ends before the activation."
+        )
     return logits.detach() if hasattr(logits, "detach") else logits
 
 
@@ -168,16 +214,26 @@ def predict_batch(network: Any, batch: Any, **params: Any) -> Any:
     """`predict` spends 70 ms setting up, then works 32 rows at a time; this takes 1 ms."""
     batch = batch.toarray() if hasattr(batch, "toarray") else batch
     if overrides(network, "predict"):
-        return network.predict(batch, **{"verbose": 0} | params)
+        taken = inspect.signature(network.predict).parameters.values()
+        is_talkative = any(one.name == "verbose" or one.kind is one.VAR_KEYWORD for one in taken)
+        return network.predict(batch, **({"verbose": 0} if is_talkative else {}) | params)
     # Each new network is traced twice, which TensorFlow takes for a fault by the third network.
     log = logging.getLogger("tensorflow")
     log.addFilter(_is_not_about_tracing)
     try:
-        if params or overrides(network, "predict_step"):  # which would be given a tuple below
+        if params or not _predicts_one_batch(network):
             return network.predict(batch, **{"verbose": 0, "batch_size": _length(batch)} | params)
         return network.predict_on_batch(batch)
     finally:
         log.removeFilter(_is_not_about_tracing)
+
+
+def _predicts_one_batch(network: Any) -> bool:
+    """Whether `predict_on_batch` does what `predict` does."""
+    n_steps = getattr(network, "_steps_per_execution", None)  # Keras 2 would look for more batches
+    casts = getattr(network, "autocast", True)  # or else only `predict` casts doubles
+    is_plain = casts and (n_steps is None or n_steps == 1)
+    return bool(is_plain) and not overrides(network, "predict_step")  # which would get a tuple
 
 
 def _length(batch: Any) -> int:

@@ -19,12 +19,28 @@ def overrides(network: Any, *methods: str) -> bool:
     return any(library_of(getattr(network, name)) not in PACKAGES for name in methods)
 
 
+def symbols_of(network: Any, name: str) -> list[Any]:
+    """A network's "inputs" or "outputs". A subclass may keep anything else under those names."""
+    found = getattr(network, name, None)
+    are_symbols = isinstance(found, list) and all(hasattr(x, "_keras_history") for x in found)
+    return list(found or ()) if are_symbols else []
+
+
+def loss_names(network: Any) -> list[str]:
+    """The name of each loss that the network was compiled with; "" for one of the user's own."""
+    return [_describe(loss)[0] for loss in _losses(network)]
+
+
+def is_regression_loss(name: str) -> bool:
+    return bool(_REGRESSION_LOSS.fullmatch(name))
+
+
 def meaning_of(network: Any) -> Meaning | None:
     if overrides(network, "predict", "predict_step"):  # which may do anything to the output
         return None
     head = head_of(network)
     (loss, from_logits) = _loss(network)
-    if _REGRESSION_LOSS.fullmatch(loss):
+    if is_regression_loss(loss):
         return "value"
     if head in ("sigmoid", "softmax"):
         return "probability"
@@ -39,8 +55,8 @@ def meaning_of(network: Any) -> Meaning | None:
 
 def head_of(network: Any) -> str | None:
     """The operation behind a network's only output; None if that cannot be seen."""
-    outputs = getattr(network, "outputs", None)
-    if not outputs or len(outputs) > 1 or overrides(network, "call"):
+    outputs = symbols_of(network, "outputs")
+    if len(outputs) != 1 or overrides(network, "call"):
         return None
     return _operation(outputs[0])
 
@@ -72,11 +88,21 @@ def _name(step: Any) -> str | None:
 
 def _loss(network: Any) -> tuple[str, bool]:
     """The name of the only loss, if there is one, and whether it reads logits."""
-    loss: Any = getattr(network, "loss", None)
-    if len(getattr(network, "outputs", None) or ()) > 1:
+    losses = _losses(network)
+    if len(losses) != 1 or len(symbols_of(network, "outputs")) > 1:
         return "", False
-    if isinstance(loss, dict | list | tuple) and len(loss) == 1:
-        [loss] = loss.values() if isinstance(loss, dict) else loss
+    return _describe(losses[0])
+
+
+def _losses(network: Any) -> list[Any]:
+    loss = getattr(network, "loss", None)
+    if isinstance(loss, dict):
+        loss = list(loss.values())
+    return [x for x in (loss if isinstance(loss, list | tuple) else [loss]) if x is not None]
+
+
+def _describe(loss: Any) -> tuple[str, bool]:
+    """The name of one of Keras's own losses, and whether it reads logits."""
     if isinstance(loss, str):
         return _plain(loss), False
     if library_of(loss) not in PACKAGES:

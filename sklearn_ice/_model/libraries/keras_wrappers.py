@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sklearn_ice._data import Table
-from sklearn_ice._model.adapter import Adapter, Meaning, Responses
+from sklearn_ice._model.adapter import Adapter, Meaning, Responses, Threshold
 from sklearn_ice._model.identity import exact_type, is_instance
 from sklearn_ice._model.libraries.keras import Keras, predict_batch
 from sklearn_ice._model.libraries.keras_heads import head_of, meaning_of
@@ -16,6 +16,11 @@ _TARGET_ENCODERS = ("scikeras.ClassifierLabelEncoder", "scikeras.RegressorTarget
 
 
 class KerasWrapper(Adapter):
+    advice_on_fitting = (
+        "Call its fit method, or initialize(X, y) if its network is trained already; or pass that "
+        "network itself."
+    )
+
     @staticmethod
     def recognises(model: Any) -> bool:
         return is_instance(model, "scikeras.wrappers", "BaseWrapper") or is_instance(
@@ -62,6 +67,20 @@ class KerasWrapper(Adapter):
         """The wrapper says that it classifies, whatever its loss."""
         is_squashed = head_of(self.network) in ("sigmoid", "softmax")
         return "probability" if is_squashed else meaning_of(self.network)
+
+    @property
+    def loss(self) -> str:
+        return Keras(self.network).loss
+
+    def why_not_mean(self) -> str | None:
+        return Keras(self.network).why_not_mean()
+
+    def epsilon(self) -> float:
+        return Keras(self.network).epsilon()
+
+    def threshold(self) -> Threshold | None:
+        """Both wrappers turn at 0.5, even if that is a logit."""
+        return Threshold(0.5, is_score=self._of_network() in ("logit", "binary logit"))
 
     def is_fitted(self) -> bool:
         return self.network is not None

@@ -47,6 +47,10 @@ class LightGBM(Adapter):
     def objective(self) -> list[str]:
         return lightgbm_objective(self.first_round)
 
+    @property
+    def loss(self) -> str:
+        return self.objective[0]
+
     def responses(self) -> Responses:
         model = self.model
         found = super().responses()

@@ -1,11 +1,13 @@
 """What Keras and torch share: the matrix that a network reads, and how to feed any other."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from sklearn_ice._data import NotNumeric, as_table
+
+_HALVES = {"float16": 2.0**-10, "bfloat16": 2.0**-7}
 
 
 def as_numbers(X: Any) -> np.ndarray:
@@ -25,6 +27,11 @@ def as_numbers(X: Any) -> np.ndarray:
             f"The network reads numbers, but {error}. Pass a function that encodes X and "
             "calls the network."
         ) from None
+
+
+def half_precision_epsilon(dtypes: Iterable[str]) -> float:
+    """The epsilon of the coarsest of these dtypes, or 0 unless one has 16 bits."""
+    return max((_HALVES.get(name.removeprefix("torch."), 0.0) for name in dtypes), default=0.0)
 
 
 def function_to_pass(*lines: str) -> str:

@@ -22,6 +22,8 @@ _LOGIT_LOSSES: dict[str, Meaning] = {
 
 
 class Skorch(Adapter):
+    predicts_positions = True
+
     @staticmethod
     def recognises(model: Any) -> bool:
         return is_instance(model, "skorch", "NeuralNet")
@@ -41,7 +43,13 @@ class Skorch(Adapter):
 
     def responses(self) -> Responses:
         found = super().responses()
-        return found if self.classifies else {"predict": found["predict"]}
+        if not self.classifies:
+            return {"predict": found["predict"]}
+        return found | {"predict_proba": partial(_by_label, found["predict_proba"])}
+
+    @property
+    def loss(self) -> str:
+        return self.criterion.replace("SmoothL1", "Huber").replace("L1", "l1 ")
 
     def stand_in(self) -> Any:
         if self.network is None:
@@ -61,6 +69,12 @@ class Skorch(Adapter):
 
     def is_fitted(self) -> bool:
         return self.model.initialized_
+
+
+def _by_label(predict_proba: Any, X: Any, **params: Any) -> np.ndarray:
+    """Of several labels skorch gives (rows, 2, labels), where one probability each will do."""
+    shares = predict_proba(X, **params)
+    return shares[:, 1] if np.ndim(shares) == 3 and np.shape(shares)[2] > 1 else shares
 
 
 def _batches(net: Any, dataset: Any, training: bool = False) -> Iterator[Any]:

@@ -34,6 +34,10 @@ class Statsmodels(Adapter):
     def formula(self) -> Any:
         return getattr(self.specification, "formula", None)
 
+    @property
+    def loss(self) -> str:
+        return type(self.specification).__name__
+
     def responses(self) -> Responses:
         return {"predict": partial(_predict, self.model)}
 

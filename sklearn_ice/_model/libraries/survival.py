@@ -33,6 +33,9 @@ class ScikitSurvival(Adapter):
     def is_fitted(self) -> bool:
         return hasattr(self.model, "n_features_in_")
 
+    def check_times(self, times: Sequence[float]) -> None:
+        _check_followed(times, self.model.unique_times_[-1])
+
     def _survival(self, X: Any, times: Sequence[float], **params: Any) -> np.ndarray:
         steps = steps_at(self.model, times)
         baseline = baseline_survival(self.model)
@@ -43,13 +46,15 @@ class ScikitSurvival(Adapter):
 
 def steps_at(model: Any, times: Sequence[float]) -> np.ndarray:
     """Which steps of a survival function hold at these times, as it evaluates itself."""
-    known = model.unique_times_
-    if max(times) > known[-1]:
+    return (np.searchsorted(model.unique_times_, times, "right") - 1).clip(0)
+
+
+def _check_followed(times: Sequence[float], last: float) -> None:
+    if max(times) > last:
         raise ValueError(
-            f"The model knows survival only up to time {known[-1]:g}, but times has "
-            f"{max(times):g}. Pass earlier times, in the unit that it was fitted with."
+            f"The model knows survival only up to time {last:g}, but times has {max(times):g}. "
+            "Pass earlier times, in the unit that it was fitted with."
         )
-    return (np.searchsorted(known, times, "right") - 1).clip(0)
 
 
 def baseline_survival(model: Any) -> np.ndarray | None:
@@ -73,7 +78,9 @@ class Lifelines(Adapter):
         return hasattr(self.model, "predict_partial_hazard")
 
     def responses(self) -> Responses:
-        return {"predict": self._predict, "survival": self._survival}
+        found: Responses = {"predict": self._predict}
+        has_function = hasattr(self.model, "predict_survival_function")
+        return found | {"survival": self._survival} if has_function else found
 
     def is_fitted(self) -> bool:
         return hasattr(self.model, "_n_examples")
@@ -84,9 +91,24 @@ class Lifelines(Adapter):
         return {j: "response" for j, label in enumerate(labels) if label in outcome}
 
     def levels_by_name(self) -> Mapping[Any, Sequence[Any]]:
+        return dict.fromkeys(self.strata(), ()) | dict(super().levels_by_name())
+
+    def strata(self) -> Sequence[Any]:
         strata = getattr(self.model, "strata", None)
-        names = [] if strata is None else strata if isinstance(strata, list) else [strata]
-        return dict.fromkeys(names, ()) | dict(super().levels_by_name())
+        if strata is None:
+            return ()
+        return strata if isinstance(strata, list) else [strata]
+
+    def check_times(self, times: Sequence[float]) -> None:
+        if not self._is_parametric:
+            _check_followed(times, self.model.durations.max())
+
+    def check_outcomes(self) -> None:
+        if getattr(self.model, "entry_col", None) is not None:
+            raise ValueError(
+                "The model was fitted with late entry, and the share of y that survives does not "
+                "allow for entry times. Leave out y."
+            )
 
     @property
     def formula(self) -> Any:
@@ -103,7 +125,15 @@ class Lifelines(Adapter):
     def _survival(self, X: Any, times: Sequence[float], **params: Any) -> np.ndarray:
         ordered = np.sort(times)
         found = self.model.predict_survival_function(_numbered(X), times=ordered, **params)
-        return found.sort_index(axis=1).to_numpy()[ordered.searchsorted(times)].T
+        # An additive model answers at its own event times, whichever it is asked for.
+        steps = found.index.searchsorted(times, "right") - 1
+        return np.where(steps < 0, 1, found.sort_index(axis=1).to_numpy()[steps].T)
+
+    @property
+    def _is_parametric(self) -> bool:
+        """Whether its survival is a formula, and so goes on beyond the last time that it saw."""
+        fit = getattr(self.model, "_model", self.model)
+        return is_instance(fit, "lifelines.fitters", "ParametricRegressionFitter")
 
 
 def _numbered(X: Any) -> pd.DataFrame:

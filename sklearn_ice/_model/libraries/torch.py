@@ -2,6 +2,8 @@
 
 import inspect
 import sys
+import threading
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -12,9 +14,13 @@ import numpy as np
 
 from sklearn_ice._data import Table
 from sklearn_ice._messages import listing
-from sklearn_ice._model.adapter import METHODS, Adapter, Meaning, Responses
+from sklearn_ice._model.adapter import METHODS, Adapter, Meaning, RawOutputs, Responses
 from sklearn_ice._model.identity import exact_type, is_instance
-from sklearn_ice._model.libraries.networks import as_numbers, function_to_pass
+from sklearn_ice._model.libraries.networks import (
+    as_numbers,
+    function_to_pass,
+    half_precision_epsilon,
+)
 
 _HEADS: dict[str, Meaning] = {
     "sigmoid": "probability",
@@ -24,6 +30,11 @@ _HEADS: dict[str, Meaning] = {
 }
 _KEEPS_VALUES = ("clone", "contiguous", "dropout", "flatten", "float", "reshape", "squeeze", "view")
 _SEQUENCE = "X.reshape(len(X), n_steps, -1)"
+
+# For the parts of modules that calls hold in evaluation mode: how many do, and the mode before.
+_n_holders: Counter[Any] = Counter()
+_modes: dict[Any, bool] = {}
+_modes_lock = threading.Lock()
 
 
 def _cure(inputs: str) -> str:
@@ -48,13 +59,26 @@ class Torch(Adapter):
 
     @property
     def has_own_methods(self) -> bool:
-        return any(hasattr(self.model, name) for name in METHODS)
+        return bool(self._own_methods)
+
+    @property
+    def _own_methods(self) -> list[str]:
+        """A layer may be called `predict` too."""
+        layers = dict(self.model.named_children())
+        return [name for name in METHODS if hasattr(self.model, name) and name not in layers]
+
+    @property
+    def raw_outputs(self) -> RawOutputs | None:
+        return None if self.has_own_methods else "unknown"
+
+    def epsilon(self) -> float:
+        return half_precision_epsilon({str(one.dtype) for one in self.model.parameters()})
 
     def responses(self) -> Responses:
         if not self.has_own_methods:
             return {"predict": partial(_forward, self.model, self.model)}
-        own = super().responses().items()
-        return {name: partial(_own_method, self.model, call) for name, call in own}
+        calls = {name: getattr(self.model, name) for name in self._own_methods}
+        return {name: partial(_own_method, self.model, call) for name, call in calls.items()}
 
     def hidden_widths(self) -> list[int]:
         return [getattr(part, "out_features", 0) // 2 for part in self.model.modules()]
@@ -98,19 +122,33 @@ def required_arguments(module: Any) -> list[str]:
 
 @contextmanager
 def evaluating(module: Any) -> Iterator[None]:
-    modes = {part: getattr(part, "training", False) for part in module.modules()}
-    if not any(modes.values()):
-        yield
-        return
-    with suppress(NotImplementedError):  # an exported module has no modes to switch
-        module.eval()
+    """Hold a module in evaluation mode. Of calls on several threads, the last one restores it."""
+    parts = list(module.modules())
+    with _modes_lock:
+        for part in parts:
+            _modes.setdefault(part, getattr(part, "training", False))
+        _n_holders.update(parts)
+        if any(getattr(part, "training", False) for part in parts):
+            with suppress(NotImplementedError):  # an exported module has no modes to switch
+                module.eval()
     try:
         yield
     finally:
+        with _modes_lock:
+            _n_holders.subtract(parts)
+            released = {part: _modes.pop(part) for part in parts if not _n_holders[part]}
+            for part in released:
+                del _n_holders[part]
+            if any(released.values()):
+                _restore_modes(module, released, is_free=len(released) == len(parts))
+
+
+def _restore_modes(module: Any, modes: dict[Any, bool], is_free: bool) -> None:
+    if is_free:
         with suppress(NotImplementedError):
             module.train(modes[module])  # a module may override it
-        for part, mode in modes.items():
-            part.training = mode
+    for part, mode in modes.items():
+        part.training = mode
 
 
 def as_tensor(module: Any, values: np.ndarray, keeps_integers: bool = False) -> Any:

@@ -40,6 +40,10 @@ class XGBoost(Adapter):
     def objective(self) -> str:
         return self.config["objective"]["name"]
 
+    @property
+    def loss(self) -> str:
+        return self.objective
+
     def responses(self) -> Responses:
         if not self.is_native:
             found = super().responses()
@@ -104,9 +108,27 @@ class XGBoost(Adapter):
             return []
         first = json.loads(self.booster[:1].save_raw("json"))["learner"]["gradient_booster"]
         root = first["model"]["trees"][0]
-        step = abs(root["base_weights"][0])
+        step = root["base_weights"][0]
         weight = root["sum_hessian"][0]
-        return ["base_margin"] if step > max(0.05, 5 / np.sqrt(1 + weight)) else []
+        unexplained = min(abs(step), abs(step - self._first_step_before_release_3()))
+        return ["base_margin"] if unexplained > max(0.05, 5 / np.sqrt(1 + weight)) else []
+
+    def _first_step_before_release_3(self) -> float:
+        """The root's step without a `base_margin`, had boosting started one Newton step from 1.
+
+        That start tells the mean of the target, and so how far it was left to go.
+        """
+        settings = self.config["objective"]
+        damping = np.exp(
+            float(settings.get("poisson_regression_param", {}).get("max_delta_step", 0))
+        )
+        power = settings.get("tweedie_regression_param", {}).get("tweedie_variance_power")
+        power = float(power or (2 if self.objective == "reg:gamma" else 1))
+        start = float(self.config["learner_model_param"]["base_score"].strip("[]").split(",")[0])
+        taken = np.log(start) * damping
+        with np.errstate(divide="ignore", invalid="ignore"):
+            ratio = (1 + taken * (2 - power)) / (1 - taken * (power - 1)) / start
+            return float(np.nan_to_num((ratio - 1) / (ratio * (power - 1) + 2 - power) / damping))
 
 
 def _predict(booster: Any, X: Any, base_margin: Any = None, **params: Any) -> Any:

@@ -147,7 +147,7 @@ def test_the_model_is_left_as_it_was():
 
 def test_its_audit_is_exact():
     model = built(Net(tf.nn.relu))
-    found = find_reversals(model, X, 0, target=0)
+    found = find_reversals(model, X, 0, target=0, output_scale="value")
     dense = plain_loop(model.predict_on_batch, X, 0, np.linspace(*np.sort(X[:, 0])[[0, -1]], 200))
     falls = (np.maximum.accumulate(dense[0], axis=1) - dense[0]).max(axis=1)
     assert found.attrs["coverage"]["exact"]

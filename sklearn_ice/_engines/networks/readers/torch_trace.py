@@ -26,7 +26,10 @@ def trace(module: Any, x: Tensor, given: Any, computed: Any) -> list[Tensor]:
     """The module's outputs. `given` is the dtype of its input, `computed` that of its floats."""
     torch, state = sys.modules["torch"], _Trace(computed)
     with evaluating(module), tracing.left_as_found(module.modules()), torch.inference_mode():
+        before = torch.get_rng_state()
         returned = module(state.symbol(x, torch.empty(N_ROWS, *x.shape, dtype=given)))
+    if not torch.equal(before, torch.get_rng_state()):
+        raise UnsupportedModel("the network draws random numbers")
     if state.refusal is not None:  # which the module caught
         raise state.refusal
     return [by_row(getattr(one, "value", one)) for one in _tree().tree_leaves(returned)]
@@ -91,6 +94,8 @@ class _Trace:
             return self._in_place(getattr(self.torch.ops.aten, name[:-1]), args, kwargs)
         is_known = name in _OPERATIONS or name in _ARITHMETIC.split()
         if not is_known or operation._schema.is_mutable or operation.namespace != "aten":
+            if self._returns_its_input(operation, args, kwargs):  # where a decomposition may copy
+                return args[0]
             if (result := operation.decompose(*args, **kwargs)) is NotImplemented:
                 raise UnsupportedModel(f"the operation {name} is not read")
             return result
@@ -118,6 +123,12 @@ class _Trace:
             for place, like in enumerate(blanks)
         ]
         return _tree().tree_unflatten(results, shape)
+
+    def _returns_its_input(self, operation: Any, args: Any, kwargs: Any) -> bool:
+        """As dropout does in evaluation, so that a later change in place shows in both."""
+        if "dropout" not in operation.__name__ or operation._schema.is_mutable:
+            return False
+        return operation(args[0].blank, *args[1:], **kwargs) is args[0].blank
 
     def _in_place(self, operation: Any, args: Any, kwargs: Any) -> Any:
         target = args[0]

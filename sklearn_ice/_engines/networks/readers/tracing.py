@@ -101,9 +101,14 @@ def larger(x: Any, y: Any) -> Tensor:
         y = y[:1]  # such as zeros in the shape of the batch
     if isinstance(y, np.ndarray) and (y == -np.inf).all():
         return x
-    if isinstance(y, np.ndarray) and abs(y).max() <= _MODEST:
+    if not isinstance(y, np.ndarray):
+        return x + NAMED["relu"](x * -1 + y)
+    if y.min() >= -_MODEST:
         return NAMED["relu"](x + -y) + y
-    return x + NAMED["relu"](x * -1 + y)
+    if y.min() < y.max():
+        raise UnsupportedModel("a clamp has several bounds, some of them far from 0")
+    # Adding a far bound would round the usual values away, and adding a far value the bound.
+    return NAMED["relu"](x) + clipped(x * -1, 0, -y.min()) * -1
 
 
 def smaller(x: Any, y: Any) -> Tensor:
@@ -131,14 +136,25 @@ def truncated(x: Tensor) -> Tensor:
 @contextmanager
 def left_as_found(parts: Iterable[Any]) -> Iterator[None]:
     """Take back whatever a forward pass stores in the parts of a model, such as our symbols."""
-    holders: list[Any] = [vars(part) for part in parts]
-    holders += [x for held in holders for x in held.values() if isinstance(x, dict | list)]
+    holders = _containers(map(vars, parts))
     contents = [dict(x) if isinstance(x, dict) else list(x) for x in holders]
     try:
         yield
     finally:
         for holder, content in zip(holders, contents):
             _restore(holder, content)
+
+
+def _containers(roots: Iterable[Any]) -> list[Any]:
+    """The dicts and lists among the roots, and all those inside them."""
+    found: dict[int, Any] = {}
+    waiting = list(roots)
+    while waiting:
+        one = waiting.pop()
+        if isinstance(one, dict | list | tuple) and id(one) not in found:
+            found[id(one)] = one
+            waiting.extend(one.values() if isinstance(one, dict) else one)
+    return [one for one in found.values() if not isinstance(one, tuple)]
 
 
 def _restore(holder: Any, content: Any) -> None:

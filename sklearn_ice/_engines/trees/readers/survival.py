@@ -15,11 +15,13 @@ from sklearn_ice._engines.trees.readers.sklearn import mean_of, read_trees, tree
 from sklearn_ice._model import exact_type
 from sklearn_ice._model.libraries.survival import baseline_survival, steps_at
 
+_TREES = ("sksurv.SurvivalTree", "sksurv.ExtraSurvivalTree")
+
 
 def read_forest(model: Any, method: str, sample: Table, times: Sequence[float] = ()) -> Forest:
     """For each time, a leaf holds the cumulative hazard and the probability of surviving."""
     members = getattr(model, "estimators_", [model])
-    if any(exact_type(member) != "sksurv.SurvivalTree" for member in members):
+    if any(exact_type(member) not in _TREES for member in members):
         raise UnsupportedModel("the forest holds something other than survival trees")
     if method == "survival":
         leaves = [one.tree_.value[:, steps_at(model, times), 1] for one in members]
