@@ -4,9 +4,10 @@ import copy
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
+from itertools import pairwise
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,19 @@ _ADDRESS_OR_NUMBER = re.compile(r"\S@\S|\d{6}|\d{3}[- ]\d+[- ]\d{4}")
 _FEWEST_IDENTIFIERS = 10
 
 
+class Span(NamedTuple):
+    """The steps of a channel that a column moves."""
+
+    channel: Hashable
+    start: int
+    stop: int
+    is_whole: bool  # whether the column stands for the channel, under its name
+    step_names: tuple[Hashable, ...] = ()  # of lag columns
+
+    def overlaps(self, other: "Span") -> bool:
+        return self.channel == other.channel and self.start < other.stop and other.start < self.stop
+
+
 @dataclass(frozen=True)
 class Domain:
     """What the fitted models and the user say of a column, beyond its dtype and its values."""
@@ -33,6 +47,16 @@ class Domain:
     markers: tuple[float, ...] = ()  # numbers that stand for a missing value
     specials: tuple[float, ...] = ()  # numbers that are codes, not quantities
     role: str = "input"  # or "unread", a formula's "response", or a Cox model's "stratum"
+    span: Span | None = None
+    levels: tuple[float, ...] = ()  # to try, where the column holds only their means
+
+    def arguments(self) -> dict[str, Any]:
+        return vars(self) | {"span": self.span and tuple(self.span)}
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any]) -> Self:
+        span = arguments.get("span")
+        return cls(**{**arguments, "span": span and Span(*span)})
 
 
 @dataclass(frozen=True)
@@ -51,6 +75,13 @@ class Feature:
     def has_twin(self) -> bool:
         """Whether it is one dummy of two, so that the other goes off as it goes on."""
         return len(self.columns) == 2 and not self.dummies
+
+    def overlaps(self, other: "Feature") -> bool:
+        """Whether changing one of them changes the other."""
+        one, another = self.domain.span, other.domain.span
+        if one and another:
+            return one.overlaps(another)
+        return not set(self.columns).isdisjoint(other.columns)
 
     def read(self, table: Table) -> Column:
         """The feature's value in each row. A group reads as one categorical column."""
@@ -93,7 +124,7 @@ class Feature:
         That is a guess. It may keep values off a page, and never decides what is found.
         """
         is_categorical = self.is_categorical(column)
-        if self.dummies or not (is_categorical or column.kind == "integer"):
+        if self.dummies or self.domain.span or not (is_categorical or column.kind == "integer"):
             return False
         try:
             levels = column.factorize()[1]
@@ -110,6 +141,8 @@ class Feature:
         return bool(is_personal) or has_lone_levels(column)
 
     def can_be_missing(self, table: Table) -> bool:
+        if self.domain.span:  # a gap stays where it is, and no other comes
+            return False
         columns = (table[:1].column(position) for position in self.columns)
         return bool(self.domain.markers) or all(column.can_be_missing for column in columns)
 
@@ -129,6 +162,9 @@ class Feature:
             held = column.hold([on if flag else off for flag in flags])
             written[position] = column.spread(held, levels.missing)
         return written
+
+
+STEP = Feature("step", ())  # in a pair with a channel: each of its steps in turn
 
 
 def has_lone_levels(column: Column) -> bool:
@@ -170,7 +206,7 @@ class Schema:
         }
         self._categorical = set(categorical_features)
         self.derived = list(derived)  # recomputed, so never varied
-        self._domains = {j: Domain(**domain) for j, domain in (domains or {}).items()}
+        self._domains = {j: Domain.of(domain) for j, domain in (domains or {}).items()}
 
     @classmethod
     def read(
@@ -188,7 +224,7 @@ class Schema:
             "categorical_features": sorted(self._categorical),
             "feature_groups": {name: group.columns for name, group in self._groups.items()},
             "derived": self.derived,
-            "domains": {j: asdict(domain) for j, domain in self._domains.items()},
+            "domains": {j: domain.arguments() for j, domain in self._domains.items()},
             "codes": self._codes,
             "twins": self._twins,
         }
@@ -214,6 +250,24 @@ class Schema:
         """Every feature, in column order; a group stands in for its columns."""
         group_of = {j: group for group in self._groups.values() for j in group.columns}
         return iter({group_of.get(j) or self.at(j): None for j in range(len(self.names))})
+
+    @property
+    def features(self) -> list[Feature]:
+        """Those that are varied by default. A channel stands in for its steps, as a group does."""
+        spans = self.spans
+        whole = {span.channel: j for j, span in spans.items() if span.is_whole}
+        found = (self.at(whole[spans[x.columns[0]].channel]) if x.domain.span else x for x in self)
+        return list(dict.fromkeys(found))
+
+    @property
+    def spans(self) -> dict[int, Span]:
+        return {j: domain.span for j, domain in self._domains.items() if domain.span}
+
+    def steps_of(self, channel: Feature) -> list[Feature]:
+        """A feature for each single step, which the table has for a pair of a channel with STEP."""
+        assert channel.domain.span is not None
+        steps = range(-channel.domain.span.stop, 0)
+        return [self.named(f"{channel.name}[{step}]") for step in steps]
 
     def __contains__(self, key: Any) -> bool:
         try:
@@ -263,15 +317,23 @@ class Schema:
         """The single features and the pairs that the `features` argument names."""
         entries = []
         for entry in self.entries(features):
-            members = tuple(map(self.varied, entry if self.is_pair(entry) else [entry]))
-            columns = [column for member in members for column in member.columns]
-            if len(members) not in (1, 2) or len(set(columns)) < len(columns):
+            keys = list(entry) if self.is_pair(entry) else [entry]
+            members = tuple(STEP if self._is_step(key, keys) else self.varied(key) for key in keys)
+            if len(members) not in (1, 2) or any(a.overlaps(b) for a, b in pairwise(members)):
                 raise ValueError(
                     "Each entry in features must be a name, a position, or a pair of two different "
-                    f"features; got {entry!r}."
+                    f"features, which share no column or step; got {entry!r}."
+                )
+            spans = [member.domain.span for member in members if member is not STEP]
+            if STEP in members and not any(span and span.is_whole for span in spans):
+                raise ValueError(
+                    f"Only a whole channel, or a group of lags, pairs with 'step'; got {entry!r}."
                 )
             entries.append(members)
         return entries
+
+    def _is_step(self, key: Any, keys: list[Any]) -> bool:
+        return bool(len(keys) == 2 and self.spans and key not in self and key == STEP.name)
 
     def is_pair(self, entry: Any) -> bool:
         return entry not in self and isinstance(entry, tuple | list | np.ndarray)

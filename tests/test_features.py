@@ -64,7 +64,7 @@ def test_dummies_vary_together(container, drop_first, method):
         ({"custom_values": {"aeg": [1]}}, "Did you mean 'age'"),
         ({"feature_names": ["a"]}, "one name per column"),
         ({"categorical_features": [True]}, "mask"),
-        ({"feature_groups": {"g": ["income", "age"]}}, "not dummies"),
+        ({"feature_groups": {"age": ["income", "age"]}}, "name of a column"),
         ({"feature_groups": {"g": "age"}}, "list of dummy columns"),
     ],
 )

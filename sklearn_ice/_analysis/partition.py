@@ -116,8 +116,7 @@ def _least_gain(view: CurveView) -> float:
 
 
 def _other_than(view: CurveView, attributes: Sequence[Attribute]) -> list[Attribute]:
-    own = set(view.feature.columns)
-    return [one for one in attributes if own.isdisjoint(one.feature.columns)]
+    return [one for one in attributes if not one.feature.overlaps(view.feature)]
 
 
 def _trial_sides(attribute: Attribute) -> np.ndarray:

@@ -113,11 +113,11 @@ class _Predictors:
     def __init__(self, parent: ResultView, varied: Feature) -> None:
         self.n_reference = len(parent.reference)
         self.n_kept = len(parent.rows)
-        moving = {*varied.columns, *parent.schema.derived}  # derived columns follow along
+        derived = set(parent.schema.derived)  # which follow along
         self.blocks = [
             _encode(feature, feature.read(parent.reference), kept)
             for feature, kept in parent.describers
-            if moving.isdisjoint(feature.columns)
+            if derived.isdisjoint(feature.columns) and not feature.overlaps(varied)
         ]
 
     def leaves(self, known: np.ndarray, response: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -58,7 +58,7 @@ class ResultView:
         read = self.result.sample.read or ()
         return [
             (feature, feature.read(self.rows))
-            for feature in self.schema
+            for feature in self.schema.features
             if Distribution.of(feature, self.reference).is_informative(feature.columns[0] in read)
         ]
 

@@ -101,7 +101,11 @@ def audited_feature(named: Feature, schema: Schema, table: Table, needs_order: b
     """The feature to change. A dummy stands for its group, since alone it makes impossible rows."""
     if named.domain.role == "stratum":
         raise ValueError(f"{named.name!r} cannot be checked: {STRATUM}.")
-    if not named.codes and schema.group_of(named) == named and is_dummy(named.read(table)):
+    if (
+        not (named.codes or named.domain.span)
+        and schema.group_of(named) == named
+        and is_dummy(named.read(table))
+    ):
         schema = schema.extended(find_groups(schema, table))  # also with feature_groups=None
         named = schema.at(named.columns[0])
     return named if needs_order and named.has_twin else schema.group_of(named)

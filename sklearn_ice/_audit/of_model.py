@@ -127,7 +127,7 @@ class _Scanner:
         """Try all the levels; or else one value between each two splits; or else along a line."""
         column = self.column
         feature = self.feature
-        if feature.declared_categorical or column.kind == "level":
+        if feature.declared_categorical or feature.domain.levels or column.kind == "level":
             return self._on_levels(is_categorical=True)
         if not column.is_number:
             return self._on_times()
@@ -170,6 +170,7 @@ class _Scanner:
         distribution = Distribution(self.feature, self.column, True)
         distribution.check_usable()
         seen = [level for one in (self.reference, self.column) for level in one.factorize()[1]]
+        seen = list(self.feature.domain.levels) or seen
         known = known_levels(self.feature, np.array(seen, object), self.model)
         known = [level for level in known if level not in self.column.markers]
         order = self.declared.order

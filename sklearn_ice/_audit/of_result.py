@@ -98,7 +98,8 @@ class ResultSource(Source):
             return Reason("grid", text, _CURE)
         if axis.origin == "custom":
             return None
-        if check.tries_missing and column.missing.any() and not curves.measured_axis.has_missing:
+        has_gaps = column.missing.any() and feature.can_be_missing(sample.table)
+        if check.tries_missing and has_gaps and not curves.measured_axis.has_missing:
             return Reason("missing", "it lacks the missing value that some rows have", _CURE)
         if infinities_in(column) and not (axis.is_categorical or limits.is_given):
             return Reason("infinite", "it lacks the infinite value that some rows have", _CURE)

@@ -215,7 +215,7 @@ def _source(
     if not isinstance(estimator, ICEResult | Comparison):
         check_single(estimator)
         given = Options.given(options | {"target": target}, function, CURVE_OPTIONS)
-        explainer = Explainer.of(estimator, X, given)
+        explainer = Explainer.of(estimator, X, given, feature)
         named = explainer.data.schema[feature]
         return ModelSource(explainer), named
     check_result(estimator)

@@ -1,20 +1,21 @@
 """The data of a call, checked, with the rows chosen."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from sklearn_ice._compute import rows
 from sklearn_ice._compute.derived import Derivation, check_formulas
+from sklearn_ice._compute.inputs import read_inputs
 from sklearn_ice._compute.options import Options
-from sklearn_ice._compute.rows import NO_ROWS
-from sklearn_ice._data import Rows, Table, check_table
+from sklearn_ice._compute.plain import plain_tables
+from sklearn_ice._data import Rows, Table
 from sklearn_ice._features import Feature, Schema
 from sklearn_ice._grid.dummies import find_groups, with_codes
 from sklearn_ice._messages import listing
-from sklearn_ice._result import Sample
+from sklearn_ice._result import Reason, Sample
 
 Entries = list[tuple[Feature, ...]]  # single features, and pairs
 
@@ -32,23 +33,46 @@ class Dataset:
     # Positions in X of the rows that count in averages, and of those whose curves are kept.
     evaluated: np.ndarray
     kept: np.ndarray
+    special_values: Any  # of columns
+    skipped: dict[Hashable, Reason]  # inputs that have no features
+    labels: Any  # that came in a stream
 
     @classmethod
-    def of(cls, table: Table, options: Options, required: np.ndarray = NO_ROWS) -> Self:
-        """The rows at the `required` positions are evaluated and kept, whatever is drawn."""
-        reference = table
+    def of(
+        cls, X: Any, estimators: Sequence[Any], options: Options, naming: Any, highlight: Any = None
+    ) -> Self:
+        """`naming` holds the arguments that name features. Rows to `highlight` are always kept."""
+        given = read_inputs(X, "X", estimators, options.predict_params)
+        other = None
         if options.reference is not None:
-            reference = _check_reference(options.reference, table)
+            other = read_inputs(options.reference, "reference", estimators, options.predict_params)
+        table, reference, options, domains, skipped = plain_tables(given, other, options, naming)
+        if reference is not table:
             table = table.widened_for(reference)
         formulas = check_formulas(options.derived)
-        schema = _read_schema(table, reference, options, formulas)
+        schema = _read_schema(table, reference, options, formulas, domains)
         derive = Derivation.checked(table, schema, formulas) if formulas else None
-        everyone = Rows.of(table)
+        everyone = replace(Rows.of(table), is_shuffled=given.is_shuffled)
         weights = rows.check_weights(options.sample_weight, everyone)
+        if weights is None and np.ndim(given.weights) == 1:
+            weights = rows.check_weights(given.weights, Rows.of(table))
+        required = everyone.chosen("highlight", highlight)
         evaluated, kept = _choose_rows(len(table), options, required, weights)
         if weights is not None and not weights[evaluated].any():
             raise ValueError("Every row that max_samples drew has a sample_weight of 0. Raise it.")
-        return cls(table, reference, schema, derive, everyone, weights, evaluated, kept)
+        return cls(
+            table=table,
+            reference=reference,
+            schema=schema,
+            derive=derive,
+            rows=everyone,
+            weights=weights,
+            evaluated=evaluated,
+            kept=kept,
+            special_values=options.special_values,
+            skipped=dict(skipped),
+            labels=given.y,
+        )
 
     def entries(self, features: Any, schema: Schema) -> Entries | None:
         """The features and pairs that were named, if any were."""
@@ -59,6 +83,9 @@ class Dataset:
                 "The third argument names the features to vary, but this has an entry for each row "
                 "of X. To compare the model with what happened, pass it by name, as y=y."
             )
+        for key in schema.entries(features):
+            if isinstance(key, str) and key in self.skipped:
+                raise ValueError(f"{key!r} cannot be varied: {self.skipped[key]}.")
         entries = schema.read_entries(features)
         self.check_varied([feature for entry in entries for feature in entry])
         return entries
@@ -102,18 +129,19 @@ class Dataset:
             n_evaluated=len(evaluated),
             reference=self.reference[rows.spread_out(len(self.reference), size)].native,
             columns=schema.arguments(),
+            stands_for_inputs=self.table.layout is not None,
         )
 
 
 def _read_schema(
-    table: Table, reference: Table, options: Options, derived: Iterable[Any]
+    table: Table, reference: Table, options: Options, derived: Iterable[Any], domains: Any
 ) -> Schema:
     """The features of the table, with the groups of dummies that were given or are found."""
     is_auto = isinstance(options.feature_groups, str) and options.feature_groups == "auto"
     groups = None if is_auto else options.feature_groups
     schema = Schema.read(
         table, options.feature_names, options.categorical_features, groups, derived
-    )
+    ).extended(domains=domains)
     if options.feature_groups is None:
         return schema
     schema = schema.extended([with_codes(group, reference) for group in schema.groups])
@@ -151,15 +179,3 @@ def _choose_rows(
         else:
             pool = weighted
     return evaluated, pool[rows.draw(len(pool), n_kept, source, pool.searchsorted(required))]
-
-
-def _check_reference(reference: Any, table: Table) -> Table:
-    """The reference as a table, which must have the columns of X."""
-    checked = check_table(reference, "reference")
-    are_labelled = checked.labels is not None and table.labels is not None
-    if checked.shape[1] != table.shape[1] or (are_labelled and checked.labels != table.labels):
-        raise ValueError(
-            "reference must have the same columns as X, in the same order: "
-            f"{listing(table.labels) if table.labels else table.shape[1]}."
-        )
-    return checked

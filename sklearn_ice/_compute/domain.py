@@ -23,12 +23,13 @@ def domains_of(data: Dataset, models: Collection[CheckedModel], specials: Any) -
     domains = {}
     for position in sorted({j for model in models for j in model.declared}):
         said = [model.declared.get(position, Declared()) for model in models]
-        domains[position] = _shared(said, data, position)
+        span = data.schema.spans.get(position)
+        domains[position] = replace(_shared(said, data, position), span=span)
     if not isinstance(specials, Mapping | None):
         raise ValueError("special_values must be a dict such as {'days': [365243]}.")
     for key, given in (specials or {}).items():
         feature = data.schema[key]
-        domain = domains.get(feature.columns[0], Domain())
+        domain = domains.get(feature.columns[0], feature.domain)
         codes = _special_values(replace(feature, domain=domain), given, data)
         markers = tuple(marker for marker in domain.markers if marker not in codes)
         domains[feature.columns[0]] = replace(domain, markers=markers, specials=codes)
@@ -66,6 +67,10 @@ def _special_values(feature: Feature, given: Any, data: Dataset) -> tuple[float,
     """One entry of `special_values`, as sorted numbers that the column can hold."""
     column = feature.read(data.table)
     codes = list(given) if np.iterable(given) else [given]
+    if feature.domain.span:
+        raise ValueError(
+            f"Give special_values for the whole channel {feature.domain.span.channel!r}."
+        )
     if feature.is_categorical(column) or not column.is_number:
         raise ValueError(f"special_values is for quantities, and {feature.name!r} is none.")
     try:
@@ -88,8 +93,8 @@ def _lists_for(declared: Declared, seen: Any) -> list[Sequence[Any]]:
 
 def known_levels(feature: Feature, seen: Any, model: CheckedModel) -> list[Any]:
     """The levels that the dtype or the model knows. `seen` has values of the feature that occur."""
-    if feature.dummies:
-        return list(feature.dummies)
+    if feature.dummies or feature.domain.levels:
+        return list(feature.dummies or feature.domain.levels)
     declared = declared_for(feature, model)
     if not (declared.level_lists or feature.columns[0] in model.categories or seen.dtype == bool):
         return []

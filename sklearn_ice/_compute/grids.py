@@ -13,7 +13,7 @@ from sklearn_ice._compute.options import Options
 from sklearn_ice._compute.reading import features_that_matter
 from sklearn_ice._data import Column
 from sklearn_ice._engines import UnsupportedModel
-from sklearn_ice._features import MAX_LEVELS, Feature, Schema
+from sklearn_ice._features import MAX_LEVELS, STEP, Feature, Schema
 from sklearn_ice._grid import Distribution, Grid, Splits, check_size
 from sklearn_ice._messages import listing
 from sklearn_ice._result import MAX_BYTES, Reason
@@ -49,7 +49,7 @@ class Grids:
     def check_pairs(self) -> None:
         """Raise if a pair has too many points."""
         for pair in self.pairs:
-            size = prod(len(self.by_feature[one]) for one in pair)
+            size = prod(len(self.by_feature[one]) for one in members_of([pair]))
             check_size(tuple(one.name for one in pair), size, False)
 
     def only(self, features: Iterable[Feature]) -> Self:
@@ -74,6 +74,11 @@ class Grids:
         names = {feature.name for feature in grids}
         skipped = {name: why for name, why in self.skipped.items() if name not in names}
         return replace(self, by_feature=self.by_feature | grids, skipped=skipped)
+
+
+def members_of(entries: Entries) -> list[Feature]:
+    """The features that have a grid of their own, each once."""
+    return [one for one in dict.fromkeys(chain.from_iterable(entries)) if one is not STEP]
 
 
 class Candidates(NamedTuple):
@@ -106,7 +111,7 @@ class GridMaker:
         self, named: Entries | None, schema: Schema, max_levels: float = MAX_LEVELS
     ) -> Candidates:
         """The named features, or else those of the schema that are worth varying."""
-        features = dict.fromkeys(schema if named is None else chain.from_iterable(named))
+        features = schema.features if named is None else members_of(named)
         free = {feature for feature in features if not self.data.is_derived(feature)}
         if len(self.data.reference) == 1 and not free <= set(self.custom):
             raise ValueError(
@@ -128,7 +133,8 @@ class GridMaker:
                 reasons.pop(feature, None)
         found = Candidates(
             {one: distributions[one] for one in features if one not in reasons},
-            {one.name: reason for one, reason in reasons.items()},
+            {one.name: reason for one, reason in reasons.items()}
+            | (self.data.skipped if named is None else {}),
         )
         if not found.distributions:
             name, reason = next(iter(found.skipped.items()))
@@ -223,6 +229,7 @@ class GridMaker:
         # Statistics reach into the tails unless the user chose the range, and to a missing value.
         wide = distribution.with_tails(usual) if options.has_usual_range else usual
         has_missing = bool(self._own_column(distribution).missing.any())
+        has_missing = has_missing and distribution.feature.can_be_missing(self.data.table)
         if wide is (splits or usual) and (grid.axis.has_missing or not has_missing):
             return grid
         return replace(

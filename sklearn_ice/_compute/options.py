@@ -27,7 +27,8 @@ class Options:
     output_scale: str = "auto"
     times: Any = None
     predict_params: Mapping[str, Any] | None = None
-    feature_names: Iterable[Hashable] | None = None
+    feature_names: Any = None
+    channel_axis: int | Mapping[Any, int] | None = None
     target_names: Sequence[Any] | None = None
     categorical_features: Iterable[Any] | None = None
     feature_groups: Mapping[Hashable, Sequence[Any]] | str | None = "auto"

@@ -3,26 +3,21 @@
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 from itertools import chain, pairwise
-from threading import Lock
 
 import numpy as np
 from joblib.parallel import get_active_backend
 from sklearn import config_context, get_config
 from sklearn.utils import gen_batches
 from sklearn.utils.parallel import Parallel, delayed
-from threadpoolctl import ThreadpoolController
 
 from sklearn_ice._compute.model import CheckedModel
 from sklearn_ice._compute.tasks import Chunk, Piece, Task
 from sklearn_ice._engines import Batched, on_threads
+from sklearn_ice._engines.blocks import native_pools, pools_lock
 from sklearn_ice._model import is_thread_safe
 
 _TASKS_PER_WORKER = 4  # enough to even out the load
-
-_native_pools = cache(ThreadpoolController)  # of BLAS and OpenMP, which take a while to find
-_pools_lock = Lock()  # or two callers would each restore the other's limit
 
 
 def spread(task: Task, chunks: Sequence[Chunk], model: CheckedModel) -> Iterable[Piece]:
@@ -59,7 +54,7 @@ def _on_threads(
     task: Task, chunks: Sequence[Chunk], n_threads: int, cores_each: int
 ) -> Iterator[Piece]:
     """The pieces, computed on threads that each leave the model so many cores."""
-    pools = _native_pools()
+    pools = native_pools()
     config = get_config()
     limit = min([cores_each, *(pool["num_threads"] for pool in pools.info())])
 
@@ -71,6 +66,6 @@ def _on_threads(
         shares = [task.share([chunk]) for chunk in chunks[wave]]
         # A model may change BLAS's limit or the warning filters for a moment. Those belong to the
         # process, so calls that overlap cannot be trusted to put them back.
-        with _pools_lock, warnings.catch_warnings(), pools.limit(limits=limit):
+        with pools_lock, warnings.catch_warnings(), pools.limit(limits=limit):
             pieces = on_threads(run, shares, n_threads)
         yield from chain.from_iterable(pieces)

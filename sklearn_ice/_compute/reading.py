@@ -33,7 +33,8 @@ def features_read(
     if model.predictor.derive is None:
         answers = {one: False for one in features if ignored.issuperset(one.columns)}
         if _takes_all_it_is_given(model.estimator):
-            return dict.fromkeys(features, True) | answers
+            columns = [x for x in features if not (x.domain.span and x.domain.span.is_whole)]
+            answers = dict.fromkeys(columns, True) | answers
     asked = [one for one in features if one not in answers][:_MOST_FEATURES]
     found = features_that_matter(model, asked, reference)
     return answers | {one: one in found for one in asked}

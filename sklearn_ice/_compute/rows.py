@@ -10,8 +10,6 @@ from sklearn.utils import check_random_state
 from sklearn_ice._data import Rows
 from sklearn_ice._messages import is_count
 
-NO_ROWS = np.empty(0, int)
-
 
 def random_source(random_state: Any) -> Any:
     """A NumPy generator or RandomState, from the `random_state` argument."""

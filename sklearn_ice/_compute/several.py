@@ -37,6 +37,12 @@ def check_single(estimator: Any) -> None:
         )
 
 
+def estimators_in(estimator: Any) -> list[Any]:
+    if not are_several(estimator):
+        return [estimator]
+    return list(estimator.values() if isinstance(estimator, Mapping) else estimator)
+
+
 def check_models(estimator: Any, data: Dataset, options: Options) -> dict[Hashable, CheckedModel]:
     """Each model under its name or position, or a lone one under None."""
     if not are_several(estimator):

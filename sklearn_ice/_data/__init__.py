@@ -42,7 +42,7 @@ def as_table(data: Any) -> Table:
 
 def check_table(data: Any, name: str) -> Table:
     """Wrap the user's data, or say why it is not a table."""
-    _refuse_streams(data, name)
+    _refuse_lazy_frames(data, name)
     if isinstance(data, getattr(sys.modules.get("pyarrow"), "RecordBatch", ())):
         data = sys.modules["pyarrow"].Table.from_batches([data])
     labels = getattr(data, "column_names" if _is_arrow(data) else "columns", ())
@@ -51,13 +51,9 @@ def check_table(data: Any, name: str) -> Table:
     if not (sparse.issparse(data) or is_frame(data)):
         data = _as_array(data, name)
     if len(data.shape) != 2:
-        cure = (
-            "For one row, pass X.iloc[[i]] or X[[i]]; for one feature, X.reshape(-1, 1)."
-            if len(data.shape) == 1
-            else "For sequences or images, flatten X and pass a function that reshapes it."
-        )
         raise ValueError(
-            f"{name} must be a 2-D table of rows and columns; got shape {data.shape}. {cure}"
+            f"{name} must be a 2-D table of rows and columns; got shape {data.shape}. For one row, "
+            "pass X.iloc[[i]] or X[[i]]; for one feature, X.reshape(-1, 1)."
         )
     if 0 in data.shape:
         raise ValueError(
@@ -66,25 +62,11 @@ def check_table(data: Any, name: str) -> Table:
     return as_table(data)
 
 
-def _refuse_streams(data: Any, name: str) -> None:
+def _refuse_lazy_frames(data: Any, name: str) -> None:
     kind = type(data)  # a frame's columns are attributes of the instance
     for method in ("collect", "compute"):
         if hasattr(kind, method) and hasattr(kind, "columns"):
             raise ValueError(f"{name} is a lazy frame, not a table. Pass {name}.{method}().")
-    if hasattr(kind, "element_spec") or kind.__name__ == "DataLoader":
-        gather = f"np.concatenate([x for x, y in {name}])"
-        if hasattr(kind, "element_spec"):
-            spec = data.element_spec
-            inputs, item = (spec[0], "x, *_") if isinstance(spec, tuple) else (spec, "x")
-            batches = f"for {item} in {name}.as_numpy_iterator()"
-            gather = f"np.vstack([x {batches}])"
-            if isinstance(inputs, dict):
-                frame = "pd.DataFrame({k: v.ravel() for k, v in x.items()})"
-                gather = f"pd.concat([{frame} {batches}], ignore_index=True)"
-        raise ValueError(
-            f"{name} is a stream of batches, not a table. Pass the array or frame that it was "
-            f"made from, or gather its inputs with {gather}"
-        )
 
 
 def _is_arrow(data: Any) -> bool:
@@ -95,7 +77,7 @@ def _as_array(data: Any, name: str) -> np.ndarray:
     if np.ma.is_masked(data):
         return data.astype(np.result_type(data, np.float16)).filled(np.nan)
     try:
-        array = np.asarray(data)
+        array = data.numpy(force=True) if hasattr(data, "detach") else np.asarray(data)
     except ValueError as error:
         raise ValueError(f"{name} must be a table, but its rows differ in length.") from error
     if array.ndim == 0 or array.dtype.names:

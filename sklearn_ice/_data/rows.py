@@ -26,6 +26,7 @@ class Rows:
     index: pd.Index
     n_given: int
     has_labels: bool  # whether X has an index of its own
+    is_shuffled: bool = False  # whether X is a stream that gave them in an order of its own
 
     @classmethod
     def of(cls, table: Table) -> Self:
@@ -40,6 +41,11 @@ class Rows:
 
     def places_in(self, name: str, values: Any, trust: Trust = "labels") -> np.ndarray:
         """Where `values` has the entries of these rows: by label in pandas, else by position."""
+        if self.is_shuffled:
+            raise ValueError(
+                f"X is a stream that shuffles its rows, so {name} cannot be matched to them. Pass "
+                "a stream that does not, or put labels and weights into its batches."
+            )
         length = values.shape[0] if hasattr(values, "shape") else len(values)
         in_order = {len(self): np.arange(len(self)), self.n_given: self.positions}.get(length)
         if self.has_labels and isinstance(values, pd.Series | pd.DataFrame):

@@ -25,7 +25,26 @@ class Table(ABC):
     @property
     @abstractmethod
     def native(self) -> Any:
-        """The container itself, as a model expects it."""
+        """The container itself."""
+
+    @property
+    def layout(self) -> Any:
+        """If the table stands for other inputs, their `Layout`."""
+        return None
+
+    @property
+    def for_model(self) -> Any:
+        """What a model is given for these rows."""
+        return self.native
+
+    @property
+    def unpacked(self) -> "Table":
+        """The table that a model is given, if it takes one."""
+        return self
+
+    def holding(self, other: "Table") -> "Table":
+        """These rows, with the values of another table of the same form."""
+        return other
 
     @property
     @abstractmethod

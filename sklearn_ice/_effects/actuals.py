@@ -129,6 +129,14 @@ def _check_exclusive(columns: list[Column]) -> None:
 def _columns(y: Any, data: Dataset) -> dict[Any, Column]:
     """The columns of `y` by name, for the evaluated rows."""
     pick = partial(data.rows[data.evaluated].pick, "y", trust="agreement")
+    if (
+        isinstance(y, list)
+        and y
+        and getattr(y[0], "shape", ())[:1] == (len(data.table),) != (len(y),)
+    ):
+        y = np.column_stack(y)  # by head, in order
+    if len(getattr(y, "shape", ())) > 2:  # a sequence of outcomes
+        y = np.reshape(np.asarray(y), (len(y), -1))
     if isinstance(y, Mapping):  # by head, as Keras takes it
         return {
             name if len(part) == 1 else f"{name}[{label}]": column

@@ -89,7 +89,7 @@ def average_effects(
     1    pay      2     2    70.0   77.0     7.0
     """
     given = Options.given(options, "average_effects", CURVE_OPTIONS)
-    explainer = Explainer.of(estimator, X, given)
+    explainer = Explainer.of(estimator, X, given, [changes, by])
     data = explainer.data
     segments = Segments(np.zeros(len(data.table), int), ["all"])
     if by is not None:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from sklearn_ice._compute import Dataset, SweepValues
 from sklearn_ice._compute.grids import GridMaker
-from sklearn_ice._data import Column, Table, as_table, is_frame
+from sklearn_ice._data import Column, Rows, Table, as_table, is_frame
 from sklearn_ice._data.column import joined
 from sklearn_ice._features import Feature
 from sklearn_ice._formats import level_texts
@@ -90,7 +90,7 @@ def changed(name: Hashable, function: Callable[[Any], Any], data: Dataset) -> Ta
         returned = returned.iloc[:, 0]
     elif len(shape) == 2:
         returned = as_table(returned).column(0).values
-    column = data.rows.pick(
+    column = Rows.of(table).pick(
         f"The change {name!r}", returned if shape else [returned] * len(table), "any index"
     )
     own = feature.read(table)
@@ -105,13 +105,19 @@ def _as_whole(name: Hashable, returned: Any, data: Dataset) -> Table:
     """The table that a change returned, with its rows in the order of X."""
     table = data.table
     new = as_table(returned)
-    if new.shape != table.shape or type(new) is not type(table) or new.labels != table.labels:
+    if (
+        new.shape != table.shape
+        or type(new.native) is not type(table.native)
+        or new.labels != table.labels
+    ):
         raise ValueError(
             f"The function of the change {name!r} must return one column, or a table like X with "
             f"the same {table.shape[0]:,} rows and {table.shape[1]} columns, in the same order; "
             f"got a {type(returned).__name__} of shape {new.shape}."
         )
-    return new[data.rows.places_in(f"The change {name!r}", returned, "any index")]
+    return table.holding(
+        new[Rows.of(table).places_in(f"The change {name!r}", returned, "any index")]
+    )
 
 
 def _with_column(table: Table, feature: Feature, new: Column) -> Table:

@@ -7,9 +7,11 @@ import numpy as np
 
 from sklearn_ice._compute import Dataset, Evaluator, Grids, Plan, SweepValues
 from sklearn_ice._compute.domain import described
+from sklearn_ice._compute.grids import members_of
 from sklearn_ice._compute.jobs import OWN_PREDICTION
 from sklearn_ice._data import Table
 from sklearn_ice._effects.reducers import CurveArrays, KeepCurves
+from sklearn_ice._features import STEP, Feature
 from sklearn_ice._grid import Grid
 from sklearn_ice._means import linked_mean
 from sklearn_ice._messages import listing, warn
@@ -124,19 +126,47 @@ def surfaces_of(
     evaluator: Evaluator, data: Dataset, grids: Grids, outputs: Outputs
 ) -> dict[Entry, Surface]:
     """The average over each pair of features."""
-    features = list(dict.fromkeys(one for pair in grids.pairs for one in pair))
+    pairs = [pair for pair in grids.pairs if STEP not in pair]
+    features = members_of(pairs)
     table = evaluator.model.rows_at(data.evaluated)
     weights = data.weights_at(data.evaluated)
     sweeps = dict(zip(features, _sweeps(data, grids.only(features).as_drawn())))
-    entries = [tuple(map(features.index, pair)) for pair in grids.pairs]
-    averages = evaluator.averages(table, weights, list(sweeps.values()), entries, outputs) or [
-        _crossed(evaluator, table, weights, sweeps[a], sweeps[b], outputs) for a, b in grids.pairs
+    entries = [tuple(map(features.index, pair)) for pair in pairs]
+    averages = pairs and evaluator.averages(table, weights, list(sweeps.values()), entries, outputs)
+    averages = averages or [
+        _crossed(evaluator, table, weights, sweeps[a], sweeps[b], outputs) for a, b in pairs
     ]
     values = {feature: grids.by_feature[feature].axis.values for feature in features}
-    return {
-        (a.name, b.name): Surface(grid_values=(values[a], values[b]), average=average)
-        for (a, b), average in zip(grids.pairs, averages)
+    found = {
+        (a, b): Surface(grid_values=(values[a], values[b]), average=average)
+        for (a, b), average in zip(pairs, averages)
     }
+    return {
+        (a.name, b.name): found.get((a, b)) or _by_step(evaluator, data, grids, (a, b), outputs)
+        for a, b in grids.pairs
+    }
+
+
+def _by_step(
+    evaluator: Evaluator, data: Dataset, grids: Grids, pair: tuple[Feature, ...], outputs: Outputs
+) -> Surface:
+    """The average with each step of a channel in turn set to each value of the channel's grid."""
+    [channel] = members_of([pair])
+    grid = grids.by_feature[channel]
+    steps = grids.schema.steps_of(channel)
+    sweeps = [SweepValues(one.name, {one.columns[0]: grid.values}) for one in steps]
+    table = evaluator.model.rows_at(data.evaluated)
+    reducer = KeepCurves(outputs, data.weights_at(data.evaluated), np.zeros(len(table), bool))
+    average = evaluator.run(table, sweeps, reducer).means.reshape(len(outputs), len(steps), -1)
+    names = channel.domain.span and channel.domain.span.step_names
+    if names:
+        axis = Grid.of(np.fromiter(names, object), "levels", is_categorical=True).axis
+    else:
+        axis = Grid.of(np.arange(-len(steps), 0), "distinct").axis
+    if pair[0] is STEP:
+        return Surface(grid_values=(axis.values, grid.axis.values), average=average, steps=axis)
+    average = average.swapaxes(1, 2)
+    return Surface(grid_values=(grid.axis.values, axis.values), average=average, steps=axis)
 
 
 def _crossed(

@@ -13,8 +13,8 @@ from sklearn_ice._compute import CheckedModel, Dataset, Evaluator, Grids, Option
 from sklearn_ice._compute.domain import domains_of
 from sklearn_ice._compute.grids import GridMaker, check_result_size
 from sklearn_ice._compute.reading import features_read
-from sklearn_ice._compute.several import check_models, matched_outputs
-from sklearn_ice._data import check_table
+from sklearn_ice._compute.several import check_models, estimators_in, matched_outputs
+from sklearn_ice._data import Rows
 from sklearn_ice._effects.actuals import check_comparable, check_scale, read_actuals
 from sklearn_ice._effects.curves import curves_of, plan_curves, surfaces_of, warn_of_nonfinite
 from sklearn_ice._effects.decision import checked_decision
@@ -50,7 +50,7 @@ class Explainer:
         self.options = options
         self.models = check_models(estimator, data, options)
         self.are_refits = len(self.models) > 1 and not isinstance(estimator, Mapping)
-        domains = domains_of(data, self.models.values(), options.special_values)
+        domains = domains_of(data, self.models.values(), data.special_values)
         self.data = replace(data, schema=data.schema.extended(domains=domains))
         self.grid_maker = GridMaker(self.data, options, list(self.models.values()))
         self.progress = Progress(options.verbose)
@@ -58,9 +58,12 @@ class Explainer:
         self._binners: dict[Hashable, OutcomeBinner] = {}
 
     @classmethod
-    def of(cls, estimator: Any, X: Any, options: Options) -> Self:
-        """The explainer for the arguments of a public function."""
-        return cls(estimator, Dataset.of(check_table(X, "X"), options), options)
+    def of(
+        cls, estimator: Any, X: Any, options: Options, naming: Any, highlight: Any = None
+    ) -> Self:
+        """The explainer for the arguments of a public function. See `Dataset.of`."""
+        data = Dataset.of(X, estimators_in(estimator), options, naming, highlight)
+        return cls(estimator, data, options)
 
     @property
     def first_model(self) -> CheckedModel:
@@ -100,15 +103,14 @@ class Explainer:
 
         A `grouping` has a code for each row of X, and adds each group's average.
         """
-        has_y = with_outcomes and self.options.y is not None
-        binners = {name: self._binner(name, outputs) for name in self.models if has_y}
+        binners = self._binners_for(outputs) if with_outcomes else {}
         surfaces = self.surfaces(grids, outputs=outputs)
         results = self._with_tails(
             grids, self.data.kept if keep is None else keep, outputs, grouping
         )
         reading = self._reading(grids, results)
         named = [*grids.asked, *self.grid_maker.custom]
-        named += [self.data.schema[key] for key in self.options.special_values or ()]
+        named += [self.data.schema[key] for key in self.data.special_values or ()]
         for name, model in self.models.items():
             result = results[name]
             chosen = self.chosen_outputs(name, outputs)
@@ -120,7 +122,7 @@ class Explainer:
                 )
                 for key, ale in effects:
                     curves[key] = replace(curves[key], ale=ale)
-            if has_y:
+            if binners:
                 table = model.rows_at(self.data.evaluated)
                 for feature, grid in grids.by_feature.items():
                     outcomes = binners[name].outcomes(feature, feature.read(table), grid.axis)
@@ -163,11 +165,16 @@ class Explainer:
             for feature in grids.by_feature:
                 if not (result.quantity.is_random or result[feature.name].is_flat):
                     is_read |= dict.fromkeys(feature.columns, True)
-        unknown = [one for one in grids.schema if not is_read.keys() >= set(one.columns)]
+        has_lags = self.data.table.layout and self.data.table.layout.is_table
+        asked = grids.schema if has_lags else grids.schema.features
+        unknown = [one for one in asked if not is_read.keys() >= set(one.columns)]
         for model in self.models.values() if unknown else ():
             for feature, answer in features_read(model, unknown, self.data.reference).items():
                 is_read |= {j: answer or is_read.get(j, False) for j in feature.columns}
         is_read |= dict.fromkeys(self.data.schema.derived, True)
+        spans = grids.schema.spans
+        channels = {span.channel for j, span in spans.items() if is_read.get(j)}
+        is_read |= {j: span.channel in channels for j, span in spans.items() if j not in is_read}
         return {
             "read": tuple(sorted(j for j in is_read if is_read[j])),
             "unread": tuple(sorted(j for j in is_read if not is_read[j])),
@@ -223,6 +230,17 @@ class Explainer:
             return results[None]
         return Comparison(results=results, are_refits=self.are_refits)
 
+    def _binners_for(self, outputs: Sequence[int] | None) -> dict[Hashable, OutcomeBinner]:
+        """Each model's, if there is a `y`. The labels of a stream serve if they can be compared."""
+        if self.options.y is None and self.data.labels is None:
+            return {}
+        try:
+            return {name: self._binner(name, outputs) for name in self.models}
+        except ValueError:
+            if self.options.y is not None:
+                raise
+        return {}
+
     def _binner(self, name: Hashable, outputs: Sequence[int] | None) -> OutcomeBinner:
         """A model's predictions beside `y`, which all batches of features share."""
         key = (name, None if outputs is None else tuple(outputs))
@@ -231,7 +249,11 @@ class Explainer:
             data = self.data
             chosen = self.chosen_outputs(name, outputs)
             check_comparable(model, chosen, data)
-            actuals = read_actuals(self.options.y, self.first_model, data, chosen)
+            y = self.options.y
+            if y is None:
+                y = data.labels
+                data = replace(data, rows=Rows.of(data.table))
+            actuals = read_actuals(y, self.first_model, data, chosen)
             predicted = self.evaluator(name).own(model.rows_at(data.evaluated), chosen)
             weights = data.weights_at(data.evaluated)
             binner = OutcomeBinner(actuals, predicted, chosen, weights)

@@ -1,6 +1,6 @@
 """How much of a model is interaction: of a feature with the rest, or of two with each other?"""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -17,7 +17,7 @@ from sklearn_ice._effects.curves import warn_of_nonfinite
 from sklearn_ice._effects.explainer import Explainer
 from sklearn_ice._effects.public import individual_conditional_expectation
 from sklearn_ice._effects.reducers import KeepMarginalMeans
-from sklearn_ice._features import Feature
+from sklearn_ice._features import STEP, Feature
 from sklearn_ice._means import mean_curve
 from sklearn_ice._messages import check_switch
 
@@ -39,7 +39,8 @@ def h_statistic(
     output_scale: str = "auto",
     times: Any = None,
     predict_params: Mapping[str, Any] | None = None,
-    feature_names: Iterable[Hashable] | None = None,
+    feature_names: Any = None,
+    channel_axis: int | Mapping[Any, int] | None = None,
     target_names: Sequence[Any] | None = None,
     feature_groups: Mapping[Hashable, Sequence[Any]] | str | None = "auto",
     derived: Mapping[Any, Callable[[Any], Any]] | None = None,
@@ -106,6 +107,7 @@ def h_statistic(
         times=times,
         predict_params=predict_params,
         feature_names=feature_names,
+        channel_axis=channel_axis,
         target_names=target_names,
         feature_groups=feature_groups,
         derived=derived,
@@ -116,11 +118,15 @@ def h_statistic(
         verbose=verbose,
     )
     check_single(estimator)
-    explainer = Explainer.of(estimator, X, options)
+    explainer = Explainer.of(estimator, X, options, features)
     data = explainer.data
     check_switch("pairwise", pairwise)
     entries = data.entries(features, data.schema)
     given_pairs = [entry for entry in entries or () if len(entry) == 2]
+    if any(STEP in pair for pair in given_pairs):
+        raise ValueError(
+            "'step' is no feature. Pair single steps, such as 'temp[-1]' and 'temp[-2]'."
+        )
     if given_pairs and not pairwise:
         raise ValueError("features holds a pair. Pass pairwise=True for the H² of pairs.")
     if len(data.evaluated) ** 2 > _MAX_CELLS:
@@ -181,7 +187,7 @@ def _with_rare_rows(data: Dataset, features: list[Feature]) -> tuple[np.ndarray,
 
 def _pairs(given: Sequence[Entry], features: list[Feature]) -> list[Entry]:
     """The given pairs and all those among the features, each once."""
-    among = [(a, b) for a, b in combinations(features, 2) if set(a.columns).isdisjoint(b.columns)]
+    among = [(a, b) for a, b in combinations(features, 2) if not a.overlaps(b)]
     if not given and not among:
         raise ValueError("pairwise=True needs at least two features. Name more, or pass None.")
     return list({frozenset(pair): pair for pair in [*given, *among]}.values())

@@ -92,7 +92,7 @@ def _moves(
     if axis.is_categorical:
         _, examples, points = np.unique(places, return_index=True, return_inverse=True)
         if not axis.is_ordered:
-            describers = [x for x in others() if set(x.feature.columns).isdisjoint(feature.columns)]
+            describers = [x for x in others() if not x.feature.overlaps(feature)]
             order = _similar_order(describers, rows, points, weights)
             examples = examples[order]
             points = np.argsort(order)[points]
@@ -200,7 +200,7 @@ def _similar_order(
 def _describers(data: Dataset, schema: Schema, table: Table) -> list[_Describer]:
     """The features that say something of a row."""
     found = []
-    for feature in schema:
+    for feature in schema.features:
         distribution = Distribution.of(feature, table)
         if distribution.is_informative() and not data.is_derived(feature):
             codes = distribution.column.factorize()[0] + 1

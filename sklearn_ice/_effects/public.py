@@ -21,7 +21,8 @@ def individual_conditional_expectation(
     output_scale: str = "auto",
     times: Any = None,
     predict_params: Mapping[str, Any] | None = None,
-    feature_names: Iterable[Hashable] | None = None,
+    feature_names: Any = None,
+    channel_axis: int | Mapping[Any, int] | None = None,
     target_names: Sequence[Any] | None = None,
     categorical_features: Iterable[Any] | None = None,
     feature_groups: Mapping[Hashable, Sequence[Any]] | str | None = "auto",
@@ -50,14 +51,16 @@ def individual_conditional_expectation(
     estimator : object
         A fitted estimator, pipeline, search, native booster or Keras network; anything else
         with ``predict``; or a function of `X`.
-    X : table of shape (n_rows, n_columns)
+    X : table, windows, several inputs or a stream
         The rows to explain, as the model takes them: an array, a list of rows, a pandas, polars
-        or pyarrow frame, or a sparse matrix.
+        or pyarrow frame, or a sparse matrix; an array of shape (rows, steps, channels); a dict,
+        list or tuple of inputs; or a ``tf.data.Dataset``, ``PyDataset`` or ``DataLoader``.
     features : list of names, positions or pairs of them, default=None
         The features to vary. ``None`` takes every column that can be varied, and names the
         others in ``result.skipped``. An integer is a position, unless only a label fits; one
         that could be either is refused. A pair gives the curves of both its features, and their
-        joint average in ``result.pairs``.
+        joint average in ``result.pairs``. Of a channel or a group of lags, ``"temp[-1]"`` is one
+        step, ``"temp[-6:]"`` a run of them, and the pair ``("temp", "step")`` each step in turn.
     target : class label, output or list of them, default=None
         The classes or outputs to keep. ``None`` keeps all, or for a binary classifier the
         positive class.
@@ -77,8 +80,12 @@ def individual_conditional_expectation(
         Keywords for the model's prediction, such as ``{"base_margin": np.log(exposure)}``. An
         array with one entry per row of `X` follows its row (a Series is matched by label);
         anything else is passed as it is.
-    feature_names : list, default=None
-        Names for the columns. By default the frame's own, or ``"x0"``, ``"x1"`` and so on.
+    feature_names : list or dict, default=None
+        Names for the columns or channels. By default the frame's own, or ``"x0"``, ``"x1"`` and so
+        on. With several inputs, a dict from an input's key, name or position to its names.
+    channel_axis : int or dict by input, default=None
+        The axis of windows that holds the channels. By default the last for Keras, and for any
+        other model the one whose length fits `feature_names`.
     target_names : list of str, default=None
         Names for all the model's classes or outputs, in its order.
     categorical_features : list of names or positions, or boolean mask, default=None
@@ -88,6 +95,7 @@ def individual_conditional_expectation(
         Dummy columns that exclude each other are found and varied as one feature. A dict names
         more of them, such as ``{"size": ["size_s", "size_m"]}``. If some rows have none of them
         set, that is a level too, named ``"(none)"``. ``None`` varies each column by itself.
+        A group of other numbers is read as lags, which move together.
     grid_resolution : int, default=100
         The most points in a numeric grid.
     percentiles : tuple of two floats, default=(0.05, 0.95)
@@ -178,6 +186,7 @@ def individual_conditional_expectation(
         times=times,
         predict_params=predict_params,
         feature_names=feature_names,
+        channel_axis=channel_axis,
         target_names=target_names,
         categorical_features=categorical_features,
         feature_groups=feature_groups,
@@ -244,7 +253,7 @@ def compare_models(estimator: Any, X: Any, features: Any = None, **options: Any)
 
 def _explain(estimator: Any, X: Any, features: Any, options: Options) -> ICEResult | Comparison:
     """The result of one model, or the comparison of several."""
-    explainer = Explainer.of(estimator, X, options)
+    explainer = Explainer.of(estimator, X, options, features)
     grids = explainer.grid_maker.grids(features, n_curves=len(explainer.data.kept))
     with explainer.progress:
         return explainer.for_user(explainer.explain(grids))

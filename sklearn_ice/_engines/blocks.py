@@ -1,17 +1,24 @@
 """Fill an engine's output a block of rows at a time, so that each block is finished in cache."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import copy_context
+from functools import cache
 from math import prod
+from threading import RLock
 from typing import Any, TypeVar
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from sklearn_ice._engines.links import Link
 
 CELLS_IN_CACHE = 2**17
+
+native_pools = cache(ThreadpoolController)  # of BLAS and OpenMP, which take a while to find
+pools_lock = RLock()  # or two callers would each restore the other's limit
 
 T = TypeVar("T")
 
@@ -42,6 +49,13 @@ def in_blocks(
 
     on_threads(fill, range(0, n_rows, rows_per_block), n_threads)
     return responses
+
+
+@contextmanager
+def one_thread_each() -> Iterator[None]:
+    """Keep BLAS from starting threads beside our own."""
+    with pools_lock, native_pools().limit(limits=1, user_api="blas"):
+        yield
 
 
 def on_threads(function: Callable[[Any], T], items: Sequence[Any], n_threads: int) -> list[T]:

@@ -35,6 +35,7 @@ class Declared:
 
 def declared_by(predictor: Predictor, sample: Table, cache: Cache) -> Mapping[int, Declared]:
     """By column. Each is followed into the model for as long as its values stay as they are."""
+    sample = sample.unpacked
     reader = _Reader(sample, cache)
     with suppress(UnsupportedModel), reading(predictor.estimator):
         reader.read_roles(predictor)

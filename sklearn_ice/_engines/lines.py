@@ -26,6 +26,11 @@ class Line:
 
     def __init__(self, steps: Sequence[Any], sample: Table, column: int, span: np.ndarray) -> None:
         """`span` has the lowest and the highest value, in the dtype of the column's numbers."""
+        if sample.layout is not None and not any(column in x.columns for x in sample.layout.inputs):
+            raise UnsupportedModel("the column moves several values, each from its own start")
+        if steps and sample.unpacked.layout is not None:
+            raise UnsupportedModel("steps are read only on a table")
+        sample = sample.unpacked
         self.steps, self.sample, self.column, self.span = steps, sample, column, span
         self.first_steps = steps[: count_known(steps, sample.shape[1])]
         rest = [x for x in steps[len(self.first_steps) :] if not isinstance(x, ColumnSubset)]
@@ -58,7 +63,7 @@ class Line:
     def inputs(self, rows: Table, end: int) -> Table:
         """What the model is given for these rows, with the column at its lowest (0) or highest."""
         values = self.sample.column(self.column).from_plain(self.span[end].repeat(len(rows)))
-        cells = rows.with_columns({self.column: values})
+        cells = rows.unpacked.with_columns({self.column: values})
         return transform(self.steps, cells) if self.steps else cells
 
     def t_at(self, values: np.ndarray) -> np.ndarray:

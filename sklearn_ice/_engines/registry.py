@@ -9,6 +9,7 @@ from types import ModuleType
 
 from sklearn_ice._engines import (
     bayes,
+    inputs,
     kernel,
     linear,
     neighbors,
@@ -38,6 +39,8 @@ def build(job: Job) -> Engine:
         return Batched(job)
     try:
         with reading(job.estimator):
+            if job.grid.layout is not None:
+                return inputs.build(job, build, _build_fast)
             return _build_fast(job)
     except UnsupportedModel as reason:
         if job.method != "auto" or job.is_folded:

@@ -139,6 +139,8 @@ class _Tracer:
         network = networks.read(model, method, low, self.cache)
         if line.is_constant:
             return Shape(Form.CONSTANT)
+        if line.column in network.beyond:
+            raise UnsupportedModel("the column reaches a layer that is not read")
         direction = _direction(network, low, high)
         if not network.is_piecewise_linear:
             raise UnsupportedModel("the network has smooth activations")
@@ -241,7 +243,7 @@ def _direction(network: Network, low: Table, high: Table) -> np.ndarray:
     for encoder in network.encoders:
         if isinstance(encoder, CastColumns) and encoder.dtype.kind == "f":
             moves.append((high.to_floats(encoder.columns) - low.to_floats(encoder.columns))[0])
-        elif all(_is_same(low, high, column) for column in set(encoder.columns)):
+        elif all(_is_same(low, high, column) for column in set(encoder.columns) - {-1}):
             moves.append(np.zeros(encoder.width))
         else:
             raise UnsupportedModel("the network looks the column up, or truncates it")

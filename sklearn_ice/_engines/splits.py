@@ -39,6 +39,9 @@ def find_splits(
     """
     if predictor.derive is not None:
         raise UnsupportedModel("a derived column may be split on too, at other values for each row")
+    sample = sample.unpacked
+    if sample.layout is not None:
+        raise UnsupportedModel("trees are read only on a table")
     if predictor.keywords:
         raise UnsupportedModel(f"the keyword {min(predictor.keywords)!r} may select other trees")
     with reading(predictor.estimator):
@@ -103,6 +106,8 @@ def _forests(
 def _splits_of(
     reached: Sequence[_Reached], is_bare: bool, sample: Table, column: int
 ) -> Splits | None:
+    if column >= sample.shape[1]:
+        raise UnsupportedModel("lags meet a threshold at another value for each row")
     found = []
     for forest, steps, (source, is_monotone) in reached:
         seen_as = np.flatnonzero(source == column)

@@ -30,7 +30,9 @@ class FindingsBuilder:
         self._aliases = aliases
         self._largest = {x: survey.largest_effects("output", [x]) for x in survey.results}
         idle = {name for name, why in result.left_out.items() if why.code in _WITHOUT_EFFECT}
-        self._n_features = len({*(one.name for one in result.sample.schema), *result} - idle)
+        self._n_features = len(
+            {*(one.name for one in result.sample.schema.features), *result} - idle
+        )
         self.has_all_features = len(result) == self._n_features
         n_others = result.scope.n_omitted_outputs + result.scope.n_unasked_outputs
         self.has_outputs = len(result.outputs) + n_others > 1

@@ -84,7 +84,8 @@ def audit_model(
     0      x0  passed     0   True
     1      x1  failed     3   True
     """
-    explainer = Explainer.of(estimator, X, Options.given(options, "audit_model", CURVE_OPTIONS))
+    given = Options.given(options, "audit_model", CURVE_OPTIONS)
+    explainer = Explainer.of(estimator, X, given, [monotone, protected])
     sources = [ModelSource(explainer, model) for model in explainer.models]
     checks = read_checks(
         sources[0].schema,

@@ -31,7 +31,10 @@ class Distribution:
         self.column = column
         self.is_categorical = is_categorical
         self.is_nested = False
-        if is_categorical:
+        if feature.domain.levels:
+            self.levels = column.hold(feature.domain.levels)
+            self.n_distinct = len(self.levels)
+        elif is_categorical:
             try:
                 self.levels = column.factorize()[1]
             except TypeError:
@@ -71,7 +74,7 @@ class Distribution:
             return Reason("nested", "it holds lists or other nested values")
         if self.n_distinct == 0:
             return Reason("empty", "all its values are missing or infinite")
-        if domain.specials:
+        if domain.specials or len(domain.levels) > 1:
             return None
         if self.n_distinct == 1 and not self.column.missing.any():
             return Reason("constant", "it is constant")
@@ -90,7 +93,7 @@ class Distribution:
 
     def has_too_many_levels(self, max_levels: float = MAX_LEVELS) -> bool:
         """Whether a curve over all the levels would be of no use."""
-        if not self.is_categorical or self.feature.dummies:
+        if not self.is_categorical or self.feature.dummies or self.feature.domain.levels:
             return False
         return self.n_distinct > max_levels or has_lone_levels(self.column)
 

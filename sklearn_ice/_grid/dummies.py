@@ -40,6 +40,16 @@ def is_dummy(column: Column) -> bool:
     return _read_dummy(column) is not None
 
 
+def are_dummies(columns: Collection[int], table: Table) -> bool:
+    """Whether each of these columns has two values, and no two are on in the same row."""
+    dummies = [_read_dummy(table.column(j)) for j in columns]
+    return all(dummies) and _are_disjoint([one.on for one in dummies if one])
+
+
+def _are_disjoint(ons: list[int]) -> bool:
+    return sum(ons).bit_count() == sum(one.bit_count() for one in ons)
+
+
 def with_codes(group: Feature, table: Table) -> Feature:
     """A declared group, with the two values of each dummy and whether it lacks a level."""
     dummies = [_read_dummy(table.column(j)) for j in group.columns]
@@ -58,6 +68,7 @@ class _Finder:
         self.lowest = np.fmin.reduce(head)
         is_between = (self.lowest < head) & (head < np.fmax.reduce(head))
         self.free = set(np.flatnonzero(np.isfinite(self.lowest) & ~is_between.any(axis=0)).tolist())
+        self.free -= set(schema.spans)
         self.free -= {*alone, *schema.derived, *(j for one in schema.groups for j in one.columns)}
 
     def dummy(self, column: int) -> _Dummy:
@@ -109,8 +120,7 @@ class _Finder:
 
     def _exclude(self, columns: list[int]) -> bool:
         """Whether no two of these dummies are on in the same row."""
-        ons = [self.dummy(j).on for j in columns]
-        return sum(ons).bit_count() == sum(one.bit_count() for one in ons)
+        return _are_disjoint([self.dummy(j).on for j in columns])
 
     def _group(self, name: str | None, columns: list[int]) -> Feature:
         """The feature of these columns, which are then taken."""

@@ -1,7 +1,7 @@
 """What a model is, and how to ask it."""
 
 from sklearn_ice._model.identity import exact_type
-from sklearn_ice._model.libraries import classes_of, final_adapter, network_of
+from sklearn_ice._model.libraries import classes_of, final_adapter, first_adapter, network_of
 from sklearn_ice._model.libraries.keras import input_names
 from sklearn_ice._model.libraries.lightgbm import lightgbm_objective
 from sklearn_ice._model.outputs import PROBABILITY_FLOOR, Outputs
@@ -26,6 +26,7 @@ __all__ = [
     "exact_type",
     "final_adapter",
     "final_step",
+    "first_adapter",
     "holds_network",
     "input_names",
     "is_cheap_to_call",

@@ -46,6 +46,16 @@ class Threshold(NamedTuple):
     is_inclusive: bool = False  # whether the value itself gives the second class
 
 
+class Expected(NamedTuple):
+    """What a network says of one of its inputs."""
+
+    name: str | None
+    shape: tuple[int | None, ...] | None = None  # of one row
+    has_channels_last: bool = False
+    mask_value: float | None = None  # that every channel has at a step of padding
+    has_levels: bool = False
+
+
 class Adapter:
     # Keywords of the model that take one entry per row. A single number is repeated.
     offsets: ClassVar[tuple[str, ...]] = ()
@@ -211,6 +221,10 @@ class Adapter:
     def columns(self) -> Sequence[Any] | None:
         """The names of the columns that the model was fitted on."""
         return getattr(self.model, "feature_names_in_", None)
+
+    def inputs(self) -> list[Expected]:
+        """What a network is known to take, in the order of a list of inputs."""
+        return []
 
     def n_columns(self) -> int | None:
         return getattr(self.model, "n_features_in_", None)

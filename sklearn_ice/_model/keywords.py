@@ -29,7 +29,9 @@ def split_keywords(
             per_row[name] = _as_array(name, value, places, is_offset=name in adapter.offsets)
         else:
             constant[name] = value
-    adapter.check_keywords([*constant, *per_row], per_row)
+    has_several = table.layout is not None and table.layout.container is not None
+    inputs = [str(one.name) for one in adapter.inputs()] if has_several else []
+    adapter.check_keywords([*constant, *per_row, *inputs], per_row)
     return constant, per_row
 
 

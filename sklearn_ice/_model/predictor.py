@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import gen_batches
 
 from sklearn_ice._data import Table, as_table
 from sklearn_ice._messages import listing
@@ -17,6 +19,7 @@ from sklearn_ice._model.resources import chunks_in_cache
 from sklearn_ice._model.responses import responses
 
 _FROM_MODEL = "_sklearn_ice_from_model"
+_NUMBERS_AT_ONCE = 2**19
 
 
 class Head(NamedTuple):
@@ -83,11 +86,22 @@ class Predictor:
 
     def heads(self, table: Table) -> list[Head]:
         """What the model returns, with the names that it gives."""
+        size = len(table) if table.layout is None else _rows_at_once(table.layout.row_size)
+        if len(table) <= size:
+            return self._heads(table)
+        size = ceil(len(table) / ceil(len(table) / size))  # even, since a network compiles for each
+        batches = [self._heads(table[rows]) for rows in gen_batches(len(table), size)]
+        return [
+            parts[0]._replace(values=np.concatenate([one.values for one in parts]))
+            for parts in zip(*batches)
+        ]
+
+    def _heads(self, table: Table) -> list[Head]:
         table = table if self.reads_index else table.without_index()
         try:
             table = table if self.derive is None else self.derive(table)
             with chunks_in_cache(final_step(self.estimator)):
-                returned = self.call(table.native, **self.params, **table.row_params)
+                returned = self.call(table.for_model, **self.params, **table.row_params)
         except Exception as error:
             vars(error)[_FROM_MODEL] = True
             if self.keywords:
@@ -100,18 +114,19 @@ class Predictor:
         if self.matches_labels:
             returned = returned.loc[table.index_at(np.arange(len(table)))]
         return [
-            Head(name, _labels(part), self._as_matrix(part, len(table)))
+            Head(name, _labels(part), self._as_matrix(part, len(table), table.layout is not None))
             for name, part in _named_parts(returned, len(table))
         ]
 
-    def _as_matrix(self, returned: Any, n_rows: int) -> np.ndarray:
+    def _as_matrix(self, returned: Any, n_rows: int, may_be_sequence: bool) -> np.ndarray:
         if is_instance(returned, "torch", "Tensor"):
             returned = returned.numpy(force=True)
         array = np.asarray(returned.toarray() if hasattr(returned, "toarray") else returned)
         if n_rows == 1 and array.ndim < 2 and returned is not None:  # some models squeeze one row
             array = array.reshape(1, -1)
-        if array.ndim > 2 and set(array.shape[2:]) == {1} and array.shape[1] <= 2:
-            array = array.reshape(array.shape[:2])
+        is_padded = set(array.shape[2:]) == {1} and array.shape[1] <= 2
+        if is_padded or (array.ndim == 3 and may_be_sequence):
+            array = array.reshape(len(array), -1)
         if array.ndim not in (1, 2) or len(array) != n_rows or not array.size:
             raise ValueError(
                 f"The model returned predictions of shape {array.shape} for {n_rows} rows. "
@@ -138,6 +153,11 @@ class Predictor:
             raise ValueError(
                 f"The model's predictions are not numbers (one is {shown}). {cure}."
             ) from None
+
+
+def _rows_at_once(row_size: int) -> int:
+    """A network holds many times the size of its inputs, so large rows come in small batches."""
+    return int(np.clip(_NUMBERS_AT_ONCE // row_size, 16, 2**16))
 
 
 def raised_by_model(error: Exception) -> bool:

@@ -61,7 +61,8 @@ class Request:
         remark = offset_remark(given, adapter)
         estimator = with_stand_ins(estimator)
         table = table.with_row_params(per_row)
-        adapter_for(first_reader(estimator)).check_table(table)
+        if (given_table := table[:1].unpacked if table.layout else table).layout is None:
+            adapter_for(first_reader(estimator)).check_table(given_table)
         if self.times is None:
             method = choose_method(
                 estimator, self.response_method, self.output_scale, table, params

@@ -95,7 +95,10 @@ class DisplayAttributes:
     @cached_property
     def _names(self) -> list[Hashable]:
         sample = self._first.sample
-        return list(dict.fromkeys([*sample.schema.names, *sample.columns["feature_groups"]]))
+        sides = (name for pair in self._first.pairs for name in pair)
+        return list(
+            dict.fromkeys([*sample.schema.names, *sample.columns["feature_groups"], *sides])
+        )
 
     @cached_property
     def feature_names(self) -> list[Hashable]:
@@ -108,16 +111,16 @@ class DisplayAttributes:
     @cached_property
     def is_categorical(self) -> list[tuple[bool, ...]]:
         return [
-            tuple(self._first[name].is_categorical for name in entry)
+            tuple(axis.is_categorical for axis in self._first.axes_of(entry))
             for entry in self._contents.entries
         ]
 
     @cached_property
     def deciles(self) -> dict[int, np.ndarray]:
         found = (
-            (name, self._first[name].axis.deciles)
+            (name, axis.deciles)
             for entry in self._contents.entries
-            for name in entry
+            for name, axis in zip(entry, self._first.axes_of(entry))
         )
         return {self._position(name): deciles for name, deciles in found if deciles is not None}
 
@@ -139,11 +142,12 @@ class DisplayAttributes:
     def _pd_results(self, whole: Any) -> list[Bunch]:
         bunches = []
         for entry, kind in zip(self._contents.entries, self._kinds(self._contents)):
-            curves = whole.curves[entry[0]]
-            bunch = Bunch(grid_values=[whole.curves[name].grid_values.copy() for name in entry])
+            found = whole.pairs[entry] if len(entry) == 2 else whole.curves[entry[0]]
+            grids = found.grid_values if len(entry) == 2 else [found.grid_values]
+            bunch = Bunch(grid_values=[grid.copy() for grid in grids])
             if kind != "individual":
-                bunch.average = whole.pairs.get(entry, curves).average.copy()
+                bunch.average = found.average.copy()
             if kind != "average":
-                bunch.individual = curves.individual.copy()
+                bunch.individual = found.individual.copy()
             bunches.append(bunch)
         return bunches

@@ -118,7 +118,7 @@ def _explain(
         return explainer.explain(grids, outputs=outputs, grouping=grouping), None
 
     places = [every.index(output) for output in outputs]
-    if per_row * len(rows) <= _MAX_KEPT and explainer.options.y is None:
+    if per_row * len(rows) <= _MAX_KEPT and explainer.options.y is None and data.labels is None:
         whole = explainer.explain(grids, keep=rows, outputs=every, grouping=grouping)[None]
         drawn = whole.trimmed(places, np.searchsorted(rows, data.kept))
         return {None: drawn}, Undrawn(whole, places[0])

@@ -9,8 +9,7 @@ from matplotlib import dates
 
 from sklearn_ice._analysis.comparison import Comparison
 from sklearn_ice._analysis.view import check_result
-from sklearn_ice._compute import Dataset, Options, rows
-from sklearn_ice._data import Rows, check_table
+from sklearn_ice._compute import Options, rows
 from sklearn_ice._docstrings import inherit_parameters
 from sklearn_ice._effects.explainer import Explainer
 from sklearn_ice._effects.public import individual_conditional_expectation
@@ -244,7 +243,8 @@ class ICEDisplay(DisplayAttributes):
         output_scale: str = "auto",
         times: Any = None,
         predict_params: Mapping[str, Any] | None = None,
-        feature_names: Iterable[Hashable] | None = None,
+        feature_names: Any = None,
+        channel_axis: int | Mapping[Any, int] | None = None,
         target_names: Sequence[Any] | None = None,
         categorical_features: Iterable[Any] | None = None,
         feature_groups: Mapping[Hashable, Sequence[Any]] | str | None = "auto",
@@ -338,6 +338,7 @@ class ICEDisplay(DisplayAttributes):
             times=times,
             predict_params=predict_params,
             feature_names=feature_names,
+            channel_axis=channel_axis,
             target_names=target_names,
             categorical_features=categorical_features,
             feature_groups=feature_groups,
@@ -381,9 +382,7 @@ class ICEDisplay(DisplayAttributes):
             labels=labels,
             figsize=figsize,
         )
-        table = check_table(X, "X")
-        highlighted = Rows.of(table).chosen("highlight", highlight)
-        explainer = Explainer(estimator, Dataset.of(table, options, highlighted), options)
+        explainer = Explainer.of(estimator, X, options, [features, color_by], highlight)
         data = explainer.data
         kinds_for(kind, data.entries(features, data.schema))
         check_axes(ax, None, figsize)

@@ -46,7 +46,7 @@ def averaged_classes(sample: Sample, points_per_row: int) -> dict[Hashable, np.n
     """By column, each row's class, for the columns of levels whose averages a page has room for."""
     room = _MOST_AVERAGED // points_per_row
     found = {}
-    for feature in sample.schema:
+    for feature in sample.schema.features:
         if room > 1 and _has_levels(feature, feature.read(sample.reference_table)):
             classes = classes_of(sample, feature)
             if classes and len(classes.labels) <= room:

@@ -53,7 +53,9 @@ def disclose(review: Review, *, include_rows: bool, include_identifiers: bool) -
     private = {one.name for one in withheld}
     everyone = review.sample
     shows_index = include_identifiers or everyone.index.equals(pd.Index(everyone.positions))
-    allowed = [one for one in sample.schema if one not in withheld]
+    usual = set(sample.schema.features)
+    relevant = [one for one in sample.schema if one in usual or one.name in review.first.curves]
+    allowed = [one for one in relevant if one not in withheld]
     drawn = [one for one in allowed if one.name in review.features]
     columns = room.first_with_room(allowed, set(drawn), room.MAX_COLUMNS)
     aliases = {} if include_rows else _aliases(sample)
@@ -100,7 +102,9 @@ def disclose(review: Review, *, include_rows: bool, include_identifiers: bool) -
         provenance=provenance.of_call(review, quoted, with_values=include_rows),
         left_out=[
             *provenance.without_room(review, private, len(columns), len(allowed)),
-            *provenance.withheld(withheld, builder.identifiers, builder.name),
+            *provenance.withheld(
+                [one for one in relevant if one in withheld], builder.identifiers, builder.name
+            ),
             *notes,
             *provenance.without_curves(review, builder.name),
             *provenance.without_flips(list(map(unchecked, review.unsearched))),

@@ -126,7 +126,7 @@ def without_rows(hidden: Sequence[str]) -> list[str]:
 def without_curves(review: Review, name_of: Callable[[Hashable], str]) -> list[str]:
     """A note for each reason why features have no curves."""
     first = review.first
-    reasons = {one.name: "not asked for" for one in first.sample.schema}
+    reasons = {one.name: "not asked for" for one in first.sample.schema.features}
     reasons |= {name: reason.text for name, reason in first.left_out.items()}
     by_reason: dict[str, list[str]] = {}
     for name, reason in reasons.items():

@@ -178,7 +178,7 @@ class ICEReport:
         """
         subsample = options.pop("subsample", N_CURVES)
         given = Options.given(options, "ICEReport.from_estimator")
-        explainer = Explainer.of(estimator, X, given)
+        explainer = Explainer.of(estimator, X, given, [features, monotone, protected])
         data = explainer.data
         threshold = read_threshold(threshold, explainer.first_outputs.quantity)
         checks = read_checks(

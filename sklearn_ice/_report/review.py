@@ -19,6 +19,7 @@ from sklearn_ice._audit import (
     run_check,
 )
 from sklearn_ice._compute import Grids
+from sklearn_ice._compute.grids import members_of
 from sklearn_ice._effects.explainer import Explainer
 from sklearn_ice._findings import Unchecked
 from sklearn_ice._messages import warn
@@ -227,8 +228,7 @@ def _grids(explainer: Explainer, features: Any, checks: Sequence[Check], max_spl
 
 def _pair_grids(explainer: Explainer, grids: Grids) -> Grids:
     """The pairs on the options' own grids, since two splits grids would make too many cells."""
-    members = dict.fromkeys(feature for pair in grids.pairs for feature in pair)
-    plain = {feature: explainer.grid_maker.grid(feature) for feature in members}
+    plain = {feature: explainer.grid_maker.grid(feature) for feature in members_of(grids.pairs)}
     pair_grids = Grids(grids.schema, plain, grids.pairs).as_drawn()
     pair_grids.check_pairs()
     return pair_grids

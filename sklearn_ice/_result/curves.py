@@ -65,7 +65,8 @@ class Surface(Part):
     Attributes
     ----------
     grid_values : tuple of two ndarrays
-        The grids of the first and of the second feature.
+        The grids of the first and of the second feature. That of ``"step"`` counts up to -1 for
+        the last step, or has the names of lag columns.
     average : ndarray of shape (n_outputs, n_first, n_second)
         The partial dependence on both.
 
@@ -85,6 +86,7 @@ class Surface(Part):
 
     grid_values: tuple[np.ndarray, np.ndarray]
     average: np.ndarray
+    steps: Axis | None = None  # if one side is "step", which has no curves
 
     def __repr__(self) -> str:
         n_outputs, n_first, n_second = self.average.shape

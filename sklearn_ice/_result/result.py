@@ -11,6 +11,7 @@ import pandas as pd
 
 from sklearn_ice._files import Target
 from sklearn_ice._messages import check_switch, listing, matching_targets, unknown
+from sklearn_ice._result.axis import Axis
 from sklearn_ice._result.curves import Curves, Surface, averaged_anew, take
 from sklearn_ice._result.decision import Decision
 from sklearn_ice._result.long_table import long_table
@@ -274,6 +275,11 @@ class ICEResult(Part, Mapping[Hashable, Curves]):
             raise ValueError(f"No curves in this result. {error.args[0]}") from None
         return feature
 
+    def axes_of(self, entry: Entry) -> list[Axis]:
+        """The axis of a feature, or of each side of a pair."""
+        steps = self.pairs[entry].steps if entry in self.pairs else None
+        return [steps if steps and name not in self.curves else self[name].axis for name in entry]
+
     def outputs_of(self, target: Any) -> list[int]:
         """The positions of the outputs that `target` names, or of all."""
         if target is None:
@@ -298,10 +304,15 @@ class ICEResult(Part, Mapping[Hashable, Curves]):
             untrimmed=None,
         )
 
+    def _key_of(self, side: Any) -> Hashable:
+        """As `name_of`, for a side of a pair, which may be the steps."""
+        is_step = isinstance(side, str) and any(side in pair for pair in self.pairs)
+        return side if is_step else self.name_of(side)
+
     def _with_features(self, features: Any) -> Self:
         schema = self.sample.schema
         entries = [
-            tuple(map(self.name_of, entry if schema.is_pair(entry) else [entry]))
+            tuple(map(self._key_of, entry)) if schema.is_pair(entry) else (self.name_of(entry),)
             for entry in schema.entries(features)
         ]
         if absent := [entry for entry in entries if len(entry) != 1 and entry not in self.pairs]:
@@ -309,8 +320,12 @@ class ICEResult(Part, Mapping[Hashable, Curves]):
                 f"The pair {listing(absent)} was not computed. Name it in features when you "
                 "compute."
             )
-        curves = {name: self[name] for entry in entries for name in entry}
-        pairs = {pair: one for pair, one in self.pairs.items() if set(pair) <= set(curves)}
+        curves = {name: self[name] for entry in entries for name in entry if name in self.curves}
+        pairs = {
+            pair: one
+            for pair, one in self.pairs.items()
+            if self.curves.keys() & pair <= set(curves)
+        }
         entries += [pair for pair in pairs if pair not in entries]
         return replace(
             self,
@@ -340,7 +355,9 @@ class ICEResult(Part, Mapping[Hashable, Curves]):
         if not len(rows) or (weights is not None and not weights[rows].any()):
             raise ValueError("rows selects no kept row that has any weight. Select at least one.")
         few = self.trimmed(rows=rows)
-        singles = dict.fromkeys((name,) for entry in self.scope.entries for name in entry)
+        singles = dict.fromkeys(
+            (name,) for entry in self.scope.entries for name in entry if name in self.curves
+        )
         return replace(
             few,
             curves={name: averaged_anew(one, few.sample.weights) for name, one in few.items()},

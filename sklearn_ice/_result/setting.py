@@ -97,6 +97,7 @@ class Sample(Part):
     read: tuple[int, ...] | None = None
     unread: tuple[int, ...] = ()
     named: tuple[int, ...] = ()
+    stands_for_inputs: bool = False  # such as windows, which are not kept
     is_selection: bool = False  # whether the user picked these rows from a result
     # What storage has taken out: see `privacy`.
     blanked: tuple[int, ...] = ()

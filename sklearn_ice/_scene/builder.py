@@ -15,7 +15,7 @@ from sklearn_ice._analysis.view import CurveView, ResultView
 from sklearn_ice._data import Column
 from sklearn_ice._means import mean_curve
 from sklearn_ice._messages import check_threshold
-from sklearn_ice._result import Entry, ICEResult
+from sklearn_ice._result import Axis, Entry, ICEResult
 from sklearn_ice._result.centring import Anchor, Heights, centred
 from sklearn_ice._scene import statistics, wording
 from sklearn_ice._scene.coloring import Coloring, by_subgroups, by_values
@@ -88,7 +88,12 @@ class PanelBuilder:
         ]
         has_bars = kind == "average" and is_alone and curves.is_categorical and not any(extras)
         scale = self._scale(
-            name, output, is_stepped=not options.derivative, has_bars=has_bars, beside=beside
+            name,
+            output,
+            curves.axis,
+            is_stepped=not options.derivative,
+            has_bars=has_bars,
+            beside=beside,
         )
         y_label = wording.y_label(
             self.result,
@@ -201,14 +206,16 @@ class PanelBuilder:
     def pair_panels(self, pair: Entry, output: int) -> list[PairPanel]:
         """One for each rival model. Refits share one, of their mean."""
         options = self.options
-        scales = [self._scale(x, output, is_stepped=False) for x in pair]
+        has_steps = self.result.pairs[pair].steps is not None
+        sides = zip(pair, self.result.axes_of(pair))
+        scales = [self._scale(name, output, axis, is_stepped=False) for name, axis in sides]
         cells = np.ix_(*(scale.order for scale in scales))
         surfaces = np.array([one.pairs[pair].average[output][cells] for one in self.results])
         surfaces[~np.isfinite(surfaces)] = np.nan
         if options.centring:  # as a curve along the first feature for each point of the second
             lines = surfaces.swapaxes(1, 2)
             averages = mean_curve(lines, None)
-            own = np.array([one[pair[0]].own_average[output] for one in self.results])
+            own = np.array([next(iter(x.values())).own_average[output] for x in self.results])
             heights = Heights(lines, averages, own[:, None], own)
             anchor = self._anchor(pair[0], scales[0], averages)
             surfaces = centred(heights, options.centring, anchor).individual.swapaxes(1, 2)
@@ -221,11 +228,12 @@ class PanelBuilder:
 
         has_contours = not any(one.axis.is_categorical or len(one.x) < 2 for one in scales)
         place = Scale.locate if has_contours else _within_cells
-        own = np.column_stack(
-            [place(one, Column(self.result[name].observed)) for one, name in zip(scales, pair)]
-        )
+        own = np.full((len(self.result.sample), 2), np.nan)  # a row has no one step
+        if not has_steps:
+            observed = (Column(self.result[name].observed) for name in pair)
+            own = np.column_stack(list(map(place, scales, observed)))
         support = None
-        if options.show_support:
+        if options.show_support and not has_steps:
             columns = [self.view.schema.named(name).read(self.view.reference) for name in pair]
             support = statistics.pair_support(scales, columns)
         return [
@@ -254,12 +262,11 @@ class PanelBuilder:
             self._supports[name] = support_of(self.view, name)
         return self._supports[name]
 
-    def _scale(self, name: Hashable, output: int, **placing: Any) -> Scale:
-        if self.options.sort_levels:
+    def _scale(self, name: Hashable, output: int, axis: Axis, **placing: Any) -> Scale:
+        if self.options.sort_levels and not axis.is_ordered:
             averages = np.array([one[name].average[output] for one in self.results])
             placing["sort_by"] = mean_curve(averages, None)
         label = str(self._labels.get(name, name))
-        axis = self.result[name].axis
         return scale_of(label, axis, time_origin=self._time_origin, **placing)
 
     def _anchor(self, name: Hashable, scale: Scale, averages: np.ndarray) -> Anchor:

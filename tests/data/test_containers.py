@@ -102,10 +102,9 @@ def test_a_row_typed_by_hand_takes_the_dtypes_of_the_reference():
 @pytest.mark.parametrize(
     ("X", "message"),
     [
-        (np.zeros((4, 3, 2)), "table.*flatten"),
         (np.zeros(4), "table.*one row"),
         (pd.Series([1.0, 2]), "table"),
-        ({"a": [1, 2]}, "table.*DataFrame"),
+        ({1, 2}, "table.*DataFrame"),
         ([[1, 2], [3]], "differ in length"),
         (np.zeros((0, 2)), "empty"),
         (pd.DataFrame([[1, 2], [3, 4]], columns=["a", "a"]), "duplicate.*'a'"),
@@ -145,18 +144,10 @@ def test_each_row_is_patched_in_its_own_columns(container):
     assert found.row_params["p"].tolist() == [8, 7, 7]
 
 
-def test_streams_and_lazy_frames_are_told_how_to_become_tables():
-    import tensorflow as tf
-
+def test_a_frame_is_not_taken_for_a_lazy_one():
     X = pd.DataFrame({"collect": [1.0, 2.0, 3.0], "b": [0.0, 1.0, 0.0]})
     assert list(ice(lambda X: X["collect"], X)) == ["collect", "b"]
     assert list(ice(lambda X: X["b"].to_numpy(), pa.RecordBatch.from_pandas(X))) == ["collect", "b"]
-    for inputs in (X.to_numpy(), dict(X)):
-        stream = tf.data.Dataset.from_tensor_slices((inputs, X["b"])).batch(2)
-        with pytest.raises(ValueError, match="stream of batches") as raised:
-            ice(np.sum, stream)
-        advice = str(raised.value).partition("with ")[2]
-        np.testing.assert_array_equal(eval(advice, {"np": np, "pd": pd, "X": stream}), X)
 
 
 @pytest.mark.parametrize("container", CONTAINERS)

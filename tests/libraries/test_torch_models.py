@@ -10,7 +10,7 @@ from torch import nn
 
 from sklearn_ice import individual_conditional_expectation as ice
 from tests.audit.oracle import assert_reversals
-from tests.model.helpers import AMOUNT, EXPOSURE, FRAME, LEVEL, check, function_in
+from tests.model.helpers import AMOUNT, EXPOSURE, FRAME, LEVEL, check
 
 X = FRAME.to_numpy("float32")
 
@@ -89,10 +89,8 @@ def test_a_second_input_is_a_keyword_or_is_refused():
 
     params = {"exposure": EXPOSURE}
     check(Frequency(), X, lambda X: evaluated(Net())(X)[:, 0] * EXPOSURE, predict_params=params)
-    with pytest.raises(ValueError, match="reads 'x', 'exposure'") as caught:
+    with pytest.raises(ValueError, match="reads 'x', 'exposure'"):
         ice(Frequency(), X)
-    names = {"torch": torch, "module": Frequency(), "x_columns": [0, 1, 2], "exposure_columns": 1}
-    check(function_in(caught.value, **names), X, lambda X: evaluated(Net())(X)[:, 0] * X[:, 1])
 
 
 def test_rows_are_never_read_as_one_sequence():

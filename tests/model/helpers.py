@@ -1,7 +1,5 @@
 """What the tests of every library share."""
 
-from textwrap import dedent
-
 import numpy as np
 import pandas as pd
 
@@ -24,11 +22,3 @@ def check(model, X, truth, *, column=0, tolerance=1e-5, **options):
     assert curves.individual.shape == expected.shape
     np.testing.assert_allclose(curves.individual, expected, rtol=tolerance, atol=tolerance)
     return result
-
-
-def function_in(error, **names):
-    """The function that a refusal prints."""
-    text = "\n".join([str(error), *getattr(error, "__notes__", ())])
-    names["np"] = np
-    exec(dedent(text[text.index("    def model(X):") :]), names)
-    return names["model"]

@@ -95,13 +95,6 @@ def test_dropout_that_stays_on_is_reported():
         ice(model, numbers()[0], [0])
 
 
-def test_sequences_are_refused():
-    model = keras.Sequential([keras.Input((3, 2)), keras.layers.Flatten()])
-    for X in (np.zeros((5, 3, 2)), np.eye(6)):
-        with pytest.raises(ValueError, match="table"):
-            ice(model, X, [0])
-
-
 @pytest.mark.slow
 def test_a_network_stays_in_this_process(monkeypatch):
     monkeypatch.setattr("sklearn_ice._compute.parallel.Parallel", None)

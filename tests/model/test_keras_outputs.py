@@ -7,7 +7,7 @@ from keras import layers, losses
 from scipy.special import expit, softmax
 
 from sklearn_ice import individual_conditional_expectation as ice
-from tests.model.helpers import AMOUNT, FRAME, check, function_in
+from tests.model.helpers import AMOUNT, FRAME, check
 
 X = FRAME.to_numpy("float32")[:20]
 
@@ -93,11 +93,15 @@ def test_large_integers_in_a_frame_stay_whole():
 
 @pytest.mark.parametrize("shapes", [[(2,), (4,)], [(3, 2)], [(None, 2)], [(2, 2), (2,)]])
 @pytest.mark.parametrize("as_dict", [False, True])
-def test_the_refusal_of_other_inputs_prints_a_function_that_works(shapes, as_dict):
+def test_inputs_of_any_shape(shapes, as_dict):
     inputs = {f"in{i}": keras.Input(shape, name=f"in{i}") for i, shape in enumerate(shapes)}
     sums = [keras.ops.sum(x, axis=tuple(range(1, x.ndim))) for x in inputs.values()]
     listed = list(inputs.values()) if len(shapes) > 1 else inputs["in0"]
     model, wide = keras.Model(inputs if as_dict else listed, sum(sums)), np.c_[X, X]
-    with pytest.raises(ValueError, match="one table") as caught:
+    with pytest.raises(ValueError, match="one table"):
         ice(model, wide)
-    check(function_in(caught.value, network=model), wide, lambda X: X.sum(axis=1))
+    rng = np.random.default_rng(0)
+    given = {name: rng.random((5, *(n or 3 for n in x.shape[1:]))) for name, x in inputs.items()}
+    truth = sum(one.reshape(5, -1).sum(axis=1) for one in given.values())
+    for X_given in (given, list(given.values())):
+        np.testing.assert_allclose(ice(model, X_given).prediction[0], truth, rtol=1e-5)

@@ -19,7 +19,14 @@ def build(job: Job) -> Engine:
 
 
 def read(model: Any, method: str, sample: Table, cache: Cache) -> Network:
-    key = (Network, id(model), method, sample.array_dtype, tuple(sample.labels or ()))
+    key = (
+        Network,
+        id(model),
+        method,
+        sample.array_dtype,
+        tuple(sample.labels or ()),
+        sample.layout,
+    )
     if key not in cache:
         network = MODELS[kind_of(model)](model, method, sample)
         gives_logits = method == "decision_function" and not hasattr(model, method)

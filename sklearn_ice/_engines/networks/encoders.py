@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -72,10 +73,29 @@ class Lookup:
         return np.array([*map(self._seen.__getitem__, keys), missing])[places]
 
 
+@dataclass(frozen=True, eq=False)
+class Branch:
+    """The output of layers that are not read, such as those behind an image. It is never varied."""
+
+    per_row: Any  # see `PerRow`
+    width: int
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return (-1,) * self.width
+
+    def encode(self, table: Table, positions: np.ndarray) -> np.ndarray:
+        [values] = self.per_row(table)
+        return np.reshape(values, (len(table), self.width))
+
+    def narrowed(self, columns: np.ndarray) -> list["InputEncoder"]:
+        return []
+
+
 def embedded(vectors: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """NaN for a code without a vector, which one backend refuses and another wraps around."""
     is_known = (codes >= 0) & (codes < len(vectors))
     return np.where(is_known, vectors[np.where(is_known, codes, 0)[:, 0].astype(int)], np.nan)
 
 
-InputEncoder = CastColumns | Lookup
+InputEncoder = CastColumns | Lookup | Branch

@@ -45,7 +45,8 @@ class Networks(Engine):
         self.runner = load_kernels("networks.kernels").CompiledNetwork(network, weights, bias)
         self.max_rows = rows_within_budget(len(self.columns))
 
-        owners, sizes = job.owners()[self.columns], np.diff(job.starts)
+        owners = np.append(job.owners(), len(job.sweeps))[self.columns]
+        sizes = np.diff(job.starts)
         grid, is_non_finite = self._features(job.grid)
         values = [grid[:size, owners == i] for i, size in enumerate(sizes)]
         self.sweeps = NetworkSweeps(owners, job.starts, values)

@@ -19,7 +19,7 @@ from sklearn_ice._engines.networks.activations import (
     leaky,
     normalised,
 )
-from sklearn_ice._engines.networks.encoders import CastColumns, InputEncoder
+from sklearn_ice._engines.networks.encoders import Branch, CastColumns, InputEncoder
 from sklearn_ice._engines.networks.tensor import Layer, Source, Tensor, concatenated
 
 
@@ -95,8 +95,13 @@ class Network:
 
     @cached_property
     def columns(self) -> np.ndarray:
-        """The table's column behind each feature."""
+        """The table's column behind each feature, or -1."""
         return np.concatenate([encoder.columns for encoder in self.encoders])
+
+    @property
+    def beyond(self) -> set[int]:
+        """The columns that reach a branch, along which the network is not known."""
+        return {j for one in self.encoders if isinstance(one, Branch) for j in one.per_row.reads}
 
     @property
     def is_piecewise_linear(self) -> bool:

@@ -57,7 +57,7 @@ def behind(steps: Sequence[Any], build_model: Builder, job: Job) -> Engine:
 def past_known_steps(predictor: Predictor, rows: Table, cache: Cache) -> tuple[Predictor, Table]:
     """The rest of a pipeline and its input, if an engine has that for `rows`. Else as given."""
     model = look_through(predictor.estimator)
-    has_more = predictor.derive is not None or predictor.params or rows.row_params
+    has_more = predictor.derive is not None or predictor.params or rows.row_params or rows.layout
     if has_more or exact_type(model) not in PIPELINES or is_patched(model):
         return predictor, rows
     [(steps, last)] = members_of(model)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sklearn_ice._model.adapter import Adapter
-from sklearn_ice._model.parts import final_step
+from sklearn_ice._model.parts import final_step, first_reader
 
 for _module in iter_modules(__path__, f"{__name__}."):
     import_module(_module.name)
@@ -24,6 +24,11 @@ def adapter_for(model: Any) -> Adapter:
 def final_adapter(model: Any) -> Adapter:
     """For the model inside any searches and pipelines, which decides what the outputs are."""
     return adapter_for(final_step(model))
+
+
+def first_adapter(model: Any) -> Adapter:
+    """For the part of a model that is given X, also if that is a network's own `predict`."""
+    return adapter_for(first_reader(getattr(model, "__self__", model)))
 
 
 def network_of(model: Any) -> Any:

@@ -3,15 +3,16 @@
 import inspect
 import logging
 import sys
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import issparse
 
-from sklearn_ice._data import Table, as_table
+from sklearn_ice._data import Table, as_table, is_frame, to_pandas
 from sklearn_ice._messages import listing
-from sklearn_ice._model.adapter import Adapter, Meaning, RawOutputs, Responses
+from sklearn_ice._model.adapter import Adapter, Expected, Meaning, RawOutputs, Responses
 from sklearn_ice._model.identity import is_instance
 from sklearn_ice._model.libraries.keras_heads import (
     PACKAGES,
@@ -24,9 +25,8 @@ from sklearn_ice._model.libraries.keras_heads import (
 )
 from sklearn_ice._model.libraries.networks import (
     as_numbers,
-    function_to_pass,
     half_precision_epsilon,
-    slices_of_table,
+    mapped,
 )
 
 
@@ -92,31 +92,40 @@ class Keras(Adapter):
             and id(getattr(layer, "input", None)) in names
         }
 
+    def inputs(self) -> list[Expected]:
+        declared = declared_inputs(self.model)
+        structure = input_structure(self.model)
+        names = list(structure) if isinstance(structure, dict) else [x.name for x in declared]
+        found = [
+            Expected(
+                name,
+                tuple(tensor.shape[1:]),
+                has_channels_last=True,
+                mask_value=_mask_value(self.model, tensor),
+                has_levels=any(map(_is_lookup, _readers(tensor))),
+            )
+            for name, tensor in zip(names, declared)
+        ]
+        if isinstance(structure, dict):  # as Keras matches a list to them
+            found.sort(key=lambda one: one.name or "")
+        return found or [Expected(None, None, True, _mask_value(self.model, None))]
+
     def check_table(self, table: Table) -> None:
-        inputs = declared_inputs(self.model)
         names = input_names(self.model)
-        shapes = [tuple(tensor.shape[1:]) for tensor in inputs]
+        shapes = [tuple(tensor.shape[1:]) for tensor in declared_inputs(self.model)]
         if names and all(set(shape) <= {1, None} for shape in shapes):
             if absent := [name for name in names if name not in (table.labels or [])]:
                 raise ValueError(
                     f"The network has several inputs, and X has no column named {listing(absent)}. "
-                    "Pass a data frame with a column per input, or a function that splits X."
+                    "Pass a data frame with a column per input, or a dict of the inputs."
                 )
         elif names or any(len(shape) > 1 for shape in shapes):
             raise ValueError(
-                f"The network reads rows of shape {' and '.join(map(str, shapes))}, but X must be "
-                f"one table, with those numbers side by side. {self._cure(shapes)}"
+                f"The network reads rows of shape {' and '.join(map(str, shapes))}, but X is one "
+                "table. Pass what it was trained on: windows, a dict or a list of its inputs, or "
+                "a stream of batches."
             )
         super().check_table(table)
-
-    def _cure(self, shapes: Sequence[Sequence[int | None]]) -> str:
-        pieces = slices_of_table(shapes)
-        structure = input_structure(self.model)
-        if isinstance(structure, dict):
-            batch = "{" + ", ".join(f"{key!r}: {x}" for key, x in zip(structure, pieces)) + "}"
-        else:
-            batch = pieces[0] if len(pieces) == 1 else f"[{', '.join(pieces)}]"
-        return function_to_pass("X = np.asarray(X)", f"return network.predict_on_batch({batch})")
 
     def check_keywords(self, names: Collection[str], per_row: Collection[str]) -> None:
         if not overrides(self.model, "predict"):
@@ -175,18 +184,32 @@ def _logits(network: Any, X: Any) -> Any:
 
 
 def as_batch(network: Any, X: Any) -> Any:
-    if not (names := input_names(network)):
-        return arranged_as_input(network, [as_numbers(X)])
-    table = as_table(X)
-    pairs = zip(map((table.labels or []).index, names), declared_inputs(network))
-    return arranged_as_input(network, [_input(network, table, *pair) for pair in pairs])
+    """X in the structure, shapes and dtypes that the network takes."""
+    if not isinstance(X, Mapping | list | tuple) and (names := input_names(network)):
+        table = as_table(X)
+        X = {name: table.column((table.labels or []).index(name)).to_numpy() for name in names}
+    return as_inputs(network, X, partial(as_input, network))
 
 
-def arranged_as_input(network: Any, parts: list[Any]) -> Any:
-    """From a list in the order of `declared_inputs`."""
-    if isinstance(structure := input_structure(network), dict):
+def as_inputs(network: Any, X: Any, function: Callable[[Any, Any], Any]) -> Any:
+    """Arranged as the network's inputs: a function of each part of X, and of its declared input."""
+    declared = declared_inputs(network)
+    structure = input_structure(network)
+    if not declared:
+        return mapped(lambda part: function(part, None), X)
+    names = list(structure) if isinstance(structure, dict) else [one.name for one in declared]
+    if isinstance(X, Mapping):
+        parts = list(X.values()) if len(X) == 1 else [X[name] for name in names]
+    elif isinstance(X, list | tuple):
+        parts = [X[sorted(names).index(x)] for x in names] if isinstance(structure, dict) else [*X]
+    else:
+        parts = [X]
+    if len(parts) != len(declared):
+        raise ValueError(f"The network takes {len(declared)} inputs, and X has {len(parts)}.")
+    parts = list(map(function, parts, declared))
+    if isinstance(structure, dict):
         return dict(zip(structure, parts))
-    return parts if input_names(network) else parts[0]
+    return parts if len(parts) > 1 else parts[0]
 
 
 def _predict_table(network: Any, X: Any, **params: Any) -> Any:
@@ -197,14 +220,22 @@ def _predict_table(network: Any, X: Any, **params: Any) -> Any:
     return predicted
 
 
-def _input(network: Any, table: Table, position: int, tensor: Any) -> Any:
-    values = table.column(position).to_numpy().reshape(-1, *[1] * (len(tensor.shape) - 1))
-    dtype = getattr(tensor.dtype, "name", tensor.dtype)
-    if dtype is None:
-        is_text = values.dtype.kind in "OU"
-        dtype = "string" if is_text else "int64" if values.dtype.kind in "iu" else "float32"
-    if dtype != "string":
-        return values.astype(dtype)
+def as_input(network: Any, values: Any, declared: Any) -> Any:
+    """One input in the shape and the dtype that the network declares, if it does."""
+    dtype = getattr(declared, "dtype", None)
+    dtype = getattr(dtype, "name", dtype)
+    if is_frame(values) and dtype == "string":
+        values = to_pandas(values).to_numpy()
+    elif is_frame(values) or issparse(values):
+        values = as_numbers(values)
+    values = np.asarray(values)
+    if declared is not None and values.ndim != len(declared.shape):
+        values = values.reshape(len(values), *(n or -1 for n in declared.shape[1:]))
+    is_text = dtype == "string" or (dtype is None and isinstance(values.flat[0], str))
+    if not is_text:
+        values = values if values.dtype.kind in "iuf" else _as_numbers(values)
+        is_double = dtype is None and declared is not None and values.dtype.kind == "f"
+        return values.astype(dtype or ("float32" if is_double else values.dtype), copy=False)
     if is_instance(network, "tf_keras", "Model"):
         return values.astype(object)
     return sys.modules["keras"].ops.convert_to_tensor(values.astype(object), "string")
@@ -217,6 +248,8 @@ def predict_batch(network: Any, batch: Any, **params: Any) -> Any:
         taken = inspect.signature(network.predict).parameters.values()
         is_talkative = any(one.name == "verbose" or one.kind is one.VAR_KEYWORD for one in taken)
         return network.predict(batch, **({"verbose": 0} if is_talkative else {}) | params)
+    if not params and _takes_either_rank(network):
+        return _eagerly(network, batch)
     # Each new network is traced twice, which TensorFlow takes for a fault by the third network.
     log = logging.getLogger("tensorflow")
     log.addFilter(_is_not_about_tracing)
@@ -226,6 +259,26 @@ def predict_batch(network: Any, batch: Any, **params: Any) -> Any:
         return network.predict_on_batch(batch)
     finally:
         log.removeFilter(_is_not_about_tracing)
+
+
+def _takes_either_rank(network: Any) -> bool:
+    """Whether an input may come as a vector or as a column.
+
+    The function that TensorFlow keeps for `predict` breaks for good once it has seen both.
+    """
+    has_scalars = any(tuple(x.shape[1:]) in ((), (1,)) for x in declared_inputs(network))
+    return has_scalars and runs_on_tensorflow(network) and _predicts_one_batch(network)
+
+
+def runs_on_tensorflow(network: Any) -> bool:
+    is_keras_2 = is_instance(network, "tf_keras", "Model")
+    return is_keras_2 or sys.modules["keras"].backend.backend() == "tensorflow"
+
+
+def _eagerly(network: Any, batch: Any) -> Any:
+    tf = sys.modules["tensorflow"]
+    returned = network(tf.nest.map_structure(tf.convert_to_tensor, batch), training=False)
+    return tf.nest.map_structure(np.asarray, returned)
 
 
 def _predicts_one_batch(network: Any) -> bool:
@@ -244,3 +297,25 @@ def _length(batch: Any) -> int:
 
 def _is_not_about_tracing(record: logging.LogRecord) -> bool:
     return "triggered tf.function retracing" not in str(record.msg)
+
+
+def _as_numbers(values: np.ndarray) -> np.ndarray:
+    return as_numbers(values.reshape(len(values), -1)).reshape(values.shape)
+
+
+def _readers(tensor: Any) -> list[Any]:
+    """The layers that are given a declared input as it comes."""
+    layer = getattr(tensor, "_keras_history", [None])[0]
+    nodes = getattr(layer, "_outbound_nodes", ())
+    return [getattr(node, "operation", None) or node.layer for node in nodes]
+
+
+def _is_lookup(layer: Any) -> bool:
+    return type(layer).__name__ in ("StringLookup", "IntegerLookup", "Hashing", "FeatureSpace")
+
+
+def _mask_value(network: Any, tensor: Any) -> float | None:
+    """That of a Masking layer on this input; or on any, if the network's graph is not known."""
+    readers = _readers(tensor) or [network]
+    layers = (layer for reader in readers for layer in getattr(reader, "_flatten_layers", list)())
+    return next((x.mask_value for x in layers if type(x).__name__ == "Masking"), None)

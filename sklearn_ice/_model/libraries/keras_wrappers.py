@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sklearn_ice._data import Table
-from sklearn_ice._model.adapter import Adapter, Meaning, Responses, Threshold
+from sklearn_ice._model.adapter import Adapter, Expected, Meaning, Responses, Threshold
 from sklearn_ice._model.identity import exact_type, is_instance
 from sklearn_ice._model.libraries.keras import Keras, predict_batch
 from sklearn_ice._model.libraries.keras_heads import head_of, meaning_of
@@ -47,6 +47,13 @@ class KerasWrapper(Adapter):
         if getattr(twin, "X_dtype_", None) == np.float32:
             twin.X_dtype_ = np.dtype(float)  # scikeras would refuse what Keras just casts
         return twin
+
+    def inputs(self) -> list[Expected]:
+        """An encoder of the wrapper's own may stand between X and the network."""
+        if not self.is_fitted():
+            return []
+        is_direct = not exact_type(self.model).startswith("scikeras.") or self.is_stock
+        return Keras(self.network).inputs() if is_direct else [Expected(None, None, True)]
 
     def hidden_widths(self) -> list[int]:
         return Keras(self.network).hidden_widths()

@@ -1,6 +1,6 @@
-"""What Keras and torch share: the matrix that a network reads, and how to feed any other."""
+"""What Keras and torch share: the numbers that a network reads."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -34,22 +34,9 @@ def half_precision_epsilon(dtypes: Iterable[str]) -> float:
     return max((_HALVES.get(name.removeprefix("torch."), 0.0) for name in dtypes), default=0.0)
 
 
-def function_to_pass(*lines: str) -> str:
-    body = "".join(f"        {line}\n" for line in lines)
-    return f"Pass a function in place of the network:\n\n    def model(X):\n{body}"
-
-
-def slices_of_table(shapes: Sequence[Sequence[int | None]]) -> list[str]:
-    """Code that cuts inputs of these shapes, without their batch axes, from the columns of X."""
-    pieces = []
-    start = 0
-    for shape in shapes:
-        if None in shape:
-            sizes = ", ".join(str(size or -1) for size in shape)
-            return [f"X.reshape(len(X), {sizes})"] if len(shapes) == 1 else ["..."] * len(shapes)
-        stop = start + int(np.prod(np.array(shape, int)))
-        piece = "X" if len(shapes) == 1 else f"X[:, {start}:{stop}]"
-        sizes = ", ".join(map(str, (-1, *shape)))
-        pieces.append(piece if len(shape) == 1 else f"{piece}.reshape({sizes})")
-        start = stop
-    return pieces
+def mapped(function: Callable[[Any], Any], inputs: Any) -> Any:
+    """A function of each of several inputs, or of a lone one."""
+    if isinstance(inputs, Mapping):
+        return {name: function(one) for name, one in inputs.items()}
+    is_several = isinstance(inputs, list | tuple)
+    return type(inputs)(map(function, inputs)) if is_several else function(inputs)

@@ -11,15 +11,16 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
-from sklearn_ice._data import Table
+from sklearn_ice._data import Table, is_frame
 from sklearn_ice._messages import listing
-from sklearn_ice._model.adapter import METHODS, Adapter, Meaning, RawOutputs, Responses
+from sklearn_ice._model.adapter import METHODS, Adapter, Expected, Meaning, RawOutputs, Responses
 from sklearn_ice._model.identity import exact_type, is_instance
 from sklearn_ice._model.libraries.networks import (
     as_numbers,
-    function_to_pass,
     half_precision_epsilon,
+    mapped,
 )
 
 _HEADS: dict[str, Meaning] = {
@@ -29,7 +30,7 @@ _HEADS: dict[str, Meaning] = {
     "log_softmax": "logit",
 }
 _KEEPS_VALUES = ("clone", "contiguous", "dropout", "flatten", "float", "reshape", "squeeze", "view")
-_SEQUENCE = "X.reshape(len(X), n_steps, -1)"
+_WINDOWS = "If it reads sequences, pass X with the shape (rows, steps, channels)."
 
 # For the parts of modules that calls hold in evaluation mode: how many do, and the mode before.
 _n_holders: Counter[Any] = Counter()
@@ -37,16 +38,8 @@ _modes: dict[Any, bool] = {}
 _modes_lock = threading.Lock()
 
 
-def _cure(inputs: str) -> str:
-    return function_to_pass(
-        "X = torch.tensor(np.asarray(X), dtype=torch.float32)",
-        "with torch.no_grad():",
-        f"    return module.eval()({inputs}).numpy()",
-    )
-
-
 class Torch(Adapter):
-    advice_on_mixing = f"Does the torch module read the rows as one sequence? {_cure(_SEQUENCE)}"
+    advice_on_mixing = f"The torch module may take the rows for one sequence. {_WINDOWS}"
 
     @staticmethod
     def recognises(model: Any) -> bool:
@@ -87,7 +80,7 @@ class Torch(Adapter):
         is_compiled = hasattr(self.model, "_orig_mod")  # and would compile anew to be watched
         if is_compiled or not self._can_run(rows):
             return None
-        return _forward(self.model, partial(_watch, self.model), rows.native, **rows.row_params)
+        return _forward(self.model, partial(_watch, self.model), rows.for_model, **rows.row_params)
 
     def is_fitted(self) -> bool:
         return not any(map(sys.modules["torch"].nn.parameter.is_lazy, self.model.parameters()))
@@ -101,14 +94,17 @@ class Torch(Adapter):
     def _can_run(self, rows: Table) -> bool:
         """Whether `forward` is what predicts, and these rows are all that it needs."""
         lacking = set(required_arguments(self.model)[1:]).difference(rows.row_params)
-        return not (self.has_own_methods or lacking)
+        return not self.has_own_methods and (rows.layout is not None or not lacking)
+
+    def inputs(self) -> list[Expected]:
+        return [] if self.has_own_methods else list(map(Expected, required_arguments(self.model)))
 
     def check_keywords(self, names: Collection[str], per_row: Collection[str]) -> None:
         inputs = required_arguments(self.model)
         if not self.has_own_methods and set(inputs[1:]).difference(names):
-            pieces = ", ".join(f"X[:, {name}_columns]" for name in inputs)
             raise ValueError(
-                f"The torch module reads {listing(inputs)}, but X is one table. {_cure(pieces)}"
+                f"The torch module reads {listing(inputs)}, but X is one table. Pass a dict or a "
+                "tuple of those inputs."
             )
 
 
@@ -156,7 +152,8 @@ def as_tensor(module: Any, values: np.ndarray, keeps_integers: bool = False) -> 
     torch = sys.modules["torch"]
     weights = (x for x in chain(module.parameters(), module.buffers()) if x.is_floating_point())
     like = next(weights, torch.empty(0))
-    dtype = torch.int64 if keeps_integers and values.dtype.kind in "iu" else like.dtype
+    kept = {"i": torch.int64, "u": torch.int64, "b": torch.bool} if keeps_integers else {}
+    dtype = kept.get(values.dtype.kind, like.dtype)
     return torch.tensor(np.ascontiguousarray(values), dtype=dtype, device=like.device)
 
 
@@ -164,22 +161,54 @@ def has_embedding(module: Any) -> bool:
     return any(is_instance(x, "torch.nn", "Embedding", "EmbeddingBag") for x in module.modules())
 
 
+def arguments_for(module: Any, inputs: Any) -> tuple[list[Any], dict[str, Any]]:
+    """The inputs as the arguments of `forward`: side by side, by name, or all in its first."""
+    try:
+        parameters = inspect.signature(module.forward).parameters
+    except ValueError:  # TorchScript
+        return [*inputs] if isinstance(inputs, list | tuple) else [inputs], {}
+    is_open = any(one.kind in (one.VAR_POSITIONAL, one.VAR_KEYWORD) for one in parameters.values())
+    if isinstance(inputs, Mapping) and (is_open or next(iter(parameters)) in inputs):
+        return [], {name: x for name, x in inputs.items() if is_open or name in parameters}
+    if isinstance(inputs, list | tuple) and (is_open or len(parameters) >= len(inputs)):
+        return [*inputs], {}
+    return [inputs], {}
+
+
+def as_array(values: Any) -> np.ndarray:
+    if is_frame(values) or issparse(values):
+        return as_numbers(values)
+    array = np.asarray(values)
+    return as_numbers(array) if array.ndim == 2 and array.dtype == object else array
+
+
 def _forward(module: Any, call: Any, X: Any, **params: Any) -> Any:
-    matrix = as_numbers(X)
+    arrays = mapped(as_array, X)
     for name, value in params.items():
         if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
             params[name] = as_tensor(module, value, keeps_integers=True)
+
+    def run(keeps_integers: bool) -> Any:
+        def given(array: np.ndarray) -> Any:
+            if array.dtype.kind not in "biuf":
+                return array.tolist()
+            return as_tensor(module, array, keeps_integers)
+
+        args, kwargs = arguments_for(module, mapped(given, arrays))
+        return _as_arrays(call(*args, **kwargs, **params))
+
+    is_lone = isinstance(arrays, np.ndarray)
     with evaluating(module), sys.modules["torch"].no_grad():
-        if matrix.dtype.kind in "iu" and has_embedding(module):
-            with suppress(RuntimeError):  # from a module that embeds only some of the columns
-                return _as_arrays(call(as_tensor(module, matrix, keeps_integers=True), **params))
+        if not is_lone or (arrays.dtype.kind in "iu" and has_embedding(module)):
+            with suppress(RuntimeError):  # from a module that multiplies some of the integers
+                return run(keeps_integers=True)
         try:
-            return _as_arrays(call(as_tensor(module, matrix), **params))
+            return run(keeps_integers=False)
         except (IndexError, RuntimeError, ValueError) as error:
-            error.add_note(
-                f"sklearn_ice gave the torch module one tensor of shape {matrix.shape}. "
-                f"Does it read sequences? {_cure(_SEQUENCE)}"
-            )
+            if is_lone and arrays.ndim == 2:
+                error.add_note(
+                    f"The torch module was given a table of shape {arrays.shape}. {_WINDOWS}"
+                )
             raise
 
 

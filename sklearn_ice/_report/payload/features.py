@@ -158,7 +158,7 @@ def pairs_of(review: Review) -> list[dict[str, Any]]:
 def _surface(builder: PanelBuilder, pair: tuple, output: int) -> dict[str, Any]:
     """One model's average over a pair, for one output."""
     [panel] = builder.pair_panels(pair, output)
-    assert panel.support is not None
+    support = np.ones(panel.values.shape) if panel.support is None else panel.support
     return {
         "sides": [
             {
@@ -170,7 +170,7 @@ def _surface(builder: PanelBuilder, pair: tuple, output: int) -> dict[str, Any]:
             for side in (panel.first, panel.second)
         ],
         "values": panel.values.astype(np.float32),
-        "support": panel.support.astype(np.uint8),
+        "support": support.astype(np.uint8),
     }
 
 

@@ -14,8 +14,7 @@ from sklearn_ice._engines.networks.network import Network
 from sklearn_ice._engines.networks.readers.named import NAMED
 from sklearn_ice._engines.networks.readers.torch_trace import trace
 from sklearn_ice._engines.networks.tensor import Tensor
-from sklearn_ice._model.libraries.networks import as_numbers
-from sklearn_ice._model.libraries.torch import Torch, has_embedding
+from sklearn_ice._model.libraries.torch import Torch, as_array, has_embedding
 
 _DTYPES = {"torch.float32": np.dtype(np.float32), "torch.float64": np.dtype(float)}
 
@@ -56,7 +55,7 @@ def read_skorch(model: Any, method: str, inputs: Table) -> Network:
 
 
 def _outputs(module: Any, inputs: Table) -> tuple[list[Tensor], np.dtype]:
-    torch, module = sys.modules["torch"], getattr(module, "_orig_mod", module)  # if it is compiled
+    module = getattr(module, "_orig_mod", module)  # if it is compiled
     kinds = {(one.device.type, one.dtype) for one in module.parameters() if one.is_floating_point()}
     if len(kinds) != 1:
         raise UnsupportedModel("the network's weights are not all of one type, on one device")
@@ -64,12 +63,28 @@ def _outputs(module: Any, inputs: Table) -> tuple[list[Tensor], np.dtype]:
     if device != "cpu" or str(computed) not in _DTYPES:
         raise UnsupportedModel(f"the network has {computed} weights on the device {device!r}")
     _require_plain_code(module)
-    columns, dtype = tuple(range(inputs.shape[1])), _DTYPES[str(computed)]
-    if as_numbers(inputs.native).dtype.kind in "iu" and has_embedding(module):
+    dtype = _DTYPES[str(computed)]
+
+    def tensor(values: Any, columns: range, keeps_integers: bool) -> Tensor:
+        array = as_array(values)
+        if array[0].size != len(columns) or array.dtype.kind not in "iuf":
+            raise UnsupportedModel("an input is not a column or a row of the table")
+        own = np.dtype(np.int64) if keeps_integers and array.dtype.kind in "iu" else dtype
+        return Tensor.of(CastColumns(tuple(columns), own)).reshaped(array.shape[1:])
+
+    def traced(keeps_integers: bool) -> list[Tensor]:
+        if inputs.layout is None:
+            given = tensor(inputs.native, range(inputs.shape[1]), keeps_integers)
+        else:
+            given = inputs.layout.arranged(
+                lambda x: tensor(x.at(inputs), x.columns, keeps_integers)
+            )
+        return trace(module, given, computed)
+
+    if inputs.layout is not None or has_embedding(module):
         with suppress(RuntimeError):  # as when it predicts: see `_model.libraries.torch`
-            codes = Tensor.of(CastColumns(columns, np.dtype(np.int64)))
-            return trace(module, codes, torch.int64, computed), dtype
-    return trace(module, Tensor.of(CastColumns(columns, dtype)), computed, computed), dtype
+            return traced(keeps_integers=True), dtype
+    return traced(keeps_integers=False), dtype
 
 
 def _require_plain_code(module: Any) -> None:

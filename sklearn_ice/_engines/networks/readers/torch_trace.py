@@ -10,24 +10,26 @@ import numpy as np
 
 from sklearn_ice._engines.base import UnsupportedModel
 from sklearn_ice._engines.networks import activations as a
-from sklearn_ice._engines.networks.encoders import embedded
+from sklearn_ice._engines.networks.encoders import CastColumns, embedded
 from sklearn_ice._engines.networks.readers import tracing
 from sklearn_ice._engines.networks.readers.named import NAMED, across_units
 from sklearn_ice._engines.networks.readers.tracing import N_ROWS, Value, by_row
 from sklearn_ice._engines.networks.tensor import Tensor
-from sklearn_ice._model.libraries.torch import evaluating
+from sklearn_ice._model.libraries.networks import mapped
+from sklearn_ice._model.libraries.torch import arguments_for, evaluating
 
 _ARITHMETIC = """add addmm alias bmm cat chunk clone cumsum detach div einsum expand flatten flip
     index index_select linear matmul mean mm mul mv neg permute repeat reshape rsub select slice
     split split_with_sizes squeeze stack sub sum t transpose unbind unsqueeze view"""
 
 
-def trace(module: Any, x: Tensor, given: Any, computed: Any) -> list[Tensor]:
-    """The module's outputs. `given` is the dtype of its input, `computed` that of its floats."""
+def trace(module: Any, inputs: Any, computed: Any) -> list[Tensor]:
+    """The module's outputs for one tensor or several. `computed` is the dtype of its floats."""
     torch, state = sys.modules["torch"], _Trace(computed)
     with evaluating(module), tracing.left_as_found(module.modules()), torch.inference_mode():
         before = torch.get_rng_state()
-        returned = module(state.symbol(x, torch.empty(N_ROWS, *x.shape, dtype=given)))
+        args, kwargs = arguments_for(module, mapped(state.input, inputs))
+        returned = module(*args, **kwargs)
     if not torch.equal(before, torch.get_rng_state()):
         raise UnsupportedModel("the network draws random numbers")
     if state.refusal is not None:  # which the module caught
@@ -64,6 +66,12 @@ class _Trace:
     def __init__(self, dtype: Any) -> None:
         self.torch, self.dtype = sys.modules["torch"], dtype
         self.refusal: Exception | None = None
+
+    def input(self, x: Tensor) -> Any:
+        [encoder] = x.terms
+        is_whole = isinstance(encoder, CastColumns) and encoder.dtype.kind == "i"
+        dtype = self.torch.int64 if is_whole else self.dtype
+        return self.symbol(x, self.torch.empty(N_ROWS, *x.shape, dtype=dtype))
 
     def symbol(self, value: Value, like: Any, views: list[Any] | None = None) -> Any:
         """`views` are the symbols that share its memory."""
