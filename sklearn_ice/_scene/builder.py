@@ -226,7 +226,8 @@ class PanelBuilder:
             models = [f"mean of {len(surfaces)} refits"]
             surfaces = mean_curve(surfaces.swapaxes(0, 1), None)[None]
 
-        has_contours = not any(one.axis.is_categorical or len(one.x) < 2 for one in scales)
+        has_cells = has_steps or any(x.axis.is_categorical or len(x.x) < 2 for x in scales)
+        has_contours = not has_cells
         place = Scale.locate if has_contours else _within_cells
         own = np.full((len(self.result.sample), 2), np.nan)  # a row has no one step
         if not has_steps:

@@ -135,7 +135,7 @@ def test_keras_subclasses_with_ways_of_their_own(capsys):
             return super().predict(x, verbose=0) + 7
 
     named, scaled, plain = Named(), Scaled(dense(1).layers), dense(1)
-    named(X)
+    named(X), scaled(X)
     assert_curves(named, lambda X: named.predict(X, verbose=0), X.astype(float))
     assert_curves(scaled, scaled.predict)
     assert_curves(plain.predict, plain.predict_on_batch)

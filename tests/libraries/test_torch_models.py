@@ -102,7 +102,7 @@ def test_rows_are_never_read_as_one_sequence():
         def forward(self, x):
             return self.cell(x)[0]
 
-    with pytest.raises(ValueError, match=r"(?s)one sequence.*reshape"):
+    with pytest.raises(ValueError, match=r"(?s)one sequence.*steps, channels"):
         ice(Recurrent(), X)
 
 

@@ -1,5 +1,6 @@
 """For any Keras graph: run on every cell only the layers that the varied input reaches."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -13,6 +14,7 @@ from sklearn_ice._engines.links import both_classes
 from sklearn_ice._engines.networks import recurrent
 from sklearn_ice._engines.networks.graph import PerRow
 from sklearn_ice._engines.networks.readers.keras import graph_with_outputs
+from sklearn_ice._model import exact_type
 
 
 class Branches(Engine):
@@ -61,7 +63,18 @@ class Branches(Engine):
     def _shortcut(
         self, n_points: int, layer: Any, args: Sequence[Any], kwargs: Mapping[str, Any]
     ) -> Any:
+        if _is_affine(layer) and isinstance(args[0], np.ndarray):  # spares a trip to the backend
+            kernel, *bias = layer.get_weights()
+            with one_thread_each():
+                return args[0] @ kernel + sum(bias)
         if layer.name not in self.recurrences:
             return None
         with one_thread_each():
             return self.recurrences[layer.name](args, kwargs, n_points, self.job.n_threads)
+
+
+def _is_affine(layer: Any) -> bool:
+    if exact_type(layer) != "keras.Dense" or "call" in vars(layer) or layer.lora_enabled:
+        return False
+    is_linear = layer.activation is sys.modules["keras"].activations.linear
+    return bool(is_linear and layer.dtype_policy.name == "float32")

@@ -14,7 +14,7 @@ from sklearn_ice._engines.blocks import on_threads
 from sklearn_ice._engines.networks.graph import mask_of
 from sklearn_ice._model import exact_type
 
-_NUMBERS_IN_CACHE = 2**16  # of the gates of one block of cells
+_NUMBERS_IN_CACHE = 2**17  # of the gates of one block of cells
 
 
 def is_read(layer: Any) -> bool:
