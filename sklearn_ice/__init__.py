@@ -11,6 +11,7 @@ from sklearn_ice._effects.average import average_effects
 from sklearn_ice._effects.interaction import h_statistic
 from sklearn_ice._effects.public import compare_models, individual_conditional_expectation
 from sklearn_ice._findings.public import audit_model
+from sklearn_ice._findings.scorer import make_audit_scorer
 from sklearn_ice._plot.display import ICEDisplay
 from sklearn_ice._report import ICEReport
 from sklearn_ice._result import Curves, ICEResult, LocalEffects, Surface
@@ -36,5 +37,6 @@ __all__ = [
     "find_subgroups",
     "h_statistic",
     "individual_conditional_expectation",
+    "make_audit_scorer",
     "summarize_features",
 ]

@@ -17,6 +17,7 @@ from sklearn_ice._means import mean_curve
 from sklearn_ice._messages import listing, unknown
 from sklearn_ice._result import Curves, Decision, ICEResult, Part
 from sklearn_ice._result.curves import WITHOUT_SUMMARIES, averaged_anew
+from sklearn_ice._result.notebook import as_html, overview
 from sklearn_ice._result.storage import load_part, save_part
 
 # A slope, or a level's distance from the mean, has a direction if it is this share of the steepest.
@@ -47,6 +48,7 @@ class Comparison(Part, Mapping[Hashable, ICEResult]):
 
     results: dict[Hashable, ICEResult]
     are_refits: bool
+    is_ordered: bool = False  # whether they are a series, such as checkpoints
 
     __eq__ = object.__eq__
     __hash__ = object.__hash__
@@ -68,6 +70,13 @@ class Comparison(Part, Mapping[Hashable, ICEResult]):
             f"Comparison(models=[{listing(self, 5)}], features=[{listing(first, 5)}], "
             f"n_rows={len(first.sample)})"
         )
+
+    def _repr_html_(self) -> str:
+        tables = [overview(one.curves, one.output_names) for one in self.values()]
+        table = pd.concat(tables, keys=list(map(str, self)), names=["model"]).reset_index(0)
+        n_rows = len(next(iter(self.values())).sample)
+        caption = f"Comparison of {len(self)} models on {n_rows:,} rows"
+        return as_html(caption, table.sort_index(kind="stable"))
 
     def summary(self) -> pd.DataFrame:
         """Rank the features by how much the models' curves differ in shape, apart from level.

@@ -66,5 +66,6 @@ def compare_outcomes(
     columns = {"rows": outcomes.rows} | dict(zip(("actual", "predicted", "stderr"), values))
     index = pd.Index(outcomes.labels, name=view.feature.name, tupleize_cols=False)
     table = pd.DataFrame(columns, index)
-    table.attrs["coverage"] = {"rows": int(outcomes.rows.sum()), "of_rows": result.sample.n_given}
+    n_given = result.sample.kept.n_in_x
+    table.attrs["coverage"] = {"rows": int(outcomes.rows.sum()), "of_rows": n_given}
     return table

@@ -31,7 +31,7 @@ def read_by(name: str, by: Any, schema: Schema, table: Table, rows: Rows) -> tup
 
 def segments_by(by: Any, schema: Schema, table: Table, rows: Rows) -> Segments:
     """The segments that the `by` argument makes. Several columns' names cross them."""
-    are_names = isinstance(by, list | tuple) and by not in schema and 0 < len(by) != rows.n_given
+    are_names = isinstance(by, list | tuple) and by not in schema and 0 < len(by) != rows.n_in_x
     are_names = are_names and all(isinstance(key, str) and key in schema for key in by)
     parts = []
     for key in by if are_names else [by]:

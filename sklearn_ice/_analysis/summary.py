@@ -1,6 +1,6 @@
 """Which features act differently on different rows?"""
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,11 @@ _CELLS_AT_ONCE = 2**22
 
 
 def summarize_features(
-    result: ICEResult, *, support: bool = False, by: Any = None, verbose: int | None = None
+    result: ICEResult | Mapping[Hashable, ICEResult],
+    *,
+    support: bool = False,
+    by: Any = None,
+    verbose: int | None = None,
 ) -> pd.DataFrame:
     """Rank the features by their effect, and say how much it differs between rows.
 
@@ -31,8 +35,9 @@ def summarize_features(
 
     Parameters
     ----------
-    result : ICEResult
-        The curves. If it has omitted features, a warning names them.
+    result : ICEResult or Comparison
+        The curves. If it has omitted features, a warning names them. Of a comparison, each model
+        is summarized in turn, and the index starts with the level ``model``.
     support : bool, default=False
         Add the column ``supported``. This fits a small forest for each feature.
     by : column name, list of them or array-like of shape (n_rows,), default=None
@@ -85,6 +90,11 @@ def summarize_features(
     x0          0.6             0.6           None
     """
     check_switch("support", support)
+    if isinstance(result, Mapping) and not isinstance(result, ICEResult):
+        tables = [
+            summarize_features(x, support=support, by=by, verbose=verbose) for x in result.values()
+        ]
+        return _by_model(list(result), tables)
     parent = ResultView(result)
     if result.sample.weights is not None and not result.sample.weights.any():
         raise ValueError("Every kept row has a sample_weight of 0. Compute with subsample=None.")
@@ -103,6 +113,18 @@ def summarize_features(
     warn_of_omissions(result)
     warn_of_gaps(gaps)
     return summary
+
+
+def _by_model(models: list[Hashable], tables: list[pd.DataFrame]) -> pd.DataFrame:
+    """The models' summaries, one below the other."""
+    if any("proportional_hazards" in table for table in tables):
+        tables = [
+            one.assign(proportional_hazards=one.get("proportional_hazards", False))
+            for one in tables
+        ]
+    table = pd.concat(tables, keys=pd.Index(models, tupleize_cols=False), names=["model"])
+    table.attrs = tables[0].attrs
+    return table
 
 
 def _by_segment(

@@ -61,6 +61,7 @@ class Survey:
 
     drawn: np.ndarray  # places among all the rows
     are_refits: bool
+    is_ordered: bool
     results: Results = field(default_factory=dict)
     lines: dict[Key, dict[str, Any]] = field(default_factory=dict)  # of summarize_features
     subgroups: dict[Key, Subgroups] = field(default_factory=dict)
@@ -78,7 +79,9 @@ class Survey:
 
     @property
     def described_models(self) -> list[Hashable]:
-        """Every rival, or the first of refits."""
+        """Every rival, the first of refits, or the last of a series."""
+        if self.is_ordered:
+            return list(self.results)[-1:]
         return list(self.results)[:1] if self.are_refits else list(self.results)
 
     def largest_effects(self, by: str, models: Collection[Hashable] = ()) -> dict[Any, float]:
@@ -98,13 +101,14 @@ def survey_features(
     groupings: Mapping[Hashable, np.ndarray],
     *,
     are_refits: bool,
+    is_ordered: bool,
     n_threads: int,
 ) -> Survey:
     """Measure every feature, rank them, and then look closer at the leading ones.
 
     Each of the `groupings` has a code for every row, and gets its groups' average curves.
     """
-    survey = Survey(drawn, are_refits)
+    survey = Survey(drawn, are_refits, is_ordered)
     for batch in batches(names):
         views = {model: ResultView(result) for model, result in batch.items()}
         for model, view in views.items():

@@ -14,6 +14,7 @@ from sklearn_ice._audit.deciders import Decider, rule_deciders
 from sklearn_ice._audit.rounding import Rounding
 from sklearn_ice._audit.scan import Scan
 from sklearn_ice._audit.source import CannotCheck, Channels, Coverage, Source
+from sklearn_ice._data import Rows
 from sklearn_ice._data.column import Column, joined
 from sklearn_ice._messages import SAY_THE_SCALE
 from sklearn_ice._result import Decision, Reason
@@ -30,11 +31,10 @@ class Answer:
     decision: str | None  # what is decided, if the check is about that
     outcome_names: dict[Any, str]  # of that decision
     coverage: Coverage
-    n_rows: int
-    n_given: int  # rows in X
+    rows: Rows  # that were scanned
     n_omitted_outputs: int
     weights: pd.Series | None  # by position in X
-    n_with_gaps: int = 0
+    with_gaps: list[np.ndarray] = field(default_factory=list)  # positions of rows, by batch
     n_judged: int = 0  # rows that have any value to try, with a prediction
     n_tried: int = 0  # those of them that have a second value
     tried_weight: float = 0.0
@@ -45,10 +45,24 @@ class Answer:
     has_moves: bool = False  # whether a prediction moves; known only while all decisions are alike
     batches: list[pd.DataFrame] = field(default_factory=list)
 
+    @property
+    def n_rows(self) -> int:
+        return len(self.rows)
+
+    @property
+    def n_given(self) -> int:
+        return self.rows.n_given
+
+    @property
+    def n_with_gaps(self) -> int:
+        return sum(map(len, self.with_gaps))
+
     @cached_property
     def offenders(self) -> pd.DataFrame:
         """A line for each offending row, in the order of X."""
-        return pd.concat([one for one in self.batches if len(one)] or self.batches[:1])
+        table = pd.concat([one for one in self.batches if len(one)] or self.batches[:1])
+        is_sorted = table["position"].is_monotonic_increasing
+        return table if is_sorted else table.sort_values("position")
 
     @cached_property
     def worst_first(self) -> pd.DataFrame:
@@ -104,20 +118,24 @@ def run_check(source: Source, check: Check) -> list[Answer]:
 
 def _scan(source: Source, check: Check) -> list[Answer]:
     """Scan every row, and collect each answer's offenders."""
-    channels = choose_channels(source, check)
-    scans = source.scans(check, channels)
-    subjects: Sequence[Decider | int] = channels.deciders or channels.targets
-    answers = [_new_answer(source, check, channels, scans.coverage, one) for one in subjects]
-    for scan in scans.batches:
-        for answer, subject in zip(answers, subjects):
-            answer.batches.append(_find(check, scan, subject, scans.rounding))
-            _count(answer, scan, subject)
-            if isinstance(subject, Decider) and not check.is_quick:
-                _note_decisions(answer, scan, subject, scans.rounding)
-    if source.is_random:
-        reason = Reason("random", "the model's answers differ from call to call")
+    answers: list[Answer] = []
+    for part in source.parts():
+        channels = choose_channels(part, check)
+        scans = part.scans(check, channels)
+        coverage = scans.coverage
+        if part.is_random:
+            reason = Reason("random", "the model's answers differ from call to call")
+            coverage = replace(coverage, is_exact=False, shortfall=reason)
+        subjects: Sequence[Decider | int] = channels.deciders or channels.targets
         for answer in answers:
-            answer.coverage = replace(scans.coverage, is_exact=False, shortfall=reason)
+            answer.coverage = answer.coverage.joined(coverage)
+        answers = answers or [_new_answer(source, check, channels, coverage, x) for x in subjects]
+        for scan in scans.batches:
+            for answer, subject in zip(answers, subjects):
+                answer.batches.append(_find(check, scan, subject, scans.rounding))
+                _count(answer, scan, subject)
+                if isinstance(subject, Decider) and not check.is_quick:
+                    _note_decisions(answer, scan, subject, scans.rounding)
     if check.threshold is not None and not check.is_quick:
         _check_reached(answers, check.threshold)
     return answers
@@ -170,8 +188,7 @@ def _new_answer(
         decision=decider.text if decider else None,
         outcome_names=dict(decider.names) if decider else {},
         coverage=coverage,
-        n_rows=len(source.rows),
-        n_given=source.rows.n_given,
+        rows=source.rows,
         n_omitted_outputs=source.n_omitted_outputs,
         weights=None
         if source.weights is None
@@ -194,7 +211,7 @@ def _count(answer: Answer, scan: Scan, subject: Decider | int) -> None:
     is_known = np.isfinite(scan.heights[reads]).all(axis=0)
     if answer.check.kind == "protected":  # which is measured from the row's own prediction
         is_known &= np.isfinite(scan.own[reads]).all(axis=0)[:, None]
-    answer.n_with_gaps += int((scan.is_allowed & ~is_known).any(axis=1).sum())
+    answer.with_gaps.append(scan.rows.positions[(scan.is_allowed & ~is_known).any(axis=1)])
     is_judged = (scan.is_allowed & is_known).any(axis=1)
     is_tried = is_judged & _has_second_value(scan, answer.check)
     answer.n_judged += int(is_judged.sum())

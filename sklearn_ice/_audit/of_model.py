@@ -1,6 +1,6 @@
 """Choose the values at which to ask a model, so that an audit covers a feature's whole range."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -16,7 +16,7 @@ from sklearn_ice._audit.lines import N_STEPS, LineScanner, evenly
 from sklearn_ice._audit.rounding import Rounding
 from sklearn_ice._audit.scan import Scan, are_flags, infinities_in, span_of
 from sklearn_ice._audit.source import CannotCheck, Channels, Coverage, Scans, Source
-from sklearn_ice._compute import Evaluator
+from sklearn_ice._compute import CheckedModel, Evaluator
 from sklearn_ice._compute.domain import declared_for, known_levels, markers_for, sorted_values
 from sklearn_ice._compute.rows import spread_out
 from sklearn_ice._data import Column, Rows, Table
@@ -42,10 +42,17 @@ _SETTLING_FORMS = {
 
 
 class ModelSource(Source):
-    """One of an explainer's models, for the rows at these `positions` or for all evaluated ones."""
+    """One of an explainer's models, for the rows at these `positions` or for all evaluated ones.
+
+    A cross-validation is asked through its `parts`, each of which has one `fold`.
+    """
 
     def __init__(
-        self, explainer: Explainer, model: Hashable = None, positions: np.ndarray | None = None
+        self,
+        explainer: Explainer,
+        model: Hashable = None,
+        positions: np.ndarray | None = None,
+        fold: CheckedModel | None = None,
     ) -> None:
         data = explainer.data
         outputs = explainer.outputs[model]
@@ -60,16 +67,23 @@ class ModelSource(Source):
             output_names=[one.name for one in outputs.members],
             targets=explainer.targets,
             are_targets_named=explainer.options.target is not None,
-            decision=explainer.proposed_rule(model),
+            decision=explainer.proposed_rule(model, None, fold),
         )
         self.explainer = explainer
+        self.checked = fold or explainer.models[model]
 
     @property
     def is_random(self) -> bool:
-        return bool(self.explainer.models[self.model].probe.is_random)
+        return bool(self.checked.probe.is_random)
+
+    def parts(self) -> Sequence[Source]:
+        if self.model not in self.explainer.folds:
+            return [self]
+        parts = self.explainer.parts(self.model, self.rows.positions)
+        return [ModelSource(self.explainer, self.model, rows, fold) for fold, rows in parts]
 
     def label_deciders(self, outputs: list[int], targets: list[int] | None) -> list[Decider]:
-        model = self.explainer.models[self.model]
+        model = self.checked
         if model.labeller is None and model.predict_fails:
             text = "the model's own predict, which is its decision, raises an error"
             raise CannotCheck(Reason("decision", text, "pass the threshold at which yours changes"))
@@ -92,7 +106,7 @@ class _Scanner:
         self.check = check
         self.channels = channels
         self.feature = feature
-        self.model = explainer.models[source.model]
+        self.model = source.checked
         self.rows = source.rows
         self.table = self.model.rows_at(source.rows.positions)
         self.declared = declared_for(feature, self.model)
@@ -114,14 +128,13 @@ class _Scanner:
         self.specials = feature.domain.specials + infinities_in(*columns)
 
         outputs = explainer.chosen_outputs(source.model, channels.outputs)
-        asked = [(explainer.evaluator(source.model), outputs)]
+        asked = [(Evaluator(self.model, explainer.progress), outputs)]
         self.labeller = self.model.labeller if channels.has_labels else None
         if self.labeller is not None:
             asked.append((Evaluator(self.labeller, explainer.progress), self.labeller.outputs))
         self.asker = Asker(feature, asked, channels.deciders)
         self.decides_class = check.threshold is None and source.decision.kind in ("winner", "label")
-        probed = self.model.predictor.joined(self.model.probe.heads).T.astype(float)
-        self.rounding = Rounding.of(outputs.quantity, outputs.extract(probed[..., None])[..., 0])
+        self.rounding = Rounding.of(outputs.quantity, outputs.extract(self.model.probed)[..., 0])
 
     def scans(self) -> Scans:
         """Try all the levels; or else one value between each two splits; or else along a line."""

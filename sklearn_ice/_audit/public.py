@@ -278,7 +278,7 @@ def _for_user(answer: Answer, table: pd.DataFrame) -> pd.DataFrame:
         faults.append(f"skips {answer.n_unlimited:,} rows, for which a limit is missing")
     if faults:
         warn(f"This audit of {name!r} {', and '.join(faults)}.")
-    table = table.copy()
+    table = table.assign(position=answer.rows.in_x(table["position"].to_numpy()))
     table.attrs["coverage"] = {
         "rows": answer.n_rows,
         "of_rows": answer.n_given,

@@ -1,8 +1,8 @@
 """Where an audit gets its curves: from a model, or from a stored result."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,6 +46,19 @@ class Coverage:
     limits: Limits
     shortfall: Reason | None = None  # why this is not the whole answer
 
+    def joined(self, other: "Coverage") -> "Coverage":
+        """What holds of both, for rows that two models share out: the weaker claim."""
+        weaker = other if self.is_exact and not other.is_exact else self
+        span = weaker.span
+        if isinstance(self.span, tuple) and isinstance(other.span, tuple):
+            span = min(self.span[0], other.span[0]), max(self.span[1], other.span[1])
+        return replace(
+            weaker,
+            span=span,
+            is_single=self.is_single and other.is_single,
+            shortfall=self.shortfall or other.shortfall,
+        )
+
 
 class Scans(NamedTuple):
     batches: Iterable[Scan]  # of all the rows in turn, to be read once
@@ -73,6 +86,10 @@ class Source(ABC):
     def is_random(self) -> bool:
         """Whether two identical calls of the model gave different numbers."""
         return self.quantity.is_random
+
+    def parts(self) -> Sequence["Source"]:
+        """Sources that share out the rows, each with one fitted model and its own decision."""
+        return [self]
 
     def label_deciders(self, outputs: list[int], targets: list[int] | None) -> list[Decider]:
         """Deciders that read the model's own `predict` after these outputs, if it can be asked."""

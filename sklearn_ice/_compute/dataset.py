@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from sklearn_ice._compute import rows
+from sklearn_ice._compute.cross_validation import CrossValidation
 from sklearn_ice._compute.derived import Derivation, check_formulas
 from sklearn_ice._compute.inputs import read_inputs
 from sklearn_ice._compute.options import Options
@@ -24,7 +25,8 @@ Entries = list[tuple[Feature, ...]]  # single features, and pairs
 class Dataset:
     """X and its reference, their features, and which rows count how much."""
 
-    table: Table
+    given: Table  # X itself
+    table: Table  # the same, with a row once for each split of a cross-validation that held it out
     reference: Table
     schema: Schema
     derive: Derivation | None
@@ -39,7 +41,13 @@ class Dataset:
 
     @classmethod
     def of(
-        cls, X: Any, estimators: Sequence[Any], options: Options, naming: Any, highlight: Any = None
+        cls,
+        X: Any,
+        estimators: Sequence[Any],
+        options: Options,
+        naming: Any,
+        highlight: Any = None,
+        cv: CrossValidation | None = None,
     ) -> Self:
         """`naming` holds the arguments that name features. Rows to `highlight` are always kept."""
         given = read_inputs(X, "X", estimators, options.predict_params)
@@ -56,12 +64,28 @@ class Dataset:
         weights = rows.check_weights(options.sample_weight, everyone)
         if weights is None and np.ndim(given.weights) == 1:
             weights = rows.check_weights(given.weights, Rows.of(table))
+        repeated = table
+        usable = None
+        if cv is not None:
+            counts = cv.times_held_out(len(table))
+            origins = np.repeat(np.arange(len(table)), counts.clip(1))
+            usable = np.flatnonzero(counts[origins])
+            if len(origins) > len(table):
+                repeated = table[origins]
+                everyone = replace(
+                    Rows.of(repeated), index=everyone.index[origins], origins=origins
+                )
+                weights = None if weights is None else weights[origins]
         required = everyone.chosen("highlight", highlight)
-        evaluated, kept = _choose_rows(len(table), options, required, weights)
+        if usable is None:
+            evaluated, kept = _choose_rows(len(table), options, required, weights)
+        else:
+            evaluated, kept = _choose_among(usable, options, required, weights)
         if weights is not None and not weights[evaluated].any():
             raise ValueError("Every row that max_samples drew has a sample_weight of 0. Raise it.")
         return cls(
-            table=table,
+            given=table,
+            table=repeated,
             reference=reference,
             schema=schema,
             derive=derive,
@@ -94,7 +118,7 @@ class Dataset:
         """Whether `features` has an entry for each row, and makes no sense as a list of names."""
         if isinstance(features, str) or not hasattr(features, "__len__"):
             return False
-        if len(features) != len(self.table):
+        if len(features) != len(self.given):
             return False
         try:
             entries = self.schema.read_entries(features)
@@ -114,8 +138,21 @@ class Dataset:
     def is_derived(self, feature: Feature) -> bool:
         return any(column in self.schema.derived for column in feature.columns)
 
+    def repeated(self, table: Table) -> Table:
+        """A table that has the rows of X, with each as often as `self.table` has it."""
+        return table if self.rows.origins is None else table[self.rows.origins]
+
     def weights_at(self, positions: np.ndarray) -> np.ndarray | None:
         return None if self.weights is None else self.weights[positions]
+
+    def distinct_rows(self) -> tuple[np.ndarray, np.ndarray | None]:
+        """The evaluated rows without repeats, and weights with which they average the same."""
+        weights = self.weights_at(self.evaluated)
+        if self.rows.origins is None:
+            return self.evaluated, weights
+        origins = self.rows.in_x(self.evaluated)
+        _, firsts, codes = np.unique(origins, return_index=True, return_inverse=True)
+        return self.evaluated[firsts], np.bincount(codes, weights).astype(float)
 
     def sample(self, kept: np.ndarray, evaluated: np.ndarray, schema: Schema) -> Sample:
         """What a result keeps of the data."""
@@ -123,13 +160,14 @@ class Dataset:
         return Sample(
             rows=self.table[kept].native,
             positions=kept,
-            index=self.table.index_at(kept),
+            index=self.rows.index[kept],
             weights=self.weights_at(kept),
             n_given=len(self.table),
             n_evaluated=len(evaluated),
             reference=self.reference[rows.spread_out(len(self.reference), size)].native,
             columns=schema.arguments(),
             stands_for_inputs=self.table.layout is not None,
+            origins=self.rows.origins,
         )
 
 
@@ -160,6 +198,17 @@ def _fits(group: Feature, table: Table) -> bool:
     except ValueError:
         return False
     return True
+
+
+def _choose_among(
+    held_out: np.ndarray, options: Options, required: np.ndarray, weights: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """As `_choose_rows`, among the rows that some split held out."""
+    if not np.isin(required, held_out).all():
+        raise ValueError("highlight names a row that no split held out, so it has no curve.")
+    weights = None if weights is None else weights[held_out]
+    chosen = _choose_rows(len(held_out), options, held_out.searchsorted(required), weights)
+    return held_out[chosen[0]], held_out[chosen[1]]
 
 
 def _choose_rows(

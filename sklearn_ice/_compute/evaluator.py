@@ -28,6 +28,11 @@ class Plan(NamedTuple):
     crossed: SweepValues | None = None
     candidate: Candidate | None = None  # for all of it, if one was built in advance
 
+    @property
+    def n_points(self) -> int:
+        n_crossed = 1 if self.crossed is None else self.crossed.n_points
+        return sum(sweep.n_points for sweep in self.sweeps) * n_crossed
+
 
 class Evaluator:
     """Packs sweeps into jobs, picks and spot-checks engines, and runs them in chunks."""
@@ -38,6 +43,10 @@ class Evaluator:
         # Of the last evaluation: the engines that ran, and why one had to call the model.
         self.engines: list[str] = []
         self.fallback_reason: str | None = None
+
+    def rows_at(self, positions: np.ndarray) -> Table:
+        """The rows of X at these ascending positions, with all that follows them."""
+        return self.model.rows_at(positions)
 
     def plan(self, table: Table, sweeps: Sequence[SweepValues]) -> Plan:
         """Build the engine for a few rows in advance.
@@ -64,7 +73,7 @@ class Evaluator:
     def evaluate(self, plan: Plan, reducer: Reducer[Reduced]) -> Reduced:
         """What the reducer keeps of every cell. If an engine steps aside, the model is called."""
         task = Task(plan.table, reducer, plan.crossed)
-        n_points = sum(sweep.n_points for sweep in plan.sweeps) * task.n_crossed
+        n_points = plan.n_points
         self.progress.expect(len(plan.table) * n_points)
         try:
             return reducer.combine(self._pieces(task, self._assign(task, plan)), n_points)
@@ -149,6 +158,6 @@ class Evaluator:
             chunks = sorted(chunks_of(task, assignments, start), key=lambda chunk: chunk.rows.start)
             for piece in spread(task, chunks, self.model):
                 rows, points, _ = piece
-                self.progress.advance((rows.stop - rows.start) * (points.stop - points.start))
+                self.progress.advance(len(np.r_[rows]) * (points.stop - points.start))
                 yield piece
             start += sum(int(job.starts[-1]) for job, _ in assignments) * task.n_crossed

@@ -29,6 +29,7 @@ class CheckedModel:
     def __init__(self, estimator: Any, data: Dataset, options: Options) -> None:
         self.estimator = estimator
         self.method = options.method
+        self.transform = options.output_transform
         self.request = Request(
             response_method=options.response_method,
             output_scale=options.output_scale,
@@ -38,7 +39,8 @@ class CheckedModel:
             times=options.times,
         )
         # The table is that of the data, with the model's keywords that follow the rows.
-        predictor, self.table = self.request.prepare(estimator, data.table)
+        predictor, table = self.request.prepare(estimator, data.given)
+        self.table = data.repeated(table)
         self.predictor = replace(predictor, derive=data.derive)
         self.workers = Workers.of(estimator, options.n_jobs)
         self.predict_fails = False  # known once `labeller` has been read
@@ -62,7 +64,13 @@ class CheckedModel:
 
     @cached_property
     def outputs(self) -> Outputs:
-        return self.request.outputs(self.predictor, self.table, self.probe.heads)
+        outputs = self.request.outputs(self.predictor, self.table, self.probe.heads)
+        return outputs if self.transform is None else outputs.converted(self.transform, self.probed)
+
+    @property
+    def probed(self) -> np.ndarray:
+        """Shape (columns, rows, 1): the prediction for the probe's few rows."""
+        return self.predictor.joined(self.probe.heads).T.astype(float)[..., None]
 
     @cached_property
     def declared(self) -> Mapping[int, Declared]:

@@ -25,6 +25,7 @@ class Options:
     target: Any = None
     response_method: str = "auto"
     output_scale: str = "auto"
+    output_transform: Callable[[Any], Any] | None = None
     times: Any = None
     predict_params: Mapping[str, Any] | None = None
     feature_names: Any = None
@@ -49,6 +50,7 @@ class Options:
     method: str = "auto"
     n_jobs: int | None = None
     verbose: int | None = None
+    ordered: bool = False
 
     @classmethod
     def given(
@@ -93,6 +95,12 @@ class Options:
             )
         if not isinstance(self.custom_values, Mapping | None):
             raise ValueError("custom_values must be a dict from feature to a list of values.")
+        if not (self.output_transform is None or callable(self.output_transform)):
+            raise ValueError(
+                "output_transform must be a function of an array, such as np.exp; got "
+                f"{self.output_transform!r}."
+            )
+        check_switch("ordered", self.ordered)
         check_switch("include_missing", self.include_missing)
         is_bin_count = is_count(self.ale) and self.ale <= MAX_POINTS
         if not (isinstance(self.ale, bool | np.bool_) or is_bin_count):

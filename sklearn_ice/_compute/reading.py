@@ -26,6 +26,8 @@ def features_read(
 
     Of very many features, only the first are asked about.
     """
+    if not features:
+        return {}
     ignored = {
         j for j, declared in model.declared.items() if declared.role in ("unread", "response")
     }

@@ -24,7 +24,7 @@ Reduced = TypeVar("Reduced")
 class Piece(NamedTuple):
     """What a reducer made of some rows at some points."""
 
-    rows: slice
+    rows: slice | np.ndarray
     points: slice
     value: Any
 
@@ -35,7 +35,7 @@ class Reducer(ABC, Generic[Reduced]):
     outputs: Outputs
 
     @abstractmethod
-    def reduce(self, block: np.ndarray, rows: slice, points: slice) -> Any:
+    def reduce(self, block: np.ndarray, rows: slice | np.ndarray, points: slice) -> Any:
         """In a worker: shrink a block of shape (prediction columns, rows, points)."""
 
     @abstractmethod

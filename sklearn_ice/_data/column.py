@@ -225,6 +225,12 @@ class Column:
             return plain.astype(self.values.dtype)
         return pd.array(plain, dtype=self.values.dtype)
 
+    def equals(self, other: "Column") -> bool:
+        """Whether both hold the same values, whatever their dtypes."""
+        return np.array_equal(self.missing, other.missing) and np.array_equal(
+            *(one.to_numpy()[~self.missing] for one in (self, other))
+        )
+
     def hold(self, values: Any) -> Values:
         """`values` in this column's dtype. Floats are rounded; no other value may change."""
         dtype = self.values.dtype

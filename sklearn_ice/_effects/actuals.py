@@ -64,6 +64,8 @@ def check_comparable(model: CheckedModel, outputs: Outputs, data: Dataset) -> No
     is_known = outputs.source or model.request.output_scale == "value"
     if outputs.scale == "score":
         cause = "A score is not on the scale of y. Use probabilities, or response_method='predict'"
+    elif outputs.source and outputs.units and not outputs.units.keeps_probabilities:
+        cause = "After output_transform the curves are no probabilities. Keep them from 0 to 1"
     elif outputs.raw:
         raise ValueError(f"The model's raw outputs may not be on the scale of y. {SAY_THE_SCALE}")
     elif adapter.prediction_name and not outputs.is_survival:
@@ -132,7 +134,7 @@ def _columns(y: Any, data: Dataset) -> dict[Any, Column]:
     if (
         isinstance(y, list)
         and y
-        and getattr(y[0], "shape", ())[:1] == (len(data.table),) != (len(y),)
+        and getattr(y[0], "shape", ())[:1] == (len(data.given),) != (len(y),)
     ):
         y = np.column_stack(y)  # by head, in order
     if len(getattr(y, "shape", ())) > 2:  # a sequence of outcomes

@@ -1,19 +1,26 @@
 """What does a change do, on average and for whom?"""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
-from itertools import product
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from sklearn_ice._analysis.segments import Segments, segments_by
-from sklearn_ice._compute import Options
+from sklearn_ice._compute import Evaluator, Options
 from sklearn_ice._compute.options import CURVE_OPTIONS
 from sklearn_ice._data import Table
 from sklearn_ice._docstrings import inherit_parameters
 from sklearn_ice._effects.changes import Contrasts, changed, contrasts_of
+from sklearn_ice._effects.effect_table import (
+    STATISTICS,
+    Averages,
+    Effects,
+    averaged,
+    bootstrap_margin,
+    interval,
+    long_table,
+)
 from sklearn_ice._effects.explainer import Explainer
 from sklearn_ice._effects.public import individual_conditional_expectation
 from sklearn_ice._effects.reducers import KeepCurves
@@ -21,15 +28,14 @@ from sklearn_ice._messages import listing, warn
 from sklearn_ice._result import Reason
 
 _CELLS_AT_ONCE = 2**23
-_STATISTICS = ("before", "after", "effect", "q05", "q95")
 
 
-class _Effect(NamedTuple):
-    """The predictions (models, outputs, rows) before and after one change."""
+class _Asked(NamedTuple):
+    """A model to ask. `is_fold` if it is one of a cross-validation's, to be asked for all rows."""
 
-    change: Hashable
-    before: np.ndarray
-    after: np.ndarray
+    name: Hashable
+    evaluator: Evaluator
+    is_fold: bool = False
 
 
 @inherit_parameters(individual_conditional_expectation, without=CURVE_OPTIONS)
@@ -41,7 +47,8 @@ def average_effects(
     Parameters
     ----------
     estimator : object, dict or list
-        A fitted model; rivals by name; or a list of refits on bootstrap samples, for an interval.
+        A fitted model, or rivals by name. For an interval, the dict of ``cross_validate``, or a
+        list of refits on bootstrap samples.
     changes : list of features, or dict, default=None
         For features, by default all: each number goes from its lower to its upper quartile, a 0/1
         column from 0 to 1, and the commonest level to each other. A dict maps a name to a function
@@ -64,8 +71,9 @@ def average_effects(
         ``rows``, and ``effect`` their difference. ``q05`` and ``q95`` are percentiles of the rows'
         own effects: they say how rows differ, and are no uncertainty. Refits give the mean of
         these, and add the standard deviation of their effects (``spread``). If they were fitted on
-        bootstrap samples, ``low`` to ``high`` is a 95% interval for the effect. Several models are
-        averaged over the rows for which all of them have a prediction.
+        bootstrap samples, ``low`` to ``high`` is a 95% interval for the effect. A
+        cross-validation gives the effect on held-out rows, and the same three columns from its
+        splits. Several models are averaged over the rows for which all of them have a prediction.
 
     See Also
     --------
@@ -94,9 +102,12 @@ def average_effects(
     segments = Segments(np.zeros(len(data.table), int), ["all"])
     if by is not None:
         segments = segments_by(by, data.schema, data.table, data.rows)
+    asked = [_Asked(name, explainer.evaluator(name)) for name in explainer.models]
+    for name, folds in explainer.folds.items():
+        asked += [_Asked(name, Evaluator(one, explainer.progress), True) for one in folds.models]
     skipped: dict[Hashable, Reason] = {}
     if callable(changes) or isinstance(changes, Mapping):
-        effects = _of_functions(explainer, changes)
+        effects = _of_functions(explainer, asked, changes)
     else:
         entries = data.entries(changes, data.schema)
         if any(len(entry) > 1 for entry in entries or ()):
@@ -106,19 +117,22 @@ def average_effects(
         contrasts = [
             contrasts_of(maker, one, entries is not None) for one in distributions.values()
         ]
-        effects = _of_contrasts(explainer, contrasts)
+        effects = _of_contrasts(explainer, asked, contrasts)
     with explainer.progress:
-        table = _averaged(explainer, effects, segments)
-    if explainer.are_refits:
-        table = _pooled_over_refits(table)
-    elif len(explainer.models) == 1:
-        table = table.drop(columns="model")
+        evaluated = segments._replace(codes=segments.codes[data.evaluated])
+        averages = averaged(effects, evaluated, data.weights_at(data.evaluated))
+    if averages.with_gaps:
+        warn(
+            "The model's predictions are not finite for some rows under "
+            f"{listing(averages.with_gaps)}. Those rows are left out, and `rows` counts the others."
+        )
+    table = _table(explainer, asked, averages)
     table.attrs["coverage"] = {"rows": len(data.evaluated), "of_rows": len(data.table)}
     table.attrs["skipped"] = {name: str(reason) for name, reason in skipped.items()}
     return table
 
 
-def _of_functions(explainer: Explainer, functions: Any) -> Iterator[_Effect]:
+def _of_functions(explainer: Explainer, asked: list[_Asked], functions: Any) -> Iterator[Effects]:
     """The effects of the user's own changes."""
     if not (
         isinstance(functions, Mapping) and functions and all(map(callable, functions.values()))
@@ -127,43 +141,42 @@ def _of_functions(explainer: Explainer, functions: Any) -> Iterator[_Effect]:
             "changes must be a list of features, or a dict from a name to a function of X, such as "
             "{'Income': lambda X: 1.1 * X['Income']}."
         )
-    rows = explainer.data.evaluated
+    data = explainer.data
+    rows = data.evaluated
 
     def predicted(table: Table) -> np.ndarray:
+        table = table if len(rows) == len(table) else table[rows]
         found = []
-        for name, model in explainer.models.items():
-            cells = table.with_row_params(model.rows_at(rows).row_params)
-            found.append(explainer.evaluator(name).own(cells, explainer.chosen_outputs(name)))
-        return np.array(found)
+        for name, evaluator, _ in asked:
+            cells = table.with_row_params(evaluator.rows_at(rows).row_params)
+            found.append(evaluator.own(cells, explainer.chosen_outputs(name)))
+        return np.array([found])
 
     before = None
     for change, function in explainer.progress.over(functions.items()):
-        table = changed(change, function, explainer.data)
-        before = predicted(explainer.first_model.rows_at(rows)) if before is None else before
-        yield _Effect(change, before, predicted(table if len(rows) == len(table) else table[rows]))
+        table = data.repeated(changed(change, function, data))
+        before = predicted(data.table) if before is None else before
+        yield Effects([change], before, predicted(table))
 
 
-def _of_contrasts(explainer: Explainer, contrasts: list[Contrasts]) -> Iterator[_Effect]:
+def _of_contrasts(
+    explainer: Explainer, asked: list[_Asked], contrasts: list[Contrasts]
+) -> Iterator[Effects]:
     """The effects of setting every row to one value, and then to another."""
     rows = explainer.data.evaluated
-    most_points = max(
-        2, _CELLS_AT_ONCE // (len(rows) * len(explainer.targets) * len(explainer.models))
-    )
+    most_points = max(2, _CELLS_AT_ONCE // (len(rows) * len(explainer.targets) * len(asked)))
     for batch in explainer.progress.over(list(_batches(contrasts, most_points))):
         sweeps = [one.sweep for one in batch]
         curves = []
-        for name, model in explainer.progress.over(explainer.models.items()):
+        for name, evaluator, _ in explainer.progress.over(asked):
             reducer = KeepCurves(explainer.chosen_outputs(name), None, np.ones(len(rows), bool))
-            found = explainer.evaluator(name).run(model.rows_at(rows), sweeps, reducer)
-            curves.append(found.individual.transpose(2, 0, 1))
-        by_point = np.stack(
-            curves, axis=1, out=np.empty(np.insert(curves[0].shape, 1, len(curves)))
-        )
-        start = 0
-        for sweep, base, names in batch:
-            for point, change in names.items():
-                yield _Effect(change, by_point[start + base], by_point[start + point])
-            start += sweep.n_points
+            curves.append(evaluator.run(evaluator.rows_at(rows), sweeps, reducer).individual)
+        by_point = np.moveaxis(np.array(curves), -1, 0)
+        starts = np.cumsum([0, *(sweep.n_points for sweep in sweeps)])
+        bases = [start + one.base for one, start in zip(batch, starts) for _ in one.names]
+        points = [start + point for one, start in zip(batch, starts) for point in one.names]
+        changes: list[Hashable] = [change for one in batch for change in one.names.values()]
+        yield Effects(changes, by_point.take(bases, axis=0), by_point.take(points, axis=0))
 
 
 def _batches(contrasts: list[Contrasts], most_points: int) -> Iterator[list[Contrasts]]:
@@ -183,61 +196,30 @@ def _batches(contrasts: list[Contrasts], most_points: int) -> Iterator[list[Cont
     yield batch
 
 
-def _averaged(explainer: Explainer, effects: Iterable[_Effect], segments: Segments) -> pd.DataFrame:
-    """A line for each effect, segment and output. Warns of rows without a prediction."""
-    data = explainer.data
-    weights = data.weights_at(data.evaluated)
-    codes = segments.codes[data.evaluated]
-    members = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
-    groups = [(label, rows) for label, rows in zip(segments.labels, members) if len(rows)]
-    names = [one.name for one in explainer.first_outputs.only(explainer.targets).members]
-    lines = []
-    with_gaps: dict[Hashable, None] = {}
-    for change, befores, afters in effects:
-        is_finite = (np.isfinite(befores) & np.isfinite(afters)).all(axis=0)
-        if not is_finite.all():
-            with_gaps[change] = None
-        counts = is_finite if weights is None else is_finite & (weights > 0)
-        for (model, before, after), (group, rows) in product(
-            zip(explainer.models, befores, afters), groups
-        ):
-            for i, output in enumerate(names):
-                keys = {"model": model, "change": change, "group": group, "output": output}
-                counted = rows[counts[i, rows]]
-                shares = None if weights is None else weights[counted]
-                lines.append(keys | _statistics(before[i, counted], after[i, counted], shares))
-    if with_gaps:
-        warn(
-            f"The model's predictions are not finite for some rows under {listing(with_gaps)}. "
-            "Those rows are left out, and `rows` counts the others."
-        )
-    return pd.DataFrame(lines)
-
-
-def _statistics(
-    before: np.ndarray, after: np.ndarray, weights: np.ndarray | None
-) -> dict[str, Any]:
-    """The numbers of one line, from its rows' predictions."""
-    if not len(before):
-        return {"rows": 0} | dict.fromkeys(_STATISTICS, np.nan)
-    effects = after - before
-    means = [np.average(one, weights=weights) for one in (before, after, effects)]
-    method: Any = "linear" if weights is None else "inverted_cdf"
-    ends = np.quantile(effects, [0.05, 0.95], weights=weights, method=method)
-    return {"rows": len(before)} | dict(zip(_STATISTICS, [*means, *ends]))
-
-
-def _pooled_over_refits(table: pd.DataFrame) -> pd.DataFrame:
-    """The mean of each line over the refits, with the spread of their effects."""
-    refits = [part.reset_index(drop=True) for _, part in table.groupby("model")]
-    effects = np.array([one["effect"] for one in refits])
-    pooled = refits[0].drop(columns="model")
-    for name in _STATISTICS:
-        pooled[name] = np.mean([one[name] for one in refits], axis=0)
-    spread = effects.std(axis=0, ddof=1)
-    # The refits stand around the sample's effect as that stands around the truth, and their mean
-    # has an error of its own. Refits that do not differ say nothing of either.
-    margin = stdtrit(len(refits) - 1, 0.975) * spread * np.sqrt(1 + 1 / len(refits))
-    margin[spread <= 1e-12 * abs(effects).max(axis=0)] = np.nan
-    middle = pooled["effect"]
-    return pooled.assign(spread=spread, low=middle - margin, high=middle + margin)
+def _table(explainer: Explainer, asked: list[_Asked], averages: Averages) -> pd.DataFrame:
+    """A line for each change, model, group and output. Refits share one."""
+    names = list(explainer.models)
+    effects = averages.numbers["effect"].swapaxes(0, 1)
+    numbers = {column: values[:, : len(names)] for column, values in averages.numbers.items()}
+    if explainer.are_refits:
+        refits = effects[: len(names), :, None]
+        names = [None]
+        means = {column: numbers[column].mean(axis=1, keepdims=True) for column in STATISTICS}
+        numbers = {"rows": numbers["rows"][:, :1]} | means
+        numbers |= interval(numbers["effect"], refits, bootstrap_margin(refits))
+    elif explainer.folds:
+        by_model = []
+        for name, own in zip(names, effects):
+            refits = effects[[one.name == name and one.is_fold for one in asked]]
+            factor = explainer.folds[name].factor if len(refits) else None
+            refits = refits if len(refits) else own[None]
+            by_model.append(interval(own, refits, (factor or np.nan) * refits.std(axis=0)))
+        numbers |= {x: np.stack([one[x] for one in by_model], axis=1) for x in by_model[0]}
+    outputs = [one.name for one in explainer.first_outputs.only(explainer.targets).members]
+    table = long_table(
+        numbers, change=averages.changes, model=names, group=averages.groups, output=outputs
+    )
+    model = table.pop("model")
+    if len(names) > 1:
+        table.insert(0, "model", model)
+    return table

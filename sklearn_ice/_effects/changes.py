@@ -60,7 +60,7 @@ def _grid(maker: GridMaker, distribution: Distribution, is_named: bool) -> tuple
 
 def changed(name: Hashable, function: Callable[[Any], Any], data: Dataset) -> Table:
     """All of X, after a function that returns the new column `name`, or the whole table."""
-    table = data.table
+    table = data.given
     try:
         returned = function(table.copy().native)
     except Exception as error:
@@ -103,7 +103,7 @@ def changed(name: Hashable, function: Callable[[Any], Any], data: Dataset) -> Ta
 
 def _as_whole(name: Hashable, returned: Any, data: Dataset) -> Table:
     """The table that a change returned, with its rows in the order of X."""
-    table = data.table
+    table = data.given
     new = as_table(returned)
     if (
         new.shape != table.shape

@@ -1,6 +1,6 @@
 """One model's curves, and its average over a pair of features."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,13 +17,14 @@ from sklearn_ice._means import linked_mean
 from sklearn_ice._messages import listing, warn
 from sklearn_ice._model import Outputs
 from sklearn_ice._result import Curves, Entry, Grouping, Measured, Sample, Surface
+from sklearn_ice._result.curves import FoldAverages
 
 _FEW_KEPT = 0.25  # the largest share of kept rows at which an engine's averages save time
 
 
 def plan_curves(evaluator: Evaluator, data: Dataset, grids: Grids, rows: np.ndarray) -> Plan:
     """A plan to take these rows along every grid, and lastly to predict them as they are."""
-    return evaluator.plan(evaluator.model.rows_at(rows), [*_sweeps(data, grids), OWN_PREDICTION])
+    return evaluator.plan(evaluator.rows_at(rows), [*_sweeps(data, grids), OWN_PREDICTION])
 
 
 def curves_of(
@@ -122,13 +123,41 @@ def _from_averages(evaluator: Evaluator, plan: Plan, reducer: KeepCurves) -> Cur
     return curves._replace(totals=totals)
 
 
+def fold_averages(
+    evaluators: Iterable[Evaluator],
+    data: Dataset,
+    grids: Grids,
+    outputs: Outputs,
+    factor: float | None,
+) -> dict[Hashable, FoldAverages]:
+    """By feature, each of these models' average over all the evaluated rows."""
+    rows, weights = data.distinct_rows()
+    sweeps = [*_sweeps(data, grids.as_drawn()), OWN_PREDICTION]
+    entries = [(position,) for position in range(len(sweeps))]
+    ends = np.cumsum([sweep.n_points for sweep in sweeps])[:-1]
+    by_model = []
+    for evaluator in evaluators:
+        table = evaluator.rows_at(rows)
+        averages = evaluator.averages(table, weights, sweeps, entries, outputs)
+        if averages is None:
+            reducer = KeepCurves(outputs, weights, np.zeros(len(rows), bool))
+            totals = evaluator.run(table, sweeps, reducer).totals[..., 0, :]
+            averages = list(map(linked_mean, np.split(totals, ends, axis=-1)))
+        by_model.append(averages)
+    *by_feature, own = map(np.array, zip(*by_model))
+    return {
+        feature.name: FoldAverages(averages=averages, own=own[..., 0], factor=factor)
+        for feature, averages in zip(grids.by_feature, by_feature)
+    }
+
+
 def surfaces_of(
     evaluator: Evaluator, data: Dataset, grids: Grids, outputs: Outputs
 ) -> dict[Entry, Surface]:
     """The average over each pair of features."""
     pairs = [pair for pair in grids.pairs if STEP not in pair]
     features = members_of(pairs)
-    table = evaluator.model.rows_at(data.evaluated)
+    table = evaluator.rows_at(data.evaluated)
     weights = data.weights_at(data.evaluated)
     sweeps = dict(zip(features, _sweeps(data, grids.only(features).as_drawn())))
     entries = [tuple(map(features.index, pair)) for pair in pairs]
@@ -155,7 +184,7 @@ def _by_step(
     grid = grids.by_feature[channel]
     steps = grids.schema.steps_of(channel)
     sweeps = [SweepValues(one.name, {one.columns[0]: grid.values}) for one in steps]
-    table = evaluator.model.rows_at(data.evaluated)
+    table = evaluator.rows_at(data.evaluated)
     reducer = KeepCurves(outputs, data.weights_at(data.evaluated), np.zeros(len(table), bool))
     average = evaluator.run(table, sweeps, reducer).means.reshape(len(outputs), len(steps), -1)
     names = channel.domain.span and channel.domain.span.step_names

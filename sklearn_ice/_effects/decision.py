@@ -32,7 +32,7 @@ def checked_decision(
 ) -> Decision:
     """The rule that the result proposes if it holds, or else a decision that only `predict` has."""
     rule = result.decision
-    if rule.kind == "label" or label_predictor(model.predictor) is None:
+    if rule.kind in ("label", "predict") or label_predictor(model.predictor) is None:
         return rule
     if not rule.can_decide(len(outputs)):
         holds = rule.kind == "winner"
@@ -48,7 +48,7 @@ def checked_decision(
 
 def rounding_slack(outputs: Outputs) -> float:
     """How near a tie a value must be for rounding to decide it."""
-    return max(64 * outputs.epsilon, 1e-12)
+    return max(64 * outputs.quantity.epsilon, 1e-12)
 
 
 def _holds(rule: Decision, predictor: Predictor, outputs: Outputs, cells: list[_Cells]) -> bool:
@@ -94,7 +94,7 @@ def _near_threshold_cells(rule: Decision, values: np.ndarray, n_others: int = 0)
 def _own_cells(table: Table, result: ICEResult, n_others: int) -> _Cells:
     """Some kept rows as they are. `table` has all the rows of X."""
     chosen = _near_threshold_cells(result.decision, result.prediction, n_others)
-    return _Cells(table[result.row_indices[chosen]], result.prediction[:, chosen])
+    return _Cells(table[result.sample.positions[chosen]], result.prediction[:, chosen])
 
 
 def _curve_cells(model: CheckedModel, grids: Grids, result: ICEResult) -> Iterator[_Cells]:
@@ -104,7 +104,7 @@ def _curve_cells(model: CheckedModel, grids: Grids, result: ICEResult) -> Iterat
         values = result[feature.name].individual[:, rows].reshape(len(result.outputs), -1)
         chosen = _near_threshold_cells(result.decision, values)
         places, points = np.divmod(chosen, len(grid))
-        inputs = model.table[result.row_indices[rows[places]]]
+        inputs = model.table[result.sample.positions[rows[places]]]
         inputs = inputs.with_columns(feature.write(grid.values.take(points), inputs))
         yield _Cells(inputs, values[:, chosen])
 

@@ -3,20 +3,34 @@
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import compress
+from itertools import chain, compress
 from typing import Any, Self
 
 import numpy as np
 
 from sklearn_ice._analysis.comparison import Comparison, Results
 from sklearn_ice._compute import CheckedModel, Dataset, Evaluator, Grids, Options
+from sklearn_ice._compute.cross_validation import CrossValidation
 from sklearn_ice._compute.domain import domains_of
+from sklearn_ice._compute.folds import FoldEvaluator, Folds
 from sklearn_ice._compute.grids import GridMaker, check_result_size
 from sklearn_ice._compute.reading import features_read
-from sklearn_ice._compute.several import check_models, estimators_in, matched_outputs
+from sklearn_ice._compute.several import (
+    by_name,
+    check_models,
+    estimators_in,
+    matched_outputs,
+    shared_splits,
+)
 from sklearn_ice._data import Rows
 from sklearn_ice._effects.actuals import check_comparable, check_scale, read_actuals
-from sklearn_ice._effects.curves import curves_of, plan_curves, surfaces_of, warn_of_nonfinite
+from sklearn_ice._effects.curves import (
+    curves_of,
+    fold_averages,
+    plan_curves,
+    surfaces_of,
+    warn_of_nonfinite,
+)
 from sklearn_ice._effects.decision import checked_decision
 from sklearn_ice._effects.local import local_effects
 from sklearn_ice._effects.outcomes import OutcomeBinner
@@ -33,6 +47,7 @@ from sklearn_ice._result import (
     Scope,
     Surface,
 )
+from sklearn_ice._result.curves import FoldAverages
 
 _CELLS_AT_ONCE = 2**25
 
@@ -45,14 +60,24 @@ class Explainer:
     to what the options chose. Compute inside `with explainer.progress`, which closes the bar.
     """
 
-    def __init__(self, estimator: Any, data: Dataset, options: Options) -> None:
-        """`estimator` is a model, a dict of rivals, or a list of refits."""
+    def __init__(
+        self, given: Mapping[Hashable, Any], data: Dataset, options: Options, are_refits: bool
+    ) -> None:
+        """`given` has each model or `CrossValidation` by name."""
         self.options = options
-        self.models = check_models(estimator, data, options)
-        self.are_refits = len(self.models) > 1 and not isinstance(estimator, Mapping)
-        domains = domains_of(data, self.models.values(), data.special_values)
+        self.are_refits = are_refits
+        checked = {name: check_models(name, one, data, options) for name, one in given.items()}
+        # The first model of a cross-validation speaks for the outputs of all.
+        self.models = {name: models[0] for name, models in checked.items()}
+        self.folds = {
+            name: Folds(checked[name], one.split_of_row(len(data.given)), one.factor)
+            for name, one in given.items()
+            if isinstance(one, CrossValidation)
+        }
+        self._every_model = list(chain.from_iterable(checked.values()))
+        domains = domains_of(data, self._every_model, data.special_values)
         self.data = replace(data, schema=data.schema.extended(domains=domains))
-        self.grid_maker = GridMaker(self.data, options, list(self.models.values()))
+        self.grid_maker = GridMaker(self.data, options, self._every_model)
         self.progress = Progress(options.verbose)
         self._is_read: dict[int, bool] = {}  # by column: whether any of the models reads it
         self._binners: dict[Hashable, OutcomeBinner] = {}
@@ -62,8 +87,11 @@ class Explainer:
         cls, estimator: Any, X: Any, options: Options, naming: Any, highlight: Any = None
     ) -> Self:
         """The explainer for the arguments of a public function. See `Dataset.of`."""
-        data = Dataset.of(X, estimators_in(estimator), options, naming, highlight)
-        return cls(estimator, data, options)
+        given = by_name(estimator)
+        estimators = [estimators_in(one)[0] for one in given.values()]
+        data = Dataset.of(X, estimators, options, naming, highlight, shared_splits(given))
+        are_refits = len(given) > 1 and not (isinstance(estimator, Mapping) or options.ordered)
+        return cls(given, data, options, are_refits)
 
     @property
     def first_model(self) -> CheckedModel:
@@ -88,7 +116,15 @@ class Explainer:
         return self.outputs[model].only(self.targets if outputs is None else outputs)
 
     def evaluator(self, model: Hashable) -> Evaluator:
+        if model in self.folds:
+            return FoldEvaluator(self.folds[model], self.progress)
         return Evaluator(self.models[model], self.progress)
+
+    def parts(self, model: Hashable, rows: np.ndarray) -> list[tuple[CheckedModel, np.ndarray]]:
+        """Each fitted model that answers for some of these rows, and for which."""
+        return (
+            self.folds[model].parts(rows) if model in self.folds else [(self.models[model], rows)]
+        )
 
     def explain(
         self,
@@ -127,15 +163,45 @@ class Explainer:
                 for feature, grid in grids.by_feature.items():
                     outcomes = binners[name].outcomes(feature, feature.read(table), grid.axis)
                     curves[feature.name] = replace(curves[feature.name], outcomes=outcomes)
-            decision = checked_decision(model, chosen, grids, result)
+            if name in self.folds:
+                refits = self._fold_averages(name, grids, chosen)
+                curves = {key: replace(one, folds=refits[key]) for key, one in curves.items()}
             results[name] = replace(
                 result,
                 curves=curves,
                 pairs=surfaces[name],
-                decision=decision,
+                decision=self._checked_decision(name, outputs, grids, result),
                 sample=replace(result.sample, **reading).naming(named),
             )
         return results
+
+    def _fold_averages(
+        self, name: Hashable, grids: Grids, outputs: Outputs
+    ) -> dict[Hashable, FoldAverages]:
+        """By feature, the average curve of each split's model over all the evaluated rows."""
+        folds = self.folds[name]
+        evaluators = [Evaluator(model, self.progress) for model in folds.models]
+        return fold_averages(
+            self.progress.over(evaluators), self.data, grids, outputs, folds.factor
+        )
+
+    def _checked_decision(
+        self, name: Hashable, outputs: Sequence[int] | None, grids: Grids, result: ICEResult
+    ) -> Decision:
+        """The rule that holds for every row, under its own model."""
+        chosen = self.chosen_outputs(name, outputs)
+        if name not in self.folds or result.decision.kind == "none":
+            return checked_decision(self.models[name], chosen, grids, result)
+        positions = result.sample.positions
+        found = {
+            checked_decision(
+                model, chosen, grids, result.trimmed(rows=positions.searchsorted(rows))
+            )
+            if self.proposed_rule(name, outputs, model) == result.decision
+            else Decision(kind="predict")
+            for model, rows in self.parts(name, positions)
+        }
+        return found.pop() if len(found) == 1 else Decision(kind="predict")
 
     def _with_tails(
         self,
@@ -168,7 +234,8 @@ class Explainer:
         has_lags = self.data.table.layout and self.data.table.layout.is_table
         asked = grids.schema if has_lags else grids.schema.features
         unknown = [one for one in asked if not is_read.keys() >= set(one.columns)]
-        for model in self.models.values() if unknown else ():
+        for model in self._every_model:
+            unknown = [one for one in unknown if not all(map(is_read.get, one.columns))]
             for feature, answer in features_read(model, unknown, self.data.reference).items():
                 is_read |= {j: answer or is_read.get(j, False) for j in feature.columns}
         is_read |= dict.fromkeys(self.data.schema.derived, True)
@@ -214,9 +281,11 @@ class Explainer:
             for name in self.models
         }
 
-    def proposed_rule(self, model: Hashable, outputs: Sequence[int] | None = None) -> Decision:
+    def proposed_rule(
+        self, model: Hashable, outputs: Sequence[int] | None, fold: CheckedModel | None = None
+    ) -> Decision:
         """How the decision should follow from the curves. Only `explain` checks that it does."""
-        checked = self.models[model]
+        checked = fold or self.models[model]
         return proposed_rule(checked.predictor, checked.outputs, self.own_positions(model, outputs))
 
     def own_positions(self, model: Hashable, outputs: Sequence[int] | None) -> list[int]:
@@ -228,7 +297,9 @@ class Explainer:
         """A lone model's result, or the comparison of several."""
         if len(results) == 1:
             return results[None]
-        return Comparison(results=results, are_refits=self.are_refits)
+        return Comparison(
+            results=results, are_refits=self.are_refits, is_ordered=self.options.ordered
+        )
 
     def _binners_for(self, outputs: Sequence[int] | None) -> dict[Hashable, OutcomeBinner]:
         """Each model's, if there is a `y`. The labels of a stream serve if they can be compared."""
@@ -254,9 +325,11 @@ class Explainer:
                 y = data.labels
                 data = replace(data, rows=Rows.of(data.table))
             actuals = read_actuals(y, self.first_model, data, chosen)
-            predicted = self.evaluator(name).own(model.rows_at(data.evaluated), chosen)
+            evaluator = self.evaluator(name)
+            predicted = evaluator.own(evaluator.rows_at(data.evaluated), chosen)
             weights = data.weights_at(data.evaluated)
-            binner = OutcomeBinner(actuals, predicted, chosen, weights)
+            origins = data.rows.in_x(data.evaluated)
+            binner = OutcomeBinner(actuals, predicted, chosen, weights, origins)
             if actuals.events is None:
                 check_scale(model, chosen, binner.y, binner.predicted)
             self._binners[key] = binner
@@ -280,10 +353,13 @@ class Explainer:
         curves, gaps = curves_of(evaluator, plan, self.data, grids, chosen, rows, sample, grouping)
         is_random = bool(self.models[model].probe.is_random)
         rounding = 0.0 if evaluator.engines == ["brute"] else ENGINE_ROUNDING
+        n_splits = len(self.folds[model].models) if model in self.folds else 0
         result = ICEResult(
             curves=curves,
             outputs=tuple(Output(one.name, one.key, one.aliases) for one in chosen.members),
-            quantity=replace(chosen.quantity, engine_rounding=rounding, is_random=is_random),
+            quantity=replace(
+                chosen.quantity, engine_rounding=rounding, is_random=is_random, n_splits=n_splits
+            ),
             decision=self.proposed_rule(model, outputs),
             sample=sample,
             scope=replace(self.scope(grids), n_unasked_outputs=self._n_unasked_outputs),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sklearn_ice._compute import Dataset, Options, SweepValues
+from sklearn_ice._compute import Dataset, Evaluator, Options, SweepValues
 from sklearn_ice._compute.jobs import OWN_PREDICTION
 from sklearn_ice._compute.rows import spread_out
 from sklearn_ice._compute.several import check_single
@@ -20,6 +20,7 @@ from sklearn_ice._effects.reducers import KeepMarginalMeans
 from sklearn_ice._features import STEP, Feature
 from sklearn_ice._means import mean_curve
 from sklearn_ice._messages import check_switch
+from sklearn_ice._model import Outputs
 
 _PAIRED_FEATURES = 5  # by default
 _RARE_ROWS = 20  # the most that are added for one feature
@@ -37,6 +38,7 @@ def h_statistic(
     target: Any = None,
     response_method: str = "auto",
     output_scale: str = "auto",
+    output_transform: Callable[[Any], Any] | None = None,
     times: Any = None,
     predict_params: Mapping[str, Any] | None = None,
     feature_names: Any = None,
@@ -104,6 +106,7 @@ def h_statistic(
         target=target,
         response_method=response_method,
         output_scale=output_scale,
+        output_transform=output_transform,
         times=times,
         predict_params=predict_params,
         feature_names=feature_names,
@@ -142,19 +145,28 @@ def h_statistic(
     singles = list(distributions)
 
     with explainer.progress:
-        dependence = _Dependence(explainer, *_with_rare_rows(data, singles))
-        overall = dependence.overall([(feature,) for feature in singles])
+        rows, weights = _with_rare_rows(data, singles)
+        # Each fold is measured by itself, or what sets folds apart would pass for interaction.
+        outputs = explainer.chosen_outputs(None)
+        dependences = [
+            _Dependence(Evaluator(model, explainer.progress), outputs, rows, weights)
+            for model, _ in explainer.parts(None, data.evaluated)
+        ]
+        first = dependences[0]
+        alone: list[Entry] = [(feature,) for feature in singles]
+        overall = np.mean([one.overall(alone) for one in dependences], axis=0)
         if pairwise:
             strongest = np.argsort(-np.nansum(overall, axis=1), kind="stable")[:_PAIRED_FEATURES]
             paired = [singles[i] for i in sorted(strongest)]
             if entries is not None:
                 paired = list(dict.fromkeys(entry[0] for entry in entries if len(entry) == 1))
             pairs = _pairs(given_pairs, paired)
-            table = dependence.table(pairs, ["first", "second"], **dependence.pairwise(pairs))
+            h2, strength = np.mean([one.pairwise(pairs) for one in dependences], axis=0)
+            table = first.table(pairs, ["first", "second"], h2=h2, strength=strength)
         else:
-            table = dependence.table([(feature,) for feature in singles], ["feature"], h2=overall)
-    warn_of_nonfinite(dependence.gaps)
-    table.attrs["coverage"] = {"rows": len(dependence.rows), "of_rows": len(data.table)}
+            table = first.table(alone, ["feature"], h2=overall)
+    warn_of_nonfinite([name for one in dependences for name in one.gaps])
+    table.attrs["coverage"] = {"rows": len(rows), "of_rows": len(data.table)}
     table.attrs["skipped"] = {name: str(reason) for name, reason in skipped.items()}
     return table.sort_values(table.columns[-1], ascending=False, kind="stable")
 
@@ -196,11 +208,13 @@ def _pairs(given: Sequence[Entry], features: list[Feature]) -> list[Entry]:
 class _Dependence:
     """Partial dependences at the evaluated rows' own values, each of shape (outputs, rows)."""
 
-    def __init__(self, explainer: Explainer, rows: np.ndarray, weights: np.ndarray) -> None:
-        self.evaluator = explainer.evaluator(None)
+    def __init__(
+        self, evaluator: Evaluator, outputs: Outputs, rows: np.ndarray, weights: np.ndarray
+    ) -> None:
+        self.evaluator = evaluator
         self.weights = weights
-        self.rows = self.evaluator.model.rows_at(rows)
-        self.outputs = explainer.chosen_outputs(None)
+        self.rows = self.evaluator.rows_at(rows)
+        self.outputs = outputs
         self.on: dict[Entry, np.ndarray] = {}
         self.gaps: list[Hashable] = []
 
@@ -210,13 +224,13 @@ class _Dependence:
         left = [self.own - self.on[entry] - rest for entry, rest in zip(entries, on_the_rest)]
         return np.array([self._share(self._variance(one), self.own) for one in left])
 
-    def pairwise(self, pairs: list[Entry]) -> dict[str, np.ndarray]:
+    def pairwise(self, pairs: list[Entry]) -> tuple[np.ndarray, np.ndarray]:
         """H² and the strength of each pair, each of shape (pairs, outputs)."""
         self._evaluate(pairs)
         left = [self._variance(self.on[a, b] - self.on[a,] - self.on[b,]) for a, b in pairs]
         left = [np.where(self._is_rounding(variance), 0, variance) for variance in left]
         h2 = [self._share(variance, self.on[pair]) for variance, pair in zip(left, pairs)]
-        return {"h2": np.array(h2), "strength": np.sqrt(left)}
+        return np.array(h2), np.sqrt(left)
 
     def table(self, entries: list[Entry], levels: list[str], **columns: np.ndarray) -> pd.DataFrame:
         """A line for each entry and output, from columns of shape (entries, outputs)."""
@@ -268,7 +282,7 @@ class _Dependence:
     def _is_rounding(self, variance: np.ndarray) -> np.ndarray:
         """For each output, whether the model's arithmetic alone could make this variance."""
         size = np.nan_to_num(abs(self.own)).max(axis=1)
-        return np.sqrt(variance) <= max(1e-13, self.outputs.epsilon / 4) * size
+        return np.sqrt(variance) <= max(1e-13, self.outputs.quantity.epsilon / 4) * size
 
     def _share(self, variance: np.ndarray, of: np.ndarray) -> np.ndarray:
         """For each output, a variance as a share of that `of` some values."""

@@ -53,7 +53,7 @@ def local_effects(
     If the model `is_fast`, its engine takes every row to every edge. Otherwise it is asked for
     just the ends of the moves.
     """
-    table = evaluator.model.rows_at(data.evaluated)
+    table = evaluator.rows_at(data.evaluated)
     weights = data.weights_at(data.evaluated)
     weights = np.ones(len(table)) if weights is None else weights
     n_bins = _BINS if isinstance(bins, bool | np.bool_) else bins

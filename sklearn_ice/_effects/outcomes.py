@@ -20,21 +20,35 @@ _FEW_EVENTS = 5
 
 
 class OutcomeBinner:
-    """Sets outcomes beside predictions. `own` (outputs, rows) is on the scale of the curves."""
+    """Sets outcomes beside predictions. `own` (outputs, rows) is on the scale of the curves.
+
+    Rows with the same of the ascending `origins` share one outcome. They count once, with the mean
+    of their predictions, or every standard error would be too small.
+    """
 
     def __init__(
-        self, actuals: Actuals, own: np.ndarray, outputs: Outputs, weights: np.ndarray | None
+        self,
+        actuals: Actuals,
+        own: np.ndarray,
+        outputs: Outputs,
+        weights: np.ndarray | None,
+        origins: np.ndarray,
     ) -> None:
-        unlinked: Any = {"log": np.exp, "log-odds": expit}.get(outputs.scale, np.asarray)
+        quantity = outputs.quantity
+        unlinked: Any = {"log": np.exp, "log-odds": expit}.get(quantity.scale, np.asarray)
         weights = np.ones(own.shape[1]) if weights is None else weights
-        self.counts = np.isfinite(actuals.values + own).all(axis=0) & (weights > 0)
+        predicted = unlinked(own)
+        is_first = np.diff(origins, prepend=-1) > 0
+        if not is_first.all():
+            predicted = pd.DataFrame(predicted.T).groupby(origins).transform("mean").to_numpy().T
+        self.counts = np.isfinite(actuals.values + own).all(axis=0) & (weights > 0) & is_first
         if not self.counts.any():
             raise ValueError("No row has a known y, a finite prediction and a weight.")
         self.y = actuals.values[:, self.counts]
-        self.predicted = unlinked(own[:, self.counts])
+        self.predicted = predicted[:, self.counts]
         self.weights = weights[self.counts]
         self.events = None if actuals.events is None else actuals.events[self.counts]
-        self.rounding = max(16 * outputs.epsilon, 1e-12)
+        self.rounding = max(16 * quantity.epsilon, 1e-12)
         self.times = [output.key for output in outputs.members]
 
     def outcomes(self, feature: Feature, column: Column, axis: Axis) -> Outcomes:

@@ -1,13 +1,14 @@
 """The public functions that return curves."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import Any, cast
+from typing import Any
 
-from sklearn_ice._analysis.comparison import Comparison
+from sklearn_ice._analysis.comparison import Comparison, Results
 from sklearn_ice._compute import Options
 from sklearn_ice._compute.several import check_several, check_single
 from sklearn_ice._docstrings import inherit_parameters
 from sklearn_ice._effects.explainer import Explainer
+from sklearn_ice._effects.stored import compare_with_stored
 from sklearn_ice._result import ICEResult
 
 
@@ -19,6 +20,7 @@ def individual_conditional_expectation(
     target: Any = None,
     response_method: str = "auto",
     output_scale: str = "auto",
+    output_transform: Callable[[Any], Any] | None = None,
     times: Any = None,
     predict_params: Mapping[str, Any] | None = None,
     feature_names: Any = None,
@@ -50,7 +52,8 @@ def individual_conditional_expectation(
     ----------
     estimator : object
         A fitted estimator, pipeline, search, native booster or Keras network; anything else
-        with ``predict``; or a function of `X`.
+        with ``predict``; or a function of `X`. Or the dict that ``cross_validate`` returns: see
+        :meth:`ICEDisplay.from_cv_results`.
     X : table, windows, several inputs or a stream
         The rows to explain, as the model takes them: an array, a list of rows, a pandas, polars
         or pyarrow frame, or a sparse matrix; an array of shape (rows, steps, channels); a dict,
@@ -73,6 +76,10 @@ def individual_conditional_expectation(
         What the model returns, where we cannot tell: ``"probability"``, ``"value"``,
         ``"logit"`` (of which several take a softmax) or ``"independent_logits"`` (a sigmoid each).
         All but ``"value"`` draw probabilities, and make ``"log_odds"`` work.
+    output_transform : callable, default=None
+        A rising function that takes an array of predictions to the reader's units, such as
+        ``np.exp`` for a model of logs. It comes last, and before any average. Curves, `y`,
+        thresholds and tolerances are then in those units.
     times : list of float, default=None
         For a model of scikit-survival or lifelines: an output for each time, with the probability
         of surviving past it. Without them the curves show the model's risk.
@@ -183,6 +190,7 @@ def individual_conditional_expectation(
         target=target,
         response_method=response_method,
         output_scale=output_scale,
+        output_transform=output_transform,
         times=times,
         predict_params=predict_params,
         feature_names=feature_names,
@@ -209,11 +217,13 @@ def individual_conditional_expectation(
         verbose=verbose,
     )
     check_single(estimator)
-    return cast(ICEResult, _explain(estimator, X, features, options))
+    return _explain(estimator, X, features, options)[None]
 
 
 @inherit_parameters(individual_conditional_expectation)
-def compare_models(estimator: Any, X: Any, features: Any = None, **options: Any) -> Comparison:
+def compare_models(
+    estimator: Any, X: Any = None, features: Any = None, *, ordered: bool = False, **options: Any
+) -> Comparison:
     """Compute the curves of several models on the same rows, grids, features and scale.
 
     Each model runs on its own engine, and every option holds for all of them. With
@@ -223,7 +233,14 @@ def compare_models(estimator: Any, X: Any, features: Any = None, **options: Any)
     ----------
     estimator : dict or list
         Rival models by name, such as a champion and a challenger; or a list of refits of one
-        model, on other seeds or folds. They must have the same classes or outputs.
+        model, on other seeds or folds. They must have the same classes or outputs. A rival may be
+        an :class:`ICEResult`, whose kept rows, grids and scale the others then take.
+    X : table, windows, several inputs or a stream, default=None
+        The rows to explain, as the models take them. Beside a stored result it is needed only for
+        what that does not keep: windows, several inputs, and columns that its model did not read.
+    ordered : bool, default=False
+        Whether the models are a series, such as checkpoints in the order of training. Figures then
+        colour them along a ramp, and a page describes the last.
 
     Returns
     -------
@@ -247,13 +264,21 @@ def compare_models(estimator: Any, X: Any, features: Any = None, **options: Any)
     x0                0.0           None
     """
     check_several(estimator)
-    given = Options.given(options, "compare_models")
-    return cast(Comparison, _explain(estimator, X, features, given))
+    options |= {"ordered": ordered}
+    is_dict = isinstance(estimator, Mapping)
+    rivals = estimator if is_dict else dict(enumerate(estimator))
+    if any(isinstance(one, ICEResult) for one in rivals.values()):
+        results = compare_with_stored(rivals, X, features, options)
+    elif X is None:
+        raise TypeError("compare_models() needs X, unless one of the models is a stored result.")
+    else:
+        results = _explain(estimator, X, features, Options.given(options, "compare_models"))
+    return Comparison(results=results, are_refits=not (is_dict or ordered), is_ordered=ordered)
 
 
-def _explain(estimator: Any, X: Any, features: Any, options: Options) -> ICEResult | Comparison:
-    """The result of one model, or the comparison of several."""
+def _explain(estimator: Any, X: Any, features: Any, options: Options) -> Results:
+    """The result of each model."""
     explainer = Explainer.of(estimator, X, options, features)
     grids = explainer.grid_maker.grids(features, n_curves=len(explainer.data.kept))
     with explainer.progress:
-        return explainer.for_user(explainer.explain(grids))
+        return explainer.explain(grids)

@@ -34,7 +34,7 @@ class KeepCurves(Reducer[CurveArrays]):
     is_kept: np.ndarray
     groups: np.ndarray | None = None  # (groups, rows): masks, to average over as well
 
-    def reduce(self, block: np.ndarray, rows: slice, points: slice) -> Any:
+    def reduce(self, block: np.ndarray, rows: slice | np.ndarray, points: slice) -> Any:
         """The kept rows' curves, the totals by group, and the mean log probability of classes."""
         curves = self.outputs.extract(block)
         is_kept = self.is_kept[rows]
@@ -56,7 +56,10 @@ class KeepCurves(Reducer[CurveArrays]):
         sums = np.zeros((3, 2, len(self.outputs), 1 + n_groups, n_points))
         mean_log = np.empty(individual.shape[1:]) if self.outputs.is_multiclass else None
         for rows, points, (curves, their_sums, their_mean_log) in pieces:
-            kept = slice(kept_before[rows.start], kept_before[rows.stop])
+            if isinstance(rows, slice):
+                kept: Any = slice(kept_before[rows.start], kept_before[rows.stop])
+            else:
+                kept = kept_before[rows[self.is_kept[rows]]]
             if curves.size and curves.shape == individual.shape:
                 individual = curves
             else:
@@ -78,11 +81,13 @@ class KeepCells(Reducer[np.ndarray]):
         self.rows = rows[self.order]
         self.points = points[self.order]
 
-    def reduce(self, block: np.ndarray, rows: slice, points: slice) -> Any:
+    def reduce(self, block: np.ndarray, rows: slice | np.ndarray, points: slice) -> Any:
         """The numbers of the cells that lie in the block, and their values."""
-        cells = np.arange(*self.rows.searchsorted([rows.start, rows.stop]))
+        rows = np.r_[rows]
+        cells = np.arange(*self.rows.searchsorted([rows[0], rows[-1] + 1]))
+        cells = cells[np.isin(self.rows[cells], rows, kind="table")]
         cells = cells[(points.start <= self.points[cells]) & (self.points[cells] < points.stop)]
-        picked = block[:, self.rows[cells] - rows.start, self.points[cells] - points.start]
+        picked = block[:, rows.searchsorted(self.rows[cells]), self.points[cells] - points.start]
         return self.order[cells], self.outputs.extract(picked[..., None])[..., 0]
 
     def combine(self, pieces: Iterable[Piece], n_points: int) -> np.ndarray:
@@ -106,7 +111,7 @@ class KeepMarginalMeans(Reducer[MarginalMeans]):
     point_weights: np.ndarray
     sweep_of_point: np.ndarray
 
-    def reduce(self, block: np.ndarray, rows: slice, points: slice) -> Any:
+    def reduce(self, block: np.ndarray, rows: slice | np.ndarray, points: slice) -> Any:
         """The block's totals over its rows, and over the points of each sweep."""
         values = self.outputs.extract(block)
         sweeps = self.sweep_of_point[points]

@@ -28,7 +28,7 @@ def outcome_findings(builder: FindingsBuilder, model: Hashable) -> Iterator[Find
     levels = levels_of(outcomes)
     misfits, tested = find_misfits(outcomes)
     covers = (
-        f"{words.rows_covered(n_rows, result.sample.n_given)} Allows for chance in testing the "
+        f"{words.rows_covered(n_rows, result.sample.kept.n_in_x)} Allows for chance in testing the "
         f"level and {words.counted(len(tested), 'feature')}. On training rows, a good fit proves "
         "little."
     )
@@ -98,7 +98,7 @@ def _of_nothing(
         }
     is_whole = builder.has_all_features and len(tested) == len(result)
     along = "any feature" if is_whole else "the features looked at"
-    has_all = n_rows == result.sample.n_given and set(builder.important) <= set(tested)
+    has_all = n_rows == result.sample.kept.n_in_x and set(builder.important) <= set(tested)
     return {
         "status": builder.status_of_pass(result, on_grids=False) if has_all else "partial",
         "headline": f"Predictions and outcomes do not part by more than chance along {along}.",

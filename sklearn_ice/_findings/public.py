@@ -16,6 +16,8 @@ from sklearn_ice._effects.public import individual_conditional_expectation
 from sklearn_ice._findings.finding import as_table
 from sklearn_ice._findings.verdicts import verdict
 
+NOTHING_TO_CHECK = "There is nothing to check. Name features in monotone or protected."
+
 
 @inherit_parameters(find_reversals, individual_conditional_expectation, without=CURVE_OPTIONS)
 def audit_model(
@@ -98,7 +100,7 @@ def audit_model(
         max_share=max_share,
     )
     if not checks:
-        raise ValueError("There is nothing to check. Name features in monotone or protected.")
+        raise ValueError(NOTHING_TO_CHECK)
     with explainer.progress:
         steps = explainer.progress.over(list(product(checks, sources)))
         answers = [one for check, source in steps for one in run_check(source, check)]

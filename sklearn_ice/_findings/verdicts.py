@@ -54,7 +54,7 @@ def verdict(answer: Answer | Unchecked) -> Finding:
     check = answer.check
     coverage = answer.coverage
     table = answer.worst_first
-    if not len(table) and (reason := _why_nothing_was_tried(answer)):
+    if reason := why_nothing_was_tried(answer):
         return _not_checked(Unchecked(check, answer.model, reason), answer.n_rows)
 
     word = _reversals if check.kind == "monotone" else _flips if answer.decision else _moves
@@ -66,7 +66,8 @@ def verdict(answer: Answer | Unchecked) -> Finding:
             detail += f" These are {100 * answer.share:.3g}% of the {whole} tried."
     case = None
     if len(table):
-        case = Case(str(table["position"].iloc[0]), case_ending, exact_text(table.index[0]))
+        position = answer.rows.in_x(table["position"].iloc[0])
+        case = Case(str(position), case_ending, exact_text(table.index[0]))
     return Finding(
         check=check.kind,
         status=_status(answer),
@@ -86,8 +87,10 @@ def verdict(answer: Answer | Unchecked) -> Finding:
     )
 
 
-def _why_nothing_was_tried(answer: Answer) -> Reason | None:
-    """Why finding no offender says nothing, if it does not."""
+def why_nothing_was_tried(answer: Answer) -> Reason | None:
+    """Why finding no offender says nothing, if none was found and it does not."""
+    if len(answer.offenders):
+        return None
     if answer.coverage.is_single:
         return _ONE_VALUE
     if not answer.n_judged:

@@ -44,6 +44,11 @@ def _coded(predict: Callable[..., Any], X: Any, **params: Any) -> np.ndarray:
 
 def proposed_rule(predictor: Predictor, outputs: Outputs, positions: Sequence[int]) -> Decision:
     """For some of the model's `outputs`. Only `predict` can show that it holds."""
+    rule = _rule_on_scale(predictor, outputs, positions)
+    return rule if outputs.units is None else outputs.units.decision(rule)
+
+
+def _rule_on_scale(predictor: Predictor, outputs: Outputs, positions: Sequence[int]) -> Decision:
     model = predictor.estimator
     scale = outputs.scale
     if scale == "label":

@@ -1,6 +1,6 @@
 """The outputs that are drawn, and how each follows from the columns of a prediction."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,11 +10,12 @@ from scipy.special import expit, log_expit, log_softmax, logit
 from sklearn_ice._messages import matching_targets
 from sklearn_ice._model.evidence import are_probabilities
 from sklearn_ice._model.names import OutputColumn
+from sklearn_ice._model.units import Units
 from sklearn_ice._result import Quantity
 
 # Far enough from 0 that rounding in a sum of leaves cannot show in the log-odds.
 PROBABILITY_FLOOR = 1e-12
-_PLAIN_SCALES = ("prediction", "output")  # a number in the target's units, as far as we know
+PLAIN_SCALES = ("prediction", "output")  # a number in the target's units, as far as we know
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +36,7 @@ class Outputs:
     name: str | None = None
     is_survival: bool = False
     raw: str | None = None
+    units: Units | None = None  # to which they are lastly converted
 
     @classmethod
     def of_labels(cls, width: int) -> "Outputs":
@@ -67,6 +69,8 @@ class Outputs:
     @property
     def is_affine(self) -> bool:
         """Whether the mean of what `extract` gives is what it gives for the mean."""
+        if self.units is not None:
+            return False
         if self.source == "logit":
             return self.scale == "log-odds" and not self.softmax_groups
         is_mapped = self.has_cliffs or any(one.label is not None for one in self.members)
@@ -74,7 +78,7 @@ class Outputs:
 
     @property
     def quantity(self) -> Quantity:
-        return Quantity(
+        quantity = Quantity(
             response=self.response,
             scale=self.scale,
             epsilon=self.epsilon,
@@ -83,6 +87,11 @@ class Outputs:
             is_survival=self.is_survival,
             raw=self.raw,
         )
+        return quantity if self.units is None else self.units.quantity(quantity)
+
+    def converted(self, function: Callable[[Any], Any], sample: np.ndarray) -> "Outputs":
+        """With an `output_transform`. `sample` is a prediction, as `extract` takes it."""
+        return replace(self, units=Units.checked(function, self.scale, self.extract(sample)))
 
     def positions(self, target: Any) -> list[int]:
         if target is None:
@@ -94,7 +103,7 @@ class Outputs:
 
     def matched_to(self, like: "Outputs") -> "Outputs | None":
         """These in the order and under the names of `like`, if they are the same ones."""
-        are_plain = self.scale in _PLAIN_SCALES and like.scale in _PLAIN_SCALES
+        are_plain = self.scale in PLAIN_SCALES and like.scale in PLAIN_SCALES
         if len(self) != len(like) or not (are_plain or self.scale == like.scale):
             return None
         names, wanted = ([one.name for one in x.members] for x in (self, like))
@@ -126,10 +135,11 @@ class Outputs:
                 "response_method='log' needs positive predictions, but one is "
                 f"{np.nanmin(values):.3g}. Use response_method='auto', or a narrower grid."
             )
-        return self.transform(block)
+        values = self.transform(block)
+        return values if self.units is None else self.units(values)
 
     def transform(self, block: np.ndarray) -> np.ndarray:
-        """`extract` without its checks, for values that the model may never have returned."""
+        """`extract` without checks or units, for values that the model may never have returned."""
         if self.source == "logit":
             log_odds = self._pick(_against_the_rest(block, self.softmax_groups))
             link = {"probability": expit, "log": log_expit}.get(self.scale, np.asarray)

@@ -27,6 +27,12 @@ def color_at(place: int | None) -> Any:
     return colors[place % len(colors)]
 
 
+def ramp_color(share: float) -> Any:
+    """From pale for the first of a series to dark for the last, or the reverse on a dark ground."""
+    is_on_dark = np.mean(to_rgba(ink())[:3]) > 0.5
+    return mpl.colormaps["viridis"](0.3 + 0.7 * share if is_on_dark else 0.88 * (1 - share))
+
+
 def color_scale(coloring: Coloring) -> ScalarMappable:
     colors = mpl.colormaps[mpl.rcParams["image.cmap"]].with_extremes(bad=GREY)
     return ScalarMappable(Normalize(*coloring.limits), colors)

@@ -138,7 +138,7 @@ def _compute_again(
     """The curves of these rows for `every` output, among which the drawn ones are at `places`."""
     with explainer.progress:  # without outcomes, since y may lack a column for some output
         whole = explainer.explain(grids, keep=rows, outputs=every, with_outcomes=False)[None]
-    again = whole.trimmed(places, np.searchsorted(rows, drawn.row_indices))
+    again = whole.trimmed(places, np.searchsorted(rows, drawn.sample.positions))
     is_unchanged = drawn.quantity.is_random or all(
         agree(getattr(again[name], part), getattr(curves, part), 1e-5)
         for name, curves in drawn.items()

@@ -11,7 +11,7 @@ from matplotlib.patheffects import withStroke
 from matplotlib.transforms import offset_copy
 
 from sklearn_ice._plot.axes_state import AxesState, Bars
-from sklearn_ice._plot.colors import color_at, ink, row_colors
+from sklearn_ice._plot.colors import color_at, ink, ramp_color, row_colors
 from sklearn_ice._plot.lines import ManyLines
 from sklearn_ice._plot.rug import draw_deciles
 from sklearn_ice._plot.style import Keywords, Look, Style, overruled
@@ -25,6 +25,7 @@ ACTUAL: Look = {"label": "actual", "color": "#7B3294", "marker": "o"}
 PREDICTED: Look = {"label": "predicted", "color": "#7B3294", "marker": "s", "fillstyle": "none"}
 _DOTS = {"marker": "o", "markersize": 4}
 _MAX_DOTS = 30
+_MAX_NAMED = 10
 # Rival models differ in more than colour.
 _DASHES = ["-", (0, (4, 1.5)), (0, (6, 1.5, 1, 1.5)), (0, (1.5, 1)), (0, (9, 2))]
 _MARKERS = "os^vPX*"
@@ -87,6 +88,8 @@ class _LayerPainter:
         self.scale = scale = panel.scale
         self.is_rival = self.layer.model is not None
         self.color = color_at(place if self.is_rival else panel.output)
+        if panel.is_series:
+            self.color = ramp_color(place / (len(panel.layers) - 1))
         self.row_colors = row_colors(panel.coloring)
         # Rivals stand side by side at a level, and at the missing point.
         self.side = (place - (len(panel.layers) - 1) / 2) / len(panel.layers)
@@ -106,6 +109,9 @@ class _LayerPainter:
         if layer.band:
             is_alone = layer.curves is None and not panel.spread
             self._draw_band(layer.band, self.color if is_alone or self.is_rival else ink())
+        if layer.interval:
+            is_alone = layer.curves is None and layer.outcomes is None
+            self._draw_band(layer.interval, self.color if is_alone or self.is_rival else ink())
         if panel.spread and panel.refits is not None:
             self._draw_band(panel.spread, self.color, edge=0)
             look = self.shape | {"color": self.color, "alpha": 0.6, "linewidth": 0.7, "zorder": 2.2}
@@ -151,22 +157,32 @@ class _LayerPainter:
             # A marker at the end of the line puts it in the legend, for the levels' sake.
             look |= {"color": self.color, "marker": self._marker, "markersize": 5.5}
             look |= {"linestyle": _DASHES[self.place % len(_DASHES)], "markevery": [-1]}
+            if panel.is_series:  # told apart by their order, with the last one on top
+                look |= {"linestyle": "-", "linewidth": 2.4 if layer is panel.layers[-1] else 1.3}
+                look |= {"marker": "o" if self.scale.axis.is_categorical else ""}
             if self.scale.axis.is_categorical:
                 size = np.clip(0.7 * self.state.length / len(self.x) / len(panel.layers), 3, 5.5)
                 look |= {"linestyle": "", "markersize": size, "markevery": None}
-            look = self._users(look, own) | {"label": layer.model}
+            look = self._users(look, own) | {"label": layer.model if self._is_named else None}
             return look if layer.curves is None else self._bold(**look)
         if panel.coloring.groups:
             look |= {"linestyle": "--", "linewidth": 1.5, "zorder": 3.2}
         elif panel.refits is not None:
             look["label"] = "mean of the refits"
         elif layer.curves is None and layer.ale is None and layer.outcomes is None:
-            return self._users({"color": "C0"}, own)  # as in scikit-learn
+            color = self.color if layer.interval else "C0"  # as in scikit-learn
+            return self._users({"color": color}, own)
         return self._bold(**self._users(look, own))
 
     @property
+    def _is_named(self) -> bool:
+        """Whether the legend has this model. Of a long series it has some, from first to last."""
+        named = np.linspace(0, len(self.panel.layers) - 1, _MAX_NAMED).round()
+        return not self.panel.is_series or self.place in named
+
+    @property
     def _marker(self) -> str:
-        return _MARKERS[self.place % len(_MARKERS)]
+        return "o" if self.panel.is_series else _MARKERS[self.place % len(_MARKERS)]
 
     def _draw_curves(self, curves: np.ndarray) -> ManyLines:
         n_curves = len(curves)

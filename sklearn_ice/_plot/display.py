@@ -10,9 +10,10 @@ from matplotlib import dates
 from sklearn_ice._analysis.comparison import Comparison
 from sklearn_ice._analysis.view import check_result
 from sklearn_ice._compute import Options, rows
+from sklearn_ice._compute.cross_validation import CrossValidation
 from sklearn_ice._docstrings import inherit_parameters
 from sklearn_ice._effects.explainer import Explainer
-from sklearn_ice._effects.public import individual_conditional_expectation
+from sklearn_ice._effects.public import compare_models, individual_conditional_expectation
 from sklearn_ice._plot.attributes import DisplayAttributes
 from sklearn_ice._plot.compute import compute_for_figure
 from sklearn_ice._plot.figure import draw_figure
@@ -231,7 +232,7 @@ class ICEDisplay(DisplayAttributes):
         return self
 
     @classmethod
-    @inherit_parameters(individual_conditional_expectation, plot)
+    @inherit_parameters(individual_conditional_expectation, compare_models, plot)
     def from_estimator(
         cls,
         estimator: Any,
@@ -241,6 +242,7 @@ class ICEDisplay(DisplayAttributes):
         target: Any = None,
         response_method: str = "auto",
         output_scale: str = "auto",
+        output_transform: Callable[[Any], Any] | None = None,
         times: Any = None,
         predict_params: Mapping[str, Any] | None = None,
         feature_names: Any = None,
@@ -265,6 +267,7 @@ class ICEDisplay(DisplayAttributes):
         method: str = "auto",
         n_jobs: int | None = None,
         verbose: int | None = None,
+        ordered: bool = False,
         kind: str | Sequence[str] = "both",
         ax: Any = None,
         n_cols: int = 3,
@@ -335,6 +338,7 @@ class ICEDisplay(DisplayAttributes):
             target=target,
             response_method=response_method,
             output_scale=output_scale,
+            output_transform=output_transform,
             times=times,
             predict_params=predict_params,
             feature_names=feature_names,
@@ -359,6 +363,7 @@ class ICEDisplay(DisplayAttributes):
             method=method,
             n_jobs=n_jobs,
             verbose=verbose,
+            ordered=ordered,
         )
         style = Style(
             n_cols=n_cols,
@@ -388,7 +393,7 @@ class ICEDisplay(DisplayAttributes):
         check_axes(ax, None, figsize)
         style.check_against(data.schema, data.rows[data.kept], len(explainer.models))
         grouping = None
-        if style.colors_all_of(data.schema, len(data.table)):
+        if style.colors_all_of(data.schema, len(data.given)):
             grouping = grouping_of(color_by, data.schema, data.table, data.rows)
         results, undrawn = compute_for_figure(explainer, features, grouping)
         if color_by is not None and color_by in data.schema:  # so that it is stored with them
@@ -401,6 +406,56 @@ class ICEDisplay(DisplayAttributes):
         display._undrawn = undrawn
         # Only what was set, for a subclass whose `plot` knows scikit-learn's arguments alone.
         return display.plot(ax=ax, **style.changed())
+
+    @classmethod
+    def from_cv_results(
+        cls, cv_results: Any, X: Any, y: Any = None, *, features: Any = None, **options: Any
+    ) -> Self:
+        """Draw each row's curve from the model of a cross-validation that did not see it.
+
+        A band around the average is a 95% interval for the noise of the fit: see
+        ``Curves.interval``. A row that several splits held out has a curve from each, and one that
+        none held out has none. The same dict can stand for the model in every other call.
+
+        Parameters
+        ----------
+        cv_results : dict
+            What ``cross_validate`` returns with ``return_estimator=True`` and
+            ``return_indices=True``.
+        X : table
+            The rows that were split, in the same order.
+        y : array-like of shape (n_rows,), default=None
+            What happened. It is drawn beside predictions that are all out of sample.
+        features : list of names, positions or pairs of them, default=None
+            As in :meth:`from_estimator`.
+        **options
+            The other keywords of :meth:`from_estimator`.
+
+        Returns
+        -------
+        ICEDisplay
+
+        See Also
+        --------
+        make_audit_scorer : Checks on a model's curves, as a score for a search.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import Ridge
+        >>> from sklearn.model_selection import cross_validate
+        >>> from sklearn_ice import ICEDisplay
+        >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+        >>> cv = cross_validate(Ridge(), X, y, return_estimator=True, return_indices=True)
+        >>> display = ICEDisplay.from_cv_results(cv, X, y, features=["bmi"], centered=True)
+        >>> display.result["bmi"].fold_averages.shape  # splits, outputs, grid points
+        (5, 1, 100)
+        """
+        CrossValidation.read(cv_results)  # or else it would be taken for a dict of rivals
+        return cls.from_estimator(cv_results, X, features, y=y, **options)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.result!r})"
 
     def _choose_rows(self, highlight: Any) -> np.ndarray:
         result = self._first

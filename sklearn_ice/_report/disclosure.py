@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sklearn_ice._data import Column
+from sklearn_ice._data import Column, Rows
 from sklearn_ice._features import Feature
 from sklearn_ice._findings import Finding, FindingsBuilder, Unchecked, observations, verdict, words
 from sklearn_ice._findings.finding import BY_POSITION
@@ -52,7 +52,7 @@ def disclose(review: Review, *, include_rows: bool, include_identifiers: bool) -
     review = _without(review, withheld)
     private = {one.name for one in withheld}
     everyone = review.sample
-    shows_index = include_identifiers or everyone.index.equals(pd.Index(everyone.positions))
+    shows_index = include_identifiers or everyone.index.equals(pd.Index(everyone.positions_in_x))
     usual = set(sample.schema.features)
     relevant = [one for one in sample.schema if one in usual or one.name in review.first.curves]
     allowed = [one for one in relevant if one not in withheld]
@@ -112,14 +112,16 @@ def disclose(review: Review, *, include_rows: bool, include_identifiers: bool) -
     )
 
 
-def check_crowd(n_curves: int, weights: np.ndarray | None) -> None:
-    """Raise if the averages of a page without rows would give a row away."""
+def check_crowd(n_curves: int, rows: Rows, weights: np.ndarray | None) -> None:
+    """Raise if the averages of a page without rows would give one of these rows away."""
+    origins = rows.in_x(rows.positions)
+    n_curves //= np.bincount(origins).max()
     if n_curves < _MIN_ROWS:
         raise ValueError(
             f"include_rows=False needs the curves of at least {_MIN_ROWS} rows, since the "
             f"average of {n_curves} would give them away. Pass more rows."
         )
-    if weights is not None and weights.max() > weights.sum() / 2:
+    if weights is not None and np.bincount(origins, weights).max() > weights.sum() / 2:
         raise ValueError(
             "include_rows=False cannot hide a row that has most of the sample_weight, since "
             "the average is nearly its curve. Leave out the weights."

@@ -24,9 +24,11 @@ def facts(review: Review) -> list[str]:
     noun = "refit" if review.survey.are_refits else "model"
     found = [
         words.counted(n_models, noun) if n_models > 1 else first.call["model"],
-        words.counted(first.sample.n_given, "row"),
+        words.counted(first.sample.kept.n_in_x, "row"),
         words.counted(len(first), "feature"),
     ]
+    if n_splits := first.quantity.n_splits:
+        found.append(f"held out in {words.counted(n_splits, 'split')}")
     if len(first.outputs) > 1:
         found.append(words.counted(len(first.outputs), "output"))
     return found
@@ -54,14 +56,17 @@ def of_call(
         for name, value in first.call["options"].items()
         if value not in (None, defaults.get(name))
     ]
+    repeats = ""
+    if first.sample.origins is not None:
+        repeats = ". A row counts once for each split that held it out."
     versions: dict[str, str] = {}
     for result in review.results.values():
         versions |= result.call["versions"]
     return {
         "Model": by_model(lambda result: result.call["model"]),
         "Response": first.response_method,
-        "Rows": f"{first.sample.n_given:,} given, {len(review.sample):,} in the findings, "
-        f"{len(first.sample):,} in the panels",
+        "Rows": f"{first.sample.kept.n_in_x:,} given, {len(review.sample):,} in the findings, "
+        f"{len(first.sample):,} in the panels{repeats}",
         "Engine": by_model(engine),
         "Options": ", ".join(map(words.shortened, options)) or "the defaults",
         "Versions": ", ".join(f"{name} {version}" for name, version in versions.items()),
@@ -78,6 +83,7 @@ def without_room(
     """Notes on the rows, features, columns, outputs and models that the page does not draw."""
     first = review.first
     n_rows = len(review.sample)
+    which_models = "failing or evenly spread" if review.survey.is_ordered else "failing or first"
     notes = []
     if n_rows < first.sample.n_given:
         notes.append(f"Only {n_rows:,} of the {first.sample.n_given:,} rows have curves.")
@@ -90,7 +96,7 @@ def without_room(
         ("features", len(review.features), len(set(first) - private), "strongest or checked"),
         ("columns", n_columns, n_allowed_columns, "drawn or first"),
         ("outputs", len(review.outputs), len(first.outputs), "failing or most affected"),
-        ("models", len(review.models), len(review.results), "failing or first"),
+        ("models", len(review.models), len(review.results), which_models),
     ]:
         if n_shown < n_all:
             notes.append(f"The page has room for the {n_shown} {which} of {n_all:,} {noun}.")

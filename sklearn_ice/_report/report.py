@@ -11,7 +11,7 @@ from sklearn_ice._compute import Options
 from sklearn_ice._compute.rows import sample_size
 from sklearn_ice._docstrings import inherit_parameters
 from sklearn_ice._effects.explainer import Explainer
-from sklearn_ice._effects.public import individual_conditional_expectation
+from sklearn_ice._effects.public import compare_models, individual_conditional_expectation
 from sklearn_ice._files import Target, writing
 from sklearn_ice._findings import as_table, words
 from sklearn_ice._findings.public import audit_model
@@ -122,7 +122,7 @@ class ICEReport:
         check_switch("include_rows", include_rows)
         check_switch("include_identifiers", include_identifiers)
         if not include_rows:
-            check_crowd(min(len(sample), N_CURVES), sample.weights)
+            check_crowd(min(len(sample), N_CURVES), sample.kept, sample.weights)
         review = review_results(
             result_or_comparison, checks, threshold=threshold, with_flips=include_rows
         )
@@ -130,7 +130,7 @@ class ICEReport:
         self._keep(page, title)
 
     @classmethod
-    @inherit_parameters(__doc__, individual_conditional_expectation, audit_model)
+    @inherit_parameters(__doc__, individual_conditional_expectation, audit_model, compare_models)
     def from_estimator(
         cls,
         estimator: Any,
@@ -195,7 +195,7 @@ class ICEReport:
         check_switch("include_rows", include_rows)
         check_switch("include_identifiers", include_identifiers)
         if not include_rows:
-            check_crowd(n_curves, data.weights)
+            check_crowd(n_curves, data.rows, data.weights)
         has_own_grid = options.keys() & {"grid_method", "grid_resolution", "percentiles"}
         with explainer.progress:
             review = review_models(

@@ -70,6 +70,7 @@ class _Curves(NamedTuple):
     n_outputs: int
     n_models: int
     are_refits: bool
+    is_ordered: bool
     batches: Batches
     paired: Results
 
@@ -100,6 +101,7 @@ def review_models(
         n_outputs=len(explainer.targets),
         n_models=len(explainer.models),
         are_refits=explainer.are_refits,
+        is_ordered=explainer.options.ordered,
         batches=partial(explainer.explain_in_batches, showing_faults(explainer, grids, answers)),
         paired=paired,
     )
@@ -127,6 +129,7 @@ def review_results(
         n_outputs=len(first.outputs),
         n_models=len(results),
         are_refits=isinstance(stored, Comparison) and stored.are_refits,
+        is_ordered=isinstance(stored, Comparison) and stored.is_ordered,
         batches=lambda names: [results],
         paired={
             model: one.trimmed(rows=np.arange(1)) for model, one in results.items() if one.pairs
@@ -179,6 +182,7 @@ def _review(
         drawn,
         groupings,
         are_refits=curves.are_refits,
+        is_ordered=curves.is_ordered,
         n_threads=n_threads,
     )
     ranked = list(survey.largest_effects("feature"))
@@ -194,7 +198,9 @@ def _review(
         paired=curves.paired,
         features=[name for name in ranked if name in shown],
         ranked_outputs=room.first_with_room(outputs, failed_outputs, room.MAX_OUTPUTS),
-        models=room.first_with_room(survey.results, [one.model for one in failed], room.MAX_MODELS),
+        models=room.models_with_room(
+            list(survey.results), [one.model for one in failed], curves.is_ordered
+        ),
         flips={},
         unsearched=[],
     )
@@ -207,7 +213,7 @@ def _with_flips(review: Review, explainer: Explainer | None) -> Review:
     for name in explainer.progress.over(review.features) if explainer else review.features:
         for model in review.models:
             result = review.results[model]
-            asked = ModelSource(explainer, model, result.row_indices) if explainer else None
+            asked = ModelSource(explainer, model, result.sample.positions) if explainer else None
             stored = ResultSource(result, model)
             flips[model, name], failure = nearest_flips(stored, asked, name, review.threshold)
             if failure:

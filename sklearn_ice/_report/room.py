@@ -50,3 +50,15 @@ def first_with_room(ranked: Collection[Any], preferred: Collection[Any], room: i
     """The `preferred` ones and then the first of the others, in the order of their ranks."""
     kept = set(sorted(ranked, key=lambda one: one not in preferred)[:room])
     return [one for one in ranked if one in kept]
+
+
+def models_with_room(
+    models: Sequence[Hashable], failing: Collection[Hashable], is_ordered: bool
+) -> list[Hashable]:
+    """Those that fail a check, and the first. Of a series the last, and some from all along it."""
+    if not is_ordered:
+        return first_with_room(models, failing, MAX_MODELS)
+    spread = [models[round(place)] for place in np.linspace(0, len(models) - 1, MAX_MODELS)]
+    wanted = [models[-1], *(one for one in reversed(models) if one in failing), *spread]
+    kept = list(dict.fromkeys(wanted))[:MAX_MODELS]
+    return [one for one in models if one in kept]

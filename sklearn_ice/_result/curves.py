@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from sklearn_ice._result.outcomes import Outcomes
 from sklearn_ice._result.part import Part
 
 # What only the model and all the rows can give.
-WITHOUT_SUMMARIES: dict[str, Any] = dict.fromkeys(["ale", "outcomes", "group_averages"])
+WITHOUT_SUMMARIES: dict[str, Any] = dict.fromkeys(["ale", "outcomes", "group_averages", "folds"])
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -117,6 +117,37 @@ class Measured(Part):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class FoldAverages(Part):
+    """The average of each model of a cross-validation, all over the same rows."""
+
+    averages: np.ndarray  # (splits, outputs, points)
+    own: np.ndarray  # (splits, outputs): of the rows as they are
+    factor: float | None  # see `CrossValidation.factor`
+
+    def take(self, outputs: list[int], points: Any = slice(None)) -> Self:
+        return replace(
+            self, averages=self.averages[:, outputs][..., points], own=self.own[:, outputs]
+        )
+
+    def centered(self, how: Centring, anchor: Anchor) -> Self:
+        """Each shifted by itself, so that only differences in shape are left."""
+        shift = self.own if how == "observed" else anchor.height(self.averages)
+        level = shift.mean(axis=0) if how == "average" else np.zeros_like(shift)
+        shift = shift - level
+        return replace(self, averages=self.averages - shift[..., None], own=self.own - shift)
+
+    def slopes(self, axis: Axis) -> Self:
+        return replace(self, averages=axis.slopes(self.averages), own=np.zeros_like(self.own))
+
+    def interval(self, average: np.ndarray) -> np.ndarray | None:
+        """The two ends around the average of the held-out curves, on a new first axis."""
+        if self.factor is None:
+            return None
+        margin = self.factor * self.averages.std(axis=0)
+        return np.stack([average - margin, average + margin])
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Curves(Part):
     """The ICE curves of one feature, as found in an :class:`ICEResult`.
 
@@ -141,6 +172,11 @@ class Curves(Part):
         the axis: point ``k`` stands for the values from ``edges[k]`` to ``edges[k + 1]``.
     ale : LocalEffects or None
         The accumulated local effects, if they were asked for.
+    fold_averages : ndarray of shape (n_splits, n_outputs, n_grid) or None
+        Of a cross-validation: the average of each split's model, all over the same rows.
+    interval : ndarray of shape (2, n_outputs, n_grid) or None
+        From those, a 95% interval for each point of `average`. It covers the noise of the fit and
+        not its bias. Splits that follow time, as in ``TimeSeriesSplit``, give none.
 
     See Also
     --------
@@ -182,6 +218,7 @@ class Curves(Part):
     outcomes: Outcomes | None = None
     # For the result's grouping (n_outputs, n_groups, n_grid + 1): lastly, of the rows as they are.
     group_averages: np.ndarray | None = None
+    folds: FoldAverages | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -212,6 +249,14 @@ class Curves(Part):
     @property
     def edges(self) -> np.ndarray | None:
         return self.axis.edges
+
+    @property
+    def fold_averages(self) -> np.ndarray | None:
+        return None if self.folds is None else self.folds.averages
+
+    @property
+    def interval(self) -> np.ndarray | None:
+        return None if self.folds is None else self.folds.interval(self.average)
 
     @property
     def measured_axis(self) -> Axis:
@@ -280,7 +325,11 @@ class Curves(Part):
         pinned = Anchor.along(anchor, np.arange(len(self.axis.positions)), self.average)
         heights = Heights(self.individual, self.average, self.own, self.own_average)
         return replace(
-            self, **centred(heights, how, pinned)._asdict(), group_averages=None, measured=None
+            self,
+            **centred(heights, how, pinned)._asdict(),
+            group_averages=None,
+            measured=None,
+            folds=self.folds and self.folds.centered(how, pinned),
         )
 
     def derivative(self) -> "Curves":
@@ -303,6 +352,7 @@ class Curves(Part):
                [-2., -2., -2.],
                [ 2.,  2.,  2.]])
         """
+        summaries: Any = WITHOUT_SUMMARIES | {"folds": self.folds and self.folds.slopes(self.axis)}
         return replace(
             self,
             axis=replace(self.axis, edges=None, cuts=None),
@@ -311,7 +361,7 @@ class Curves(Part):
             measured=None,
             own=np.zeros_like(self.own),
             own_average=np.zeros_like(self.own_average),
-            **WITHOUT_SUMMARIES,
+            **summaries,
         )
 
 
@@ -335,6 +385,7 @@ def take(curves: Curves, outputs: Sequence[int], rows: np.ndarray | slice) -> Cu
         own=curves.own[:, rows][chosen],
         own_average=curves.own_average[chosen],
         ale=curves.ale and replace(curves.ale, values=curves.ale.values[chosen]),
+        folds=curves.folds and curves.folds.take(chosen),
         outcomes=curves.outcomes and curves.outcomes.take(chosen),
         group_averages=None if curves.group_averages is None else curves.group_averages[chosen],
     )

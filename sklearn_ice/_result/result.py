@@ -16,6 +16,7 @@ from sklearn_ice._result.curves import Curves, Surface, averaged_anew, take
 from sklearn_ice._result.decision import Decision
 from sklearn_ice._result.long_table import long_table
 from sklearn_ice._result.migrations import Untrimmed, result_fields
+from sklearn_ice._result.notebook import as_html, overview
 from sklearn_ice._result.outcomes import Grouping
 from sklearn_ice._result.part import FrozenDict, Part
 from sklearn_ice._result.privacy import for_storage
@@ -36,7 +37,8 @@ class ICEResult(Part, Mapping[Hashable, Curves]):
         What the curves show: ``"predict"``, ``"predict_proba"``, ``"decision_function"``,
         ``"log_odds"`` or ``"log"``.
     row_indices : ndarray of shape (n_rows,)
-        Positions in `X` of the kept rows, ascending, the same for every feature.
+        Positions in `X` of the kept rows, ascending, the same for every feature. A row that several
+        splits of a cross-validation held out is there once for each.
     rows : table
         A copy of those rows, in the container of `X`.
     prediction : ndarray of shape (n_outputs, n_rows)
@@ -135,6 +137,11 @@ class ICEResult(Part, Mapping[Hashable, Curves]):
             f"n_rows={len(self.sample)}, method={self.method!r})"
         )
 
+    def _repr_html_(self) -> str:
+        noun = self.quantity.described(self.output_names[0] if len(self.outputs) == 1 else None)
+        caption = f"ICEResult: the {noun} for {len(self.sample):,} rows, by {self.method!r}"
+        return as_html(caption, overview(self.curves, self.output_names))
+
     @property
     def output_names(self) -> list[str]:
         return [output.name for output in self.outputs]
@@ -145,7 +152,7 @@ class ICEResult(Part, Mapping[Hashable, Curves]):
 
     @property
     def row_indices(self) -> np.ndarray:
-        return self.sample.positions
+        return self.sample.positions_in_x
 
     @property
     def rows(self) -> Any:
@@ -168,7 +175,7 @@ class ICEResult(Part, Mapping[Hashable, Curves]):
     @property
     def provenance(self) -> dict[str, Any]:
         sample = self.sample
-        rows = {"given": sample.n_given, "evaluated": sample.n_evaluated, "kept": len(sample)}
+        rows = {"given": sample.kept.n_in_x, "evaluated": sample.n_evaluated, "kept": len(sample)}
         return copy.deepcopy(self.call) | {"rows": rows}
 
     def select(self, features: Any = None, target: Any = None, rows: Any = None) -> Self:

@@ -54,6 +54,7 @@ class Quantity(Part):
     # "competing" scores of which the largest wins, or several of an "unknown" kind.
     raw: str | None = None
     is_random: bool = False  # whether two identical calls gave different numbers
+    n_splits: int = 0  # of a cross-validation, whose models answer for the rows that they held out
 
     @property
     def is_probability(self) -> bool:
@@ -102,6 +103,7 @@ class Sample(Part):
     # What storage has taken out: see `privacy`.
     blanked: tuple[int, ...] = ()
     has_reference: bool = True  # or else the rows stand in for it
+    origins: np.ndarray | None = None  # see `Rows`
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -125,14 +127,20 @@ class Sample(Part):
 
     @property
     def kept(self) -> Rows:
-        return Rows(self.positions, self.index, self.n_given, self.table.has_index)
+        has_labels = self.table.has_index
+        return Rows(self.positions, self.index, self.n_given, has_labels, origins=self.origins)
+
+    @property
+    def positions_in_x(self) -> np.ndarray:
+        return self.kept.in_x(self.positions)
 
     def places_of(self, name: str, positions: Any) -> np.ndarray:
         """Where some rows of X, which the argument `name` gives, are among the kept rows."""
         wanted = self.kept.chosen(name, positions)
-        lost = listing(np.setdiff1d(wanted, self.positions))
-        if is_mask(positions) and len(positions) == self.n_given:
-            lost = "that the mask sets" if pd.Series(positions).sum() > len(wanted) else ""
+        lost = listing(np.unique(self.kept.in_x(np.setdiff1d(wanted, self.positions))))
+        if is_mask(positions) and len(positions) == self.kept.n_in_x:
+            n_found = len(np.unique(self.kept.in_x(wanted)))
+            lost = "that the mask sets" if pd.Series(positions).sum() > n_found else ""
         if lost:
             raise ValueError(
                 f"The curves of rows {lost} were not kept. Pass them as highlight to "

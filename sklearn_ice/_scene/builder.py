@@ -45,6 +45,7 @@ class PanelBuilder:
     ) -> None:
         self.results = results_of(source)
         self.are_refits = isinstance(source, Comparison) and source.are_refits
+        self.is_series = isinstance(source, Comparison) and source.is_ordered
         self.result = self.results[0]
         self.options = options
         self.view = ResultView(self.result)
@@ -85,6 +86,7 @@ class PanelBuilder:
             options.band_quantiles,
             curves.ale,
             curves.outcomes,
+            curves.folds,
         ]
         has_bars = kind == "average" and is_alone and curves.is_categorical and not any(extras)
         scale = self._scale(
@@ -138,6 +140,7 @@ class PanelBuilder:
             rows=self.drawn,
             is_one_row=self._is_one_row,
             layers=layers,
+            is_series=self.is_series,
             has_bars=has_bars,
             coloring=coloring,
             support=None if support is None or kind == "average" else support[self.drawn],
@@ -170,6 +173,9 @@ class PanelBuilder:
         if ends := options.band_quantiles:
             label = f"{100 * ends[0]:.3g}% to {100 * ends[1]:.3g}% of curves"
             band = Band(label, *statistics.quantile_curves(curves, ends, weights))
+        interval = None
+        if has_average and curve_set.interval is not None:
+            interval = Band("95% interval of the average", *curve_set.interval)
         observed = own[self.drawn]
         scale = curve_set.scale
         if scale.axis.n_apart and len(observed) > FEW_ROWS:
@@ -193,6 +199,7 @@ class PanelBuilder:
             group_errors=errors,
             outcomes=curve_set.outcomes,
             band=band,
+            interval=interval,
             highlights=[
                 Highlight(text, i, curves[i], own[i], None if support is None else support[i])
                 for i, text in self._highlighted.items()
@@ -302,6 +309,15 @@ class PanelBuilder:
         averaged = "all" if n_averaged in (None, n_given) else f"{n_averaged:,}"
         return f"Curves: a sample of {n_drawn:,} of {n_given:,} rows. Averages: {averaged} of them."
 
+    @property
+    def splits_note(self) -> str:
+        """That the curves are out of sample, if they are."""
+        n_splits = self.result.quantity.n_splits
+        if not n_splits or len(self.results) > 1:
+            return ""
+        repeats = "" if self.result.sample.origins is None else ", which count a row each time"
+        return f"Each row is predicted by a model that did not see it ({n_splits} splits{repeats})."
+
     @cached_property
     def _partitioner(self) -> Partitioner:
         return Partitioner(self.view)
@@ -313,7 +329,8 @@ def results_of(source: ICEResult | Comparison) -> list[ICEResult]:
 
 def _heights(layer: ModelCurves) -> list[Any]:
     """What the y axis must hold, besides the curves."""
-    heights = [layer.average, *layer.group_averages, *(layer.band[1:] if layer.band else ())]
+    heights = [layer.average, *layer.group_averages]
+    heights += [end for band in (layer.band, layer.interval) if band for end in band[1:]]
     heights += [np.append(one.curve, one.own[1]) for one in layer.highlights]
     heights += [
         x + 2 * way * e for x, e in zip(layer.group_averages, layer.group_errors) for way in (-1, 1)

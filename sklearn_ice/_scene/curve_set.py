@@ -12,6 +12,7 @@ from sklearn_ice._means import mean_curve
 from sklearn_ice._messages import unknown
 from sklearn_ice._result import Centring, Curves, Outcomes, Quantity
 from sklearn_ice._result.centring import Anchor, Heights, centred
+from sklearn_ice._result.curves import FoldAverages
 from sklearn_ice._scene.scale import Scale
 from sklearn_ice._scene.statistics import height_at
 
@@ -72,6 +73,7 @@ class CurveSet:
     ale: np.ndarray | None  # (its own points, 2): x and y
     outcomes: np.ndarray | None  # (bins, 4): x, actual, predicted and the standard error
     groups: np.ndarray | None  # (groups, points + 1): the result's own, as in `Curves`
+    folds: FoldAverages | None  # of this output alone
 
     @classmethod
     def of(cls, curves: Curves, output: int, scale: Scale, quantity: Quantity) -> Self:
@@ -86,7 +88,14 @@ class CurveSet:
             _ale_beside(curves, output, scale, average),
             _outcomes_along(curves.outcomes, output, scale, quantity),
             None if groups is None else groups[output][:, np.append(scale.order, -1)],
+            curves.folds and curves.folds.take([output], scale.order),
         )
+
+    @property
+    def interval(self) -> np.ndarray | None:
+        """Shape (2, points): around the average."""
+        ends = None if self.folds is None else self.folds.interval(self.average)
+        return None if ends is None else ends[:, 0]
 
     @classmethod
     def mean_of(cls, several: Sequence[Self]) -> Self:
@@ -95,7 +104,8 @@ class CurveSet:
             return mean_curve(stacked.reshape(len(several), -1), None).reshape(stacked.shape[1:])
 
         names = [name for name, value in vars(several[0]).items() if value is not None]
-        return replace(several[0], **{name: mean(name) for name in names if name != "scale"})
+        means = {name: mean(name) for name in names if name not in ("scale", "folds")}
+        return replace(several[0], **means, folds=None)
 
     def centered(self, how: Centring, anchor: Anchor) -> Self:
         before = Heights(self.individual, self.average, self.own, self.own_average)
@@ -123,7 +133,10 @@ class CurveSet:
                 before._replace(individual=groups[:, :-1], own=groups[:, -1]), how, anchor
             )
             groups = np.column_stack([curves, own])
-        return replace(self, **after._asdict(), ale=ale, outcomes=outcomes, groups=groups)
+        folds = self.folds and self.folds.centered(how, anchor)
+        return replace(
+            self, **after._asdict(), ale=ale, outcomes=outcomes, groups=groups, folds=folds
+        )
 
     def slopes(self, own_x: np.ndarray) -> Self:
         """As `Curves.derivative`. A row's own slope is that of its curve at `own_x`."""
@@ -140,7 +153,15 @@ class CurveSet:
         if groups is not None:
             groups = np.column_stack([axis.slopes(groups[:, :-1]), 0 * groups[:, -1]])
         return type(self)(
-            scale, individual, average, np.array(own), self.own_average, ale, None, groups
+            scale,
+            individual,
+            average,
+            np.array(own),
+            self.own_average,
+            ale,
+            None,
+            groups,
+            self.folds and self.folds.slopes(axis),
         )
 
 

@@ -35,6 +35,7 @@ class ModelCurves:
     group_errors: list[np.ndarray]  # their standard errors, if they are from a sample
     outcomes: np.ndarray | None  # see `CurveSet`
     band: Band | None  # between quantiles of the kept curves
+    interval: Band | None  # for the average, from a cross-validation
     highlights: list[Highlight]
     observed: np.ndarray | None  # (drawn rows, 2): x and y of each row as it stands
     ale: np.ndarray | None  # (its own points, 2): x and y, at the level of the average
@@ -53,6 +54,7 @@ class CurvePanel:
     rows: np.ndarray  # the kept rows that are drawn
     is_one_row: bool  # there is only one, so it has no average
     layers: list[ModelCurves]
+    is_series: bool  # whether those are of models in an order, such as checkpoints
     has_bars: bool  # in place of the average's line
     coloring: Coloring
     support: np.ndarray | None  # (drawn rows, points): whether the point is plausible

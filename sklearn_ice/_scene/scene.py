@@ -44,7 +44,7 @@ def scene_of(
             panels.append(builder.curve_panel(entry[0], output, kind, **options))
     limits = _shared_limits(builder, panels, len(outputs) > 1)
     panels = [replace(panel, limits=one) for panel, one in zip(panels, limits)]
-    notes = [contents.note]
+    notes = [contents.note, builder.splits_note]
     sample = builder.result.sample
     if any(x.curves is not None for one in panels for x in getattr(one, "layers", ())):
         notes.append(builder.sample_note)

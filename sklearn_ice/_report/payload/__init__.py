@@ -60,7 +60,7 @@ def _target(finding: Finding, review: Review, features: list[Hashable]) -> dict[
     output = review.outputs[0] if finding.output is None else finding.output
     if not (finding.feature in features and model in review.models and output in review.outputs):
         return None
-    drawn = review.first.row_indices
+    drawn = review.first.sample.positions
     clearest = np.flatnonzero(np.isin(drawn, finding.rows[:1]))
     return {
         "check": finding.check,

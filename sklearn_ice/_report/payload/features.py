@@ -120,7 +120,7 @@ def _flips(flips: Flips, result: ICEResult, scale: Scale, width: float) -> dict[
         start, end = (scale.locate(Column(table[x].to_numpy())) for x in ("observed", "value"))
         distances = np.nan_to_num(abs(end - start) / (width or 1), nan=1, posinf=1).clip(max=1e4)
     return {
-        "rows": np.searchsorted(result.row_indices, table["position"]).astype(np.int32),
+        "rows": np.searchsorted(result.sample.positions, table["position"]).astype(np.int32),
         "values": flips.texts,
         "predictions": table["new_prediction"].to_numpy(float),
         "classes": flips.classes,

@@ -18,12 +18,13 @@ _MOST_RANGES = 50_000  # of the labels of all rows
 def rows_of(review: Review, columns: Sequence[Feature], with_labels: bool) -> dict[str, Any]:
     """The drawn rows with these `columns`. Without labels they go by position."""
     sample = review.first.sample
+    n_given = sample.kept.n_in_x
     return {
-        "labels": list(map(exact_text, sample.index if with_labels else sample.positions)),
+        "labels": list(map(exact_text, sample.index if with_labels else sample.positions_in_x)),
         "labelsAreText": with_labels and sample.index.dtype.kind not in "iufM",
         "goByPosition": not with_labels,
-        "nGiven": sample.n_given,
-        "labelRanges": _label_ranges(review.sample) if with_labels else [[0, sample.n_given - 1]],
+        "nGiven": n_given,
+        "labelRanges": _label_ranges(review.sample) if with_labels else [[0, n_given - 1]],
         "weights": None if sample.weights is None else sample.weights.astype(float),
         "predictions": [list(review.results[x].prediction[review.outputs]) for x in review.models],
         "columns": [_column(review, one) for one in columns],
