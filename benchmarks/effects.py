@@ -1,4 +1,4 @@
-"""Average effects beside marginaleffects, and how often their interval holds the truth."""
+"""A statsmodels logit beside its peers, and how often an effect's interval holds the truth."""
 
 from functools import partial
 
@@ -10,8 +10,8 @@ from scipy.special import expit
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks.timing import duration, times, warm
-from sklearn_ice import average_effects
+from benchmarks.timing import duration, stacked_predict, times, warm
+from sklearn_ice import average_effects, individual_conditional_expectation
 
 N_REFITS, N_TRIALS = 100, 200
 
@@ -22,11 +22,26 @@ def speed():
     names = list(data)
     data["y"] = (rng.logistic(size=len(data)) < (data["x0"] - data["x1"]) / 300).astype(int)
     fit = smf.logit(f"y ~ {' + '.join(names)}", data).fit(disp=0)
-    ours, _ = warm(partial(average_effects, fit, data, names))
+    X = data[names]
     ends = {name: data[name].quantile([0.25, 0.75], "nearest").tolist() for name in names}
+
+    def loop():
+        changed = [[fit.predict(X.assign(**{x: end})) for end in ends[x]] for x in names]
+        return [(after - before).mean() for before, after in changed]
+
+    def stacked():
+        grids = enumerate(curves.grid_values for curves in result.values())
+        return [stacked_predict(lambda X: fit.predict(X).to_numpy(), X, *one) for one in grids]
+
+    def line(work, ours, peer, theirs):
+        return {"work": work, "time": duration(ours), "peer": peer, "result": times(theirs / ours)}
+
+    ours, result = warm(partial(individual_conditional_expectation, fit, X))
+    yield line("curves", ours, "stacked predict", warm(stacked)[0])
+    ours, _ = warm(partial(average_effects, fit, X))
+    yield line("average effects", ours, "two predicts for each feature", warm(loop)[0])
     theirs, _ = warm(partial(marginaleffects.avg_comparisons, fit, variables=ends, vcov=False))
-    work = "a logit, 1,500 rows, 10 features"
-    return {"work": work, "result": f"{duration(ours)}, {times(theirs / ours)} marginaleffects"}
+    yield line("average effects", ours, "marginaleffects", theirs)
 
 
 def coverage(work, make, n_trials):
@@ -43,7 +58,7 @@ def coverage(work, make, n_trials):
 
 
 def run():
-    yield speed()
+    yield from speed()
     yield coverage("interval of a logistic regression", LogisticRegression, N_TRIALS)
     shrunk = partial(HistGradientBoostingClassifier, max_iter=10, max_depth=2)
     yield coverage("interval of a boosting that stops too early", shrunk, N_TRIALS // 10)

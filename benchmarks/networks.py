@@ -5,7 +5,7 @@ from functools import partial
 import keras
 import numpy as np
 
-from benchmarks.timing import duration, stacked_predict, times, warm
+from benchmarks.timing import best, duration, stacked_predict, times, warm
 from benchmarks.workloads import friedman
 from sklearn_ice import individual_conditional_expectation
 
@@ -29,7 +29,7 @@ def against_stacked(work, network, X, predict):
     n_points = sum(len(one.grid_values) for one in curves)
     for j in TIMED_FEATURES:
         peer = partial(stacked_predict, predict, X, j, curves[j].grid_values)
-        seconds, truth = warm(peer, budget=0.5)
+        seconds, truth = best(peer, budget=0.5)
         theirs += seconds * n_points / len(curves[j].grid_values) / len(TIMED_FEATURES)
         error = max(error, abs(curves[j].individual[0] - truth).max() / abs(truth).max())
     return {
@@ -47,3 +47,8 @@ def run():
         work = f"{activation} {widths}, {len(X):,} rows, {X.shape[1]} features"
         network = trained(widths, activation, X, y)
         yield against_stacked(work, network, X, network.predict_on_batch)
+        if (widths, activation) == NETWORKS[0]:
+            calls = (partial(individual_conditional_expectation, network, x) for x in (X[:20], X))
+            few, many = (warm(call)[0] for call in calls)
+            work = f"the same on 20 rows, as a share of the time for {len(X):,}"
+            yield {"work": work, "time": duration(few), "share": f"{few / many:.2f}"}

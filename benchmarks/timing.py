@@ -20,6 +20,13 @@ def timed(call, *, budget=1.5):
     return median(times), value
 
 
+def best(call, *, budget=1.0):
+    """For a peer whose time swings: its fastest of at least three calls after the first."""
+    call()
+    tries = [timed(call, budget=budget / 3) for _ in range(3)]
+    return min(seconds for seconds, _ in tries), tries[0][1]
+
+
 def warm(call, **options):
     call()
     return timed(call, **options)

@@ -158,6 +158,7 @@ class Evaluator:
             chunks = sorted(chunks_of(task, assignments, start), key=lambda chunk: chunk.rows.start)
             for piece in spread(task, chunks, self.model):
                 rows, points, _ = piece
-                self.progress.advance(len(np.r_[rows]) * (points.stop - points.start))
+                assert isinstance(rows, slice)
+                self.progress.advance((rows.stop - rows.start) * (points.stop - points.start))
                 yield piece
             start += sum(int(job.starts[-1]) for job, _ in assignments) * task.n_crossed

@@ -18,6 +18,7 @@ from sklearn_ice._engines import (
     Entry,
     ExactFallback,
     Job,
+    Sweep,
     UnsupportedModel,
     build,
 )
@@ -25,6 +26,7 @@ from sklearn_ice._messages import warn
 from sklearn_ice._model import Outputs
 
 _CHECKED_SWEEPS = 24
+_SMALL_CALL = 2**15  # rows
 
 
 class Assignment(NamedTuple):
@@ -76,7 +78,7 @@ class Candidate(NamedTuple):
 def select(candidate: Candidate, probe: Probe, outputs: Outputs) -> list[Assignment]:
     """The engines that serve a job: the candidate under a spot check, or else the model itself."""
     job, engine, spots = candidate
-    if engine.calls_model:
+    if engine.calls_model or engine.runs_user_code:
         probe.examine(job)
     if isinstance(engine, Batched):
         return by_model_calls(job, probe, engine.fallback_reason)
@@ -88,9 +90,21 @@ def select(candidate: Candidate, probe: Probe, outputs: Outputs) -> list[Assignm
 
 
 def by_model_calls(job: Job, probe: Probe, reason: str | None) -> list[Assignment]:
-    """An engine per sweep, so that few rows still make many chunks to share out and count."""
-    jobs = [replace(job, predictor=probe.predictor, sweeps=(sweep,)) for sweep in job.sweeps]
+    """An engine for each sweep, or for as many as make one small call of the model.
+
+    So few rows still make many chunks to share out and count.
+    """
     size = probe.batch_size(job)
+    most_points = min(size, _SMALL_CALL) // job.n_rows
+    packs: list[list[Sweep]] = []
+    n_points = most_points
+    for sweep in job.sweeps:
+        n_points += sweep.n_points
+        if n_points > most_points:
+            packs.append([])
+            n_points = sweep.n_points
+        packs[-1].append(sweep)
+    jobs = [replace(job, predictor=probe.predictor, sweeps=tuple(pack)) for pack in packs]
     return [Assignment(one, Batched(one, reason, size)) for one in jobs]
 
 

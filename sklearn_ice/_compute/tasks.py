@@ -34,6 +34,11 @@ class Reducer(ABC, Generic[Reduced]):
 
     outputs: Outputs
 
+    @property
+    def max_cells(self) -> int:
+        """The most numbers in one block."""
+        return 2**22
+
     @abstractmethod
     def reduce(self, block: np.ndarray, rows: slice | np.ndarray, points: slice) -> Any:
         """In a worker: shrink a block of shape (prediction columns, rows, points)."""
@@ -107,7 +112,9 @@ def chunks_of(task: Task, assignments: Sequence[Assignment], start: int) -> Iter
         start = points.stop
         size = min(
             max(1, engine.max_rows // task.n_crossed),
-            rows_within_budget(task.reducer.outputs.width * (points.stop - points.start)),
+            rows_within_budget(
+                task.reducer.outputs.width * (points.stop - points.start), task.reducer.max_cells
+            ),
         )
         # Make the chunks even, since a network compiles anew for each size.
         n_chunks = ceil(n_rows / size)

@@ -64,6 +64,24 @@ class ArrayTable(_UniformTable):
         data[:, list(columns)] = donor.data[:, list(columns)].take(donor_rows, axis=0)
         return replace(self, data=data)
 
+    def patched(
+        self,
+        rows: np.ndarray,
+        donor: Self,
+        donor_rows: np.ndarray,
+        keys: np.ndarray,
+        of_column: np.ndarray,
+    ) -> Self:
+        data = self.data.take(rows, axis=0).astype(
+            np.result_type(self.data, donor.data), "C", copy=False
+        )
+        starts = keys.searchsorted(of_column)
+        ends = keys.searchsorted(of_column, "right")
+        for j in np.flatnonzero(ends > starts):
+            run = slice(starts[j], ends[j])
+            data[run, j] = donor.data[donor_rows[run], j]
+        return replace(self, data=data, row_params=self._params_at(rows))
+
     def blanked(self, columns: Sequence[int]) -> Self:
         data = self.data.copy() if columns else self.data
         if columns:

@@ -250,7 +250,7 @@ class NarwhalsTable(_Frame):
 
 
 def is_frame(data: Any) -> bool:
-    return nw.dependencies.is_into_dataframe(data)
+    return not isinstance(data, np.ndarray) and nw.dependencies.is_into_dataframe(data)
 
 
 def to_pandas(frame: Any) -> pd.DataFrame:

@@ -89,7 +89,7 @@ def _measured(
     return Measured(
         axis=grid.measured.axis,
         points=points,
-        individual=individual.take(further, axis=-1),
+        individual=np.dstack([individual[..., : drawn.start], individual[..., drawn.stop :]]),
         average=average[:, further],
         mean_log_probability=None if mean_log is None else mean_log[:, further],
     )

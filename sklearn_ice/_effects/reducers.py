@@ -34,6 +34,12 @@ class KeepCurves(Reducer[CurveArrays]):
     is_kept: np.ndarray
     groups: np.ndarray | None = None  # (groups, rows): masks, to average over as well
 
+    @property
+    def max_cells(self) -> int:
+        """A block that is kept whole becomes the result, which spares a copy."""
+        is_whole = self.outputs.is_affine and len(self.outputs) == self.outputs.width
+        return 2**24 if is_whole and self.is_kept.all() else super().max_cells
+
     def reduce(self, block: np.ndarray, rows: slice | np.ndarray, points: slice) -> Any:
         """The kept rows' curves, the totals by group, and the mean log probability of classes."""
         curves = self.outputs.extract(block)

@@ -143,6 +143,10 @@ class Job:
             self, predictor=replace(inner, reads_index=outer.reads_index, params=outer.params)
         )
 
+    def only(self, positions: Sequence[int]) -> "Job":
+        """Some of the sweeps."""
+        return replace(self, sweeps=tuple(self.sweeps[i] for i in positions), rows=None)
+
     def on(self, grid: Table, source: np.ndarray) -> "Job":
         """The same sweeps on other columns, each made from its `source` column (-1 for none)."""
         owners = np.append(self.owners(), -1)[source]
@@ -170,6 +174,7 @@ class Engine(ABC):
     # Why some or all of the work is left to the model's own predict.
     fallback_reason: str | None = None
     calls_model: bool = False  # on every cell, for all of the work or for a part
+    runs_user_code: bool = False  # which must first be seen to work row by row
     # Whether it may answer NaN for a cell, which the model then settles: see `rounding`.
     hands_back: bool = False
 
@@ -182,6 +187,7 @@ class Engine(ABC):
         reasons = dict.fromkeys(part.fallback_reason for part in parts if part.fallback_reason)
         self.fallback_reason = "; ".join(reasons) or None
         self.calls_model = any(part.calls_model for part in parts)
+        self.runs_user_code = any(part.runs_user_code for part in parts)
         self.hands_back = any(part.hands_back for part in parts)
 
     @abstractmethod

@@ -1,5 +1,7 @@
 """Ask the model for every point, in large batches."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from sklearn_ice._data import Table
@@ -26,6 +28,7 @@ class Batched(Engine):
     def __init__(self, job: Job, fallback_reason: str | None = None, size: int = 0) -> None:
         self.job, self.fallback_reason = job, fallback_reason
         self.batch_size = size or batch_size(job)
+        self.n_points = int(job.starts[-1])
         self.max_rows = max(1, self.batch_size // max(sweep.n_points for sweep in job.sweeps))
 
     def batches_within_budget(self) -> int:
@@ -34,9 +37,18 @@ class Batched(Engine):
         return rows_within_budget(self.batch_size * width, max_cells=2**27)
 
     def curves(self, rows: Table) -> np.ndarray:
+        if len(self.job.sweeps) > 1 and len(rows) * self.n_points <= self.batch_size:
+            with suppress(Exception):  # sweep by sweep, the error will name its feature
+                return self._at_once(rows)
         blocks = [self._sweep(rows, sweep) for sweep in self.job.sweeps]
-        curves = np.empty((*blocks[0].shape[:2], self.job.starts[-1]))  # with each column together
+        curves = np.empty((*blocks[0].shape[:2], self.n_points))  # with each column together
         return np.concatenate(blocks, axis=2, out=curves)
+
+    def _at_once(self, rows: Table) -> np.ndarray:
+        """Every sweep in one call, which in a small job costs more than its rows do."""
+        points, row_numbers = np.divmod(np.arange(len(rows) * self.n_points), len(rows))
+        predicted = self.job.predictor.predict(self.job.cells(rows, row_numbers, points))
+        return np.array(predicted.reshape(self.n_points, len(rows), -1).T, float, order="C")
 
     def row_sweep_curves(self, rows: Table, row_sweep: RowSweep) -> np.ndarray:
         predicted = self.job.predictor.predict(row_sweep.cells(rows))

@@ -1,4 +1,4 @@
-"""An engine made of the engines of inner models."""
+"""An engine made of the engines of inner models, or of engines that share out the sweeps."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sklearn_ice._data import Table
-from sklearn_ice._engines.base import Engine, RowSweep
+from sklearn_ice._engines.base import Engine, Job, RowSweep
 from sklearn_ice._engines.links import Link
 from sklearn_ice._engines.rounding import has_gaps
 
@@ -57,3 +57,29 @@ class Composed(Engine):
         if is_open is not False:
             combined[:, is_open] = np.nan
         return combined
+
+
+class SideBySide(Engine):
+    """Engines that each serve some sweeps of a job, given by their positions."""
+
+    def __init__(self, job: Job, parts: Sequence[tuple[list[int], Engine]]) -> None:
+        self.engines = [engine for _, engine in parts]
+        starts = job.starts
+        self.points = [
+            np.concatenate([np.arange(starts[i], starts[i + 1]) for i in some]) for some, _ in parts
+        ]
+        self.inherit(self.engines)
+        self.max_rows = max(engine.max_rows for engine in self.engines)
+
+    def curves(self, rows: Table) -> np.ndarray:
+        blocks = [_in_chunks(engine, rows) for engine in self.engines]
+        curves = np.empty((*blocks[0].shape[:2], sum(map(len, self.points))))
+        for points, block in zip(self.points, blocks):
+            curves[..., points] = block
+        return curves
+
+
+def _in_chunks(engine: Engine, rows: Table) -> np.ndarray:
+    size = engine.max_rows
+    blocks = [engine.curves(rows[first : first + size]) for first in range(0, len(rows), size)]
+    return blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=1)

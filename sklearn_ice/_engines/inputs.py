@@ -1,6 +1,5 @@
 """Engines for a plain table that stands for windows, lag columns or several inputs."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -21,6 +20,7 @@ from sklearn_ice._engines.base import (
     unwrapped,
 )
 from sklearn_ice._engines.batched import Batched
+from sklearn_ice._engines.composed import SideBySide
 from sklearn_ice._engines.networks.branches import Branches
 
 
@@ -49,7 +49,7 @@ def _by_input(job: Job, build_family: Builder) -> Engine:
             ).beyond
             dense = [i for i in left if beyond.isdisjoint(job.sweeps[i].columns)]
             if any(job.sweeps[i].columns for i in dense):
-                parts.append((dense, build_family(_only(job, dense))))
+                parts.append((dense, build_family(job.only(dense))))
                 left = [i for i in left if i not in dense]
     except UnsupportedModel as error:
         reason = str(error)
@@ -57,7 +57,7 @@ def _by_input(job: Job, build_family: Builder) -> Engine:
     for i in left:  # the rows as they are come last, and join the input before them
         reached = (n for n, one in enumerate(inputs) if one.reads & set(job.sweeps[i].columns))
         by_input.setdefault(next(reached, max(by_input, default=0)), []).append(i)
-    parts += [(some, _around_branches(_only(job, some), reason)) for some in by_input.values()]
+    parts += [(some, _around_branches(job.only(some), reason)) for some in by_input.values()]
     if all(isinstance(engine, Batched) for _, engine in parts):
         raise UnsupportedModel(parts[0][1].fallback_reason)
     return parts[0][1] if len(parts) == 1 else SideBySide(job, parts)
@@ -71,36 +71,6 @@ def _around_branches(job: Job, reason: str | None) -> Engine:
         if job.method != "auto":
             raise UnsupportedModel(reason or str(error)) from error
         return Batched(job, reason or str(error))
-
-
-def _only(job: Job, positions: Sequence[int]) -> Job:
-    return replace(job, sweeps=tuple(job.sweeps[i] for i in positions), rows=None)
-
-
-class SideBySide(Engine):
-    """Engines that each serve some sweeps of a job, given by their positions."""
-
-    def __init__(self, job: Job, parts: Sequence[tuple[list[int], Engine]]) -> None:
-        self.engines = [engine for _, engine in parts]
-        starts = job.starts
-        self.points = [
-            np.concatenate([np.arange(starts[i], starts[i + 1]) for i in some]) for some, _ in parts
-        ]
-        self.inherit(self.engines)
-        self.max_rows = max(engine.max_rows for engine in self.engines)
-
-    def curves(self, rows: Table) -> np.ndarray:
-        blocks = [_in_chunks(engine, rows) for engine in self.engines]
-        curves = np.empty((*blocks[0].shape[:2], sum(map(len, self.points))))
-        for points, block in zip(self.points, blocks):
-            curves[..., points] = block
-        return curves
-
-
-def _in_chunks(engine: Engine, rows: Table) -> np.ndarray:
-    size = engine.max_rows
-    blocks = [engine.curves(rows[first : first + size]) for first in range(0, len(rows), size)]
-    return blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=1)
 
 
 class Lags(Engine):

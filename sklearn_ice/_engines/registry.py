@@ -9,6 +9,7 @@ from types import ModuleType
 
 from sklearn_ice._engines import (
     bayes,
+    glm,
     inputs,
     kernel,
     linear,
@@ -22,15 +23,16 @@ from sklearn_ice._engines.base import Engine, Job, UnsupportedModel, kind_of, re
 from sklearn_ice._engines.batched import Batched
 from sklearn_ice._model.parts import PIPELINES
 
-FAMILIES: dict[str, ModuleType] = {
-    "trees": trees,
-    "linear": linear,
-    "kernel": kernel,
-    "network": networks,
-    "bayes": bayes,
-    "neighbors": neighbors,
-}
-METHODS = ("auto", "brute", *FAMILIES)
+FAMILIES: list[tuple[str, ModuleType]] = [
+    ("trees", trees),
+    ("linear", linear),
+    ("linear", glm),
+    ("kernel", kernel),
+    ("network", networks),
+    ("bayes", bayes),
+    ("neighbors", neighbors),
+]
+METHODS = ("auto", "brute", *dict(FAMILIES))
 
 
 def build(job: Job) -> Engine:
@@ -55,7 +57,7 @@ def _build_fast(job: Job) -> Engine:
         return pipeline.build(job, build)
     if model is not job.estimator:
         job = job.asking(model)
-    for method, family in FAMILIES.items():
+    for method, family in FAMILIES:
         if kind in family.MODELS and job.method in ("auto", method):
             try:
                 with reading(model):

@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from sklearn_ice._data import Table
-from sklearn_ice._engines import linear, networks
+from sklearn_ice._engines import glm, linear, networks
 from sklearn_ice._engines.base import (
     Cache,
     UnsupportedModel,
@@ -98,6 +98,8 @@ class _Tracer:
             return self._predicted_class(steps, model)
         if kind in linear.MODELS or kind in _LINEAR_KERNELS:
             return self._linear(Line(steps, self.sample, self.column, self.span), model, method)
+        if kind in glm.MODELS:
+            return self._glm(Line(steps, self.sample, self.column, self.span), model)
         if kind in networks.MODELS:
             return self._network(Line(steps, self.sample, self.column, self.span), model, method)
         name = kind.removeprefix("sklearn.")
@@ -133,6 +135,20 @@ class _Tracer:
         if len(slopes) == 1:
             return shape.at_best(Form.MONOTONE)
         return shape.at_best(Form.SOFTMAX if link is softmax else Form.UNKNOWN)
+
+    def _glm(self, line: Line, estimator: Any) -> Shape:
+        """The score is straight along a column that its terms multiply as it is."""
+        low, high = (line.inputs(self.sample[:1], end) for end in (0, 1))
+        model = glm.read(estimator, low, self.cache)
+        moved = [j for j in model.columns if not low.column(j).equals(high.column(j))]
+        if any(term.kinds_for(moved) not in ([], ["number"]) for term in model.terms):
+            raise UnsupportedModel("a term bends the column")
+        shape = _along(line)
+        if model.link is identity:
+            return shape
+        if model.link is softmax:
+            return shape.at_best(Form.SOFTMAX if model.coef.shape[1] > 2 else Form.MONOTONE)
+        return shape.at_best(Form.MONOTONE if model.is_monotone else Form.UNKNOWN)
 
     def _network(self, line: Line, model: Any, method: str) -> Shape:
         low, high = (line.inputs(self.sample[:1], end) for end in (0, 1))

@@ -23,7 +23,7 @@ NAMES = dict(all_estimators()) | {
 
 def test_every_row_is_read_and_every_engine_has_one():
     assert len(ROWS) == PAGE.count("   * - ") - PAGE.count("list-table::")
-    assert set(FAMILIES) <= {engine for _, engine, _ in ROWS}
+    assert set(dict(FAMILIES)) <= {engine for _, engine, _ in ROWS}
 
 
 @pytest.mark.parametrize(("example", "engine", "reason"), ROWS)

@@ -22,12 +22,17 @@ from sklearn_ice._engines.networks.network import Network, NetworkSweeps
 from sklearn_ice._model import network_of
 
 
+def require_large(job: Job, n_units: int) -> None:
+    """Step aside if a network of so many units does the job sooner than numba loads."""
+    if job.method == "auto" and job.is_small(n_units):
+        raise UnsupportedModel("the job is too small to be worth loading the compiled kernels")
+
+
 class Networks(Engine):
     name = "network"
 
     def __init__(self, job: Job, network: Network) -> None:
-        if job.method == "auto" and job.is_small(sum(layer.width for layer in network.layers)):
-            raise UnsupportedModel("the job is too small to be worth loading the compiled kernels")
+        require_large(job, sum(layer.width for layer in network.layers))
         self.job, self.network, self.tolerance = job, network, TOLERANCE[network.dtype]
         # What a missing value gives depends on the backend, so a bare network is asked for such
         # cells. The other models refuse them.
