@@ -143,7 +143,7 @@ class Feature:
     def can_be_missing(self, table: Table) -> bool:
         if self.domain.span:  # a gap stays where it is, and no other comes
             return False
-        columns = (table[:1].column(position) for position in self.columns)
+        columns = map((table if len(table) < 10_000 else table[:1]).column, self.columns)
         return bool(self.domain.markers) or all(column.can_be_missing for column in columns)
 
     def write(self, values: Values, table: Table) -> dict[int, Values]:

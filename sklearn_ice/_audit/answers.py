@@ -19,6 +19,8 @@ from sklearn_ice._data.column import Column, joined
 from sklearn_ice._messages import SAY_THE_SCALE
 from sklearn_ice._result import Decision, Reason
 
+_RANDOM = Reason("random", "the model's answers differ from call to call")
+
 
 @dataclass(eq=False, kw_only=True)
 class Answer:
@@ -123,9 +125,6 @@ def _scan(source: Source, check: Check) -> list[Answer]:
         channels = choose_channels(part, check)
         scans = part.scans(check, channels)
         coverage = scans.coverage
-        if part.is_random:
-            reason = Reason("random", "the model's answers differ from call to call")
-            coverage = replace(coverage, is_exact=False, shortfall=reason)
         subjects: Sequence[Decider | int] = channels.deciders or channels.targets
         for answer in answers:
             answer.coverage = answer.coverage.joined(coverage)
@@ -136,6 +135,8 @@ def _scan(source: Source, check: Check) -> list[Answer]:
                 _count(answer, scan, subject)
                 if isinstance(subject, Decider) and not check.is_quick:
                     _note_decisions(answer, scan, subject, scans.rounding)
+        for answer in answers if part.is_random else ():  # which is known once it has been asked
+            answer.coverage = replace(answer.coverage, is_exact=False, shortfall=_RANDOM)
     if check.threshold is not None and not check.is_quick:
         _check_reached(answers, check.threshold)
     return answers

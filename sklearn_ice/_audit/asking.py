@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sklearn_ice._audit.deciders import Decider
+from sklearn_ice._audit.steps import KeepSteps, runs_of
 from sklearn_ice._compute import Evaluator, SweepValues
 from sklearn_ice._compute.jobs import OWN_PREDICTION
 from sklearn_ice._data import Table, Values
@@ -36,9 +37,22 @@ class Asker:
             reducer = KeepCurves(outputs, None, np.ones(len(table), bool))
             parts.append(evaluator.run(table, sweeps, reducer).individual)
         heights = parts[0] if len(parts) == 1 else np.concatenate(parts)
-        if len(self.evaluators) == 1 and self.evaluators[0][0].engines != ["brute"]:
-            self._settle_ties(table, values, heights)
+        self._settle_ties(table, values, heights, np.arange(len(values))[None])
         return heights[..., :-1], heights[..., -1]
+
+    def steps(
+        self, table: Table, values: Values, n_regular: int, splits: Sequence[int]
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """As `curves`, for each row's own runs; and where the regular ones start. See `runs_of`."""
+        sweeps = [SweepValues(self.feature.name, self.feature.write(values, table)), OWN_PREDICTION]
+        n_points = len(values) + 1
+        several = [
+            evaluator.run(table, sweeps, KeepSteps(outputs, n_points))
+            for evaluator, outputs in self.evaluators
+        ]
+        points, heights = runs_of(several, len(table), n_points, n_regular, splits)
+        self._settle_ties(table, values, heights, points)
+        return heights[..., :-1], heights[..., -1], points[:, : n_regular - n_points]
 
     def cells(self, table: Table, rows: np.ndarray, values: Values) -> np.ndarray:
         """The model's own answer for each of these rows, at a value of its own."""
@@ -68,16 +82,24 @@ class Asker:
             raise
         return np.concatenate(parts)
 
-    def _settle_ties(self, table: Table, values: Values, heights: np.ndarray) -> None:
-        """Ask the model where an engine's rounding could make a decision. Labels need no help."""
+    def _settle_ties(
+        self, table: Table, values: Values, heights: np.ndarray, points: np.ndarray
+    ) -> None:
+        """Ask the model where an engine's rounding could make a decision. Labels need no help.
+
+        `points` (rows or 1, k) says at which of the `values` each of the heights is.
+        """
+        if len(self.evaluators) > 1 or self.evaluators[0][0].engines == ["brute"]:
+            return
         slack = rounding_slack(self.evaluators[0][1])
         is_close = np.zeros(heights.shape[1:], bool)
         for decider in self.deciders:
             is_close |= decider.decide(heights, slack) != decider.decide(heights, -slack)
         if not is_close.any():
             return
-        rows, points = np.nonzero(is_close[:, :-1])
-        heights[:, rows, points] = self.cells(table, rows, values.take(points))
+        rows, places = np.nonzero(is_close[:, :-1])
+        at = values.take(points[rows % len(points), places])
+        heights[:, rows, places] = self.cells(table, rows, at)
         rows = np.flatnonzero(is_close[:, -1])
         if len(rows):
             heights[:, rows, -1] = self.own(table[rows])

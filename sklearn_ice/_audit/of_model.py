@@ -14,7 +14,7 @@ from sklearn_ice._audit.deciders import Decider, label_deciders
 from sklearn_ice._audit.limits import Limits, read_limits
 from sklearn_ice._audit.lines import N_STEPS, LineScanner, evenly
 from sklearn_ice._audit.rounding import Rounding
-from sklearn_ice._audit.scan import Scan, are_flags, infinities_in, span_of
+from sklearn_ice._audit.scan import Scan, are_flags, infinities_in, median_point, span_of
 from sklearn_ice._audit.source import CannotCheck, Channels, Coverage, Scans, Source
 from sklearn_ice._compute import CheckedModel, Evaluator
 from sklearn_ice._compute.domain import declared_for, known_levels, markers_for, sorted_values
@@ -29,6 +29,7 @@ from sklearn_ice._result import Reason
 _CELLS_AT_ONCE = 2**22
 _POINTS_OF_A_ROW = 256  # a guess at its corners and refinements, to size the batches
 _N_VERIFIED_ROWS = 16
+_MOST_STEPS = 2_048  # of a splits grid, beyond which each row keeps only its own
 
 _LINEAR = (Form.STRAIGHT, Form.LINEAR)
 # The forms for which the values at a curve's cuts and corners settle each question. A class may win
@@ -250,11 +251,19 @@ class _Scanner:
         grid = self._with_special_points(grid, column)
         axis = replace(grid.axis, markers=self.markers, counts=grid.axis.count(self.reference))
         limits = read_limits(self.check, axis, self.column, self.rows)
+        cuts = axis.cuts if len(grid) > _MOST_STEPS and not axis.markers else None
+        n_points = len(grid) if cuts is None else _MOST_STEPS
 
         def scan(table: Table, rows: Rows, limits: Limits) -> Scan:
-            heights, own = self.asker.curves(table, grid.values)
             observed = self.feature.read(table).to_numpy()
-            return Scan.on_axis(axis, heights, own, rows, observed, limits)
+            if cuts is None:
+                heights, own = self.asker.curves(table, grid.values)
+                return Scan.on_axis(axis, heights, own, rows, observed, limits)
+            median = median_point(axis)  # from which a row without a value is measured
+            heights, own, runs = self.asker.steps(
+                table, grid.values, len(cuts) + 1, [median, median + 1]
+            )
+            return Scan.on_axis(axis, heights, own, rows, observed, limits, runs)
 
         coverage = Coverage(
             method=axis.origin,
@@ -264,7 +273,7 @@ class _Scanner:
             n_levels=len(axis.positions) if axis.origin == "levels" else 0,
             limits=limits,
         )
-        return Scans(self._batches(scan, limits, len(grid)), self.rounding, coverage)
+        return Scans(self._batches(scan, limits, n_points), self.rounding, coverage)
 
     def _with_special_points(self, grid: Grid, column: Column) -> Grid:
         specials = self.feature.domain.specials if grid.axis.origin == "levels" else self.specials
@@ -317,6 +326,8 @@ class _Scanner:
         """Whether the values at the shape's cuts and corners settle the check."""
         if shape.form is Form.CONSTANT:
             return not len(shape.cuts)  # or else the model disagreed with its own splits
+        if shape.has_peaks and self._question() == "values":
+            return True
         return self._form_of_outputs(shape.form) in _SETTLING_FORMS[self._question()]
 
     def _form_of_outputs(self, form: Form) -> Form:

@@ -54,6 +54,7 @@ def reversals(scan: Scan, output: int, rounding: Rounding, check: Check) -> pd.D
     starts = _last(is_peak)
 
     rows = np.flatnonzero(sizes > check.tolerance)
+    last_points = scan.steps[1] if scan.steps and scan.has_runs else scan.points
     short_ends = np.full((2, len(rows)), None)
     if len(rows):  # only the worst row is ever put into words
         worst = sizes[rows].argmax()
@@ -63,7 +64,7 @@ def reversals(scan: Scan, output: int, rounding: Rounding, check: Check) -> pd.D
         scan,
         rows,
         reversal=sizes[rows],
-        start=scan.at(scan.points, rows, starts[rows]),
+        start=scan.at(last_points, rows, starts[rows]),
         end=scan.at(scan.points, rows, ends[rows]),
         size=sizes[rows],
         short_start=short_ends[0],

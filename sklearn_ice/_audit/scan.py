@@ -41,6 +41,7 @@ class Scan:
     median: float  # the place from which a row without a value is measured
     # If each point stands for a step: the first and the last allowed value of that.
     steps: tuple[np.ndarray, np.ndarray] | None = None
+    has_runs: bool = False  # whether a step may span many thresholds, and its point is at its start
     # For levels: whether their order means anything, and how rare each is.
     is_categorical: bool = False
     is_ordered: bool = True
@@ -57,8 +58,12 @@ class Scan:
         rows: Rows,
         observed: np.ndarray,
         limits: Limits,
+        runs: np.ndarray | None = None,
     ) -> Self:
-        """The scan of curves on a grid that all rows share."""
+        """The scan of curves on a grid.
+
+        On a splits grid each row may have steps of its own, which start at its `runs` of points.
+        """
         column = Column(observed)
         order = _ascending(axis)
         n_points = len(order)
@@ -69,32 +74,40 @@ class Scan:
         else:
             places = axis.positions[order]
             start = column.numbers()
-        steps = _steps(axis, limits)
+        median = places[median_point(axis)]
+        if runs is not None:
+            places = places.take(runs)
+            values = places if values.dtype == places.dtype else values.take(runs)
+        steps = _steps(axis, limits, runs)
         if steps is None:
             points = values[None]
             is_allowed = limits.allow(values, places)
         else:
-            points = np.minimum(np.maximum(values.astype(steps[0].dtype), steps[0]), steps[1])
+            points = values.astype(steps[0].dtype, copy=False)
+            if limits.is_given or axis.specials:
+                points = np.minimum(np.maximum(points, steps[0]), steps[1])
             is_allowed = steps[0] <= steps[1]
         codes = axis.markers + axis.specials
         if codes and are_numbers(values):
             is_allowed = is_allowed & ~is_among(values.astype(float), codes)
             start[is_among(column.to_floats(), codes)] = np.nan
-        counts = np.ones(n_points) if axis.counts is None else axis.counts[order] + 1 / len(axis)
+        counts = _counts(axis)
         is_in_order = np.array_equal(order, np.arange(n_points))
-        specials = SpecialPoints(axis.values[n_points:], heights[..., n_points:])
+        n_regular = heights.shape[-1] - axis.n_apart
+        specials = SpecialPoints(axis.values[n_points:], heights[..., n_regular:])
         return cls(
             rows=rows,
             limits=limits,
             observed=observed,
             start=start,
             own=own,
-            points=points,
-            places=places[None],
+            points=np.atleast_2d(points),
+            places=np.atleast_2d(places),
             is_allowed=is_allowed,
-            heights=heights[..., :n_points] if is_in_order else heights[..., order],
-            median=places[np.searchsorted(counts.cumsum(), counts.sum() / 2)],
+            heights=heights[..., :n_regular] if is_in_order else heights[..., order],
+            median=median,
             steps=steps,
+            has_runs=runs is not None,
             is_categorical=axis.is_categorical,
             is_ordered=axis.has_order,
             rarity=1 - counts / counts.sum(),
@@ -182,7 +195,21 @@ def span_of(axis: Axis) -> Any:
     return (values[0], values[-1]) if axis.edges is None else tuple(axis.edges[[0, -1]].tolist())
 
 
-def _steps(axis: Axis, limits: Limits) -> tuple[np.ndarray, np.ndarray] | None:
+def median_point(axis: Axis) -> int:
+    """Its rank among the regular points."""
+    counts = _counts(axis)
+    return int(np.searchsorted(counts.cumsum(), counts.sum() / 2))
+
+
+def _counts(axis: Axis) -> np.ndarray:
+    """The rows at each regular point from the lowest up, of which none is quite 0."""
+    order = _ascending(axis)
+    return np.ones(len(order)) if axis.counts is None else axis.counts[order] + 1 / len(axis)
+
+
+def _steps(
+    axis: Axis, limits: Limits, runs: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray] | None:
     """The first and the last allowed value of each step, if the axis has steps."""
     if axis.cuts is None:
         return None
@@ -191,10 +218,16 @@ def _steps(axis: Axis, limits: Limits) -> tuple[np.ndarray, np.ndarray] | None:
         reach = Limits(axis.edges[:1], axis.edges[-1:])
     lowest, highest = reach.held(axis.cuts.dtype)
     first, last = limits.held(axis.cuts.dtype)
-    return (
-        np.maximum(np.append(lowest, neighbours(axis.cuts, 1)), first[:, None]),
-        np.minimum(np.append(axis.cuts, highest), last[:, None]),
-    )
+    lows = np.append(lowest, neighbours(axis.cuts, 1))[None]
+    highs = np.append(axis.cuts, highest)[None]
+    if runs is not None:
+        lasts = runs.copy()
+        np.maximum(runs[:, 1:] - 1, runs[:, :-1], out=lasts[:, :-1])
+        lows = lows.take(runs)
+        highs = highs.take(lasts)
+    if not limits.is_given:
+        return lows, highs
+    return np.maximum(lows, first[:, None]), np.minimum(highs, last[:, None])
 
 
 def _ascending(axis: Axis) -> np.ndarray:

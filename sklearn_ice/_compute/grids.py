@@ -11,6 +11,7 @@ from sklearn_ice._compute.domain import sorted_values
 from sklearn_ice._compute.model import CheckedModel
 from sklearn_ice._compute.options import Options
 from sklearn_ice._compute.reading import features_that_matter
+from sklearn_ice._compute.sorting import distributions_of
 from sklearn_ice._data import Column
 from sklearn_ice._engines import UnsupportedModel
 from sklearn_ice._features import MAX_LEVELS, STEP, Feature, Schema
@@ -118,7 +119,10 @@ class GridMaker:
                 "A single row gives no range to vary its features over. Pass the training data "
                 "as reference=X_train, or grids as custom_values."
             )
-        distributions = {one: Distribution.of(one, self.data.reference) for one in features}
+        n_threads = max(model.workers.n_threads for model in self.models)
+        distributions = dict(
+            zip(features, distributions_of(features, self.data.reference, n_threads))
+        )
         reasons = {}
         for feature, distribution in distributions.items():
             if feature not in free:

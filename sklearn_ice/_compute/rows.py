@@ -10,6 +10,8 @@ from sklearn.utils import check_random_state
 from sklearn_ice._data import Rows
 from sklearn_ice._messages import is_count
 
+_MOST_SHUFFLED = 2**18
+
 
 def random_source(random_state: Any) -> Any:
     """A NumPy generator or RandomState, from the `random_state` argument."""
@@ -42,6 +44,8 @@ def draw(n_rows: int, size: int, source: Any, required: np.ndarray) -> np.ndarra
     """Ascending positions of `size` random rows, among them all of `required`."""
     if size >= n_rows:
         return np.arange(n_rows)
+    if n_rows > _MOST_SHUFFLED and isinstance(source, np.random.RandomState):
+        source = np.random.default_rng(source.randint(2**31))  # which need not shuffle them all
     drawn = source.choice(n_rows, size, replace=False)  # the rows that scikit-learn would draw
     others = drawn[~np.isin(drawn, required)]
     return np.union1d(required, others[: max(0, size - len(required))])

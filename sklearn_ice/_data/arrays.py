@@ -107,6 +107,9 @@ class ArrayTable(_UniformTable):
             return super()._floats(columns, absent)
         return self.data.take(columns, axis=1).astype(float, order="C", copy=False)
 
+    def to_matrix(self) -> np.ndarray:
+        return self.data if self.data.dtype == float else self.to_floats()
+
 
 @dataclass(frozen=True, eq=False)
 class SparseTable(_UniformTable):

@@ -86,7 +86,10 @@ class Column:
 
     @cached_property
     def missing(self) -> np.ndarray:
-        missing = np.array(pd.isna(self.values))
+        missing = pd.isna(self.values)
+        missing = (
+            missing if isinstance(self.values, np.ndarray) else np.array(missing)
+        )  # or it may be the mask
         if self.markers:
             missing[~missing] = is_among(Column(self.values).plain, self.markers)
         return missing
@@ -169,19 +172,21 @@ class Column:
         plain = self.plain
         if self.kind == "datetime":
             plain = plain - np.datetime64(0, "s")
-        numbers = np.full(len(self), np.nan)
-        numbers[~self.missing] = (
-            plain / np.timedelta64(1, "D") if plain.dtype.kind == "m" else plain
-        )
-        return numbers
+        return self._with_gaps(plain / np.timedelta64(1, "D") if plain.dtype.kind == "m" else plain)
+
+    def _with_gaps(self, present: np.ndarray) -> np.ndarray:
+        """A new array of floats, with NaN where a value is missing."""
+        if len(present) == len(self):
+            return present.astype(float)
+        floats = np.full(len(self), np.nan)
+        floats[~self.missing] = present.astype(float)
+        return floats
 
     def to_floats(self) -> np.ndarray:
         """The values as a numeric model reads them. Raises for text and time."""
         if self.kind in ("datetime", "duration"):
             raise TypeError(f"A {self.kind} is not a number.")
-        floats = np.full(len(self), np.nan)
-        floats[~self.missing] = np.asarray(self.present).astype(float)
-        return floats
+        return self._with_gaps(np.asarray(self.present))
 
     def to_numpy(self) -> np.ndarray:
         """A new array of the values, in a plain dtype where one holds them exactly."""

@@ -214,5 +214,5 @@ class Table(ABC):
         return floats
 
     def to_matrix(self) -> Any:
-        """Every column as numbers, to multiply with: sparse if this table is."""
+        """Every column as numbers, only to be read: sparse if this table is."""
         return self.to_floats()

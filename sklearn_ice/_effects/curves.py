@@ -38,7 +38,8 @@ def curves_of(
     grouping: Grouping | None,
 ) -> tuple[dict[Hashable, Curves], list[Hashable]]:
     """The curves of each feature, and the features that have gaps in any of the `rows`."""
-    is_kept = np.isin(rows, kept.positions, kind="table")
+    is_kept = np.zeros(len(rows), bool)
+    is_kept[rows.searchsorted(kept.positions)] = True
     groups = None
     if grouping is not None:
         n_groups = len(grouping.labels)

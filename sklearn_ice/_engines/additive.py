@@ -70,13 +70,16 @@ class Additive(Engine):
         size = max(1, CELLS_IN_CACHE // self.grid_terms.size)
         return in_blocks(score, self.link, shape, size, self.n_threads)
 
+    def pooled(self, blocks: Blocks) -> Blocks:
+        """Rows whose terms have the same weighted sum as those of these."""
+        return blocks
+
     def averages(self, blocks: Blocks, entries: Sequence[Entry]) -> list[np.ndarray]:
         if self.link is not identity:
             return super().averages(blocks, entries)
         n_groups = len(self.sizes) + 1
-        terms = mean_of(
-            np.sum([totals(self._terms(x, self.owners, n_groups), w) for x, w in blocks], 0)
-        )
+        sums = [totals(self._terms(x, self.owners, n_groups), w) for x, w in self.pooled(blocks)]
+        terms = mean_of(np.sum(sums, axis=0))
         on_grids = np.split(self.grid_terms[:, 0], self.sizes.cumsum()[:-1], axis=1)
         found = []
         for first, *second in entries:

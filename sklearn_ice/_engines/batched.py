@@ -10,15 +10,17 @@ from sklearn_ice._model import is_cheap_to_call, working_width
 
 # Measured: a model is fastest while its working arrays fit in cache, unless each call costs much
 # by itself, as it does in a pipeline or with a pool of threads.
-_CELLS_IN_CACHE, _FEWEST_ROWS = 2**20, 2**13
-_MOST_ROWS_IF_CHEAP, _MOST_ROWS = 2**17, 2**18
+_CELLS_IN_CACHE = 2**18
+_FEWEST_ROWS = 2**11
+_MOST_ROWS = 2**17
 
 
 def batch_size(job: Job) -> int:
     """Rows per call of the model."""
     width = working_width(job.estimator)
-    most = _MOST_ROWS_IF_CHEAP if is_cheap_to_call(job.estimator) else _MOST_ROWS
-    fastest = min(max(_FEWEST_ROWS, _CELLS_IN_CACHE // width), most)
+    fastest = min(max(_FEWEST_ROWS, _CELLS_IN_CACHE // width), _MOST_ROWS)
+    if not is_cheap_to_call(job.estimator):
+        fastest = min(4 * fastest, 2 * _MOST_ROWS)
     return min(fastest, rows_within_budget(max(job.grid.cells_per_row, width)))
 
 

@@ -60,6 +60,8 @@ def one_thread_each() -> Iterator[None]:
 
 def on_threads(function: Callable[[Any], T], items: Sequence[Any], n_threads: int) -> list[T]:
     """The function of each item. The calling thread works too, since a new one is slow to start."""
+    if n_threads == 1:
+        return list(map(function, items))
     places, results = iter(range(len(items))), {}
 
     def work() -> None:

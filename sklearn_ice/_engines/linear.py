@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from sklearn_ice._data import Table
+from sklearn_ice._data import Table, as_table
 from sklearn_ice._engines import links
 from sklearn_ice._engines.additive import Additive
-from sklearn_ice._engines.base import TOLERANCE, Engine, Job, UnsupportedModel
+from sklearn_ice._engines.base import TOLERANCE, Blocks, Engine, Job, UnsupportedModel, reading
 from sklearn_ice._engines.polynomial import Polynomial
 
 FOLDS_AFFINE = FOLDS_POWERS = True
@@ -65,6 +65,17 @@ class Linear(Additive):
     def __init__(self, job: Job, coef: np.ndarray, intercept: np.ndarray, link: links.Link) -> None:
         self.coef = coef
         super().__init__(job, intercept, link)
+
+    def pooled(self, blocks: Blocks) -> Blocks:
+        """The mean of a block's terms is the terms of its mean row."""
+        for rows, weights in blocks:
+            if weight := weights.sum():
+                with reading(self.model):
+                    matrix = rows.to_matrix()
+                sums = (
+                    matrix.T @ weights if rows.is_sparse else np.einsum("r,rc->c", weights, matrix)
+                )
+                yield as_table(sums[None] / weight), np.array([weight])
 
     def sums(
         self, table: Table, columns: np.ndarray, groups: np.ndarray, n_groups: int

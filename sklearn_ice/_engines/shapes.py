@@ -58,6 +58,7 @@ class Shape:
     corners: tuple[Corners, ...] = ()
     sign: int = 0  # 1 or -1 if a lone output goes that way for every row, over the whole range
     is_alone: bool = True  # False if other parts of the model move too, so that all corners count
+    has_peaks: bool = False  # whether the corners are where each output of a softmax turns
 
     def at_best(self, form: Form) -> Self:
         """After a function that keeps a constant, and of anything else at most this form."""
@@ -134,7 +135,9 @@ class _Tracer:
             return shape
         if len(slopes) == 1:
             return shape.at_best(Form.MONOTONE)
-        return shape.at_best(Form.SOFTMAX if link is softmax else Form.UNKNOWN)
+        if link is not softmax:
+            return shape.at_best(Form.UNKNOWN)
+        return _with_peaks(shape, line, lambda X: X.to_matrix() @ model.coef_.T + model.intercept_)
 
     def _glm(self, line: Line, estimator: Any) -> Shape:
         """The score is straight along a column that its terms multiply as it is."""
@@ -147,7 +150,7 @@ class _Tracer:
         if model.link is identity:
             return shape
         if model.link is softmax:
-            return shape.at_best(Form.SOFTMAX if model.coef.shape[1] > 2 else Form.MONOTONE)
+            return _with_peaks(shape, line, lambda X: model.values(X, model.terms).sum(axis=0).T)
         return shape.at_best(Form.MONOTONE if model.is_monotone else Form.UNKNOWN)
 
     def _network(self, line: Line, model: Any, method: str) -> Shape:
@@ -176,6 +179,7 @@ class _Tracer:
         return replace(shape.at_best(Form.MONOTONE), sign=int(way * shape.sign))
 
 
+_FLAT_TOP = 1e-7  # so near a peak in its scores, a probability is off by less than its rounding
 _LINEAR_KERNELS = {f"sklearn.{name}" for name in ("NuSVC", "NuSVR", "SVC", "SVR")}
 _MONOTONE_HEADS = {
     getattr(activations, name)
@@ -237,6 +241,42 @@ def _along(line: Line, **more: Any) -> Shape:
     if line.is_constant:
         return Shape(Form.CONSTANT)
     return Shape(Form.STRAIGHT if line.is_straight else Form.LINEAR, **more)
+
+
+def _with_peaks(shape: Shape, line: Line, scores_of: Callable[[Table], np.ndarray]) -> Shape:
+    """The shape of a softmax of scores (rows, classes) that are linear along the line."""
+    if shape.form is Form.CONSTANT:
+        return shape
+    corners = (partial(_peaks, line, scores_of),)
+    return replace(shape, form=Form.SOFTMAX, corners=corners, has_peaks=True)
+
+
+def _peaks(
+    line: Line, scores_of: Callable[[Table], np.ndarray], rows: Table, *_: Any
+) -> tuple[np.ndarray, np.ndarray]:
+    """The log of each probability is concave, so it turns at most once.
+
+    It does so where its score's slope is the mean of all slopes under the probabilities, and that
+    mean only rises.
+    """
+    start, end = (np.asarray(scores_of(line.inputs(rows, end)), float) for end in (0, 1))
+    slopes = end - start
+
+    def mean_slope(numbers: Any, t: Any) -> np.ndarray:
+        scores = start[numbers] + t * slopes[numbers]
+        return (softmax(scores.T).T * slopes[numbers]).sum(axis=1, keepdims=True)
+
+    everyone = slice(None)
+    numbers, classes = np.nonzero(
+        (mean_slope(everyone, 0) < slopes) & (slopes < mean_slope(everyone, 1))
+    )
+    t = np.full((len(numbers), 1), 0.5)
+    step = 0.25
+    while step * abs(slopes[numbers]).max(initial=0) > _FLAT_TOP:
+        t += np.where(mean_slope(numbers, t) < slopes[numbers, classes, None], step, -step)
+        step /= 2
+    values = line.values_around(t[:, 0], np.dtype(float))
+    return numbers.repeat(values.shape[1]), values.ravel()
 
 
 def _after_heads(network: Network) -> Form:

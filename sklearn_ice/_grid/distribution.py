@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -45,7 +46,9 @@ class Distribution:
             plain = column.plain
             if specials := feature.domain.specials:
                 plain = plain[~Column(plain).equals_any(specials)]
-            self.ordered = np.sort(plain[np.isfinite(plain)] if plain.dtype.kind == "f" else plain)
+            self.ordered = plain if (plain[1:] >= plain[:-1]).all() else np.sort(plain)
+            if plain.dtype.kind == "f" and np.isinf(self.ordered[:: max(1, len(plain) - 1)]).any():
+                self.ordered = self.ordered[np.isfinite(self.ordered)]
             n_changes = np.count_nonzero(self.ordered[1:] != self.ordered[:-1])
             self.n_distinct = int(n_changes) + (len(self.ordered) > 0)
 
@@ -238,15 +241,22 @@ class Distribution:
         axis = grid.axis
         if axis.is_categorical or self.n_distinct == 0:
             return replace(grid, axis=replace(axis, counts=axis.count(self.column)))
-        is_time = self.ordered.dtype.kind in "mM"
-        numbers = Column(self.ordered).numbers() if is_time else self.ordered
-        counts = np.full(len(grid), self.column.missing.sum())
-        below = np.searchsorted(numbers, axis.borders, side="right")
+        numbers = self._numbers
+        counts = np.full(len(grid), len(self.column) - len(self.column.present))
+        below = np.concatenate([[0], numbers.searchsorted(axis.borders, "right"), [len(numbers)]])
         for point, special in enumerate(axis.specials, len(axis.positions)):
             counts[point] = self.column.equals_any([special]).sum()
-        counts[axis.ascending] = np.diff(below, prepend=0, append=len(numbers))
-        deciles = _quantiles(numbers, _DECILES)
-        return replace(grid, axis=replace(axis, deciles=deciles, counts=counts))
+        counts[axis.ascending] = below[1:] - below[:-1]
+        return replace(grid, axis=replace(axis, deciles=self._deciles, counts=counts))
+
+    @cached_property
+    def _numbers(self) -> np.ndarray:
+        """The places of the sorted values."""
+        return Column(self.ordered).numbers() if self.ordered.dtype.kind in "mM" else self.ordered
+
+    @cached_property
+    def _deciles(self) -> np.ndarray:
+        return _quantiles(self._numbers, _DECILES)
 
     def check_usable(self) -> None:
         if self.n_distinct == 0:
@@ -279,11 +289,12 @@ class Distribution:
 def _along_the_data(ordered: np.ndarray, low: float, high: float, count: int) -> np.ndarray:
     """Even steps from `low` to `high`, which jump over any wide stretch that holds no data."""
     inside = ordered[ordered.searchsorted(low, "right") : ordered.searchsorted(high)]
-    values = np.concatenate([[low], inside, [high]])
-    gaps = np.diff(values)
+    for every in (1 + len(inside) // 1_000, 1):  # a few of the values mostly show that none is wide
+        values = np.concatenate([[low], inside[::every], [high]])
+        gaps = values[1:] - values[:-1]
+        if gaps.max() <= _WIDEST_GAP * (high - low):
+            return np.linspace(low, high, count)
     jumps = list[Any]()
-    if gaps.max() <= _WIDEST_GAP * (high - low):
-        return np.linspace(low, high, count)
     usual = np.quantile(gaps[gaps > 0], 0.9, method="lower")  # a thin tail has gaps by chance
     while gaps.max() > max(_WIDEST_GAP * gaps.sum(), 30 * usual) and 2 * len(jumps) + 4 <= count:
         jumps.append(gaps.argmax())

@@ -62,7 +62,7 @@ class _Finder:
     def __init__(self, schema: Schema, table: Table, alone: Collection[int]) -> None:
         self.schema = schema
         self.table = table
-        self.everyone = 2 ** len(table) - 1
+        self.everyone = (1 << len(table)) - 1
         self.read = cache(lambda j: _read_dummy(table.column(j)))
         head = _numbers(table[:_N_SCREENED_ROWS])
         self.lowest = np.fmin.reduce(head)

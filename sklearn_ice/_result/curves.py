@@ -265,6 +265,9 @@ class Curves(Part):
     @property
     def is_flat(self) -> bool:
         """Whether no row's prediction changes at any point that was tried, beyond rounding."""
+        start, end = self.average[0, [0, -1]].tolist()
+        if abs(end - start) > 1e-9 * abs(start):  # which mostly settles it
+            return False
         parts = [self.individual] + ([self.measured.individual] if self.measured else [])
         first = self.individual[..., :1]
         slack = 1e-12 * abs(first)

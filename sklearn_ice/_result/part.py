@@ -33,11 +33,14 @@ class Part:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            if type(value) is dict:
+            if isinstance(value, np.ndarray):
+                value.setflags(write=False)
+            elif type(value) is dict:
                 vars(self)[name] = FrozenDict(value)
-            for one in value if isinstance(value, tuple) else [value]:
-                if isinstance(one, np.ndarray):
-                    one.flags.writeable = False
+            elif isinstance(value, tuple):
+                for one in value:
+                    if isinstance(one, np.ndarray):
+                        one.setflags(write=False)
 
     def _fields(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}

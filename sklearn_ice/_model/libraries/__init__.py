@@ -6,6 +6,7 @@ Every direct subclass of `Adapter` in this folder is found by itself.
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -15,10 +16,17 @@ from sklearn_ice._model.parts import final_step, first_reader
 for _module in iter_modules(__path__, f"{__name__}."):
     import_module(_module.name)
 
+# By a model's class: the adapters that there were, and its own. Ensembles have many members.
+_FOUND = WeakKeyDictionary[type, tuple[list[type[Adapter]], type[Adapter]]]()
+
 
 def adapter_for(model: Any) -> Adapter:
-    kinds = (kind for kind in Adapter.__subclasses__() if kind.recognises(model))
-    return next(kinds, Adapter)(model)
+    kinds = Adapter.__subclasses__()
+    listed, found = _FOUND.get(type(model), ([], Adapter))
+    if listed != kinds:
+        found = next((kind for kind in kinds if kind.recognises(model)), Adapter)
+        _FOUND[type(model)] = kinds, found
+    return found(model)
 
 
 def final_adapter(model: Any) -> Adapter:
