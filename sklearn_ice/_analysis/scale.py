@@ -14,6 +14,7 @@ from sklearn_ice._analysis.view import CurveView
 # The share of the feature's effect on the straightened scale that may differ between rows.
 _PARALLEL_ENOUGH = 0.01
 _SMALLEST_SHARE = 1e-9  # nearer to 0 or 1, a probability is mostly rounding
+_N_SCREENED = 500  # rows, which mostly show that the curves are not parallel
 _CLIP = 1e-4  # gives the votes of 0 and 1 in a forest a finite log-odds
 
 
@@ -39,13 +40,21 @@ def additive_on(view: CurveView) -> Link | None:
     """The scale on which the curves are parallel, if they are not so as they stand."""
     if not view.heterogeneity > 0:
         return None
+    rows = np.flatnonzero(view.row_weights > 0)
+    if len(rows) > 2 * _N_SCREENED and not _link_of(view, rows[:: len(rows) // _N_SCREENED]):
+        return None
+    return _link_of(view, rows)
+
+
+def _link_of(view: CurveView, rows: np.ndarray) -> Link | None:
+    """As `additive_on`, for some rows."""
     scale = view.result.quantity.scale
-    values = view.values[view.row_weights > 0]
+    values = view.values[rows]
     if scale in ("probability", "log-odds") and view.result.quantity.difference_of is None:
         shares = values if scale == "probability" else expit(values)
         if view.result.quantity.is_survival and (link := _of_hazards(view, shares)):
             return link
-        return LOG_ODDS if _is_additive_in_log_odds(view, shares) else _of_hazards(view, shares)
+        return LOG_ODDS if _is_additive_in_log_odds(view, shares, rows) else _of_hazards(view, shares)
     if (
         scale == "log"
         and view.result.quantity.is_survival
@@ -116,7 +125,7 @@ def _plausible_links(view: CurveView) -> list[Link]:
     return [LOGS, LOG_ODDS] if values.max() <= 1 else [LOGS]
 
 
-def _is_additive_in_log_odds(view: CurveView, shares: np.ndarray) -> bool:
+def _is_additive_in_log_odds(view: CurveView, shares: np.ndarray, rows: np.ndarray) -> bool:
     """Before the logistic function, or before a softmax."""
     shares = _unsaturated(view, shares)
     if _unevenness(logit(shares)) < _PARALLEL_ENOUGH:
@@ -124,7 +133,7 @@ def _is_additive_in_log_odds(view: CurveView, shares: np.ndarray) -> bool:
     if (mean_log := view.mean_log_probability) is None:
         return False
     with np.errstate(invalid="ignore"):
-        return _unevenness(np.log(shares) - mean_log[view.row_weights > 0]) < _PARALLEL_ENOUGH
+        return _unevenness(np.log(shares) - mean_log[rows]) < _PARALLEL_ENOUGH
 
 
 def _unevenness(curves: np.ndarray) -> float:

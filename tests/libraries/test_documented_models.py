@@ -92,10 +92,11 @@ EXAMPLES = {
     "torch module, with a softmax or a sigmoid": lambda: [sequential(nn.Sigmoid())],
     "torch module, with another head": lambda: [Own(3, 1)],
     "skorch regressor": lambda: [skorch.NeuralNetRegressor(sequential()).initialize()],
-    "statsmodels logit, probit, multinomial or ordinal fit": lambda: [
+    "statsmodels logit, probit or multinomial fit": lambda: [
         *(kind(IS_HIGH, X).fit(disp=0) for kind in (sm.Logit, sm.Probit)),
-        *(kind(LEVEL, X).fit(disp=0) for kind in (sm.MNLogit, OrderedModel)),
+        sm.MNLogit(LEVEL, X).fit(disp=0),
     ],
+    "statsmodels ordinal fit": lambda: [OrderedModel(LEVEL, X).fit(disp=0)],
     "statsmodels regression or count fit": lambda: [
         sm.OLS(COUNT, X).fit(),
         sm.Poisson(COUNT, X).fit(disp=0),

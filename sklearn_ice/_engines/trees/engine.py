@@ -29,6 +29,7 @@ from sklearn_ice._engines.trees.sweeps import TreeSweeps, run_starts
 # Gives the sums (outputs, rows, points) of a block of rows; and how many rows it likes at once.
 _Summer = tuple[Callable[[slice], np.ndarray], int]
 _WITHOUT_KERNELS = Allowance("trees.kernels")
+_SPEED_UP = 300  # how much smaller a job pays for the kernels, once they are loaded
 _ROW_SWEEP_COST = 4  # in NumPy, where the cells of a row sweep share far less than a sweep's
 
 
@@ -126,7 +127,9 @@ class Trees(Engine):
 
     def _kernels(self, cost_per_tree: float) -> Any:
         """The compiled kernels, or None to use NumPy. Both give the same bits."""
-        if self.job.is_small(cost_per_tree * self.ensemble.n_trees):
+        # NumPy walks once for each run of points, so short sweeps cost it most for their size.
+        cost = cost_per_tree * self.ensemble.n_trees * max(1, 3 * self.is_run_start.mean())
+        if self.job.is_small(cost * (_SPEED_UP if _WITHOUT_KERNELS.is_loaded else 1)):
             return None
         try:
             return load_kernels("trees.kernels")
@@ -141,7 +144,8 @@ class Trees(Engine):
         per_cell = work / (job.n_rows * len(self.is_run_start))
         if per_cell >= ensemble.n_trees or not len(ensemble.columns):
             return False
-        return job.is_small(ensemble.n_trees) or _WITHOUT_KERNELS.covers(work)
+        n_trees = ensemble.n_trees * (_SPEED_UP if _WITHOUT_KERNELS.is_loaded else 1)
+        return job.is_small(n_trees) or _WITHOUT_KERNELS.covers(work)
 
     def _by_leaf(self, values: np.ndarray) -> _Summer:
         ensemble = self.ensemble
