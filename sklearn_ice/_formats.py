@@ -15,6 +15,10 @@ def number(value: float, *, signed: bool = False, digits: int = 2) -> str:
     return f"{rounded:{'+' if signed else ''},.12g}".replace("-", "\N{MINUS SIGN}")
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def shortest_within(low: float, high: float, value: Any, dtype: Callable = float) -> str:
     """The value with the fewest digits, from 3 on, that stays within the bounds in this dtype."""
     rounded = (float(f"{value:.{digits}g}") for digits in range(3, 18))

@@ -1,6 +1,6 @@
 """Conditions on a feature, and how to say them in the user's names, units and levels."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from math import floor, log10
@@ -11,6 +11,19 @@ import pandas as pd
 from sklearn_ice._data import Column
 from sklearn_ice._features import Feature
 from sklearn_ice._formats import level_texts
+
+
+class Name(str):
+    """A feature's name within a rule, for whoever would call it otherwise."""
+
+    feature: Hashable
+
+    @classmethod
+    def of(cls, feature: Hashable) -> "Name":
+        name = cls(feature)
+        name.feature = feature
+        return name
+
 
 Rule = tuple[str | tuple[str, ...], ...]  # pieces of text, and sets of levels
 
@@ -77,21 +90,21 @@ class Attribute:
         return _shortest_between(float(low), float(high))
 
     def describe(self, condition: Condition, stands_alone: bool) -> Rule:
-        name = str(self.feature.name)
+        name = Name.of(self.feature.name)
         has_missing = condition.allowed[-1]
         rule: Rule
         if not condition.allowed[:-1].any():
-            return (f"{name} is missing",)
+            return (name, " is missing")
         if self.n_levels:
             rule = (name, tuple(compress(level_texts(self.distinct), condition.allowed)))
         elif condition.above and condition.at_most:
-            rule = (f"{condition.above} < {name} <= {condition.at_most}",)
+            rule = (f"{condition.above} < ", name, f" <= {condition.at_most}")
         elif condition.above:
-            rule = (f"{name} > {condition.above}",)
+            rule = (name, f" > {condition.above}")
         elif condition.at_most:
-            rule = (f"{name} <= {condition.at_most}",)
+            rule = (name, f" <= {condition.at_most}")
         else:
-            return (f"{name} is not missing",)
+            return (name, " is not missing")
         if not has_missing:
             return rule
         return (*rule, " or missing") if stands_alone else ("(", *rule, " or missing)")

@@ -54,7 +54,9 @@ def _link_of(view: CurveView, rows: np.ndarray) -> Link | None:
         shares = values if scale == "probability" else expit(values)
         if view.result.quantity.is_survival and (link := _of_hazards(view, shares)):
             return link
-        return LOG_ODDS if _is_additive_in_log_odds(view, shares, rows) else _of_hazards(view, shares)
+        return (
+            LOG_ODDS if _is_additive_in_log_odds(view, shares, rows) else _of_hazards(view, shares)
+        )
     if (
         scale == "log"
         and view.result.quantity.is_survival

@@ -69,14 +69,11 @@ class Subgroups:
     _is_counted: Any = True  # which rows are in `table`
     _features: Collection[Feature] = ()  # whose values the rules hold
 
-    def _abridged(self, room: int) -> list[str]:
-        return [written(rule, room) for rule in self._rules] or self.rules
-
     def __repr__(self) -> str:
         if not self.rules:
             return f"No subgroups: {self.reason}."
         formats = {"share": "{:.0%}".format, "effect": "{:.3g}".format, "change": "{:+.3g}".format}
-        brief = self.table.assign(rule=self._abridged(50))
+        brief = self.table.assign(rule=[written(rule, 50) for rule in self._rules] or self.rules)
         table = brief.to_string(formatters=formats)
         heading = f"{len(self.rules)} subgroups explain {self.explained:.0%} of how curves differ."
         covered = self.table.attrs.get("coverage")
@@ -183,10 +180,13 @@ def _caveat(view: CurveView, averaging: np.ndarray) -> Reason | None:
     share, link = share_of_bend(view, averaging)
     if link is None or share < _NOTABLE_BEND:
         return None
+    why = (
+        "a larger prediction moves more" if link is LOGS else "a probability moves less near 0 or 1"
+    )
     return Reason(
         "bend",
-        f"About {share:.0%} of the difference between these groups is the bend of the scale, not "
-        f"interaction: a model that is additive in {link.name} would show it too",
+        f"About {share:.0%} of the difference between these groups is no interaction, and comes "
+        f"only from where they start: {why}",
         f"check with response_method={link.response_method!r}" if link.response_method else "",
     )
 

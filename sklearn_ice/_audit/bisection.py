@@ -8,11 +8,10 @@ import numpy as np
 from scipy.special import logit
 
 from sklearn_ice._audit.deciders import Decider
+from sklearn_ice._audit.digits import Digits
 from sklearn_ice._audit.rounding import Rounding
 from sklearn_ice._data.column import is_among
 from sklearn_ice._grid import halfway
-
-_FINER_DIGITS = 12  # that a round value may have beyond those asked for
 
 
 class Cells(NamedTuple):
@@ -42,24 +41,32 @@ class Bisection:
         near: Cells,
         far: Cells,
         before: np.ndarray,
-        decimals: int | None,
+        starts: np.ndarray,
+        digits: Digits | None,
     ) -> Cells:
         """A flip between each `near` cell, which keeps the decision, and a `far` one.
 
-        It lies clear of the model's rounding, and has so many `decimals` if those are enough.
+        It lies clear of the model's rounding, and has the `digits` for its distance from `starts`.
         """
         if far.values.dtype.kind != "f":
             return self._narrowed(decider, rows, near, far, before, None)
         blur = self._blur(near, far, decider)
-        enough = blur if decimals is None else np.maximum(blur, 10.0**-decimals / 4)
+
+        def enough(active: np.ndarray, values: np.ndarray) -> np.ndarray:
+            if digits is None:
+                return blur[active]
+            return np.maximum(
+                blur[active], 10.0 ** -digits.for_changes(values - starts[active]) / 4
+            )
+
         flips = self._narrowed(decider, rows, near, far, before, enough)
 
         # On the very boundary, the decision could depend on the batch that the row is in.
         clear = flips.values + 2 * np.copysign(blur, far.values - near.values)
         ends = np.sort([flips.values, far.values], axis=0)
         clear = clear.clip(*ends).astype(flips.values.dtype)
-        if decimals is not None:
-            clear = rounded_toward(clear, far.values, decimals)
+        if digits is not None:
+            clear = digits.rounded(clear, far.values, starts)
         heights = self.ask(rows, clear)
         is_clear = decider.flips(heights, before) & ~is_among(clear, self.markers)
         return Cells(
@@ -73,7 +80,7 @@ class Bisection:
         near: Cells,
         far: Cells,
         before: np.ndarray,
-        enough: np.ndarray | None,
+        enough: Callable[[np.ndarray, np.ndarray], np.ndarray] | None,
     ) -> Cells:
         """The `far` cells, once they are within `enough` of the `near` ones, or next to them."""
         active = np.arange(len(rows))
@@ -86,14 +93,15 @@ class Bisection:
             middle = np.where(is_among(middle, self.markers), _middle(middle, flipping), middle)
             is_open = (middle != keeping) & (middle != flipping) & ~is_among(middle, self.markers)
             if enough is not None:
-                is_open &= abs(flipping - keeping) > enough[active]
+                is_open &= abs(flipping - keeping) > enough(active, flipping)
             active = active[is_open]
             if not len(active):
                 return far
             points = middle[is_open, None]
             if enough is not None and decider.threshold is not None:
+                blur = enough(active, far.values[active])
                 points = self._with_guesses(
-                    points, near.take(active), far.take(active), decider, enough[active]
+                    points, near.take(active), far.take(active), decider, blur
                 )
             n_points = points.shape[1]
             heights = self.ask(rows[active].repeat(n_points), points.ravel())
@@ -131,25 +139,6 @@ class Bisection:
         points = np.hstack([middle, np.where(is_among(points, self.markers), middle, points)])
         side = np.sign(width).astype(middle.dtype)[:, None]
         return side * np.sort(side * points, axis=1)
-
-
-def rounded_toward(values: np.ndarray, bounds: np.ndarray, decimals: int) -> np.ndarray:
-    """Each float moved toward its bound, to the first round number. More decimals if none fits."""
-    found = values.copy()
-    is_open = np.ones(len(values), bool)
-    low = np.minimum(values, bounds)
-    high = np.maximum(values, bounds)
-    for places in range(decimals, decimals + _FINER_DIGITS):
-        with np.errstate(over="ignore", invalid="ignore"):
-            nearest = values.astype(float).round(places)
-            beyond = (nearest + np.where(bounds < values, -1, 1) * 10.0**-places).round(places)
-            for tried in (nearest.astype(values.dtype), beyond.astype(values.dtype)):
-                fits = is_open & (low <= tried) & (tried <= high)
-                found[fits] = tried[fits] + 0  # with no sign on a zero
-                is_open &= ~fits
-        if not is_open.any():
-            break
-    return found
 
 
 def _middle(one: np.ndarray, other: np.ndarray) -> np.ndarray:

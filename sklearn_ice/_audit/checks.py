@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from sklearn_ice._audit.digits import Digits
 from sklearn_ice._data import Table
 from sklearn_ice._features import Feature, Schema
 from sklearn_ice._grid.distribution import STRATUM
@@ -33,7 +34,7 @@ class Check:
     max_share: float = 0.0
     # For flips that a page prints, and that give no verdict: search coarsely, and round the values.
     is_quick: bool = False
-    decimals: int | None = None
+    digits: Digits | None = None
 
     @property
     def needs_order(self) -> bool:

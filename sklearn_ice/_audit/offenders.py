@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from sklearn_ice._audit.bisection import Cells, rounded_toward
+from sklearn_ice._audit.bisection import Cells
 from sklearn_ice._audit.checks import Check
 from sklearn_ice._audit.deciders import Decider
+from sklearn_ice._audit.digits import Digits
 from sklearn_ice._audit.rounding import Rounding
 from sklearn_ice._audit.scan import Scan
 from sklearn_ice._data import Column
@@ -140,10 +141,10 @@ def _nearest(
     rows, points, _ = candidates
     found = Cells(scan.at(scan.points, rows, points), scan.heights[:, rows, points])
     if scan.steps is not None:
-        found = found._replace(values=_step_entries(scan, start, candidates, check.decimals))
+        found = found._replace(values=_step_entries(scan, start, candidates, check.digits))
         places = found.values.astype(float)
     elif scan.bisection is not None:
-        _refine(scan, decider, start, candidates, found, before, check.decimals)
+        _refine(scan, decider, start, candidates, found, before, check.digits)
         places = found.values.astype(float)
     else:
         places = scan.at(scan.places, rows, points)
@@ -158,7 +159,7 @@ def _nearest(
 
 
 def _step_entries(
-    scan: Scan, start: np.ndarray, candidates: _Candidates, decimals: int | None
+    scan: Scan, start: np.ndarray, candidates: _Candidates, digits: Digits | None
 ) -> np.ndarray:
     """For each candidate, the end of its step that is nearer to the row's own value."""
     assert scan.steps is not None
@@ -167,9 +168,9 @@ def _step_entries(
     with np.errstate(over="ignore", invalid="ignore"):
         inside = start[rows].astype(low.dtype).clip(low, high)
     entries = np.where(np.isnan(scan.start[rows]), inside, np.where(sides > 0, low, high))
-    if decimals is None or entries.dtype.kind != "f":
+    if digits is None or entries.dtype.kind != "f":
         return entries
-    return rounded_toward(entries, np.where(entries == high, low, high), decimals)
+    return digits.rounded(entries, np.where(entries == high, low, high), start[rows])
 
 
 def _refine(
@@ -179,7 +180,7 @@ def _refine(
     candidates: _Candidates,
     found: Cells,
     before: np.ndarray,
-    decimals: int | None,
+    digits: Digits | None,
 ) -> None:
     """Move each of the `found` cells toward the point before it, as far as it still flips."""
     assert scan.bisection is not None
@@ -191,7 +192,7 @@ def _refine(
     if len(some):
         rows = rows[some]
         refined = scan.bisection.refine(
-            decider, rows, near.take(some), found.take(some), before[rows], decimals
+            decider, rows, near.take(some), found.take(some), before[rows], start[rows], digits
         )
         found.put(some, refined)
 

@@ -77,7 +77,7 @@ def _with_rules(builder: FindingsBuilder, key: Key) -> Finding | None:
     quantity = builder.quantity(key.output)
     opening = f"{name} typically moves the {quantity} up or down"
     if is_by_change:
-        first, last = (words.point(axis, end) for end in groups._ends)
+        first, last = (axis.text_at(end) for end in groups._ends)
         opening = f"From {name} = {first} to {last}, the {quantity} changes on average"
     one, other = (
         f"by {number(values[i], signed=is_by_change)} {_for_group(groups, i)}" for i in pair

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from sklearn_ice._analysis.rules import Rule
-from sklearn_ice._formats import exact_text, level_text, shortest_within
-from sklearn_ice._result import Axis, Curves, ICEResult
+from sklearn_ice._formats import counted as counted
+from sklearn_ice._formats import level_text
+from sklearn_ice._result import Curves, ICEResult
 
 _MAX_LENGTH = 200  # of a list of places, or an option
 _MAX_LEVELS = 4  # that a sentence lists
@@ -16,10 +16,6 @@ _MAX_LEVELS = 4  # that a sentence lists
 
 def sentence(clause: str) -> str:
     return f"{clause[0].upper()}{clause[1:]}."
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def all_of(count: int, noun: str) -> str:
@@ -60,7 +56,7 @@ def rule(pieces: Rule, most: float = _MAX_LEVELS) -> str:
     def worded(levels: Sequence[str]) -> str:
         texts = [f"“{level}”" if "," in level else level for level in levels]
         if len(texts) > most:
-            return f" is one of {len(texts):,} (such as {series(texts[:2], word='or')})"
+            return f" is {texts[0]}, {texts[1]} or one of {len(texts) - 2:,} other levels"
         return f" is {series(texts, len(texts), 'or')}"
 
     return "".join(x.replace(" <= ", " ≤ ") if isinstance(x, str) else worded(x) for x in pieces)
@@ -71,24 +67,12 @@ def is_cut_short(pieces: Rule) -> bool:
     return any(len(piece) > _MAX_LEVELS for piece in pieces if isinstance(piece, tuple))
 
 
-def point(axis: Axis, place: int) -> str:
-    """A grid value, with no more digits than tell it from its neighbours."""
-    value = axis.values[place]
-    if axis.cuts is not None and axis.edges is not None and place in (0, len(axis.cuts)):
-        value = type(value)(axis.edges[-1 if place else 0])  # where the data ends, in that step
-    if axis.is_categorical or not isinstance(value, np.floating):
-        return exact_text(value)
-    if axis.cuts is None:
-        slack = 1e-6 * np.ptp(axis.positions)
-        return shortest_within(float(value) - slack, float(value) + slack, value)
-    low, high = np.concatenate([[-np.inf], axis.cuts, [np.inf]])[place : place + 2]
-    return shortest_within(np.nextafter(low, np.inf), high, value, type(value))
-
-
 def span(first: Any, last: Any) -> str:
     """In words, the values from one bin of `compare_outcomes` to another."""
     if not isinstance(first, pd.Interval):
         return " to ".join(dict.fromkeys(map(level_text, (first, last))))
+    if first.left == last.right:
+        return level_text(last.right)
     start = "from" if first.closed_left else "above"
     return f"{start} {level_text(first.left)} up to {level_text(last.right)}"
 

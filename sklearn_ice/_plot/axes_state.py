@@ -1,21 +1,55 @@
-"""What a panel's axes remember, so that they can take an overlay or another scale later."""
+"""What a panel's axes remember, so that they can take an overlay, another scale or size later."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.text import Text
 
 from sklearn_ice._plot import ticks
-from sklearn_ice._plot.rug import draw_counts
-from sklearn_ice._scene import AxisSpec, Scale, apart_shares
+from sklearn_ice._plot.rug import draw_counts, fit_counts
+from sklearn_ice._plot.text import as_typed, fitted, wrapped
+from sklearn_ice._scene import AxisSpec, AxisView, Scale, Tick, apart_shares
+
+_RESIZED = 0.04  # a change in length, as a share, from which text is fitted anew
+_OVERHANG = 1.08  # of its axis, that a label may take up
 
 
 class Bars(NamedTuple):
     places: np.ndarray
     width: float
     patches: list[Any]
+
+
+class _Fitted(NamedTuple):
+    """A text of ours, as it would be with room enough, and as it was last set."""
+
+    artist: Text
+    text: str
+    size: float
+    is_upright: bool
+    last: str
+
+
+@dataclass
+class _OwnTicks:
+    axis: Any
+    set_ticks: Callable[[float], None]
+    last: Any = None
+
+    def __call__(self, width: float, height: float) -> None:
+        if self.last in (None, _ticker(self.axis)):
+            self.set_ticks(width if self.axis.axis_name == "x" else height)
+            self.last = _ticker(self.axis)
+
+
+def _ticker(axis: Any) -> tuple[Any, Any]:
+    return axis.get_major_locator(), axis.get_major_formatter()
 
 
 class AxesState(Artist):
@@ -32,6 +66,11 @@ class AxesState(Artist):
         self.bars: list[Bars] = []
         self.marked: list[float] = []  # values of single rows, which the x axis must hold
         self.strip: Axes | None = None
+        self._shown: list[tuple[Scale, AxisView | None]] = []  # along x
+        self._size = length, 0.75 * length
+        self._fitters: list[Callable[[float, float], None]] = []
+        self._texts: list[_Fitted] = []
+        self._ticker: Any = None  # the locator and the formatter that we last set
         self._least_positive = np.inf
         self._counts: list[Any] = []
         self._apart: list[tuple[str, Any, Any]] = []
@@ -46,19 +85,59 @@ class AxesState(Artist):
         return cls.found_on(ax) or ax.add_artist(cls(length))
 
     @property
-    def _scales(self) -> list[Scale]:
-        return [spec.scale for spec in self.specs if spec.scale is not None]
+    def bottom(self) -> Any:
+        """The axes that carry the ticks and the label of x."""
+        return self.strip or self.axes
 
     def follow(self, label: str, marks: Any, which: Any = slice(None)) -> None:
         """Have these marks move with the special or missing point that has this label."""
         self._apart.append((label, marks, which))
 
+    def show(self, scale: Scale, view: AxisView | None) -> None:
+        """Give the x axis to a feature, once its marks are drawn."""
+        self._shown.append((scale, view))
+        if not scale.axis.is_categorical:
+            # Lines may run on to a typo, and deciles may lie anywhere. Neither takes the axis.
+            self.axes.dataLim.intervalx = self._span()
+        self.axes.autoscale_view(scaley=False)
+        self._fit_x_axis()
+
+    def name_axes(self, x_label: str, y_label: str | None) -> None:
+        """Set the labels that nobody has set yet."""
+        if not self.bottom.get_xlabel():
+            self.fit(self.bottom.set_xlabel(wrapped(x_label, 36)))
+        if y_label and not self.axes.get_ylabel():
+            self.fit(self.axes.set_ylabel(wrapped(y_label, 22 if self.strip else 32)))
+
+    def add_note(self, note: str) -> None:
+        """A remark beneath the label of x."""
+        if note and len(self._shown) < 2:
+            place = {"xycoords": self.bottom.xaxis.label, "textcoords": "offset points"}
+            look = {"ha": "center", "va": "top", "fontsize": "x-small", "alpha": 0.75}
+            self.fit(self.bottom.annotate(note, (0.5, 0), (0, -2), **place, **look))
+
+    def fit(self, artist: Text) -> None:
+        """Keep a text within the length of the axis that it runs along."""
+        as_typed(artist)
+        text = artist.get_text()
+        is_upright = artist.get_rotation() == 90
+        self._texts.append(_Fitted(artist, text, float(artist.get_fontsize()), is_upright, text))
+
+    def keep_fitted(self, fit: Callable[[float, float], None]) -> None:
+        """Call `fit` with the width and height of the axes in points, now and when they change."""
+        self._fitters.append(fit)
+        fit(*self._size)
+
+    def keep_ticks(self, axis: Any, set_ticks: Callable[[float], None]) -> None:
+        """Call `set_ticks` with the length of the axis, until the user sets ticks of their own."""
+        self.keep_fitted(_OwnTicks(axis, set_ticks))
+
     def show_counts(self, scale: Scale) -> None:
         """Overlaid results with different counts get none: one's would be read as both's."""
-        first = self._scales[0]
-        if first is scale:
-            self._counts = draw_counts(self.axes, scale, self.length)
-        elif not np.array_equal(first.axis.counts, scale.axis.counts):  # type: ignore[arg-type]
+        if not self._shown:
+            self._counts = draw_counts(self.axes, scale)
+            self.keep_fitted(partial(fit_counts, self._counts, scale))
+        elif not np.array_equal(self._shown[0][0].axis.counts, scale.axis.counts):  # type: ignore[arg-type]
             while self._counts:
                 self._counts.pop().remove()
 
@@ -70,27 +149,35 @@ class AxesState(Artist):
             low = 0.8 * self._least_positive  # the margin, at least, reached below 0
         self.axes.set_ylim(low, high)
 
-    def fit_x_axis(self) -> None:
-        """Set the ticks and the points apart for all that is drawn, on the present scale."""
-        ax = self.axes
-        scales = self._scales
-        self._x_scale = ax.get_xscale()
-        if not scales:
-            return
-        axis = (self.strip or ax).xaxis
-        scale = scales[-1]
-        if scale.axis.is_categorical:
-            levels = {x: text for one in scales for x, text in zip(one.places, one.texts)}
-            ticks.set_level_ticks(axis, levels, self.length)
-            return
-        ends = np.concatenate([self.marked, *([*one.span, *one.x] for one in scales)])
-        ends = ends[ends > 0] if ax.get_xscale() == "log" and ends.max() > 0 else ends
-        span = ends.min(), ends.max()
-        ticks.set_number_ticks(axis, scale, span, self.length)
-        if labels := dict.fromkeys(text for one in scales for text in one.texts[len(one.x) :]):
-            ticks.add_apart_ticks(axis, scale, span, self._place_apart(list(labels), span))
+    def _span(self) -> tuple[float, float]:
+        """The ends of all the numbers along x."""
+        parts = [[*one.span, *one.x[~one.is_far[: len(one.x)]]] for one, _ in self._shown]
+        ends = np.concatenate([self.marked, *parts])
+        ends = ends[ends > 0] if self.axes.get_xscale() == "log" and ends.max() > 0 else ends
+        return ends.min(), ends.max()
 
-    def _place_apart(self, labels: list[str], span: tuple[float, float]) -> dict[str, float]:
+    def _fit_x_axis(self) -> None:
+        """Set the ticks and the points apart for all that is drawn, on the present scale."""
+        self._x_scale = self.axes.get_xscale()
+        if not self._shown:
+            return
+        axis = self.bottom.xaxis
+        scale = self._shown[-1][0]
+        if scale.axis.is_categorical:
+            named = [tick for one in self._shown for tick in ticks.level_ticks(*one)]
+            ticks.set_level_ticks(axis, list(dict.fromkeys(named)), self.length)
+        else:
+            span = self._span()
+            own = [view and view.ticks for _, view in self._shown]
+            values = list(dict.fromkeys(x for one in own for x in one or ())) if all(own) else None
+            labels = dict.fromkeys(x for one, _ in self._shown for x in one.texts[len(one.x) :])
+            apart = self._place_apart(list(labels), span)
+            ticks.set_number_ticks(axis, scale, span, self.length, values=values, apart=apart)
+        self._ticker = _ticker(axis)
+
+    def _place_apart(self, labels: list[str], span: tuple[float, float]) -> list[Tick]:
+        if not labels:
+            return []
         transform = self.axes.xaxis.get_transform()
         low, high = transform.transform(np.array(span))
         beyond = high + apart_shares(len(labels)) * (high - low or 1)
@@ -102,21 +189,36 @@ class AxesState(Artist):
                 marks.get_offsets()[which, 0] = places[label]
         self.axes.update_datalim([(x, 0) for x in places.values()], updatey=False)
         self.axes.autoscale_view(scaley=False)
-        return places
+        return [Tick(place, label) for label, place in places.items()]
 
-    def _follow_scales(self) -> None:
-        # `set_xscale` tells nobody, and puts its own ticks in place of ours.
-        if self.axes.get_xscale() != self._x_scale:
-            self.fit_x_axis()
+    def _follow_axes(self) -> None:
+        """Neither `set_xscale` nor a layout tells anybody what it has done."""
+        width, height = self.axes.bbox.size * 72 / self.axes.figure.dpi
+        is_resized = abs(width - self.length) > _RESIZED * self.length
+        are_ours = self._ticker == _ticker(self.bottom.xaxis)
+        self.length = width if is_resized else self.length
+        if self.axes.get_xscale() != self._x_scale or (is_resized and are_ours):
+            self._fit_x_axis()
+        if not np.allclose((width, height), self._size, rtol=_RESIZED):
+            self._size = width, height
+            for fit in self._fitters:
+                fit(width, height)
         if self.axes.get_yscale() != self._y_scale:
             self.set_limits(self.axes.get_ylim())
             panels = [ax for ax in self.axes.figure.axes if self.found_on(ax)]
             if len({ax.get_yscale() for ax in panels}) > 1:  # none can use its neighbour's labels
                 for ax in panels:
                     ax.tick_params(labelleft=True)
+        self._texts = [one for one in self._texts if one.artist.get_text() == one.last]
+        for i, (artist, text, size, is_upright, _) in enumerate(self._texts):
+            room = _OVERHANG * (height if is_upright else width)
+            lines, smaller = fitted(text, artist.get_fontproperties(), size, room)
+            if (lines, smaller) != (text, size) or lines != artist.get_text():
+                artist.set(text=lines, fontsize=smaller)
+            self._texts[i] = self._texts[i]._replace(last=lines)
 
     def get_tightbbox(self, renderer: Any = None) -> None:
-        self._follow_scales()
+        self._follow_axes()
 
     def draw(self, renderer: Any) -> None:
-        self._follow_scales()
+        self._follow_axes()

@@ -27,7 +27,7 @@ _DOTS = {"marker": "o", "markersize": 4}
 _MAX_DOTS = 30
 _MAX_NAMED = 10
 # Rival models differ in more than colour.
-_DASHES = ["-", (0, (4, 1.5)), (0, (6, 1.5, 1, 1.5)), (0, (1.5, 1)), (0, (9, 2))]
+DASHES = ["-", (0, (4, 1.5)), (0, (6, 1.5, 1, 1.5)), (0, (1.5, 1)), (0, (9, 2))]
 _MARKERS = "os^vPX*"
 
 
@@ -64,9 +64,7 @@ def draw_curve_panel(
         ends = [(scale.places.min() - margin, 0), (scale.places.max() + margin, 0)]
         ax.update_datalim(ends, updatey=False)
     artists.deciles_vlines = draw_deciles(ax, scale)
-    if scale.axis.is_far.any():  # the lines run on, but a typo must not take the axis
-        ax.dataLim.intervalx = scale.span[0], max([scale.span[1], *scale.apart_x])
-    ax.autoscale_view(scaley=False)
+    state.show(scale, panel.view)
     return artists
 
 
@@ -156,7 +154,7 @@ class _LayerPainter:
         if self.is_rival:
             # A marker at the end of the line puts it in the legend, for the levels' sake.
             look |= {"color": self.color, "marker": self._marker, "markersize": 5.5}
-            look |= {"linestyle": _DASHES[self.place % len(_DASHES)], "markevery": [-1]}
+            look |= {"linestyle": DASHES[self.place % len(DASHES)], "markevery": [-1]}
             if panel.is_series:  # told apart by their order, with the last one on top
                 look |= {"linestyle": "-", "linewidth": 2.4 if layer is panel.layers[-1] else 1.3}
                 look |= {"marker": "o" if self.scale.axis.is_categorical else ""}
@@ -165,13 +163,18 @@ class _LayerPainter:
                 look |= {"linestyle": "", "markersize": size, "markevery": None}
             look = self._users(look, own) | {"label": layer.model if self._is_named else None}
             return look if layer.curves is None else self._bold(**look)
+        n_earlier = len(self.state.specs) - 1  # displays on these axes
         if panel.coloring.groups:
             look |= {"linestyle": "--", "linewidth": 1.5, "zorder": 3.2}
         elif panel.refits is not None:
             look["label"] = "mean of the refits"
         elif layer.curves is None and layer.ale is None and layer.outcomes is None:
             color = self.color if layer.interval else "C0"  # as in scikit-learn
-            return self._users({"color": color}, own)
+            return self._users({"color": f"C{n_earlier}" if n_earlier else color}, own)
+        if n_earlier:
+            look["color"] = color_at(n_earlier)
+        if layer.outcomes is not None:  # or their marks would hide a flat average
+            look["zorder"] = 4.7
         return self._bold(**self._users(look, own))
 
     @property
@@ -267,6 +270,10 @@ class _LayerPainter:
         """The bars of earlier overlays get narrower, to stand beside these."""
         everyone = self.state.bars
         look = overruled({"color": f"C{len(everyone)}"}, self.style.bar_kw, Rectangle)
+        if n_rare := self.scale.n_squeezed:
+            widths = np.full(len(average), look.get("width", 0.8))
+            widths[len(self.x) - n_rare : len(self.x)] = np.diff(self.x).min()
+            look["width"] = widths
         bars = self.ax.bar(self.scale.places, average, **look)
         everyone.append(Bars(self.scale.places, bars[0].get_width(), list(bars)))
         for i, (places, width, patches) in enumerate(everyone if len(everyone) > 1 else ()):
@@ -303,12 +310,12 @@ class _LayerPainter:
 
     def _draw_outcomes(self, outcomes: np.ndarray) -> None:
         """The actual means with two standard errors, once; and each model's predicted means."""
-        x, actual, predicted, error = outcomes.T
+        x, actual, predicted, lows, highs = outcomes.T
         is_joined = ~np.isin(x, self.scale.apart_x) & (not self.scale.axis.is_categorical)
         series = [(predicted, PREDICTED | ({"color": self.color} if self.is_rival else {}))]
         if not self.place:
             series.append((actual, ACTUAL))
-            for at, low, high in zip(x, actual - 2 * error, actual + 2 * error):
+            for at, low, high in zip(x, lows, highs):
                 bar = self.ax.vlines(at, low, high, ACTUAL["color"], lw=1.2, zorder=3.4)
                 self._follow_apart(bar, np.array([at]))
         for heights, look in series:
@@ -376,6 +383,6 @@ class _LayerPainter:
         color = self.color if self.row_colors is None else ink()
         top = max(self.panel.deviation_limit, strip.get_ylim()[1] if strip.has_data() else 0)
         strip.fill_between(self.x, heights, color=color, alpha=0.3, linewidth=0)
-        strip.plot(self.x, heights, color=color, lw=1, ls=_DASHES[self.place % len(_DASHES)])
+        strip.plot(self.x, heights, color=color, lw=1, ls=DASHES[self.place % len(DASHES)])
         strip.set_ylim(0, top)
         strip.locator_params(axis="y", nbins=2)

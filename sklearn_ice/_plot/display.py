@@ -20,7 +20,7 @@ from sklearn_ice._plot.figure import draw_figure
 from sklearn_ice._plot.layout import check_axes
 from sklearn_ice._plot.style import Keywords, Style
 from sklearn_ice._result import Centring, ICEResult
-from sklearn_ice._scene import PanelBuilder, contents_of, kinds_for, results_of
+from sklearn_ice._scene import Labels, PanelBuilder, contents_of, kinds_for, results_of
 from sklearn_ice._scene.coloring import grouping_of
 
 
@@ -121,7 +121,8 @@ class ICEDisplay(DisplayAttributes):
         sort_levels: bool = False,
         show_observed: bool = False,
         show_support: bool = False,
-        labels: Mapping[Any, str] | None = None,
+        sharey: bool = True,
+        labels: Mapping[Any, Any] | None = None,
         figsize: tuple[float, float] | None = None,
         kind: str | Sequence[str] | None = None,
     ) -> Self:
@@ -176,9 +177,12 @@ class ICEDisplay(DisplayAttributes):
         show_support : bool, default=False
             Fade the parts of curves that :func:`estimate_support` finds implausible, and the parts
             of a pair's panel that no row is near.
+        sharey : bool, default=True
+            ``False`` gives each panel a y axis of its own, which shows a weak effect's shape.
         labels : dict, default=None
-            The text for a column's axis or legend in place of its name, such as
-            ``{"age": "Age (days)"}``.
+            Text in place of names. A key is a feature, an output, or ``"prediction"`` for what is
+            predicted, as in ``{"age": "Age (days)", "prediction": "price ($)"}``. Coded levels take
+            a dict, as in ``{"sex": {1: "male", 2: "female"}}``, or keys such as ``("sex", 1)``.
         figsize : tuple of two floats, default=None
             The width and height of a new figure in inches, with its legend.
         kind : str or list of str, default=None
@@ -216,6 +220,7 @@ class ICEDisplay(DisplayAttributes):
             sort_levels=sort_levels,
             show_observed=show_observed,
             show_support=show_support,
+            sharey=sharey,
             labels=labels,
             figsize=figsize,
         )
@@ -223,9 +228,12 @@ class ICEDisplay(DisplayAttributes):
         kinds = self._kinds(contents) if kind is None else kinds_for(kind, contents.entries)
         names = {name for entry in contents.entries for name in entry}
         renamed = {name: self.feature_names[self._position(name)] for name in names}
-        renamed |= style.labels_by_name(self._first.sample.schema)
+        given = Labels.read(labels, self._first.sample.schema, self._first.output_names)
+        named = replace(
+            given, features={x: str(text) for x, text in renamed.items()} | dict(given.features)
+        )
         epoch = float(dates.date2num(np.datetime64("1970-01-01")))
-        builder = PanelBuilder(self.result, style, self._choose_rows(highlight), renamed, epoch)
+        builder = PanelBuilder(self.result, style, self._choose_rows(highlight), named, epoch)
         layout, artists = draw_figure(builder, contents, kinds, style, ax)
 
         self._describe(layout, artists, contents, kinds, len(builder.drawn))
@@ -288,7 +296,8 @@ class ICEDisplay(DisplayAttributes):
         sort_levels: bool = False,
         show_observed: bool = False,
         show_support: bool = False,
-        labels: Mapping[Any, str] | None = None,
+        sharey: bool = True,
+        labels: Mapping[Any, Any] | None = None,
         figsize: tuple[float, float] | None = None,
     ) -> Self:
         """Compute the curves of a fitted model and draw them.
@@ -384,6 +393,7 @@ class ICEDisplay(DisplayAttributes):
             sort_levels=sort_levels,
             show_observed=show_observed,
             show_support=show_support,
+            sharey=sharey,
             labels=labels,
             figsize=figsize,
         )
@@ -392,6 +402,8 @@ class ICEDisplay(DisplayAttributes):
         kinds_for(kind, data.entries(features, data.schema))
         check_axes(ax, None, figsize)
         style.check_against(data.schema, data.rows[data.kept], len(explainer.models))
+        if labels:
+            Labels.read(labels, data.schema, [one.name for one in explainer.first_outputs.members])
         grouping = None
         if style.colors_all_of(data.schema, len(data.given)):
             grouping = grouping_of(color_by, data.schema, data.table, data.rows)

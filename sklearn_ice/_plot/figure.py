@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.axes import Axes
 
 from sklearn_ice._plot import legend, rug, ticks
@@ -19,10 +20,11 @@ from sklearn_ice._plot.layout import (
     laid_out,
     new_axis_length,
 )
-from sklearn_ice._plot.pair import draw_pair_panel
+from sklearn_ice._plot.pair import draw_pair_panel, side_of_lines
 from sklearn_ice._plot.style import Style
-from sklearn_ice._plot.text import CHARACTER_WIDTH, as_typed, wrapped
+from sklearn_ice._plot.text import CHARACTER_WIDTH, fitted, wrapped
 from sklearn_ice._scene import (
+    MOST_LEVELS,
     Contents,
     CurvePanel,
     PairPanel,
@@ -36,8 +38,10 @@ from sklearn_ice._scene import (
 )
 
 _MANY_MARKS = 2  # from so many on, a new figure explains them at its side
+_MOST_ABOVE = 8  # entries of a legend over the panels
 _RULE_LINES = 6  # two for each condition
 _MOST_VERTICES = 60_000  # beyond which the curves go into a PDF or an SVG as an image
+_SIDE_LEGEND = "sklearn_ice legend"
 _BAR_INCHES = 0.8  # of a colour bar with its labels
 
 
@@ -83,9 +87,9 @@ class _FigurePainter:
         for i, (ax, panel) in enumerate(zip(layout.panels, self.panels)):
             state = AxesState.of(ax, layout.axis_length(ax))
             state.specs.append(axis_spec(panel, self.builder))
-            self._add_title(ax, panel)
+            self._add_title(state, panel)
             if isinstance(panel, PairPanel):
-                artists.append(draw_pair_panel(ax, panel, self.style, state.length))
+                artists.append(draw_pair_panel(state, panel, self.style))
                 continue
             window = panel.limits
             sharing = ax.get_shared_y_axes().get_siblings(ax)
@@ -95,30 +99,32 @@ class _FigurePainter:
                 state.strip = add_strip(ax)
             artists.append(draw_curve_panel(state, panel, self.style, is_dense))
             state.set_limits(window, panel.least_positive)
-            state.fit_x_axis()
             is_leftmost = layout.is_leftmost(ax) or isinstance(self.panels[i - 1], PairPanel)
             has_own_scale = is_leftmost or _y_axis(ax) != _y_axis(layout.panels[i - 1])
             self._label(state, panel, is_leftmost, has_own_scale)
         self._add_legends(layout)
         if note := self.scene.note:
             lines = dict.fromkeys(f"{layout.figure.get_supxlabel()}\n{note}".strip().splitlines())
-            layout.figure.supxlabel("\n".join(lines), fontsize="small")
+            label = layout.figure.supxlabel("", fontsize="small")
+            room = 0.98 * layout.figure.bbox.width * 72 / layout.figure.dpi
+            font = label.get_fontproperties()
+            parts = [fitted(line, font, font.get_size(), room) for line in lines]
+            label.set(text="\n".join(x for x, _ in parts), fontsize=min(x for _, x in parts))
         return artists
 
-    def _add_title(self, ax: Axes, panel: Panel) -> None:
+    def _add_title(self, state: AxesState, panel: Panel) -> None:
+        ax = state.axes
         is_pair = isinstance(panel, PairPanel)
         is_titled = self.has_outputs and (is_pair or not self.style.has_rules)
         parts = [panel.title if is_titled else None, getattr(panel, "subject", None)]
         if any(parts) and not ax.get_title():
-            as_typed(ax.set_title(wrapped(": ".join(filter(None, parts)), 30)))
+            state.fit(ax.set_title(wrapped(": ".join(filter(None, parts)), 30)))
 
     def _label(
         self, state: AxesState, panel: CurvePanel, is_leftmost: bool, has_own_scale: bool
     ) -> None:
         ax = state.axes
-        label = wrapped(panel.scale.label, 36)
-        if is_leftmost and not ax.get_ylabel():
-            as_typed(ax.set_ylabel(wrapped(panel.y_label, 22 if state.strip else 32)))
+        label = panel.scale.label
         if panel.is_ratio:
             ticks.set_percent_ticks(ax.yaxis)
         if not has_own_scale:
@@ -130,9 +136,8 @@ class _FigurePainter:
             state.strip.set_ylabel("SD" if is_leftmost else "")
             ax.tick_params(labelbottom=False)
             ax.xaxis.offsetText.set_visible(False)
-            ax = state.strip
-        if not ax.get_xlabel():
-            as_typed(ax.set_xlabel(label))
+        state.name_axes(label, panel.y_label if is_leftmost else None)
+        state.add_note(panel.note)
 
     def _add_legends(self, layout: Layout) -> None:
         coloring = self.scene.coloring
@@ -143,16 +148,22 @@ class _FigurePainter:
         key = own + [one for one in self.explanations if one[1] not in [text for _, text in own]]
         key = legend.group_entries(coloring, 30) + key
         title = coloring.title if coloring.groups else None
-        if self.has_side_legend:
+        earlier = [one for one in layout.figure.legends if one.get_gid() == _SIDE_LEGEND]
+        has_side_legend = self.has_side_legend or bool(earlier)
+        for one in earlier:  # of the display that this one overlays
+            one.remove()
+        if has_side_legend:
             entries = [(handle, wrapped(label, 30)) for handle, label in key]
-            side = legend.add_legend(
-                layout.figure, entries, title, loc="outside right upper", frameon=False
-            )
-            has_bar = any(ax is not None and ax.images for ax in layout.axes[:, -1])
+            # A figure of the user's size cannot grow, and has more need of its width.
+            is_above = self.style.figsize is not None and len(entries) <= _MOST_ABOVE
+            side = legend.add_outer_legend(layout.figure, entries, title, is_above)
+            side.set_gid(_SIDE_LEGEND)
+        if self.has_side_legend and not is_above:
+            has_bar = any(ax is not None and ax.child_axes for ax in layout.axes[:, -1])
             width = side.get_window_extent().width / layout.figure.dpi
             layout.keep_right_free(width + 0.1 + (_BAR_INCHES if has_bar else 0))
         for ax, panel in pairs:
-            entries = key if ax is lead and not self.has_side_legend else []
+            entries = key if ax is lead and not has_side_legend else []
             if self.style.has_rules and isinstance(panel, CurvePanel):
                 self._add_rules(ax, panel, entries)
             elif entries:
@@ -188,6 +199,10 @@ class _FigurePainter:
         has_color_bar = self.scene.coloring.numbers is not None
         has_own_ticks = len({panel.limits for panel in self.panels[: self.n_cols]}) > 1
         for_ticks = 0.3 * (self.n_cols - 1) if has_own_ticks else 0
+        with_bars = [
+            isinstance(x, PairPanel) and side_of_lines(x, self.style) is None for x in self.panels
+        ]
+        for_ticks += _BAR_INCHES * len({i % self.n_cols for i in np.flatnonzero(with_bars)})
         return Margins(
             for_ticks + (_BAR_INCHES if has_color_bar else 0),
             sum(rows) + line * len(self.scene.note.splitlines()),
@@ -200,8 +215,9 @@ class _FigurePainter:
         scale = panel.second if isinstance(panel, PairPanel) else panel.scale
         length = new_axis_length(len(self.panels), self.n_cols, self.style.figsize)
         height = line * wrapped(scale.label, 36).count("\n") + (0.6 if self.style.derivative else 0)
+        height += line * bool(getattr(panel, "note", ""))
         if scale.axis.is_categorical:
-            height += ticks.fit_levels(scale.texts, length).height / 72
+            height += ticks.fit_levels(scale.texts[:MOST_LEVELS], length).height / 72
         if self.style.has_rules and isinstance(panel, CurvePanel):
             rules = legend.group_entries(panel.coloring, _rule_width(length), _RULE_LINES)
             height += 0.8 * line * (2 + sum(1 + text.count("\n") for _, text in rules))

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from sklearn_ice._plot.colors import GREY, color_at, color_scale, ink
 from sklearn_ice._plot.curves import ACTUAL, ALE_COLOR, ALE_LINE, ALE_MARKS, FADED, PREDICTED
-from sklearn_ice._plot.text import as_typed, wrapped
+from sklearn_ice._plot.text import as_typed, extent, wrapped
 from sklearn_ice._plot.ticks import set_date_ticks
 from sklearn_ice._scene import Coloring, CurvePanel, Panel
 
@@ -29,6 +30,17 @@ def add_legend(parent: Any, entries: Entries, title: str | None = None, **option
     for text in (*legend.get_texts(), legend.get_title()):
         as_typed(text)
     return legend
+
+
+def add_outer_legend(figure: Any, entries: Entries, title: str | None, is_above: bool) -> Any:
+    """To the right of the panels, or above them in as many columns as fit."""
+    if not is_above:
+        return add_legend(figure, entries, title, loc="outside right upper", frameon=False)
+    size = FontProperties(size="small").get_size_in_points()
+    widths = np.sort([size * (extent(label) + 4) for _, label in entries])[::-1]
+    n_cols = max(1, np.count_nonzero(widths.cumsum() < 0.95 * 72 * figure.get_figwidth()))
+    look = {"ncols": n_cols, "columnspacing": 1, "frameon": False}
+    return add_legend(figure, entries, title, loc="outside upper center", **look)
 
 
 def labelled_artists(ax: Axes) -> Entries:
@@ -92,11 +104,12 @@ def explanations(panels: Sequence[Panel]) -> Entries:
 
 def emptiest_corner(ax: Axes, panel: Panel) -> str:
     """Where a legend hides least. matplotlib's own search takes seconds among so many curves."""
-    if not isinstance(panel, CurvePanel):
+    if ax.images or getattr(panel, "has_contours", False):
         return "upper left"
     parts = [line.get_xydata() for line in ax.lines if line.get_transform() == ax.transData]
-    for curves in (layer.curves for layer in panel.layers if layer.curves is not None):
-        parts.append(np.stack(np.broadcast_arrays(panel.scale.places, curves[:300]), axis=-1))
+    if isinstance(panel, CurvePanel):
+        drawn = [layer.curves[:300] for layer in panel.layers if layer.curves is not None]
+        parts += [np.stack(np.broadcast_arrays(panel.scale.places, x), axis=-1) for x in drawn]
     points = np.vstack([np.empty((0, 2)), *(np.reshape(part, (-1, 2)) for part in parts)])
     across, up = (ax.transScale + ax.transLimits).transform(points).T
     heights = {"upper": (up - 0.65).clip(0), "lower": (0.4 - up).clip(0)}  # how far into each

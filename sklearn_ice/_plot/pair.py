@@ -1,29 +1,38 @@
 """Draw the average over two features, as contours or as a heat map."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.collections import Collection, LineCollection
 from matplotlib.colors import ListedColormap
 from matplotlib.image import AxesImage
 from matplotlib.patheffects import withStroke
+from matplotlib.text import Text
+from matplotlib.ticker import MaxNLocator
 
 from sklearn_ice._plot import ticks
+from sklearn_ice._plot.axes_state import AxesState
 from sklearn_ice._plot.colors import color_at
 from sklearn_ice._plot.curves import PanelArtists
+from sklearn_ice._plot.pair_lines import draw_pair_lines
 from sklearn_ice._plot.rug import draw_deciles
 from sklearn_ice._plot.style import Look, Style, overruled
-from sklearn_ice._plot.text import as_typed, wrapped
-from sklearn_ice._scene import FEW_ROWS, PairPanel, percent_text
+from sklearn_ice._plot.text import MIN_FONT_SIZE, extent, wrapped
+from sklearn_ice._scene import FEW_ROWS, PairPanel, opened, percent_text
 
 _MAX_ANNOTATED = 10  # levels along a side
 _VEIL = 0.8  # opacity of what covers the parts without data
 
 
-def draw_pair_panel(ax: Axes, panel: PairPanel, style: Style, length: float) -> PanelArtists:
-    artists = (_draw_contours if panel.has_contours else _draw_heat_map)(ax, panel, style, length)
+def draw_pair_panel(state: AxesState, panel: PairPanel, style: Style) -> PanelArtists:
+    if (side := side_of_lines(panel, style)) is not None:
+        return draw_pair_lines(state, panel, style, side)
+    ax = state.axes
+    draw = _draw_contours if panel.has_contours else _draw_heat_map
+    artists = draw(state, panel, style)
+    _add_color_bar(state, artists.contours or artists.heatmap, panel)
     window = {"xlim": ax.get_xlim(), "ylim": ax.get_ylim()}
     sides = [0, 1] if panel.has_contours else [1, 0]  # a heat map's first feature runs down
     if panel.observed is not None:
@@ -38,22 +47,39 @@ def draw_pair_panel(ax: Axes, panel: PairPanel, style: Style, length: float) -> 
         ax.scatter(x, y, s=60, edgecolors="black", zorder=5, **look)
     ax.set(**window)
     across, up = ((panel.first, panel.second)[side] for side in sides)
-    if not (panel.has_contours and ax.get_xlabel()):
-        as_typed(ax.set_xlabel(wrapped(across.label, 36)))
-    as_typed(ax.set_ylabel(wrapped(up.label, 30)))
+    state.name_axes(across.label, up.label)
     return artists
 
 
-def _draw_contours(ax: Axes, panel: PairPanel, style: Style, length: float) -> PanelArtists:
+def side_of_lines(panel: PairPanel, style: Style) -> int | None:
+    """The side whose levels are drawn as lines, unless the user has styled a heat map."""
+    return panel.side_of_lines if style.heatmap_kw is None else None
+
+
+def _add_color_bar(state: AxesState, colors: Any, panel: PairPanel) -> None:
+    ax = state.axes
+    bar = ax.figure.colorbar(colors, cax=ax.inset_axes((1.04, 0, 0.05, 1)), ticks=MaxNLocator(5))
+    bar.ax.tick_params(labelsize="small")
+    state.fit(bar.ax.set_ylabel(wrapped(panel.y_label, 32), fontsize="small"))
+    if panel.is_ratio:
+        ticks.set_percent_ticks(bar.ax.yaxis)
+
+
+def _draw_contours(state: AxesState, panel: PairPanel, style: Style) -> PanelArtists:
+    ax = state.axes
     x = panel.first.x
     y = panel.second.x
     heights = panel.values[: len(x), : len(y)].T
-    levels = np.linspace(*panel.limits, num=8)
-    lines = ax.contour(x, y, heights, levels=levels, linewidths=0.5, colors="k")
-    look = {"alpha": 0.75, "levels": levels, "vmin": levels[0], "vmax": levels[-1]}
+    levels = np.linspace(*opened(*panel.limits), num=8)
+    look: Look = {"alpha": 0.75, "levels": levels}
+    if not {"levels", "norm"} & set(style.contour_kw or ()):
+        look |= {"vmin": levels[0], "vmax": levels[-1]}
     filled = ax.contourf(x, y, heights, **overruled(look, style.contour_kw, Collection))
-    labels = ax.clabel(lines, fmt=_wording(levels, panel), colors="k", fontsize=10, inline=True)
-    window = {"xlim": ax.get_xlim(), "ylim": ax.get_ylim()}
+    lines = ax.contour(x, y, heights, levels=filled.levels, linewidths=0.5, colors="k")
+    worded = _wording(np.asarray(filled.levels), panel)
+    labels = ax.clabel(lines, fmt=worded, colors="k", fontsize="small", inline=False)
+    for label in labels:
+        label.set(path_effects=[withStroke(linewidth=2, foreground="white")], in_layout=False)
     if panel.support is not None:
         veil: Any = {"colors": [ax.get_facecolor()], "alpha": _VEIL, "zorder": 2.4}
         ax.contourf(x, y, 1.0 * panel.support[: len(x), : len(y)].T, levels=[-1, 0.5], **veil)
@@ -63,13 +89,33 @@ def _draw_contours(ax: Axes, panel: PairPanel, style: Style, length: float) -> P
         _mark_threshold(ax.contour(x, y, heights, levels=[panel.threshold]))
     artists = PanelArtists(contours=filled, deciles_vlines=draw_deciles(ax, panel.first))
     artists.deciles_hlines = draw_deciles(ax, panel.second, vertical=False)
-    ticks.set_number_ticks(ax.xaxis, panel.first, panel.first.span, length)
-    ticks.set_number_ticks(ax.yaxis, panel.second, panel.second.span, length)
-    ax.set(**window)
+    ax.set(xlim=panel.first.span, ylim=panel.second.span)
+    for axis, scale, view in zip((ax.xaxis, ax.yaxis), (panel.first, panel.second), panel.views):
+        values = view and view.ticks
+        state.keep_ticks(
+            axis, partial(ticks.set_number_ticks, axis, scale, scale.span, values=values)
+        )
+    state.keep_fitted(partial(_show_readable, labels))
     return artists
 
 
-def _draw_heat_map(ax: Axes, panel: PairPanel, style: Style, length: float) -> PanelArtists:
+def _show_readable(labels: list[Text], width: float, height: float) -> None:
+    """Show those of a contour's labels that lie inside the panel, and clear of each other."""
+    size = np.array([width, height])
+    kept: list[np.ndarray] = []
+    for label in labels:
+        assert label.axes is not None
+        reach = float(label.get_fontsize()) * (extent(label.get_text()) + 0.5)
+        place = size * label.axes.transLimits.transform(label.get_position())
+        is_clear = all((abs(place - other) > reach).any() for other in kept)
+        is_inside = (abs(place - size / 2) < (size - reach) / 2).all()
+        label.set_visible(is_clear and bool(is_inside))
+        if label.get_visible():
+            kept.append(place)
+
+
+def _draw_heat_map(state: AxesState, panel: PairPanel, style: Style) -> PanelArtists:
+    ax = state.axes
     cells = panel.values
     is_small = max(cells.shape) <= _MAX_ANNOTATED
     placing: Look = {"interpolation": "nearest", "aspect": None if is_small else "auto"}
@@ -78,29 +124,35 @@ def _draw_heat_map(ax: Axes, panel: PairPanel, style: Style, length: float) -> P
     if panel.subject and "norm" not in look:  # one scale for all models
         look = dict(zip(("vmin", "vmax"), panel.limits)) | look
     image = ax.imshow(cells, **look)
-    bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.04, 0, 0.05, 1)))
-    if panel.is_ratio:
-        ticks.set_percent_ticks(bar.ax.yaxis)
     if is_small and panel.observed is None:
         worded = _wording(cells, panel)
-        longest = max(len(worded(value)) for value in cells.flat)
-        size = min(10, 0.7 * length / max(cells.shape) / (0.7 * longest + 0.7))
+        texts = []
         for (row, column), value in np.ndenumerate(cells):
             color = image.cmap(1.0 if value < np.mean(image.get_clim()) else 0.0)
-            ax.text(column, row, worded(value), ha="center", va="center", color=color, size=size)
+            texts.append(ax.text(column, row, worded(value), ha="center", va="center", color=color))
+        state.keep_fitted(partial(_fit_cells, texts, cells.shape))
     if panel.support is not None:
         veil: Look = {"cmap": ListedColormap([ax.get_facecolor()]), "alpha": _VEIL, "zorder": 3.1}
         placing = {name: look[name] for name in placing}
         ax.imshow(np.where(panel.support, np.nan, 0), **placing, **veil)
     if panel.crosses_threshold:
         _mark_threshold(ax.add_collection(LineCollection(_borders(cells > panel.threshold))))
-    for axis, scale in ((ax.yaxis, panel.first), (ax.xaxis, panel.second)):
-        labels = dict(enumerate(scale.texts))
-        last = len(scale.texts) - 1
-        if not scale.axis.is_categorical:
-            labels = {i: labels[i] for i in np.linspace(0, last, 5).round().astype(int)}
-        ticks.set_level_ticks(axis, labels, 0.7 * length)  # type: ignore[arg-type]
+    for axis, scale, view in zip((ax.yaxis, ax.xaxis), (panel.first, panel.second), panel.views):
+        if scale.axis.is_categorical:
+            state.keep_ticks(
+                axis, partial(ticks.set_level_ticks, axis, ticks.level_ticks(scale, view))
+            )
+        else:
+            state.keep_ticks(axis, partial(ticks.set_cell_ticks, axis, scale))
     return PanelArtists(heatmap=image)
+
+
+def _fit_cells(texts: list[Text], shape: tuple[int, int], width: float, height: float) -> None:
+    """Write the values in their cells, unless they would be too small to read."""
+    widest = max(extent(text.get_text()) for text in texts) + 0.4
+    size = min(10, width / shape[1] / widest, height / shape[0] / 1.2)
+    for text in texts:
+        text.set(size=size, visible=size >= MIN_FONT_SIZE - 1)
 
 
 def _borders(is_above: np.ndarray) -> list[Any]:
@@ -115,8 +167,9 @@ def _mark_threshold(lines: Any) -> None:
 
 
 def _wording(values: np.ndarray, panel: PairPanel) -> Callable[[float], str]:
-    """scikit-learn's two decimals, unless they would say nothing or be noise."""
+    """scikit-learn's two decimals, or more if those would make values look alike."""
     if panel.is_ratio:
         return lambda value: percent_text(value, digits=2)
     span = np.fmax.reduce(values, None) - np.fmin.reduce(values, None)
-    return ("{:.3g}" if 0 < span < 0.02 else "{:.0f}" if span > 1000 else "{:.2f}").format
+    decimals = 0 if span > 100 else max(2, int(1.7 - np.log10(span))) if span > 0 else 2
+    return f"{{:.{decimals}f}}".format if decimals < 7 else "{:.3g}".format

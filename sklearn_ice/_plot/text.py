@@ -4,22 +4,65 @@ import re
 import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from os.path import commonprefix
 from typing import Any
 from unicodedata import east_asian_width
 
+import numpy as np
 from matplotlib.cbook import is_math_text
+from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.text import Text
 
 CHARACTER_WIDTH = 0.6  # of the font size, on average
+MIN_FONT_SIZE = 6
+_SLIGHTLY_SMALLER = 0.85
 
 
 def as_typed(text: Text) -> None:
     """Turn markup off only where it would bite, since the user may later set other text here."""
+    if (plain := _printable(text.get_text())) != text.get_text():
+        text.set_text(plain)
     if is_math_text(text.get_text()) or r"\$" in text.get_text():
         text.set_parse_math(False)
     if not re.fullmatch(r"[A-Za-z0-9 .,:()\n-]*", text.get_text()):
         text.set_usetex(False)
+
+
+def _printable(text: str) -> str:
+    """Fonts draw a carriage return or a tab as a box."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f]", " ", re.sub(r"\r\n?", "\n", text))
+
+
+@lru_cache(4096)
+def _width(line: str, font: str) -> float:
+    """At a font size of 1."""
+    face = get_font(font)
+    face.set_size(100, 72)
+    glyphs = (face.get_char_index(ord(character)) for character in line)
+    return sum(face.load_glyph(x).linearHoriAdvance / 2**16 if x else 100 for x in glyphs) / 100
+
+
+def extent(text: str, properties: FontProperties | None = None) -> float:
+    """The width of the widest line, at a font size of 1."""
+    font = findfont(properties or FontProperties())
+    return max(_width(line, font) for line in text.split("\n"))
+
+
+def fitted(text: str, properties: FontProperties, size: float, room: float) -> tuple[str, float]:
+    """The text and its font size within so many points: as it is, with a line more, or smaller."""
+    if size * extent(text, properties) <= room:
+        return text, size
+    if room / extent(text, properties) < _SLIGHTLY_SMALLER * size:
+        words = " ".join(text.split())
+        n_lines = max(3, text.count("\n") + 1)
+        options: Any = {"break_long_words": False, "break_on_hyphens": False}
+        widths = range(int(room / (0.45 * size)), 0, -1)
+        for lines in (textwrap.wrap(words, width, **options) for width in widths):
+            if len(lines) > n_lines or size * extent(text, properties) <= room:
+                break
+            text = "\n".join(lines)
+    return text, float(np.clip(room / extent(text, properties), MIN_FONT_SIZE - 1, size))
 
 
 def wrapped(text: str, width: int, max_lines: int = 4) -> str:
@@ -28,7 +71,7 @@ def wrapped(text: str, width: int, max_lines: int = 4) -> str:
         line
         if (size := width_of(line)) <= width
         else textwrap.fill(line, max(3, width * len(line) // size), **options)
-        for line in text.split("\n")
+        for line in _printable(text).split("\n")
     )
 
 
@@ -39,6 +82,7 @@ def width_of(text: str) -> int:
 
 def shortened(labels: Sequence[str], length: int) -> list[str]:
     """Cut long labels to about this length, and keep different ones different."""
+    labels = list(map(_printable, labels))
     half = length // 2
     short = [x if len(x) <= length else f"{x[:half]}…{x[1 - half :]}" for x in labels]
     for alike in _alike(short, labels):  # show where they first differ

@@ -1,7 +1,7 @@
 """Ticks for levels, dates, wide numbers and percentages."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import tzinfo
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -14,11 +14,18 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.ticker import Formatter, Locator, MaxNLocator
 
 from sklearn_ice._data import Column
-from sklearn_ice._plot.text import CHARACTER_WIDTH, as_typed, shortened, width_of
-from sklearn_ice._scene import Scale, percent_text, percent_ticks
+from sklearn_ice._plot.text import (
+    CHARACTER_WIDTH,
+    MIN_FONT_SIZE,
+    as_typed,
+    extent,
+    shortened,
+    width_of,
+)
+from sklearn_ice._scene import MOST_LEVELS, AxisView, Scale, Tick, percent_text, percent_ticks
 
 _MAX_LEVEL_LENGTH = 20
-_MIN_FONT_SIZE = 6
+_LINE = 1.1  # the height of a line of text, in font sizes
 _MAX_OVERHANG = 14  # points by which a slanted label may reach out to the left of its panel
 
 
@@ -26,7 +33,6 @@ class LevelLabels(NamedTuple):
     texts: list[str]
     rotation: int
     size: float
-    stride: int = 1
 
     @property
     def longest_line(self) -> int:
@@ -68,8 +74,8 @@ def fit_levels(labels: Sequence[str], length: float) -> LevelLabels:
         return LevelLabels(texts, 45, size)
     if slot >= 2.5 * size:
         return LevelLabels(_in_lines(labels, 13), 90, size)
-    size = float(np.clip(0.8 * slot, _MIN_FONT_SIZE, 0.9 * size))
-    return LevelLabels(texts, 90, size, int(np.ceil(_MIN_FONT_SIZE / (0.9 * slot))))
+    size = float(np.clip(0.8 * slot, MIN_FONT_SIZE, 0.9 * size))
+    return LevelLabels(texts, 90, size)
 
 
 def _in_lines(labels: Sequence[str], width: int) -> list[str]:
@@ -86,37 +92,150 @@ def _in_lines(labels: Sequence[str], width: int) -> list[str]:
     return [broken(x) if len(x) > width else x for x in shortened(labels, 2 * width)]
 
 
-def set_level_ticks(axis: Axis, levels: Mapping[float, str], length: float) -> None:
-    """`length` is that of the axis, in points."""
-    places = sorted(levels)
-    labels = [levels[place] for place in places]
-    texts, rotation, size, stride = fit_levels(labels, length)
+def level_ticks(scale: Scale, view: AxisView | None) -> list[Tick]:
+    """A tick for each level and each point apart, the most telling first."""
+    every = list(map(Tick, scale.places, scale.texts))
+    ranked = (view and view.ticks) or every[: len(scale.x)]
+    if n_rare := scale.n_squeezed:
+        rare = scale.x[-n_rare:]
+        ranked = [
+            Tick(rare.mean(), f"{n_rare:,} others"),
+            *(x for x in ranked if x.place < rare[0]),
+        ]
+    return every[len(scale.x) :] + ranked
+
+
+def set_level_ticks(axis: Axis, ranked: Sequence[Tick], length: float) -> None:
+    """As many of the ticks as can be read along an axis of this `length`, in points."""
+    places = [tick.place for tick in ranked]
+    n_slots = max(len(ranked), int(np.ptp(places)) + 1) if len(ranked) > 12 else len(ranked)
+    if length / n_slots < _LINE * MIN_FONT_SIZE or len(ranked) > MOST_LEVELS:
+        per_unit = length / (np.ptp(places) + 1)
+        gap = max(_LINE * MIN_FONT_SIZE, length / MOST_LEVELS)
+        ranked = _without_overlaps(ranked, per_unit * np.array(places), np.full(len(places), gap))
+        n_slots = int(length / gap)
+    places, labels = zip(*sorted(ranked))
+    texts, rotation, size = fit_levels(labels, length * len(labels) / n_slots)
     if axis.axis_name == "y":  # type: ignore[attr-defined]
         texts = shortened(labels, _MAX_LEVEL_LENGTH)
         rotation = 0
-    look: Any = {"ha": "right", "rotation_mode": "anchor"} if rotation == 45 else {}
-    axis.set_ticks(places[::stride], texts[::stride], fontsize=size, rotation=rotation, **look)
+        size = np.clip(length / n_slots / _LINE, MIN_FONT_SIZE, tick_font_size())
+    look: Any = {"ha": "right" if rotation == 45 or axis.axis_name == "y" else "center"}  # type: ignore[attr-defined]
+    look["rotation_mode"] = "anchor" if rotation == 45 else "default"
+    axis.set_ticks(places, texts, fontsize=size, rotation=rotation, **look)
     for label in axis.get_majorticklabels():
         as_typed(label)
 
 
-def set_number_ticks(axis: Axis, scale: Scale, span: tuple[float, float], length: float) -> None:
-    """Where matplotlib's own would not do. Those of a scale that the user chose are left alone."""
+def _without_overlaps(ranked: Sequence[Tick], at: np.ndarray, widths: np.ndarray) -> list[Tick]:
+    """The ticks whose labels, so wide and `at` these points, clear all earlier ones."""
+    kept: list[int] = []
+    for i in range(len(ranked)):
+        if (abs(at[kept] - at[i]) >= (widths[kept] + widths[i]) / 2).all():
+            kept.append(i)
+    return [ranked[i] for i in kept]
+
+
+def set_number_ticks(
+    axis: Axis,
+    scale: Scale,
+    span: tuple[float, float],
+    length: float,
+    *,
+    values: Sequence[Tick] | None = None,
+    apart: Sequence[Tick] = (),
+) -> None:
+    """Ticks at the feature's few `values`, or else at round ones; and at the points `apart`."""
     (low, high) = span
     kind = scale.axis.kind
     if kind == "datetime":
         zone = Column(scale.axis.values).timezone
         axis.axis_date(zone)
         set_date_ticks(axis, span, zone)
-    elif axis.get_scale() != "linear":
-        return
+    elif axis.get_scale() != "linear":  # a scale that the user chose keeps its own ticks
+        values = None
     elif low == high:
-        axis.set_ticks([low], [scale.texts[0] if scale.unit is None else f"{low:g}"])
-    elif kind == "integer" or not 0.1 < max(abs(low), abs(high)) < 1e4:  # wide labels
-        n_characters = len(f"{high:.0f}") if abs(high) > 1 else 6
-        width = (n_characters + 2) * CHARACTER_WIDTH * tick_font_size()
-        n_bins = int(np.clip(length / width, 2, length / 30 + 2))
-        axis.set_major_locator(MaxNLocator(n_bins, steps=[1, 2, 5, 10], integer=kind == "integer"))
+        values = [Tick(low, scale.texts[0] if scale.unit is None else f"{low:g}")]
+    else:
+        axis.set_major_locator(_RoomyLocator(steps=[1, 2, 5, 10], integer=kind == "integer"))
+    if values or apart:
+        _set_ranked_ticks(axis, [*apart, *(values or _round_ticks(axis, scale, span))], length)
+
+
+class _RoomyLocator(MaxNLocator):
+    """Round numbers, as many as have room for their labels when the axis is drawn."""
+
+    axis: Any
+
+    def tick_values(self, vmin: float, vmax: float) -> Any:
+        is_level = self.axis.axis_name == "x"
+        axes = self.axis.axes
+        length = axes.bbox.size[0 if is_level else 1] * 72 / axes.figure.dpi
+        most = int(np.clip(self.axis.get_tick_space(), 2, 9))
+        for n_bins in range(most, 0, -1):
+            self.set_params(nbins=n_bins)
+            ticks = super().tick_values(vmin, vmax)
+            labels = self.axis.get_major_formatter().format_ticks(ticks)
+            needed = max(map(extent, labels)) + 0.8 if is_level else _LINE
+            if length * np.ptp(ticks[:2]) >= tick_font_size() * needed * abs(vmax - vmin):
+                return ticks
+        inside = ticks[(min(vmin, vmax) <= ticks) & (ticks <= max(vmin, vmax))]
+        return inside[[0, -1]] if len(inside) > 2 else inside[:1]
+
+
+def _round_ticks(axis: Axis, scale: Scale, span: tuple[float, float]) -> list[Tick]:
+    """Ticks within the span, for an axis that goes on beyond it."""
+    (low, high) = span
+
+    def inside(ticks: Any) -> list[float]:
+        return [tick for tick in ticks if low <= tick <= high]
+
+    formatter = axis.get_major_formatter()
+    axis.set_ticks(inside(axis.get_minorticklocs()), minor=True)
+    if scale.axis.kind == "datetime":
+        ticks = np.unique([low, low + 0.55 * (high - low)]).tolist()
+        if not isinstance(formatter, _AnyDay):
+            form = "%Y-%m-%d" if high - low > 2 else "%H:%M"
+            formatter = dates.DateFormatter(form, Column(scale.axis.values).timezone)
+    elif axis.get_scale() == "linear":
+        locator = MaxNLocator(4, steps=[1, 2, 5, 10], integer=scale.axis.kind == "integer")
+        return [Tick(x, _number(x)) for x in inside(locator.tick_values(low, high))]
+    else:
+        ticks = inside(axis.get_majorticklocs())
+    return list(map(Tick, ticks, formatter.format_ticks(ticks)))
+
+
+def _number(value: float) -> str:
+    return Formatter.fix_minus(f"{value:.12g}")
+
+
+def _set_ranked_ticks(axis: Axis, ranked: Sequence[Tick], length: float) -> None:
+    """The first ticks that have room for their labels."""
+    scaled = axis.get_transform().transform
+    low, high = scaled(axis.get_view_interval())
+    at = length * (scaled(np.array([tick.place for tick in ranked])) - low) / (high - low)
+    is_level = axis.axis_name == "x"  # type: ignore[attr-defined]
+    widths = np.array([extent(tick.text) + 0.5 if is_level else _LINE for tick in ranked])
+    places, texts = zip(*sorted(_without_overlaps(ranked, at, tick_font_size() * widths)))
+    axis.set_ticks(places, texts)
+    for label in axis.get_majorticklabels() if axis.get_scale() == "linear" else ():
+        as_typed(label)
+
+
+def set_cell_ticks(axis: Axis, scale: Scale, length: float) -> None:
+    """Round numbers along a side of a heat map, whose coordinates count cells."""
+    cells = np.arange(len(scale.x))
+    every = list(map(Tick, range(len(scale.texts)), scale.texts))
+    ranked = every[: len(cells)]
+    if scale.axis.kind == "datetime":
+        ranked = [ranked[i] for i in np.linspace(0, cells[-1], 3).round().astype(int)]
+    elif len(cells) > 8:
+        order = np.argsort(scale.x)
+        locator = MaxNLocator(5, steps=[1, 2, 5, 10], integer=scale.axis.kind == "integer")
+        values = locator.tick_values(scale.x.min(), scale.x.max())
+        places = np.interp(values, scale.x[order], order, np.nan, np.nan)
+        ranked = [Tick(at, _number(x)) for at, x in zip(places, values) if np.isfinite(at)]
+    _set_ranked_ticks(axis, every[len(cells) :] + ranked, length)
 
 
 def set_date_ticks(axis: Axis, span: tuple[float, float], zone: tzinfo | None = None) -> None:
@@ -133,41 +252,6 @@ def set_date_ticks(axis: Axis, span: tuple[float, float], zone: tzinfo | None = 
 class _AnyDay(Formatter):
     def __call__(self, x: float, pos: int | None = None) -> str:
         return str(np.datetime64(dates.get_epoch(), "D") + int(np.floor(x)))
-
-
-def add_apart_ticks(
-    axis: Axis, scale: Scale, span: tuple[float, float], apart: Mapping[str, float]
-) -> None:
-    """Keep the ticks that lie among the numbers, and label the points apart."""
-    scaled = axis.get_transform().transform
-    start, end = scaled(np.array(span))
-
-    margin = 0.06 if len(apart) < 2 else 0.25  # where the first label reaches over the numbers
-
-    def inside(ticks: Any) -> np.ndarray:
-        along = scaled(ticks := np.asarray(ticks, float))
-        return ticks[(start <= along) & (along <= end - margin * (end - start))]
-
-    ticks = inside(axis.get_majorticklocs())
-    (low, high) = span
-    if scale.axis.kind == "datetime":
-        ticks = np.unique([low, low + 0.55 * (high - low)])
-        formatter = axis.get_major_formatter()
-        if not isinstance(formatter, _AnyDay):
-            form = "%Y-%m-%d" if high - low > 2 else "%H:%M"
-            formatter = dates.DateFormatter(form, Column(scale.axis.values).timezone)
-        labels = formatter.format_ticks(list(ticks))
-    elif axis.get_scale() == "linear":
-        ticks = inside(
-            MaxNLocator(
-                4 if len(apart) < 2 else 3, integer=scale.axis.kind == "integer"
-            ).tick_values(low, high)
-        )
-        labels = [f"{tick:.12g}" for tick in ticks]
-    else:
-        labels = axis.get_major_formatter().format_ticks(list(ticks))
-    axis.set_ticks(inside(axis.get_minorticklocs()), minor=True)
-    axis.set_ticks([*ticks, *apart.values()], [*labels, *apart])
 
 
 class _PercentLocator(Locator):

@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from sklearn_ice._audit import Check, ResultSource, Source, run_check
+from sklearn_ice._audit.digits import Digits
 from sklearn_ice._findings import Unchecked
 from sklearn_ice._formats import exact_text, shortest_within
 from sklearn_ice._result import Axis, Decision
 
 _RESOLUTION = 300  # a printed value is at least so fine a part of its feature's range
+_MORE_DIGITS = 6  # for a small change
 
 
 class Flips(NamedTuple):
@@ -34,8 +36,11 @@ def nearest_flips(
     feature = stored.schema.named(name)
     width = _width(stored.result[name].axis)
     decimals = int(np.ceil(np.log10(_RESOLUTION / width))) if width else 0
+    column = feature.read(stored.reference)
+    is_whole = column.is_number and bool((column.plain == column.plain.round()).all())
+    digits = Digits(min(decimals, 0), 0) if is_whole else Digits(decimals, decimals + _MORE_DIGITS)
     check = Check(
-        kind="protected", feature=feature, threshold=threshold, is_quick=True, decimals=decimals
+        kind="protected", feature=feature, threshold=threshold, is_quick=True, digits=digits
     )
     can_decide = threshold is not None or stored.decision.can_decide(len(stored.output_names))
     failure = None

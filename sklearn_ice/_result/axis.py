@@ -6,6 +6,7 @@ import numpy as np
 
 from sklearn_ice._data import Column
 from sklearn_ice._data.column import are_numbers
+from sklearn_ice._formats import exact_text, shortest_within
 from sklearn_ice._result.part import Part
 from sklearn_ice._result.slopes import smooth_slopes
 
@@ -112,6 +113,19 @@ class Axis(Part):
         for point, special in enumerate(self.specials, n_points):
             nearest[column.equals_any([special])] = point
         return np.where(column.missing, len(self) - 1 if self.has_missing else -1, nearest)
+
+    def text_at(self, point: int) -> str:
+        """A grid value, with no more digits than tell it from its neighbours."""
+        value = self.values[point]
+        if self.cuts is not None and self.edges is not None and point in (0, len(self.cuts)):
+            value = type(value)(self.edges[-1 if point else 0])  # where the data ends, in that step
+        if self.is_categorical or not isinstance(value, np.floating):
+            return exact_text(value)
+        if self.cuts is None:
+            slack = 1e-6 * np.ptp(self.positions)
+            return shortest_within(float(value) - slack, float(value) + slack, value)
+        low, high = np.concatenate([[-np.inf], self.cuts, [np.inf]])[point : point + 2]
+        return shortest_within(np.nextafter(low, np.inf), high, value, type(value))
 
     def slopes(self, curves: np.ndarray) -> np.ndarray:
         """See `Curves.derivative`. `curves` has the points on its last axis."""

@@ -49,3 +49,4 @@ class Grouping(Part):
     key: Any  # tells which `color_by` they are of
     labels: list[str]
     codes: np.ndarray  # of each kept row; -1 where it is missing, which is then the last group
+    sizes: np.ndarray | None = None  # the rows of each, kept or not

@@ -54,6 +54,9 @@ class Quantity(Part):
     # "competing" scores of which the largest wins, or several of an "unknown" kind.
     raw: str | None = None
     is_random: bool = False  # whether two identical calls gave different numbers
+    # For a figure or a page: the user's own word for it, and whether that says which output.
+    label: str | None = None
+    label_names_output: bool = False
     n_splits: int = 0  # of a cross-validation, whose models answer for the rows that they held out
 
     @property
@@ -75,7 +78,8 @@ class Quantity(Part):
         """What one model's numbers are, such as "probability of good"."""
         noun = base or _NOUNS.get(self.scale, self.scale)
         noun = noun.replace("prediction", self.name or "prediction")
-        if output not in (None, "prediction"):
+        noun = self.label or noun
+        if output not in (None, "prediction") and not self.label_names_output:
             word = "for" if self.scale in ("score", "output", "log") else "of"
             noun = f"{noun} {word} {self.title(str(output))}"
         return f"{noun} {self.remark}" if self.remark else noun

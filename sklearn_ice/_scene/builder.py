@@ -18,13 +18,17 @@ from sklearn_ice._messages import check_threshold
 from sklearn_ice._result import Axis, Entry, ICEResult
 from sklearn_ice._result.centring import Anchor, Heights, centred
 from sklearn_ice._scene import statistics, wording
+from sklearn_ice._scene.axis_view import AxisView, axis_view
 from sklearn_ice._scene.coloring import Coloring, by_subgroups, by_values
 from sklearn_ice._scene.curve_set import CurveSet, anchor_along, anchor_at
+from sklearn_ice._scene.labels import Labels
 from sklearn_ice._scene.limits import finite_values, padded
 from sklearn_ice._scene.options import PlotOptions
 from sklearn_ice._scene.panels import Band, CurvePanel, Highlight, ModelCurves, PairPanel
 from sklearn_ice._scene.scale import Scale, scale_of
 
+_USUAL_TAIL = 0.051  # of the rows, on either side
+_FAR = 5  # times the range that is shown
 FEW_ROWS = 6  # whose own points the axes are stretched to hold
 
 
@@ -32,7 +36,7 @@ class PanelBuilder:
     """What the panels of one figure share. Nothing is computed until a panel is asked for.
 
     `drawn` are the kept rows whose curves are shown, by default all; statistics use all anyway.
-    `labels` rename features, and `time_origin` is the place of 1970-01-01 on an axis of dates.
+    `time_origin` is the place of 1970-01-01 on an axis of dates.
     """
 
     def __init__(
@@ -40,10 +44,11 @@ class PanelBuilder:
         source: ICEResult | Comparison,
         options: PlotOptions,
         drawn: np.ndarray | None = None,
-        labels: Mapping[Hashable, Any] | None = None,
+        labels: Labels | None = None,
         time_origin: float = 0.0,
     ) -> None:
-        self.results = results_of(source)
+        self.labels = labels or Labels()
+        self.results = list(map(self.labels.on_result, results_of(source)))
         self.are_refits = isinstance(source, Comparison) and source.are_refits
         self.is_series = isinstance(source, Comparison) and source.is_ordered
         self.result = self.results[0]
@@ -55,7 +60,6 @@ class PanelBuilder:
         self.drawn = np.arange(len(self.result.sample)) if drawn is None else drawn
         rows = self.result.sample.places_of("highlight", options.highlight)
         self._highlighted = {row: f"row {self.result.sample.index[row]}" for row in rows}
-        self._labels = labels or {}
         self._time_origin = time_origin
         self._anchors = options.anchor_values(self.view.schema)
         self._supports: dict[Hashable, np.ndarray] = {}
@@ -96,6 +100,7 @@ class PanelBuilder:
             is_stepped=not options.derivative,
             has_bars=has_bars,
             beside=beside,
+            squeezes=True,
         )
         y_label = wording.y_label(
             self.result,
@@ -128,8 +133,10 @@ class PanelBuilder:
             self._layer(model, curve_set, kind, coloring, own_x, support)
             for model, curve_set in zip(self.models, several)
         ]
-        in_view = [refits, options.threshold, *(x for one in layers for x in _heights(one))]
-        in_view += [one.individual for one in several if kind != "average"]
+        is_near = ~scale.is_far
+        many = [refits, *(one.individual for one in several if kind != "average")]
+        in_view = [options.threshold, *(x[:, is_near] for x in many if x is not None)]
+        in_view += [x for one in layers for x in _heights(one, is_near)]
         heights = finite_values(in_view)
         return CurvePanel(
             feature=name,
@@ -137,6 +144,8 @@ class PanelBuilder:
             title=self.result.quantity.title(self.result.output_names[output]),
             y_label=y_label,
             scale=scale,
+            view=(view := self._view(name, scale)),
+            note=self._note(view),
             rows=self.drawn,
             is_one_row=self._is_one_row,
             layers=layers,
@@ -171,7 +180,7 @@ class PanelBuilder:
         own = np.column_stack([own_x, curve_set.own])
         band = None
         if ends := options.band_quantiles:
-            label = f"{100 * ends[0]:.3g}% to {100 * ends[1]:.3g}% of curves"
+            label = f"{100 * ends[0]:.3g}% to {100 * ends[1]:.3g}% of the rows"
             band = Band(label, *statistics.quantile_curves(curves, ends, weights))
         interval = None
         if has_average and curve_set.interval is not None:
@@ -235,11 +244,16 @@ class PanelBuilder:
 
         has_cells = has_steps or any(x.axis.is_categorical or len(x.x) < 2 for x in scales)
         has_contours = not has_cells
+        is_beyond = np.logical_or.outer(*(x.is_far for x in scales)) & has_contours
         place = Scale.locate if has_contours else _within_cells
         own = np.full((len(self.result.sample), 2), np.nan)  # a row has no one step
         if not has_steps:
             observed = (Column(self.result[name].observed) for name in pair)
             own = np.column_stack(list(map(place, scales, observed)))
+        views = [
+            self._view(*side) if side[0] in self.result.curves else None
+            for side in zip(pair, scales)
+        ]
         support = None
         if options.show_support and not has_steps:
             columns = [self.view.schema.named(name).read(self.view.reference) for name in pair]
@@ -250,6 +264,10 @@ class PanelBuilder:
                 output=output,
                 title=self.result.quantity.title(self.result.output_names[output]),
                 subject=model,
+                y_label=wording.y_label(
+                    self.result, output, replace(options, derivative=False), is_average=False
+                ),
+                views=views,
                 first=scales[0],
                 second=scales[1],
                 values=values,
@@ -259,7 +277,7 @@ class PanelBuilder:
                 highlights={label: own[row] for row, label in self._highlighted.items()},
                 threshold=options.threshold,
                 is_ratio=wording.is_ratio(self.result, options),
-                limits=padded(finite_values([surfaces])),
+                limits=padded(finite_values([surfaces[:, ~is_beyond]])),
             )
             for model, values in zip(models, surfaces)
         ]
@@ -274,8 +292,27 @@ class PanelBuilder:
         if self.options.sort_levels and not axis.is_ordered:
             averages = np.array([one[name].average[output] for one in self.results])
             placing["sort_by"] = mean_curve(averages, None)
-        label = str(self._labels.get(name, name))
-        return scale_of(label, axis, time_origin=self._time_origin, **placing)
+        placing["level_names"] = self.labels.levels.get(name)
+        return scale_of(self.labels.of(name), axis, time_origin=self._time_origin, **placing)
+
+    def _view(self, name: Hashable, scale: Scale) -> AxisView:
+        """A figure follows scikit-learn, and shows its whole grid but for values far out."""
+        column = self.view.schema.named(name).read(self.view.reference)
+        return axis_view(scale, column, within=None if scale.axis.is_categorical else scale.span)
+
+    def _note(self, view: AxisView) -> str:
+        """What an axis leaves out, unless that is only the tails which any default grid does."""
+        total = sum(slot.n_rows for slot in view.slots)
+        is_usual = all(
+            slot.kind in ("below", "above") and slot.n_rows <= _USUAL_TAIL * total + 1
+            for slot in view.left_out
+        )
+        is_far = False
+        if view.data_range and view.shown_range:
+            is_far = np.ptp(view.data_range) > _FAR * np.ptp(view.shown_range)
+        if is_usual and not is_far:
+            return ""
+        return view.note(in_shares=total < self.result.sample.kept.n_in_x)
 
     def _anchor(self, name: Hashable, scale: Scale, averages: np.ndarray) -> Anchor:
         if name in self._anchors:
@@ -287,15 +324,14 @@ class PanelBuilder:
     def _coloring_of(self, name: Hashable, output: int) -> Coloring:
         if not self.options.has_rules:
             return self.coloring
-        return by_subgroups(subgroups_of(CurveView(self.view, name, output), self._partitioner))
+        subgroups = subgroups_of(CurveView(self.view, name, output), self._partitioner)
+        return by_subgroups(subgroups, self.labels)
 
     @cached_property
     def coloring(self) -> Coloring:
         """That of all panels, unless each has rules of its own."""
         is_plain = self.options.color_by is None or self.options.has_rules
-        coloring = Coloring() if is_plain else by_values(self.view, self.options.color_by)
-        titles = {str(name): str(label) for name, label in self._labels.items()}
-        return replace(coloring, title=titles.get(coloring.title or "", coloring.title))
+        return Coloring() if is_plain else by_values(self.view, self.options.color_by, self.labels)
 
     @property
     def sample_note(self) -> str:
@@ -327,16 +363,17 @@ def results_of(source: ICEResult | Comparison) -> list[ICEResult]:
     return list(by_model(source).values())
 
 
-def _heights(layer: ModelCurves) -> list[Any]:
-    """What the y axis must hold, besides the curves."""
-    heights = [layer.average, *layer.group_averages]
-    heights += [end for band in (layer.band, layer.interval) if band for end in band[1:]]
-    heights += [np.append(one.curve, one.own[1]) for one in layer.highlights]
-    heights += [
+def _heights(layer: ModelCurves, is_near: np.ndarray) -> list[Any]:
+    """What the y axis must hold, besides the curves. Of lines, that is the points in view."""
+    lines = [layer.average, *layer.group_averages, *(one.curve for one in layer.highlights)]
+    lines += [end for band in (layer.band, layer.interval) if band for end in band[1:]]
+    lines += [
         x + 2 * way * e for x, e in zip(layer.group_averages, layer.group_errors) for way in (-1, 1)
     ]
+    heights = [line[is_near] for line in lines if line is not None]
+    heights += [one.own[1] for one in layer.highlights]
     if layer.outcomes is not None:
-        heights.append(layer.outcomes[:, 1:3])
+        heights.append(layer.outcomes[np.isfinite(layer.outcomes[:, 0]), 1:])
     if layer.ale is not None:
         heights.append(layer.ale[:, 1])
     if layer.observed is not None and len(layer.observed) <= FEW_ROWS:

@@ -8,16 +8,19 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from sklearn_ice._analysis.rules import written
 from sklearn_ice._analysis.segments import read_by
 from sklearn_ice._analysis.subgroups import Subgroups
 from sklearn_ice._analysis.view import ResultView
 from sklearn_ice._data import Column, Rows, Table
 from sklearn_ice._features import Feature, Schema
-from sklearn_ice._formats import level_text, level_texts
+from sklearn_ice._formats import counted, level_text, level_texts
 from sklearn_ice._result import CLASS_SCALES, Grouping
+from sklearn_ice._scene.labels import Labels
 
 # Okabe and Ito's colours without the pale yellow, then two of Paul Tol's.
 SAFE_COLORS = "#0072B2 #D55E00 #009E73 #CC79A7 #E69F00 #56B4E9 #882255 #999933".split()  # noqa: SIM905
+_FEW_ROWS = 30
 
 
 class Group(NamedTuple):
@@ -38,12 +41,12 @@ class Coloring:
     is_stored: bool = False  # whether the result has the groups' averages over all rows
 
 
-def by_subgroups(subgroups: Subgroups) -> Coloring:
+def by_subgroups(subgroups: Subgroups, labels: Labels) -> Coloring:
     if not subgroups.rules:
         return Coloring("no subgroups")
     title = f"rules explain {subgroups.explained:.0%}"
-    title += ", partly the scale's bend" if subgroups.caveat else ""
-    rules = subgroups._abridged(32)
+    title += ", partly by the rows' level" if subgroups.caveat else ""
+    rules = [written(labels.on_rule(rule), 32) for rule in subgroups._rules]
     return _by_codes(subgroups.labels.to_numpy(), rules, title, {})
 
 
@@ -63,7 +66,8 @@ def grouping_of(color_by: Any, schema: Schema, table: Table, rows: Rows) -> Grou
         labels = [*(labels[code] for code in common), f"{len(labels) - len(common)} others"]
     if (codes < 0).any():
         labels.append("missing")
-    return Grouping(key=_key(feature, color_by), labels=labels, codes=codes)
+    sizes = np.bincount(codes % len(labels), minlength=len(labels))
+    return Grouping(key=_key(feature, color_by), labels=labels, codes=codes, sizes=sizes)
 
 
 def _key(feature: Feature, color_by: Any) -> Any:
@@ -72,12 +76,12 @@ def _key(feature: Feature, color_by: Any) -> Any:
     return str(pd.util.hash_pandas_object(pd.Series(color_by)).sum())
 
 
-def by_values(view: ResultView, color_by: Any) -> Coloring:
+def by_values(view: ResultView, color_by: Any, labels: Labels) -> Coloring:
     """By a feature, by its key, or by one value for each row."""
     view.result.sample.check_stored(color_by)
     arguments = color_by, view.schema, view.rows, view.result.sample.kept
     feature, column = read_by("color_by", *arguments)
-    title = None if feature.name is None else str(feature.name)
+    title = None if feature.name is None else labels.of(feature.name)
     grouping = view.result.grouping
     is_stored = grouping is not None and grouping.key == _key(feature, color_by)
     if (grouping := grouping if is_stored else grouping_of(*arguments)) is None:
@@ -88,7 +92,14 @@ def by_values(view: ResultView, color_by: Any) -> Coloring:
         for place, output in enumerate(outputs[: len(SAFE_COLORS)])
         for text in (level_text(output.key), output.name)
     }
-    return replace(_by_codes(grouping.codes, grouping.labels, title, classes), is_stored=is_stored)
+    coloring = _by_codes(grouping.codes, grouping.labels, title, classes)
+    groups = []
+    for i, group in enumerate(coloring.groups):
+        text = labels.of_level(feature.name, group.label)
+        if grouping.sizes is not None and grouping.sizes[i] < _FEW_ROWS <= grouping.sizes.max():
+            text += f" ({counted(grouping.sizes[i], 'row')})"  # or it would look as sure as any
+        groups.append(group._replace(label=text))
+    return replace(coloring, groups=groups, is_stored=is_stored)
 
 
 def _by_codes(

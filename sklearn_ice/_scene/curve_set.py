@@ -71,7 +71,7 @@ class CurveSet:
     own: np.ndarray  # each row's own prediction
     own_average: float
     ale: np.ndarray | None  # (its own points, 2): x and y
-    outcomes: np.ndarray | None  # (bins, 4): x, actual, predicted and the standard error
+    outcomes: np.ndarray | None  # (bins, 5): x, actual, predicted, and the ends of actual's bar
     groups: np.ndarray | None  # (groups, points + 1): the result's own, as in `Curves`
     folds: FoldAverages | None  # of this output alone
 
@@ -127,7 +127,7 @@ class CurveSet:
                 if how == "observed"
                 else anchor.height(self.average - after.average)
             )
-            outcomes = outcomes - [0, moved, moved, 0]
+            outcomes = outcomes - [0, moved, moved, moved, moved]
         if groups is not None:
             curves, _, own, _ = centred(
                 before._replace(individual=groups[:, :-1], own=groups[:, -1]), how, anchor
@@ -173,7 +173,11 @@ def _outcomes_along(
         return None
     at_points = np.append(scale.places[np.argsort(scale.order)], np.nan)[outcomes.points]
     x = np.where(outcomes.points < 0, scale.place(outcomes.positions).clip(*scale.span), at_points)
-    lines = np.column_stack([x, *(one[output] for one in outcomes.on_scale(quantity.scale))])
+    actual, predicted, error = (one[output] for one in outcomes.on_scale(quantity.scale))
+    bar = np.array([actual - 2 * error, actual + 2 * error])
+    lines = np.column_stack(
+        [x, actual, predicted, *(bar.clip(0, 1) if quantity.is_probability else bar)]
+    )
     return np.where(np.isfinite(lines), lines, np.nan)
 
 

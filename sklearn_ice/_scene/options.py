@@ -28,7 +28,8 @@ class PlotOptions:
     sort_levels: bool = False
     show_observed: bool = False
     show_support: bool = False
-    labels: Mapping[Any, str] | None = None
+    sharey: bool = True
+    labels: Mapping[Any, Any] | None = None
 
     def changed(self) -> dict[str, Any]:
         """The options that are not at their defaults."""
@@ -37,7 +38,7 @@ class PlotOptions:
 
     def __post_init__(self) -> None:
         check_centring(self.centered, 0 if isinstance(self.anchor, Mapping) else self.anchor)
-        for name in ("derivative", "sort_levels", "show_observed", "show_support"):
+        for name in ("derivative", "sort_levels", "show_observed", "show_support", "sharey"):
             check_switch(name, getattr(self, name))
         _ = self.band_quantiles
         for name in ("pdp_lim", "labels"):
@@ -60,7 +61,6 @@ class PlotOptions:
 
     def check_against(self, schema: Schema, rows: Rows, n_models: int) -> None:
         self.anchor_values(schema)
-        self.labels_by_name(schema)
         if self.color_by is not None and n_models > 1:
             raise ValueError(
                 "color_by needs the curves of one model. Draw comparison[name], or "
@@ -77,9 +77,6 @@ class PlotOptions:
         return not (by is None or self.has_rules) and (
             by in schema or np.ndim(by) == 0 or len(by) >= n_rows
         )
-
-    def labels_by_name(self, schema: Schema) -> dict[Any, str]:
-        return {schema[key].name: str(text) for key, text in (self.labels or {}).items()}
 
     def anchor_values(self, schema: Schema) -> dict[Any, Any]:
         """From a feature's name to the value at which its curves are pinned."""

@@ -6,8 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sklearn_ice._scene.axis_view import AxisView
 from sklearn_ice._scene.coloring import Coloring
 from sklearn_ice._scene.scale import Scale
+
+_MOST_LINES = 6
 
 
 class Band(NamedTuple):
@@ -51,6 +54,8 @@ class CurvePanel:
     title: str  # names the output
     y_label: str
     scale: Scale
+    view: AxisView
+    note: str  # on the rows that the axis has no place for, if that is worth saying
     rows: np.ndarray  # the kept rows that are drawn
     is_one_row: bool  # there is only one, so it has no average
     layers: list[ModelCurves]
@@ -76,8 +81,10 @@ class PairPanel:
     output: int
     title: str
     subject: str | None  # the model, or the models, that it is of
+    y_label: str  # names the values
     first: Scale
     second: Scale
+    views: list[AxisView | None]  # of those two; the steps of a window have none
     values: np.ndarray  # (first's points, second's points)
     # Contours lie on the scales. Otherwise each point is a cell, and coordinates count cells.
     has_contours: bool
@@ -87,6 +94,16 @@ class PairPanel:
     threshold: float | None
     is_ratio: bool
     limits: tuple[float, float]
+
+    @property
+    def side_of_lines(self) -> int | None:
+        """The side whose few levels can each have a line along the other, a number."""
+        sides = (self.first, self.second)
+        are_levels = [side.axis.is_categorical for side in sides]
+        if sum(are_levels) != 1 or not all(self.views):
+            return None
+        side = are_levels.index(True)
+        return side if len(sides[side].order) <= _MOST_LINES else None
 
     @property
     def crosses_threshold(self) -> bool:

@@ -1,14 +1,18 @@
 """Place a feature's values along an axis: numbers, levels, dates, durations and "missing"."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from sklearn_ice._data import Column
-from sklearn_ice._formats import level_text, level_texts
+from sklearn_ice._formats import level_text, level_texts, number
 from sklearn_ice._result import Axis
 
+MOST_LEVELS = 30  # that an axis names
+N_UNSQUEEZED = 20  # levels of more than that, in a figure
+_SQUEEZED_WIDTH = 3
 _UNITS_PER_DAY = {"days": 1, "hours": 24, "minutes": 24 * 60, "seconds": 24 * 60 * 60}
 _LEAST_END_STEP = 0.03  # of the axis
 _APART_GAP = 0.16  # before the first special or missing point, as a share of the range
@@ -26,6 +30,7 @@ class Scale:
     unit: str | None  # of a duration
     origin: float  # the place of 1970-01-01, on an axis of dates, which counts days
     apart_x: np.ndarray  # of the special values and the missing one
+    level_names: Mapping[str, str]  # the user's, by `level_text`
 
     @property
     def label(self) -> str:
@@ -33,12 +38,23 @@ class Scale:
         return f"{self.name} ({remark})" if remark else self.name
 
     @property
+    def n_squeezed(self) -> int:
+        """How many of the last levels stand too close to be told apart."""
+        is_squeezed = self.axis.is_categorical and (np.diff(self.x) < 1).any()
+        return len(self.x) - N_UNSQUEEZED if is_squeezed else 0
+
+    @property
     def places(self) -> np.ndarray:
         return np.append(self.x, self.apart_x)
 
     @property
+    def is_far(self) -> np.ndarray:
+        """Which points lie too far out for an axis to hold them."""
+        return self.axis.is_far[self.order]
+
+    @property
     def span(self) -> tuple[float, float]:
-        return _span(self.x, self.edges, self.axis.is_far[self.order[: len(self.x)]])
+        return _span(self.x, self.edges, self.is_far[: len(self.x)])
 
     @cached_property
     def texts(self) -> list[str]:
@@ -47,11 +63,21 @@ class Scale:
         if self.axis.origin == "sample":  # of identifiers, which only their effect matters of
             return [str(point + 1) for point in range(len(values))]
         if self.axis.is_categorical:
-            return level_texts(values)
+            return list(map(self.named, level_texts(values)))
         texts = [level_text(value) for value in values]
         for point, special in enumerate(self.axis.specials, len(self.x)):
             texts[point] = f"{special:.15g}"
-        return texts
+        return list(map(self.named, texts))
+
+    def named(self, text: str) -> str:
+        return self.level_names.get(text, text)
+
+    def text_of(self, place: float) -> str:
+        """A place on a scale of numbers or times, in short."""
+        if self.axis.kind != "datetime":
+            text = number(place, digits=4) if abs(place) < 1e15 else f"{place:.4g}"
+            return f"{text} {self.unit}" if self.unit else text
+        return level_text(self.axis.values[self.order[abs(self.x - place).argmin()]])
 
     @property
     def counts(self) -> np.ndarray | None:
@@ -88,8 +114,13 @@ def scale_of(
     has_bars: bool = False,
     time_origin: float = 0.0,
     beside: Scale | None = None,
+    level_names: Mapping[str, str] | None = None,
+    squeezes: bool = False,
 ) -> Scale:
-    """`sort_by` ranks unordered levels. `beside`, already on the axes, sets places and units."""
+    """`sort_by` ranks unordered levels. `beside`, already on the axes, sets places and units.
+
+    If it `squeezes`, the rarest of many unordered levels share a short stretch after the others.
+    """
     if beside is not None and beside.axis.is_categorical != axis.is_categorical:
         beside = None
     unit = None
@@ -97,6 +128,8 @@ def scale_of(
     edges = None
     if axis.is_categorical:
         places = _level_places(axis, sort_by, has_bars, beside)
+        if squeezes and beside is None:
+            places = _squeezed(axis, places)
         order = np.argsort(x := places[: len(axis.positions)], kind="stable")
         apart_x = places[len(x) :]
     else:
@@ -112,7 +145,7 @@ def scale_of(
         low, high = _span(x[order], edges, axis.is_far[order])
         apart_x = high + apart_shares(axis.n_apart) * (high - low or 1)
     every = np.append(order, np.arange(len(order), len(axis)))
-    return Scale(name, axis, every, x[order], edges, unit, origin, apart_x)
+    return Scale(name, axis, every, x[order], edges, unit, origin, apart_x, level_names or {})
 
 
 def _span(x: np.ndarray, edges: np.ndarray | None, is_far: np.ndarray) -> tuple[float, float]:
@@ -145,7 +178,7 @@ def _level_places(
     levels = axis.values
     places = np.arange(len(axis), dtype=float)
     if beside is not None:
-        known = dict(zip(beside.texts, beside.places))
+        known = dict(zip(level_texts(beside.axis.values[beside.order]), beside.places))
         if len(known) == len(beside.texts) and set(level_texts(levels)) <= set(known):
             return np.array([known[text] for text in level_texts(levels)])
     if sort_by is not None and not axis.is_ordered:
@@ -155,3 +188,16 @@ def _level_places(
         # As in scikit-learn, levels that are numbers stand at their own value.
         places = levels.astype(float) if (np.diff(levels.astype(float)) >= 1).all() else places
     return places
+
+
+def _squeezed(axis: Axis, places: np.ndarray) -> np.ndarray:
+    """The places of all points, where the commonest levels keep their order and their room."""
+    n_levels = len(axis.positions)
+    if n_levels <= MOST_LEVELS or axis.has_order or axis.counts is None:
+        return places
+    ranked = np.argsort(-axis.counts[:n_levels], kind="stable")
+    common, rare = (part[places[part].argsort()] for part in np.split(ranked, [N_UNSQUEEZED]))
+    squeezed = np.arange(len(axis)) - n_levels + N_UNSQUEEZED + _SQUEEZED_WIDTH + 1.0
+    squeezed[common] = np.arange(N_UNSQUEEZED)
+    squeezed[rare] = N_UNSQUEEZED + np.linspace(0, _SQUEEZED_WIDTH, len(rare))
+    return squeezed

@@ -67,8 +67,9 @@ def _shared_limits(
         (
             one.output if outputs_differ else 0,
             options.derivative and [getattr(one, "feature", None)],
+            options.sharey or place,
         )
-        for one in panels
+        for place, one in enumerate(panels)
     ]
     has_curves = any(x.curves is not None for one in panels for x in getattr(one, "layers", ()))
     is_raw = has_curves and not (options.centring or options.derivative)
@@ -79,7 +80,7 @@ def _shared_limits(
         low, high = union(
             one.limits for one, u, p in zip(panels, units, is_pair) if u == unit and (p or not pair)
         )
-        is_unit = are_shares and (has_outputs or high - low > 0.5)
+        is_unit = options.sharey and are_shares and (has_outputs or high - low > 0.5)
         low, high = (-0.02, 1.02) if is_unit and not pair else opened(low, high)
         if unit in counted and not pair:
             low -= _ROOM_FOR_COUNTS * (high - low)

@@ -15,7 +15,7 @@ def y_label(result: ICEResult, output: int | None, options: PlotOptions, is_aver
     models = result.quantity.difference_of
     centring = options.centring
     is_level = not (options.derivative or models) and centring in (False, "average")
-    if is_average and is_level and scale != "log":
+    if is_average and is_level and scale != "log" and not result.quantity.label:
         quantity = result.quantity
         remark = quantity.remark or quantity.name
         if quantity.is_survival:

@@ -94,7 +94,7 @@ def _outcomes(curves: Curves, curve_set: CurveSet) -> dict[str, Any] | None:
     """Actual and predicted by bin, if `y` was given."""
     if curves.outcomes is None or curve_set.outcomes is None:
         return None
-    columns = dict(zip(("x", "actual", "predicted", "stderr"), curve_set.outcomes.T))
+    columns = dict(zip(("x", "actual", "predicted", "low", "high"), curve_set.outcomes.T))
     labels = [words.span(label, label) for label in curves.outcomes.labels]
     return columns | {"labels": labels, "rows": curves.outcomes.rows.tolist()}
 

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from sklearn_ice._data import Column
-from sklearn_ice._findings import words
 from sklearn_ice._means import mean_curve
 from sklearn_ice._report.review import Review
 from sklearn_ice._scene import Scale
@@ -62,7 +61,7 @@ def describe_scale(scale: Scale, reference: Column) -> dict[str, Any]:
         {"point": i, "place": scale.places[i], "text": scale.texts[i], "count": int(counts[i])}
         for i in range(len(scale.x), len(scale.order))
     ]
-    texts = [words.point(scale.axis, point) for point in scale.order[: len(scale.x)]]
+    texts = [scale.axis.text_at(point) for point in scale.order[: len(scale.x)]]
     described = describe_numbers(scale, reference, x, points, list(spans), _N_BINS)
     return described | {
         "apart": special_points,
