@@ -147,7 +147,13 @@ def subgroups_of(view: CurveView, partitioner: Partitioner) -> Subgroups:
     drawn = view.drawn.individual[view.output][view.usable_rows]
     axis = view.drawn.axis
     order = axis.ascending
-    is_fit = (np.isfinite(drawn).all(axis=0) & ~axis.is_far)[order]
+    is_fit = np.isfinite(drawn).all(axis=0) & ~axis.is_far
+    if not axis.is_whole:  # a page draws further than statistics reach
+        reached = view.axis.positions
+        is_fit[: len(order)] &= (reached.min() <= axis.positions) & (
+            axis.positions <= reached.max()
+        )
+    is_fit = is_fit[order]
     ends = order[is_fit | ~is_fit.any()][[0, -1]]
     first, last = (averaging[:, view.usable_rows] @ drawn[:, ends]).T
     pieces = [rule_of(leaf.conditions) for leaf in leaves]

@@ -19,8 +19,9 @@ from sklearn_ice._analysis.support import (
     why_no_support,
 )
 from sklearn_ice._analysis.view import CurveView, ResultView
+from sklearn_ice._data import Column
 from sklearn_ice._means import average_curve
-from sklearn_ice._result import ICEResult
+from sklearn_ice._result import Axis, ICEResult
 from sklearn_ice._result.curves import take
 
 _MAX_SUBGROUP_SEARCHES = 12
@@ -96,7 +97,7 @@ class Survey:
 
 def survey_features(
     batches: Batches,
-    names: Collection[Hashable],
+    axes: Mapping[Hashable, Axis],
     drawn: np.ndarray,
     groupings: Mapping[Hashable, np.ndarray],
     *,
@@ -106,10 +107,11 @@ def survey_features(
 ) -> Survey:
     """Measure every feature, rank them, and then look closer at the leading ones.
 
+    `axes` has each feature's usual grid, which the curves may go beyond.
     Each of the `groupings` has a code for every row, and gets its groups' average curves.
     """
     survey = Survey(drawn, are_refits, is_ordered)
-    for batch in batches(names):
+    for batch in batches(axes):
         views = {model: ResultView(result) for model, result in batch.items()}
         for model, view in views.items():
             _summarize(survey, model, view)
@@ -119,7 +121,7 @@ def survey_features(
         if len(views) > 1:
             _compare(survey, views)
 
-    _estimate_support(survey, next(iter(views.values())), n_threads)
+    _estimate_support(survey, next(iter(views.values())), axes, n_threads)
     keys = [key for model in survey.described_models for key in _most_uneven(survey, model)]
     _find_subgroups(survey, batch, keys)  # the last batch is still at hand
     if others := {key.feature for key in keys if key not in survey.subgroups}:
@@ -182,7 +184,9 @@ def _count_alike(common: CurveView, refits: Collection[CurveView]) -> int:
     return sum(size(one - mean) < _ALIKE * size(mean) for one, mean in zip(shapes, others))
 
 
-def _estimate_support(survey: Survey, parent: ResultView, n_threads: int) -> None:
+def _estimate_support(
+    survey: Survey, parent: ResultView, axes: Mapping[Hashable, Axis], n_threads: int
+) -> None:
     """Add the strongest features' support. It needs only rows and grids, so any batch serves."""
     if why_no_support(parent):
         return
@@ -191,9 +195,14 @@ def _estimate_support(survey: Survey, parent: ResultView, n_threads: int) -> Non
     names = list(survey.largest_effects("feature"))[:count]
     calls = (delayed(support_of)(parent, name, survey.first[name].axis) for name in names)
     for name, support in zip(names, Parallel(n_threads, require="sharedmem")(calls)):
-        share = supported_share(parent, support)
+        usual = support  # the far tails lack support for any row, which is worth no finding
+        if support.shape[1] > len(axes[name]):
+            usual = support[:, survey.first[name].axis.nearest(Column(axes[name].values))]
         survey.support[name] = Support(
-            share, support.mean(axis=1), support[survey.drawn], has_enough_rows(parent, name)
+            supported_share(parent, usual),
+            usual.mean(axis=1),
+            support[survey.drawn],
+            has_enough_rows(parent, name),
         )
 
 

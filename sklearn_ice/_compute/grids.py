@@ -1,10 +1,12 @@
 """Apply the grid options to the features of a table."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from math import prod
 from typing import Any, NamedTuple, Self, TypeVar
+
+import numpy as np
 
 from sklearn_ice._compute.dataset import Dataset, Entries
 from sklearn_ice._compute.domain import sorted_values
@@ -12,7 +14,8 @@ from sklearn_ice._compute.model import CheckedModel
 from sklearn_ice._compute.options import Options
 from sklearn_ice._compute.reading import features_that_matter
 from sklearn_ice._compute.sorting import distributions_of
-from sklearn_ice._data import Column
+from sklearn_ice._data import Column, Values
+from sklearn_ice._data.column import joined
 from sklearn_ice._engines import UnsupportedModel
 from sklearn_ice._features import MAX_LEVELS, STEP, Feature, Schema
 from sklearn_ice._grid import Distribution, Grid, Splits, check_size
@@ -58,8 +61,9 @@ class Grids:
         return replace(self, by_feature={one: self.by_feature[one] for one in features}, named=None)
 
     def as_drawn(self) -> Self:
-        """Without the points that only statistics need."""
-        return self.updated({one: replace(x, measured=None) for one, x in self.by_feature.items()})
+        """With only the points that the options ask for."""
+        plain = {one: replace(x.narrow or x, measured=None) for one, x in self.by_feature.items()}
+        return self.updated(plain)
 
     def with_tails_if_possible(self, compute: Callable[[Self], T]) -> T:
         """What `compute` gives for these grids, or for the drawn ones if a model refuses these."""
@@ -180,9 +184,25 @@ class GridMaker:
         """The grid that the options give one feature."""
         return self._grid(self._distribution(feature), max_splits)
 
-    def grid_at(self, feature: Feature, values: Any) -> Grid:
-        """A grid of these values, as if they were `custom_values`."""
-        return self._custom_grid(self._distribution(feature), values)
+    def extended(
+        self, feature: Feature, grid: Grid, more: Sequence[Values], with_missing: bool
+    ) -> Grid:
+        """A grid with `more` numbers, and perhaps with the missing value if its statistics are."""
+        axis = grid.axis
+        has_missing = axis.has_missing or (
+            with_missing and (grid.measured or grid).axis.has_missing
+        )
+        if not more and has_missing == axis.has_missing:
+            return grid
+        distribution = self._distribution(feature)
+        regular = np.arange(len(axis.positions))
+        values = grid.values.take(regular)
+        plain = Grid(values, replace(axis, values=axis.values[regular], specials=()))
+        if more:
+            _, values = Column(joined([values, *more])).factorize()
+            origin = axis.origin if axis.origin in ("uniform", "quantile") else "custom"
+            plain = Grid.of(values, origin, markers=axis.markers)
+        return distribution.described(self.completed(distribution, plain, has_missing))
 
     def whole_range(self, feature: Feature, resolution: int) -> Grid:
         """A grid from the feature's lowest value to its highest."""

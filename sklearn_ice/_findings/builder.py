@@ -1,16 +1,18 @@
 """What the findings on a model's curves share: which sizes matter, and what was looked at."""
 
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from sklearn_ice._analysis.coverage import untried_share
+from sklearn_ice._analysis.labels import Labels
 from sklearn_ice._analysis.survey import Key, Survey
 from sklearn_ice._features import Feature
 from sklearn_ice._findings import words
 from sklearn_ice._findings.finding import Finding, Status
+from sklearn_ice._result import Sample
 
 _TAILS = 0.02  # of the rows, whose values a pass may leave out if it says so
 _MINOR = 0.1  # of an output's largest effect: anything smaller is not worth a committee's time
@@ -19,15 +21,17 @@ _WITHOUT_EFFECT = ("constant", "constant_or_missing", "derived", "response", "em
 
 
 class FindingsBuilder:
-    """`positions` are those in X of the rows that are covered. `aliases` rename features."""
+    """`sample` has all the rows that are covered. No value of a `secret` feature is told."""
 
     def __init__(
-        self, survey: Survey, positions: np.ndarray, aliases: Mapping[Hashable, str]
+        self, survey: Survey, sample: Sample, labels: Labels, secret: Collection[Hashable]
     ) -> None:
         self.survey = survey
-        self.positions = positions
+        self.sample = sample
+        self.positions = sample.positions
+        self.labels = labels
+        self.secret = secret
         self.result = result = survey.first  # for names and grids
-        self._aliases = aliases
         self._largest = {x: survey.largest_effects("output", [x]) for x in survey.results}
         idle = {name for name, why in result.left_out.items() if why.code in _WITHOUT_EFFECT}
         self._n_features = len(
@@ -48,7 +52,7 @@ class FindingsBuilder:
         return Finding(**defaults | fields)
 
     def name(self, feature: Hashable) -> str:
-        return self._aliases.get(feature, str(feature))
+        return self.labels.of(feature)
 
     def in_output(self, output: int) -> str:
         """The end of a headline, which names the output if there are several."""

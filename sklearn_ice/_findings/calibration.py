@@ -5,8 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from sklearn_ice._analysis.calibration import Level, Misfit, find_misfits, levels_of
+from sklearn_ice._data import Column
 from sklearn_ice._findings import words
 from sklearn_ice._findings.builder import FindingsBuilder
 from sklearn_ice._findings.finding import Finding
@@ -35,8 +37,7 @@ def outcome_findings(builder: FindingsBuilder, model: Hashable) -> Iterator[Find
     where = {"check": "outcomes", "model": model, "covers": covers, "of_rows": n_rows}
     found = [_of_level(result, i, one, n_rows) for i, one in enumerate(levels) if one.is_off]
     for misfit in misfits:
-        name = builder.name(misfit.feature)
-        found.append(_of_feature(result, misfit, name, outcomes[misfit.feature], levels))
+        found.append(_of_feature(builder, result, misfit, outcomes[misfit.feature], levels))
     for fields in found or [_of_nothing(builder, result, levels, tested, n_rows)]:
         yield builder.note(**fields, **where)
 
@@ -53,21 +54,29 @@ def _of_level(result: ICEResult, output: int, level: Level, n_rows: int) -> dict
 
 
 def _of_feature(
-    result: ICEResult, misfit: Misfit, name: str, bins: Outcomes, levels: list[Level]
+    builder: FindingsBuilder, result: ICEResult, misfit: Misfit, bins: Outcomes, levels: list[Level]
 ) -> dict[str, Any]:
     """The fields of the finding that an output is off along a feature."""
     output = misfit.output
     stretches = _stretches(misfit.z, bins)
+    name = builder.name(misfit.feature)
     sentences = []
+    means = []
     for stretch in stretches:
-        values = words.span(bins.labels[stretch[0]], bins.labels[stretch[-1]])
-        rows = words.counted(bins.rows[stretch].sum(), "row")
+        span = words.span(bins.labels[stretch[0]], bins.labels[stretch[-1]])
+        values = builder.labels.of_level(misfit.feature, span)
+        n_rows = int(bins.rows[stretch].sum())
+        rows = words.counted(n_rows, "row")
         predicted = np.average(bins.predicted[output, stretch], weights=bins.weights[stretch])
         actual = np.average(bins.actual[output, stretch], weights=bins.weights[stretch])
         sentences.append(f"Where {name} is {values} ({rows}), it {_against(predicted, actual)}.")
+        which = f"where {name} is missing" if _is_missing(bins, stretch[0]) else f"alike in {name}"
+        means.append((n_rows, f"For {rows} {which}, it {_against(predicted, actual)}."))
     ways = {"too low" if misfit.z[stretch[0]] > 0 else "too high" for stretch in stretches}
     fault = ways.pop() if len(ways) == 1 and not levels[output].is_off else "off"
     size = sum(int(bins.rows[stretch].sum()) for stretch in stretches)
+    axis = result[misfit.feature].axis
+    named = bins.points[np.concatenate(stretches)]
     among = words.share_of_rows(size, int(bins.rows.sum()))
     return {
         "feature": misfit.feature,
@@ -77,7 +86,37 @@ def _of_feature(
         "detail": "This is besides the gap on the whole." if levels[output].is_off else "",
         "particulars": " ".join(sentences[:_MOST_STRETCHES]),
         "in_full": tuple(sentences[_MOST_STRETCHES:]),
+        "means": tuple(means[:_MOST_STRETCHES]),
+        "rows": _rows_in(builder, misfit.feature, bins, np.concatenate(stretches)),
+        "stretch": Column(axis.values[named[named >= 0]]) if axis.is_categorical else None,
     }
+
+
+def _is_missing(bins: Outcomes, i: int) -> bool:
+    return pd.isna(bins.labels[i]) is True
+
+
+def _rows_in(
+    builder: FindingsBuilder, feature: Hashable, bins: Outcomes, chosen: np.ndarray
+) -> np.ndarray:
+    """The positions in X of the rows whose value lies in the `chosen` bins."""
+    column = builder.sample.schema.named(feature).read(builder.sample.table)
+    axis = builder.result[feature].axis
+    points = axis.nearest(column)
+    is_in = np.isin(points, bins.points[chosen]) & (points >= 0)
+    for i in chosen:
+        label = bins.labels[i]
+        if _is_missing(bins, i):
+            is_in |= column.missing
+        elif np.isfinite(bins.positions[i]):
+            numbers = np.where(column.equals_any(axis.specials), np.nan, column.numbers())
+            low = high = bins.positions[i]
+            is_closed = True
+            if isinstance(label, pd.Interval):
+                low, high = Column(column.hold([label.left, label.right])).numbers()
+                is_closed = label.closed_left
+            is_in |= (numbers >= low if is_closed else numbers > low) & (numbers <= high)
+    return builder.positions[is_in]
 
 
 def _of_nothing(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from sklearn_ice._analysis.survey import Key, Survey
 from sklearn_ice._findings import words
 from sklearn_ice._findings.builder import FindingsBuilder
-from sklearn_ice._findings.finding import Finding
+from sklearn_ice._findings.finding import Finding, Gist
 from sklearn_ice._formats import number
 
 _MOSTLY = 0.5**0.5  # as a ratio of standard deviations: half of the variance
@@ -20,13 +20,19 @@ def rival_findings(builder: FindingsBuilder) -> Iterator[Finding]:
         rows = builder.worst(found.of_rows, found.line["effect"] / 2)
         where = found.line["opposite_where"]
         distance, effect = (number(found.line[x]) for x in ("disagreement", "effect"))
+        lead = f"Models {words.series(found.between)} disagree about"
+        name = builder.name(key.feature)
+        detail = (
+            f"Of an effect of {effect} on the {builder.quantity(key.output)}, they typically "
+            f"differ by {distance}, and by more than half for {builder.share(rows)}."
+        )
         yield builder.note(
             check="disagreement",
+            rival=found.between[1],
             rows=rows,
-            headline=f"Models {words.series(found.between)} disagree about "
-            f"{builder.name(key.feature)}{builder.in_output(key.output)}.",
-            detail=f"Of an effect of {effect} on the {builder.quantity(key.output)}, they "
-            f"typically differ by {distance}, and by more than half for {builder.share(rows)}.",
+            headline=f"{lead} {name}{builder.in_output(key.output)}.",
+            detail=detail,
+            gist=Gist(lead, name, detail),
             particulars=f"The averages go opposite ways at {words.shortened(where)}."
             if where
             else "",
@@ -40,7 +46,7 @@ def rival_findings(builder: FindingsBuilder) -> Iterator[Finding]:
             status=builder.status_of_pass(builder.result),
             headline=f"The models' curves have much the same shapes{which}{builder.among_rows()}.",
             detail="At the values tried, no typical difference reaches a tenth of the largest "
-            "effect. This does not compare levels.",
+            "effect. One model may still predict more than another throughout.",
             covers=builder.covers_all(builder.result),
         )
 
@@ -68,8 +74,9 @@ def refit_findings(builder: FindingsBuilder, outputs: list[int]) -> Iterator[Fin
 def _of_refits(builder: FindingsBuilder, key: Key, line: dict) -> Finding:
     """The finding on one feature and output, from its line of `Comparison.summary`."""
     survey = builder.survey
-    refits = words.all_of(len(builder.survey.results), "refit")
-    effect = f"The effect of {builder.name(key.feature)}"
+    n_refits = len(survey.results)
+    name = builder.name(key.feature)
+    effect = f"The effect of {name}"
     if builder.has_outputs:
         effect += f" on the {builder.quantity(key.output)}"
     size, spread = (number(line[x]) for x in ("effect", "spread"))
@@ -77,20 +84,21 @@ def _of_refits(builder: FindingsBuilder, key: Key, line: dict) -> Finding:
     n_alike = survey.disagreements[key._replace(model=None)].n_alike
     status = "note"
     if is_mostly_noise(survey, key, "spread_over_effect"):
-        headline = f"{effect} is mostly the seed."
-    elif n_alike < len(survey.results):
-        headline = f"{effect} holds in {n_alike or 'none'} of the {len(survey.results)} refits."
+        claim = "is mostly the seed, which is chance in training"
+    elif n_alike < n_refits:
+        claim = f"holds in {n_alike or 'none'} of the {n_refits} refits"
         detail += " In the others, the rows' curves differ from the rest by half of it or more."
     else:
-        headline = f"{effect} holds in {refits}."
+        claim = f"holds in {words.all_of(n_refits, 'refit')}"
         status = builder.status_of_pass(builder.result)
         if is_mostly_noise(survey, key, "spread_over_heterogeneity"):
-            detail += " How it varies between rows is mostly the seed."
+            detail += " How it varies between rows is mostly chance in training."
     return builder.note(
         check="disagreement",
         status=status,
-        headline=headline,
+        headline=f"{effect} {claim}.",
         detail=detail,
+        gist=Gist(f"For each of these the effect {claim}:", name, detail),
         covers=builder.covers(key.feature),
         **key._asdict(),
     )

@@ -23,6 +23,15 @@ class Case(NamedTuple):
     label: str  # which is not told unless it takes the place of `row`
 
 
+class Gist(NamedTuple):
+    """How a page says findings as one that differ only in their `subject`."""
+
+    lead: str  # before the list of subjects
+    subject: str
+    figure: str = ""  # what is said of that one
+    explanation: str = ""  # of them all
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Finding:
     check: str
@@ -32,14 +41,19 @@ class Finding:
     covers: str = ""
     feature: Hashable = None
     model: Hashable = None
+    rival: Hashable = None  # that the model is compared with
     output: int | None = None
     n_rows: int = 0  # that are affected
     of_rows: int
     is_exact: bool = False  # whether it holds for every value in the range
+    gist: Gist | None = None
+    remark: str = ""  # for the verdict, if it is more than the headline
 
     # Only the fields below may tell of single rows or values, so that a page can leave them out.
     particulars: str = ""
     in_full: tuple[str, ...] = ()  # what `particulars` cuts short
+    # Sentences without values, each on a mean over so many rows, for a page that has none.
+    means: tuple[tuple[int, str], ...] = ()
     case: Case | None = None
     stretch: Column | None = None  # the feature's values at which that case shows
     # Positions in X of the affected rows, the clearest cases first, if they are known.

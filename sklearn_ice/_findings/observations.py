@@ -10,11 +10,17 @@ from sklearn_ice._findings import words
 from sklearn_ice._findings.builder import FindingsBuilder
 from sklearn_ice._findings.calibration import outcome_findings
 from sklearn_ice._findings.disagreement import refit_findings, rival_findings
-from sklearn_ice._findings.finding import Finding
+from sklearn_ice._findings.finding import Finding, Gist
+from sklearn_ice._findings.trends import trend_of
 from sklearn_ice._findings.unevenness import subgroup_findings
 from sklearn_ice._formats import number
 
 _SUPPORTED_ENOUGH = 0.75
+_UNSEEN = "The model was partly asked about cases unlike any real one, to draw the curves of"
+_WHY_UNSEEN = (
+    "Changing one feature alone can make a combination that no similar row has. The model has "
+    "learnt nothing about those, so that part of a curve is its guess."
+)
 
 
 def observations(builder: FindingsBuilder, outputs: list[int]) -> Iterator[Finding]:
@@ -50,11 +56,17 @@ def _effects(builder: FindingsBuilder, key: Key) -> Finding:
     leading = [x for x in effects if builder.matters(effects[x], key.output, [key.model])][:3]
     sizes = words.series(f"{number(effects[x])} with {name(x)}" for x in leading)
     detail = f"A row's {quantity} typically moves up or down by {sizes}."
-    detail = " ".join([detail, *_no_effect(builder, idle)])
+    trends = [trend_of(builder, key._replace(feature=x)) for x in leading]
+    direction = ""
+    if any(trends):
+        direction = f"On average, the {quantity} {'; it '.join(filter(None, trends))}."
+    detail = " ".join(filter(None, [direction, detail, *_no_effect(builder, idle)]))
     verb = "matters" if len(leading) == 1 else "matter"
     among = "" if builder.has_all_features else f", of the {len(effects):,} looked at"
     headline = f"{words.series(map(name, leading))} {verb} most{subject}{among}."
-    return builder.note(headline=headline, detail=detail, **where | {"feature": first})
+    where["feature"] = first
+    remark = f"{headline} {direction}".strip()
+    return builder.note(headline=headline, detail=detail, remark=remark, **where)
 
 
 def _no_effect(builder: FindingsBuilder, idle: list[Hashable]) -> Iterator[str]:
@@ -113,12 +125,16 @@ def _extrapolation(builder: FindingsBuilder) -> Iterator[Finding]:
         one = support[feature]
         name = builder.name(feature)
         rows = builder.worst(1 - one.of_rows, 1 - _SUPPORTED_ENOUGH)
+        figure = (
+            f"That goes for {1 - one.share:.0%} of the values tried, and for over a quarter of "
+            f"them in {builder.share(rows)}."
+        )
         yield builder.note(
             feature=feature,
             rows=rows,
-            headline=f"The curves of {name} leave the data at {1 - one.share:.0%} of their points.",
-            detail=f"There, no similar row has such a value of {name}, so the model extrapolates. "
-            f"For {builder.share(rows)} that is over a quarter of the curve.",
+            headline=f"{_UNSEEN} {name}.",
+            detail=f"{_WHY_UNSEEN} {figure}",
+            gist=Gist(_UNSEEN, name, figure, _WHY_UNSEEN),
             **where,
         )
     if not weak and not any(one.has_enough_rows for one in support.values()):
@@ -130,8 +146,8 @@ def _extrapolation(builder: FindingsBuilder) -> Iterator[Finding]:
         which = "the features that matter" if is_whole else "the main features looked at"
         yield builder.note(
             status=builder.status_of_pass(judged, on_grids=False),
-            headline=f"The curves of {which} stay mostly within the data.",
-            detail=f"For each, at least {_SUPPORTED_ENOUGH:.0%} of the points have values that "
+            headline=f"The curves of {which} are mostly about cases like real ones.",
+            detail=f"For each, at least {_SUPPORTED_ENOUGH:.0%} of the values tried are ones that "
             "similar rows take.",
             **where,
         )

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from sklearn_ice._analysis.rules import Rule
 from sklearn_ice._analysis.subgroups import Subgroups
 from sklearn_ice._analysis.survey import Key
 from sklearn_ice._findings import words
 from sklearn_ice._findings.builder import FindingsBuilder
 from sklearn_ice._findings.disagreement import is_mostly_noise
-from sklearn_ice._findings.finding import Finding
+from sklearn_ice._findings.finding import Finding, Gist
 from sklearn_ice._formats import number
 
 _MOST_FINDINGS = 3  # for one model and output
@@ -19,6 +20,10 @@ _MARKED = 0.25
 _STARK = 0.5
 _EXPLAINED_ENOUGH = 0.25  # of how the curves differ, for rules to be worth reading
 _LINKS = ("additive_in_log_odds", "additive_in_logs", "proportional_hazards")
+_IN_PROPORTION = (
+    "A feature multiplies every row's odds, rate or amount by about the same factor. Curves look "
+    "different mainly because rows start from different predictions."
+)
 
 
 def subgroup_findings(builder: FindingsBuilder, model: Hashable, output: int) -> Iterator[Finding]:
@@ -52,7 +57,7 @@ def subgroup_findings(builder: FindingsBuilder, model: Hashable, output: int) ->
             output=output if builder.has_outputs else None,
             headline=f"{builder.none_of()} acts very differently {on} different rows"
             f"{builder.among_rows()}.",
-            detail="Curves differ mostly by the bend of the scale." if bent else "",
+            detail=_IN_PROPORTION if bent else "",
             covers=builder.covers_all(builder.result),
         )
 
@@ -64,6 +69,7 @@ def _with_rules(builder: FindingsBuilder, key: Key) -> Finding | None:
     if not (groups and groups.rules and groups.explained >= _EXPLAINED_ENOUGH):
         return None
     table = groups.table
+    rules = list(map(builder.labels.on_rule, groups._rules))
     axis = builder.result[key.feature].axis
     # End to end says little of levels without an order, or of curves that turn back.
     is_by_change = axis.is_ordered and np.ptp(table["change"]) >= 2 * np.ptp(table["effect"])
@@ -80,7 +86,7 @@ def _with_rules(builder: FindingsBuilder, key: Key) -> Finding | None:
         first, last = (axis.text_at(end) for end in groups._ends)
         opening = f"From {name} = {first} to {last}, the {quantity} changes on average"
     one, other = (
-        f"by {number(values[i], signed=is_by_change)} {_for_group(groups, i)}" for i in pair
+        f"by {number(values[i], signed=is_by_change)} {_for_group(groups, rules, i)}" for i in pair
     )
     caveat = f"{groups._caveat.text}." if groups._caveat else ""
     rows = builder.positions[(groups.labels.to_numpy() == odd) & groups._is_counted]
@@ -91,9 +97,9 @@ def _with_rules(builder: FindingsBuilder, key: Key) -> Finding | None:
         detail=_partner(builder, key),
         particulars=f"{opening} {one}; but {other}.",
         in_full=tuple(
-            f"The {words.counted(table['rows'][i], 'row')}: {words.rule(groups._rules[i], np.inf)}."
+            f"The {words.counted(table['rows'][i], 'row')}: {words.rule(rules[i], np.inf)}."
             for i in pair
-            if words.is_cut_short(groups._rules[i])
+            if words.is_cut_short(rules[i])
         ),
         covers=f"{builder.covers(key.feature)} {caveat}".strip(),
         rows=rows,
@@ -115,15 +121,18 @@ def _without_rules(builder: FindingsBuilder, key: Key) -> Finding | None:
         headline=f"{builder.name(key.feature)} acts differently from row to row"
         f"{builder.in_output(key.output)}.",
         detail=detail.strip(),
+        gist=Gist(
+            "Rows respond in very different ways to", builder.name(key.feature), detail.strip()
+        ),
         covers=builder.covers(key.feature),
         **key._asdict(),
     )
 
 
-def _for_group(groups: Subgroups, group: int) -> str:
+def _for_group(groups: Subgroups, rules: list[Rule], group: int) -> str:
     """Which rows a group has, in words."""
     rows = words.counted(groups.table["rows"][group], "row")
-    return f"for the {rows} where {words.rule(groups._rules[group])}"
+    return f"for the {rows} where {words.rule(rules[group])}"
 
 
 def _partner(builder: FindingsBuilder, key: Key) -> str:

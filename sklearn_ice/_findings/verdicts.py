@@ -7,7 +7,7 @@ import pandas as pd
 
 from sklearn_ice._audit import Answer, Check
 from sklearn_ice._findings import words
-from sklearn_ice._findings.finding import Case, Finding, Status
+from sklearn_ice._findings.finding import Case, Finding, Gist, Status
 from sklearn_ice._formats import exact_text, level_text, number
 from sklearn_ice._result import Reason
 
@@ -80,11 +80,23 @@ def verdict(answer: Answer | Unchecked) -> Finding:
         n_rows=len(table),
         of_rows=answer.n_rows,
         is_exact=coverage.is_exact,
+        gist=None if len(table) else _gist(answer, detail),
         particulars=_range(answer),
         case=case,
         stretch=answer.worst_values,
         rows=table["position"].to_numpy(),
     )
+
+
+def _gist(answer: Answer, explanation: str) -> Gist | None:
+    """For a check of a direction that found nothing, to be said once for several outputs."""
+    check = answer.check
+    if check.kind != "monotone":
+        return None
+    verb = "fall" if check.direction > 0 else "rise"
+    scope = "" if answer.coverage.is_exact else ", at the values tried"
+    lead = f"These never {verb}{_beyond(answer)} as {check.feature.name} grows{scope}:"
+    return Gist(lead, f"the {answer.quantity}", explanation=explanation)
 
 
 def why_nothing_was_tried(answer: Answer) -> Reason | None:

@@ -33,6 +33,8 @@ class Grid:
     axis: Axis
     # The grid on which statistics are taken, if that is another: see `Measured`.
     measured: "Grid | None" = None
+    # The grid that this one was widened from, for a model that refuses the further values.
+    narrow: "Grid | None" = None
 
     @classmethod
     def of(cls, values: Values, origin: str, is_categorical: bool = False, **more: Any) -> "Grid":

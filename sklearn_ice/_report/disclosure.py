@@ -1,13 +1,15 @@
 """Decide which of the user's values a page may hold."""
 
 import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from sklearn_ice._analysis.labels import Labels
+from sklearn_ice._audit import Answer
 from sklearn_ice._data import Column, Rows
 from sklearn_ice._features import Feature
 from sklearn_ice._findings import Finding, FindingsBuilder, Unchecked, observations, verdict, words
@@ -15,11 +17,12 @@ from sklearn_ice._findings.finding import BY_POSITION
 from sklearn_ice._formats import exact_text
 from sklearn_ice._report import provenance, room
 from sklearn_ice._report.payload import payload_of
-from sklearn_ice._report.payload.anonymous import CROWD, anonymous_features
+from sklearn_ice._report.payload.anonymous import anonymous_features
+from sklearn_ice._report.payload.crowds import CROWD, People
 from sklearn_ice._report.payload.features import features_of, pairs_of
 from sklearn_ice._report.payload.rows import rows_of
 from sklearn_ice._report.review import Review
-from sklearn_ice._result import Sample
+from sklearn_ice._result import ICEResult, Sample
 from sklearn_ice._result.privacy import private_features
 
 _MIN_ROWS = 5 * CROWD
@@ -31,6 +34,7 @@ class Page:
 
     findings: list[Finding]
     payload: dict[str, Any]  # what its script draws
+    labels: Labels
     output_names: list[str]
     outputs: list[int]  # that are drawn
     facts: list[str]
@@ -40,7 +44,9 @@ class Page:
     left_out: list[str]
 
 
-def disclose(review: Review, *, include_rows: bool, include_identifiers: bool) -> Page:
+def disclose(
+    review: Review, labels: Labels, *, include_rows: bool, include_identifiers: bool
+) -> Page:
     """The page of a review, with only those of the user's values that it may hold.
 
     This is the one way from a review to a page, and the only code that knows the two options.
@@ -59,6 +65,8 @@ def disclose(review: Review, *, include_rows: bool, include_identifiers: bool) -
     drawn = [one for one in allowed if one.name in review.features]
     columns = room.first_with_room(allowed, set(drawn), room.MAX_COLUMNS)
     aliases = {} if include_rows else _aliases(sample)
+    unlabelled = review.first
+    review = _labelled(review, replace(labels, features=aliases | dict(labels.features)))
 
     def quoted(text: str | None) -> str:
         """What may be repeated of a text that a model wrote."""
@@ -69,11 +77,12 @@ def disclose(review: Review, *, include_rows: bool, include_identifiers: bool) -
     def unchecked(one: Any) -> Any:
         return one._replace(quote=quoted(one.quote)) if isinstance(one, Unchecked) else one
 
-    builder = FindingsBuilder(review.survey, review.sample.positions, aliases)
-    findings = [verdict(unchecked(_renamed(answer, aliases))) for answer in review.answers]
+    secret = private if include_rows else set(review.first)
+    builder = FindingsBuilder(review.survey, everyone, review.labels, secret)
+    findings = [_verdict(unchecked(one), review, unlabelled) for one in review.answers]
     for finding in observations(builder, review.ranked_outputs):
-        finding = _without_values(finding) if finding.feature in private else finding
-        findings.append(replace(finding, feature=aliases.get(finding.feature, finding.feature)))
+        findings.append(_without_values(finding) if finding.feature in private else finding)
+    findings = [replace(x, feature=aliases.get(x.feature, x.feature)) for x in findings]
     if include_rows:
         findings = list(map(_by_label, findings)) if shows_index else findings
         features = features_of(review, columns)
@@ -81,8 +90,9 @@ def disclose(review: Review, *, include_rows: bool, include_identifiers: bool) -
         pairs = pairs_of(review)
         notes = [] if shows_index else [f"The rows' labels. {BY_POSITION}"]
     else:
-        findings = [replace(_without_values(x), case=None, rows=x.rows[:0]) for x in findings]
-        features = anonymous_features(review, aliases, {*checked, *sample.named})
+        large_group = People(everyone, everyone.table).large_group
+        findings = [_without_rows(x, large_group) for x in findings]
+        features = anonymous_features(review, aliases, {*checked, *sample.named}, large_group)
         rows = None
         pairs = []
         hidden = [builder.name(name) for name in review.features if name not in features]
@@ -94,14 +104,16 @@ def disclose(review: Review, *, include_rows: bool, include_identifiers: bool) -
     return Page(
         findings=findings,
         payload=payload_of(review, findings, features, rows, pairs, has_all),
-        output_names=review.first.output_names,
+        output_names=unlabelled.output_names,
+        labels=review.labels,
         outputs=review.outputs,
         facts=provenance.facts(review),
         n_drawn=len(sample),
         has_flips=review.threshold is not None or review.first.decision.kind != "none",
-        provenance=provenance.of_call(review, quoted, with_values=include_rows),
+        provenance=provenance.of_call(review, quoted, with_rows=include_rows),
         left_out=[
             *provenance.without_room(review, private, len(columns), len(allowed)),
+            *provenance.sampled(review, include_rows),
             *provenance.withheld(
                 [one for one in relevant if one in withheld], builder.identifiers, builder.name
             ),
@@ -143,17 +155,24 @@ def _without(review: Review, withheld: Sequence[Feature]) -> Review:
     )
 
 
-def _renamed(answer: Any, aliases: Mapping[Hashable, str]) -> Any:
-    """An answer, or the lack of one, whose feature goes by its alias."""
+def _labelled(review: Review, labels: Labels) -> Review:
+    """The review in the reader's words."""
+    results = {model: labels.on_result(one) for model, one in review.results.items()}
+    return replace(review, labels=labels, survey=replace(review.survey, results=results))
+
+
+def _verdict(answer: Answer | Unchecked, review: Review, unlabelled: ICEResult) -> Finding:
+    """The finding of a check, in the words of a labelled review."""
     feature = answer.check.feature
-    if feature.name not in aliases:
-        return answer
-    check = replace(answer.check, feature=replace(feature, name=aliases[feature.name]))
-    return (
-        answer._replace(check=check)
-        if isinstance(answer, Unchecked)
-        else replace(answer, check=check)
-    )
+    check = replace(answer.check, feature=replace(feature, name=review.labels.of(feature.name)))
+    if isinstance(answer, Unchecked):
+        answer = answer._replace(check=check)
+    else:
+        quantity = answer.quantity
+        if quantity == words.quantity(unlabelled, answer.output):
+            quantity = words.quantity(review.first, answer.output)
+        answer = replace(answer, check=check, quantity=quantity)
+    return replace(verdict(answer), feature=feature.name)
 
 
 def _by_label(finding: Finding) -> Finding:
@@ -163,6 +182,12 @@ def _by_label(finding: Finding) -> Finding:
 
 def _without_values(finding: Finding) -> Finding:
     return replace(finding, particulars="", in_full=(), stretch=None)
+
+
+def _without_rows(finding: Finding, large_group: int) -> Finding:
+    """The finding with no case and no value. It keeps the means of so many rows or more."""
+    means = " ".join(text for n_rows, text in finding.means if n_rows >= large_group)
+    return replace(_without_values(finding), particulars=means, case=None, rows=finding.rows[:0])
 
 
 def _redacted(text: str, sample: Sample, withheld: Sequence[Feature], shows_index: bool) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 from sklearn_ice._compute import Options
 from sklearn_ice._features import Feature
 from sklearn_ice._findings import Unchecked, words
-from sklearn_ice._report.payload.anonymous import CROWD
+from sklearn_ice._report.payload.crowds import CROWD
 from sklearn_ice._report.review import Review
 from sklearn_ice._result import ICEResult
 
@@ -34,10 +34,8 @@ def facts(review: Review) -> list[str]:
     return found
 
 
-def of_call(
-    review: Review, quoted: Callable[[str | None], str], with_values: bool
-) -> dict[str, str]:
-    """The model, engine, options and versions. Without values, most options are only named."""
+def of_call(review: Review, quoted: Callable[[str | None], str], with_rows: bool) -> dict[str, str]:
+    """The model, engine, options and versions. Without rows, most options are only named."""
 
     def by_model(describe: Callable[[ICEResult], str]) -> str:
         texts = {model: describe(result) for model, result in review.results.items()}
@@ -52,10 +50,11 @@ def of_call(
     first = review.first
     defaults = Options().record()
     options = [
-        _option(name, value) if with_values or name in _PLAIN_OPTIONS else name
+        _option(name, value) if with_rows or name in _PLAIN_OPTIONS else name
         for name, value in first.call["options"].items()
         if value not in (None, defaults.get(name))
     ]
+    drawn = f", {len(first.sample):,} in the panels" if with_rows else ""
     repeats = ""
     if first.sample.origins is not None:
         repeats = ". A row counts once for each split that held it out."
@@ -65,8 +64,8 @@ def of_call(
     return {
         "Model": by_model(lambda result: result.call["model"]),
         "Response": first.response_method,
-        "Rows": f"{first.sample.kept.n_in_x:,} given, {len(review.sample):,} in the findings, "
-        f"{len(first.sample):,} in the panels{repeats}",
+        "Rows": f"{first.sample.kept.n_in_x:,} given, {len(review.sample):,} in the findings"
+        f"{drawn}{repeats}",
         "Engine": by_model(engine),
         "Options": ", ".join(map(words.shortened, options)) or "the defaults",
         "Versions": ", ".join(f"{name} {version}" for name, version in versions.items()),
@@ -87,11 +86,6 @@ def without_room(
     notes = []
     if n_rows < first.sample.n_given:
         notes.append(f"Only {n_rows:,} of the {first.sample.n_given:,} rows have curves.")
-    if len(first.sample) < n_rows:
-        notes.append(
-            f"The page draws {len(first.sample):,} of {n_rows:,} rows: a random sample, and the "
-            "clearest cases of any failed check."
-        )
     for noun, n_shown, n_all, which in [
         ("features", len(review.features), len(set(first) - private), "strongest or checked"),
         ("columns", n_columns, n_allowed_columns, "drawn or first"),
@@ -100,11 +94,26 @@ def without_room(
     ]:
         if n_shown < n_all:
             notes.append(f"The page has room for the {n_shown} {which} of {n_all:,} {noun}.")
+    if len(review.outputs) < len(first.outputs):
+        notes.append("What matters, and for which rows, is said of those outputs alone.")
     if n_omitted := first.scope.n_omitted_outputs:
         notes.append(f"{words.counted(n_omitted, 'more output')} had no curves.")
     if n_unasked := first.scope.n_unasked_outputs:
         notes.append(f"The model's {words.counted(n_unasked, 'other output')}, as asked.")
     return notes
+
+
+def sampled(review: Review, with_rows: bool) -> list[str]:
+    """A note if the panels rest on only some of the rows."""
+    n_drawn = len(review.first.sample)
+    if n_drawn == len(review.sample):
+        return []
+    if not with_rows:
+        return ["The bands rest on a sample of the rows, and the averages on all of them."]
+    return [
+        f"The page draws {n_drawn:,} of {len(review.sample):,} rows: a random sample, and the "
+        "clearest cases of any failed check."
+    ]
 
 
 def withheld(

@@ -1,11 +1,13 @@
 """The public face of the report."""
 
 import codecs
+from collections.abc import Mapping
 from typing import Any, Self
 
 import pandas as pd
 
 from sklearn_ice._analysis.comparison import Comparison, by_model
+from sklearn_ice._analysis.labels import Labels
 from sklearn_ice._audit.checks import read_checks, read_threshold
 from sklearn_ice._compute import Options
 from sklearn_ice._compute.rows import sample_size
@@ -17,6 +19,7 @@ from sklearn_ice._findings import as_table, words
 from sklearn_ice._findings.public import audit_model
 from sklearn_ice._messages import check_switch
 from sklearn_ice._report.disclosure import Page, check_crowd, disclose
+from sklearn_ice._report.migration import FORMAT, migrated
 from sklearn_ice._report.render import render
 from sklearn_ice._report.review import review_models, review_results
 from sklearn_ice._report.room import N_CURVES
@@ -46,6 +49,9 @@ class ICEReport:
         Put the index of `X` on the page, and the columns of identifiers or free text. Otherwise
         rows go by their position in `X`. Any other column is there only if the model reads it or
         you name it.
+    labels : dict, default=None
+        Text in place of names, as :meth:`ICEDisplay.plot` takes it: for features, coded levels,
+        outputs and ``"prediction"``. The ``feature`` and ``output`` of `findings` keep the names.
 
     Attributes
     ----------
@@ -99,6 +105,7 @@ class ICEReport:
         title: str | None = None,
         include_rows: bool = True,
         include_identifiers: bool = False,
+        labels: Mapping[Any, Any] | None = None,
     ) -> None:
         if not isinstance(result_or_comparison, ICEResult | Comparison):
             raise TypeError(
@@ -121,12 +128,15 @@ class ICEReport:
         )
         check_switch("include_rows", include_rows)
         check_switch("include_identifiers", include_identifiers)
+        names = Labels.read(labels, sample.schema, first.output_names)
         if not include_rows:
             check_crowd(min(len(sample), N_CURVES), sample.kept, sample.weights)
         review = review_results(
             result_or_comparison, checks, threshold=threshold, with_flips=include_rows
         )
-        page = disclose(review, include_rows=include_rows, include_identifiers=include_identifiers)
+        page = disclose(
+            review, names, include_rows=include_rows, include_identifiers=include_identifiers
+        )
         self._keep(page, title)
 
     @classmethod
@@ -146,6 +156,7 @@ class ICEReport:
         title: str | None = None,
         include_rows: bool = True,
         include_identifiers: bool = False,
+        labels: Mapping[Any, Any] | None = None,
         **options: Any,
     ) -> Self:
         """Compute the curves of every row, and report on them.
@@ -160,6 +171,9 @@ class ICEReport:
             The features to vary, besides those in `monotone` and `protected`. By default all.
         subsample : int, float or None, default=1000
             The number or share of curves to draw. The findings cover all evaluated rows.
+        include_missing : bool, default=True
+            Draw "missing" as a point of each feature in which some row lacks a value. Passing
+            ``True`` draws it for every feature that can lack one.
 
         Returns
         -------
@@ -194,6 +208,7 @@ class ICEReport:
         n_curves = sample_size("subsample", subsample, len(data.kept))
         check_switch("include_rows", include_rows)
         check_switch("include_identifiers", include_identifiers)
+        names = Labels.read(labels, data.schema, [x.name for x in explainer.first_outputs.members])
         if not include_rows:
             check_crowd(n_curves, data.rows, data.weights)
         has_own_grid = options.keys() & {"grid_method", "grid_resolution", "percentiles"}
@@ -205,9 +220,12 @@ class ICEReport:
                 threshold=threshold,
                 n_curves=n_curves,
                 max_splits=0 if has_own_grid else _MAX_SPLITS,
+                with_missing=options.get("include_missing", True),
                 with_flips=include_rows,
             )
-        page = disclose(review, include_rows=include_rows, include_identifiers=include_identifiers)
+        page = disclose(
+            review, names, include_rows=include_rows, include_identifiers=include_identifiers
+        )
         report = cls.__new__(cls)
         report._keep(page, title)
         return report
@@ -216,6 +234,13 @@ class ICEReport:
         """Hold the page as plain text, numbers and a table."""
         self._summary = summarize(page, "Model review" if title is None else str(title))
         self._findings = as_table(page.findings, page.output_names)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"format": FORMAT}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._findings = state["_findings"]
+        self._summary = migrated(state["_summary"], state.get("format", 2))
 
     @property
     def findings(self) -> pd.DataFrame:

@@ -1,13 +1,14 @@
 """Compute all that a report may say. Nothing after this asks a model."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from sklearn_ice._analysis.comparison import Comparison, Results, by_model
+from sklearn_ice._analysis.labels import Labels
 from sklearn_ice._analysis.survey import Batches, Survey, survey_features
 from sklearn_ice._audit import (
     Answer,
@@ -26,9 +27,9 @@ from sklearn_ice._messages import warn
 from sklearn_ice._model import raised_by_model
 from sklearn_ice._report import room
 from sklearn_ice._report.classes import averaged_classes
-from sklearn_ice._report.faults import showing_faults
 from sklearn_ice._report.flips import Flips, nearest_flips
-from sklearn_ice._result import ICEResult, Sample
+from sklearn_ice._report.widening import widened
+from sklearn_ice._result import Axis, ICEResult, Sample
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -47,6 +48,7 @@ class Review:
     # Of the drawn rows, by model and feature, and then by output.
     flips: dict[tuple[Hashable, Hashable], dict[int, Flips]]
     unsearched: list[Unchecked]  # where the model could not be asked for those
+    labels: Labels = field(default_factory=Labels)  # the reader's words, once it is disclosed
 
     @property
     def results(self) -> Results:
@@ -67,6 +69,7 @@ class _Curves(NamedTuple):
 
     sample: Sample
     n_points: Mapping[Hashable, int]  # by feature
+    usual_axes: Mapping[Hashable, Axis]  # before they were widened
     n_outputs: int
     n_models: int
     are_refits: bool
@@ -83,11 +86,12 @@ def review_models(
     threshold: float | None,
     n_curves: int,
     max_splits: int,
+    with_missing: bool,
     with_flips: bool,
 ) -> Review:
     """Review an explainer's models. `max_splits` is the most points of a panel's splits grid."""
     grids = _grids(explainer, features, checks, max_splits)
-    pair_grids = _pair_grids(explainer, grids)
+    pair_grids = _pair_grids(explainer, grids, with_missing)
     progress = explainer.progress
     sources = [ModelSource(explainer, model) for model in explainer.models]
     with progress.share(0.3):
@@ -95,14 +99,16 @@ def review_models(
     with progress.share(0.3):
         paired = _pairs(explainer, pair_grids)
     data = explainer.data
+    wide = widened(explainer.grid_maker, grids, answers, with_missing)
     curves = _Curves(
         sample=data.sample(data.kept, data.evaluated, grids.schema),
-        n_points={feature.name: len(grid) for feature, grid in grids.by_feature.items()},
+        n_points={feature.name: len(grid) for feature, grid in wide.by_feature.items()},
+        usual_axes={feature.name: grid.axis for feature, grid in grids.by_feature.items()},
         n_outputs=len(explainer.targets),
         n_models=len(explainer.models),
         are_refits=explainer.are_refits,
         is_ordered=explainer.options.ordered,
-        batches=partial(explainer.explain_in_batches, showing_faults(explainer, grids, answers)),
+        batches=partial(explainer.explain_in_batches, wide),
         paired=paired,
     )
     n_threads = explainer.first_model.workers.n_threads
@@ -126,6 +132,7 @@ def review_results(
     curves = _Curves(
         sample=first.sample,
         n_points={name: len(one.axis) for name, one in first.items()},
+        usual_axes={name: one.axis for name, one in first.items()},
         n_outputs=len(first.outputs),
         n_models=len(results),
         are_refits=isinstance(stored, Comparison) and stored.are_refits,
@@ -178,7 +185,7 @@ def _review(
     groupings = averaged_classes(sample, points_per_row) if len(drawn) < len(sample) else {}
     survey = survey_features(
         curves.batches,
-        curves.n_points,
+        curves.usual_axes,
         drawn,
         groupings,
         are_refits=curves.are_refits,
@@ -232,9 +239,11 @@ def _grids(explainer: Explainer, features: Any, checks: Sequence[Check], max_spl
     return grids.updated({one: maker.grid(one, max_splits=max_splits) for one in lacking})
 
 
-def _pair_grids(explainer: Explainer, grids: Grids) -> Grids:
+def _pair_grids(explainer: Explainer, grids: Grids, with_missing: bool) -> Grids:
     """The pairs on the options' own grids, since two splits grids would make too many cells."""
-    plain = {feature: explainer.grid_maker.grid(feature) for feature in members_of(grids.pairs)}
+    maker = explainer.grid_maker
+    members = members_of(grids.pairs)
+    plain = {one: maker.extended(one, maker.grid(one), [], with_missing) for one in members}
     pair_grids = Grids(grids.schema, plain, grids.pairs).as_drawn()
     pair_grids.check_pairs()
     return pair_grids

@@ -1,4 +1,4 @@
-"""What a page has room for. Findings are made without these limits."""
+"""What a page has room for. Checks are made without these limits."""
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from math import ceil
@@ -11,7 +11,7 @@ from sklearn_ice._compute import rows
 
 N_CURVES = 1_000  # that are drawn by default
 MAX_OUTPUTS = 10
-MAX_MODELS = 6
+MAX_MODELS = 12
 MAX_COLUMNS = 200
 _MAX_FEATURES = 120
 _MAX_POINTS = 6_000_000

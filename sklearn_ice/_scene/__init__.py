@@ -4,11 +4,11 @@ A `PanelBuilder` makes single panels of a result or a comparison. `scene_of` put
 figure together. The display chooses the ink and computes nothing.
 """
 
+from sklearn_ice._analysis.labels import Labels
 from sklearn_ice._scene.axis_view import AxisView, Slot, Tick, axis_view
 from sklearn_ice._scene.builder import FEW_ROWS, PanelBuilder, results_of
 from sklearn_ice._scene.coloring import SAFE_COLORS, Coloring, Group
 from sklearn_ice._scene.contents import Contents, contents_of
-from sklearn_ice._scene.labels import Labels
 from sklearn_ice._scene.limits import Limits, opened, percent_text, percent_ticks, union
 from sklearn_ice._scene.options import PlotOptions, kinds_for
 from sklearn_ice._scene.overlay import AxisSpec, axis_spec, check_overlay

@@ -117,12 +117,15 @@ def _of_numbers(
         shown = abs(scale.x - low).argmin(keepdims=True)
     is_inside = (low <= places) & (places <= high)
     counts = np.bincount(points[is_inside].clip(shown.min(), shown.max()), minlength=len(scale.x))
-    slots = []
-    for i in shown.tolist():
-        text, place = scale.axis.text_at(scale.order[i]), scale.x[i]
-        if scale.edges is not None:
-            text, place = _value_in_step(scale, i, places[is_inside & (points == i)], (low, high))
-        slots.append(Slot("value", scale.named(text), int(counts[i]), i, place))
+    if scale.edges is None:
+        values = [(scale.axis.text_at(scale.order[i]), scale.x[i]) for i in shown]
+    else:
+        by_step = np.split(np.sort(places[is_inside]), counts.cumsum())
+        values = [_value_in_step(scale, i, by_step[i], (low, high)) for i in shown.tolist()]
+    slots = [
+        Slot("value", scale.named(text), int(counts[i]), i, place)
+        for i, (text, place) in zip(shown.tolist(), values)
+    ]
     slots.sort(key=lambda slot: slot.place)
     ends = [scale.text_of(low), scale.text_of(high)]
     below = Slot("below", f"below {ends[0]}", int((places < low).sum()), None)
@@ -150,11 +153,11 @@ def _shown_range(scale: Scale, finite: np.ndarray, is_brief: bool) -> Span:
 
 
 def _value_in_step(scale: Scale, step: int, places: np.ndarray, shown: Span) -> tuple[str, float]:
-    """A value that stands for a step: an end of the range, or else one that its rows have."""
+    """A value that stands for a step: an end of the range, or else the median of its rows."""
     cuts = np.concatenate([[-np.inf], scale.axis.borders, [np.inf]])
     low = max(np.nextafter(cuts[step], np.inf), shown[0])
     high = min(cuts[step + 1], shown[1])
-    value = np.sort(places)[len(places) // 2] if len(places) else np.clip(scale.x[step], low, high)
+    value = places[len(places) // 2] if len(places) else np.clip(scale.x[step], low, high)
     value = low if low == shown[0] else high if high == shown[1] else value
     if scale.axis.kind == "integer":
         return f"{value:.0f}", float(value)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from sklearn_ice._analysis.comparison import Comparison, by_model
+from sklearn_ice._analysis.labels import Labels
 from sklearn_ice._analysis.partition import Partitioner
 from sklearn_ice._analysis.subgroups import subgroups_of
 from sklearn_ice._analysis.support import support_of
@@ -21,7 +22,6 @@ from sklearn_ice._scene import statistics, wording
 from sklearn_ice._scene.axis_view import AxisView, axis_view
 from sklearn_ice._scene.coloring import Coloring, by_subgroups, by_values
 from sklearn_ice._scene.curve_set import CurveSet, anchor_along, anchor_at
-from sklearn_ice._scene.labels import Labels
 from sklearn_ice._scene.limits import finite_values, padded
 from sklearn_ice._scene.options import PlotOptions
 from sklearn_ice._scene.panels import Band, CurvePanel, Highlight, ModelCurves, PairPanel

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from sklearn_ice._analysis.labels import Labels
 from sklearn_ice._analysis.rules import written
 from sklearn_ice._analysis.segments import read_by
 from sklearn_ice._analysis.subgroups import Subgroups
@@ -16,7 +17,6 @@ from sklearn_ice._data import Column, Rows, Table
 from sklearn_ice._features import Feature, Schema
 from sklearn_ice._formats import counted, level_text, level_texts
 from sklearn_ice._result import CLASS_SCALES, Grouping
-from sklearn_ice._scene.labels import Labels
 
 # Okabe and Ito's colours without the pale yellow, then two of Paul Tol's.
 SAFE_COLORS = "#0072B2 #D55E00 #009E73 #CC79A7 #E69F00 #56B4E9 #882255 #999933".split()  # noqa: SIM905

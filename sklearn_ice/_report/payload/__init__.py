@@ -7,7 +7,7 @@ import numpy as np
 
 from sklearn_ice._findings import Finding, words
 from sklearn_ice._report.payload.packing import pack
-from sklearn_ice._report.payload.scales import reference_of, scale_for, trimmed_span
+from sklearn_ice._report.payload.scales import scale_for, values_of, views_of
 from sklearn_ice._report.review import Review
 from sklearn_ice._scene import SAFE_COLORS
 
@@ -28,6 +28,12 @@ def payload_of(
     return {
         "models": [f"refit {model}" if are_refits else str(model) for model in review.models],
         "areRefits": are_refits,
+        "areOrdered": review.survey.is_ordered,
+        "start": {
+            "model": len(review.models) - 1 if review.survey.is_ordered else 0,
+            # Outcomes can be set only against the prediction itself.
+            "centring": "none" if any(one.outcomes for one in first.values()) else "start",
+        },
         "outputs": [
             {
                 "name": first.quantity.title(first.output_names[i]),
@@ -58,27 +64,34 @@ def _target(finding: Finding, review: Review, features: list[Hashable]) -> dict[
     """What the page shows for a finding, or None if it has no panel."""
     model = review.models[0] if finding.model is None else finding.model
     output = review.outputs[0] if finding.output is None else finding.output
-    if not (finding.feature in features and model in review.models and output in review.outputs):
+    has_models = {model, model if finding.rival is None else finding.rival} <= set(review.models)
+    if not (finding.feature in features and has_models and output in review.outputs):
         return None
     drawn = review.first.sample.positions
     clearest = np.flatnonzero(np.isin(drawn, finding.rows[:1]))
     return {
-        "check": finding.check,
         "feature": features.index(finding.feature),
         "model": review.models.index(model),
         "output": review.outputs.index(output),
+        "centring": "none" if finding.check in ("protected", "outcomes") else "start",
+        "fade": finding.check == "extrapolation",
         "rows": np.flatnonzero(np.isin(drawn, finding.rows)).tolist(),
         "pinned": int(clearest[0]) if len(clearest) and finding.status == "failed" else None,
         "total": len(finding.rows),
-        "tails": _is_in_a_tail(finding, review, output),
+        "tails": _needs_whole_axis(finding, review, output),
     }
 
 
-def _is_in_a_tail(finding: Finding, review: Review, output: int) -> bool:
-    """Whether the finding's case lies where a panel cuts its axis short."""
-    if finding.stretch is None or review.first[finding.feature].is_categorical:
+def _needs_whole_axis(finding: Finding, review: Review, output: int) -> bool:
+    """Whether the finding names a value that a panel at first leaves out."""
+    if finding.stretch is None:
         return False
     scale = scale_for(review, finding.feature, output)
-    low, high = trimmed_span(scale, reference_of(review, finding.feature))
-    places = scale.locate(finding.stretch)
-    return bool(((places < low) | ((places > high) & (places <= scale.span[1]))).any())
+    brief = views_of(scale, values_of(review, finding.feature))[0]
+    points = scale.nearest(finding.stretch)
+    is_folded = ~np.isin(points, [slot.point for slot in brief.slots if slot.point is not None])
+    if brief.shown_range:
+        low, high = brief.shown_range
+        places = scale.locate(finding.stretch)[points < len(scale.x)]
+        return bool(((places < low) | (places > high)).any())
+    return bool(is_folded.any())

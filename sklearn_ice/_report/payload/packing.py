@@ -29,6 +29,20 @@ def pack(data: Any) -> str:
     return base64.b64encode(zlib.compress(stream, level=4)).decode()
 
 
+def unpack(text: str) -> Any:
+    """The inverse of `pack`, but that arrays are flat."""
+    stream = zlib.decompress(base64.b64decode(text))
+    end = 8 + struct.unpack_from("<Q", stream)[0]
+
+    def revive(one: dict[str, Any]) -> Any:
+        if "$array" not in one:
+            return one
+        dtype = np.dtype(one["$array"]).newbyteorder("<")
+        return np.frombuffer(stream, dtype, one["length"], end + one["offset"])
+
+    return json.loads(stream[8:end], object_hook=revive)
+
+
 def quantised(curves: np.ndarray, in_view: np.ndarray) -> dict[str, Any]:
     """Curves as whole steps away from where each starts, finer than a pixel where `in_view`.
 

@@ -52,13 +52,15 @@ def _column(review: Review, feature: Feature) -> dict[str, Any]:
     column = feature.read(review.first.sample.table)
     classes = classes_of(review.sample, feature)
     return {
-        "name": str(feature.name),
+        "name": review.labels.of(feature.name),
+        "levelNames": list(review.labels.levels.get(feature.name, {}).items()),
+        "isIdentifier": review.first.sample.identifies(feature),
         "isNumber": column.kind in ("float", "integer"),
         "isText": any(isinstance(value, str) for value in column.to_numpy()),
         "texts": texts_of(column),
         "classes": classes
         and {
-            "labels": classes.labels,
+            "labels": [review.labels.of_level(feature.name, text) for text in classes.labels],
             "codes": classes.codes[review.survey.drawn],
             "isOrdered": classes.is_ordered,
             "hasMissing": classes.has_missing,

@@ -1,8 +1,12 @@
-import { button, html, meter, refill } from "./dom.js";
+import { Cursor } from "./cursor.js";
+import { breakable, button, html, meter, refill } from "./dom.js";
 import { formatNumber } from "./format.js";
 import { followPointer } from "./gestures.js";
 import { Plot } from "./plot.js";
 import { traitsOf } from "./traits.js";
+
+const LEVELS_PER_CELL = 11; // of the cards' grid, in height
+const SHORT_NAME = 10; // letters of a level, for which a narrow card has room
 
 /** The small panel of every feature: ranked, sortable and searchable. */
 export class Cards {
@@ -18,10 +22,9 @@ export class Cards {
         reveal();
       };
       const title = button("", open, { title: `Enlarge ${feature.name}` });
-      const plot = new Plot(html("div", { class: "plot" }), store, feature);
-      if (store.data.rows) followPointer(plot, tooltip, open);
-      else plot.element.addEventListener("click", open);
-      return { feature, title, item: html("li", { class: "card" }, title, plot.element) };
+      const plot = new Plot(html("div", { class: "plot" }), store, { feature });
+      followPointer(plot, new Cursor(plot, tooltip), open);
+      return { feature, title, item: html("li", roomFor(feature), title, plot.element) };
     });
     store.watch(["selection"], () => store.state.sort === "selection" && this.#arrange());
     store.watch(["feature"], () => {
@@ -40,7 +43,7 @@ export class Cards {
       const isUnknown = fade && !feature.scales[0].support;
       refill(
         title,
-        html("span", { class: "name" }, feature.name),
+        html("span", { class: "name" }, breakable(feature.name)),
         html(
           "span",
           { class: "score" },
@@ -74,4 +77,14 @@ export class Cards {
     }
     return (feature) => store.seriesOf(feature)[sort === "heterogeneity" ? sort : "effect"];
   }
+}
+
+/** A card's attributes. One with many levels takes more rows, and with long names two columns. */
+function roomFor({ scales: [{ kind, views }] }) {
+  const texts = kind === "level" ? views[0].slots.map(([, text]) => text) : [];
+  const isWide = texts.some(({ length }) => length > SHORT_NAME);
+  return {
+    class: `card ${texts.length ? "of-levels" : ""} ${isWide ? "wide" : ""}`,
+    style: `grid-row: span ${Math.max(1, Math.ceil((texts.length + 2) / LEVELS_PER_CELL))}`,
+  };
 }

@@ -2,13 +2,7 @@ import { html, refill } from "./dom.js";
 import { LargePanel } from "./large.js";
 import { Store } from "./store.js";
 
-// How each kind of finding is best seen.
-const FINDING_VIEWS = {
-  protected: { centring: "none" },
-  outcomes: { centring: "none" },
-  extrapolation: { fade: true },
-};
-const PLAIN_VIEW = { centring: "start", colour: "none", fade: false };
+const AT_PANEL = "panel"; // the state in the history, after following a finding
 
 /** Tie each named control to the part of the state that has its name. */
 export function bindControls(explorer, store) {
@@ -27,22 +21,35 @@ function bind(control, name, store) {
   });
 }
 
-/** Let each finding lead to its panel and back, and those about one output follow the choice. */
+/**
+ * Let each finding lead to its panel and back, and those about one output follow the choice.
+ *
+ * On a page of its own the browser's Back does the same. A notebook's history is not ours.
+ */
 export function bindFindings(findings, back, store, reveal) {
-  let origin = findings;
+  const hasHistory = !findings.closest(".guest");
+  const isAtPanel = () => hasHistory && history.state === AT_PANEL;
+  let origin = null;
+  const goBack = () => {
+    if (origin) store.set({ output: store.data.findings[origin.dataset.finding].output });
+    const target = origin?.checkVisibility() ? origin : findings;
+    target.scrollIntoView({ block: target === findings ? "start" : "center" });
+    target.focus({ preventScroll: true });
+  };
   for (const link of findings.querySelectorAll("[data-finding]")) {
     link.hidden = false;
     link.addEventListener("click", () => {
       origin = link;
+      if (hasHistory && !isAtPanel()) {
+        history.scrollRestoration = "manual";
+        history.pushState(AT_PANEL, "");
+      }
       showFinding(link, store);
       reveal();
     });
   }
-  back.addEventListener("click", () => {
-    const target = origin.checkVisibility() ? origin : findings;
-    target.scrollIntoView({ block: target === findings ? "start" : "center" });
-    target.focus({ preventScroll: true });
-  });
+  back.addEventListener("click", () => (isAtPanel() ? history.back() : goBack()));
+  if (hasHistory) addEventListener("popstate", () => (isAtPanel() ? reveal() : goBack()));
   for (const select of findings.querySelectorAll("select")) {
     select.parentElement.hidden = false;
     bind(select, "output", store);
@@ -56,13 +63,13 @@ export function bindFindings(findings, back, store, reveal) {
 }
 
 function showFinding(link, store) {
-  const { check, rows, total, ...view } = store.data.findings[link.dataset.finding];
-  store.set({ ...PLAIN_VIEW, ...FINDING_VIEWS[check], ...view });
+  const { rows, total, ...view } = store.data.findings[link.dataset.finding];
+  store.set({ colour: "none", sharedY: false, ...view });
   store.select(rows, headlineOf(link), total);
 }
 
 function headlineOf(link) {
-  return link.parentElement.querySelector(".headline").textContent.trim();
+  return link.dataset.headline.trim();
 }
 
 /** On paper, where nothing can be enlarged, every failed check gets a large panel of its own. */

@@ -10,13 +10,18 @@ export function svg(tag, attributes, ...children) {
 
 /** Replace what an element holds. Lists are flattened, and whatever is falsy is left out. */
 export function refill(element, ...children) {
-  element.replaceChildren(...children.flat(3).filter(Boolean));
+  element.replaceChildren(...children.flat(Number.POSITIVE_INFINITY).filter(Boolean));
 }
 
 export function button(label, onClick, attributes = {}) {
   const element = html("button", { type: "button", ...attributes }, label);
   element.addEventListener("click", onClick);
   return element;
+}
+
+/** A name that may go on to a new line after an underscore or the like, and not inside a word. */
+export function breakable(text) {
+  return text.split(/(?<=[_/:])(?=\p{L})/u).flatMap((part, i) => [i > 0 && html("wbr", {}), part]);
 }
 
 export function meter(share) {

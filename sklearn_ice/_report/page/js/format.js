@@ -51,44 +51,14 @@ export function formatRough(value, error, digits) {
   return formatNumber(error > 0 ? Math.round(value / unit) * unit : value, digits);
 }
 
-export function clipped(text, length) {
-  return text.length > length ? `${text.slice(0, Math.max(1, length - 1))}\u2026` : text;
-}
-
-/** Cut texts to about this length. Those that start alike keep the part in which they differ. */
-export function shortened(texts, length, isNested = false) {
-  const groups = Map.groupBy(texts.keys(), (i) => clipped(texts[i], length));
-  const short = texts.map((text) => clipped(text, length));
-  if (groups.size === texts.length || length < 2) return short;
-  const shared = sharedStart(texts);
-  if (shared > (isNested ? 0 : 2) || groups.size === 1) {
-    if (!shared) return short;
-    const rests = texts.map((text) => text.slice(shared));
-    return shortened(rests, length - Number(!isNested), true).map((rest) =>
-      isNested ? rest : `\u2026${rest}`,
-    );
-  }
-  for (const alike of [...groups.values()].filter(({ length }) => length > 1)) {
-    const head = texts[alike[0]].slice(0, Math.max(1, (length - 1) >> 1));
-    const own = alike.map((i) => texts[i]);
-    const rests = shortened(own, Math.max(2, length - head.length - 1), true);
-    for (const [place, i] of alike.entries()) short[i] = `${head}\u2026${rests[place]}`;
-  }
-  return short;
-}
-
-/** How many letters all texts start with, or fewer if a word begins just before that. */
-function sharedStart([first, ...others]) {
-  let end = 0;
-  while (end < first.length && others.every((text) => text[end] === first[end])) end++;
-  const wordStart = first.slice(0, end).search(/[\p{L}\p{N}]*$/u);
-  return wordStart > 0 && end - wordStart <= 2 ? wordStart : end;
-}
-
 /** A row's value in a column, shortened if it is a number with many decimals. */
 export function formatCell(column, row) {
   const text = column.texts[row];
   if (text === null) return "missing";
+  const named = column.levelNames?.find(
+    ([level]) => level === text || level === text.replace(/\.0$/, ""),
+  );
+  if (named) return named[1];
   if (!column.isNumber) return text;
   return text.includes(".") ? formatNumber(Number(text), 6) : withMinus(text);
 }

@@ -1,123 +1,152 @@
 // What the pointer and the keyboard do in a plot.
 
 import { svg } from "./dom.js";
-import { markReading, rowReading } from "./readings.js";
 
-const REACH = 8; // pixels from the pointer within which a curve is hovered
 const DRAG = 4; // pixels that tell a drag from a click
-const KEY_STEPS = 20; // across the plot
+const PAGE = 25; // rows that Page Up and Page Down pass
+const STRIDES = 10; // along the plot, with Shift
 
-/** Hover, click to pin, and drag to brush. `onEmptyClick` gets the clicks that hit no curve. */
-export function followPointer(plot, tooltip, onEmptyClick) {
-  const { element, store } = plot;
+/** Hover, click to pin, and drag to brush. `onEmptyClick` gets the clicks that mean nothing else. */
+export function followPointer(plot, cursor, onEmptyClick) {
+  const { area, store } = plot;
   const box = svg("rect", { class: "brush" });
   const overlay = svg("svg", {}, box);
   let start = null;
-  let isOnMark = false;
 
-  const positionOf = (event) => {
-    const { left, top } = element.getBoundingClientRect();
-    return { x: event.clientX - left, y: event.clientY - top };
-  };
-  const hover = ({ x, y }) => {
-    const reading = markReading(plot, { x, y });
-    isOnMark = Boolean(reading);
-    if (reading) {
-      store.set({ hovered: null });
-      return tooltip.show(element, reading);
-    }
-    const place = plot.bundle.snap(plot.frame.xAt(x));
-    const distances = plot.bundle.heightsAt(place).map((h) => Math.abs(plot.frame.y(h) - y));
-    const nearestOf = (rows) => {
-      const near = rows.filter((row) => distances[row] <= REACH);
-      return near.sort((a, b) => distances[a] - distances[b])[0];
-    };
-    // Selected curves lie on top, so they are the ones that a reader aims at.
-    const row = nearestOf(store.state.selection?.rows ?? []) ?? nearestOf([...distances.keys()]);
-    pointAt(plot, tooltip, row ?? null, place);
+  const pixelOf = ({ clientX, clientY }) => {
+    const { left, top } = area.getBoundingClientRect();
+    return [clientX - left, clientY - top];
   };
   const cancel = () => {
     start = null;
     overlay.remove();
-    pointAt(plot, tooltip, null);
+    cursor.clear();
   };
 
-  element.addEventListener("pointerdown", (event) => {
+  area.addEventListener("pointerdown", (event) => {
     if (event.button !== 0 || !plot.frame) return;
-    start = positionOf(event);
-    element.setPointerCapture(event.pointerId);
-    hover(start);
+    start = pixelOf(event);
+    area.setPointerCapture(event.pointerId);
+    cursor.pointAt(start, event.pointerType);
   });
-  element.addEventListener("pointermove", (event) => {
+  area.addEventListener("pointermove", (event) => {
     if (!plot.frame) return;
-    const now = positionOf(event);
-    if (!start) return hover(now);
-    if (!overlay.isConnected && Math.hypot(now.x - start.x, now.y - start.y) < DRAG) return;
-    pointAt(plot, tooltip, null);
-    box.setAttribute("x", Math.min(start.x, now.x));
-    box.setAttribute("y", Math.min(start.y, now.y));
-    box.setAttribute("width", Math.abs(start.x - now.x) || 1);
-    box.setAttribute("height", Math.abs(start.y - now.y) || 1);
-    element.append(overlay);
+    const now = pixelOf(event);
+    if (!start) return cursor.pointAt(now, event.pointerType);
+    const [width, height] = now.map((pixel, i) => Math.abs(pixel - start[i]));
+    if (!store.data.rows || (!overlay.isConnected && Math.hypot(width, height) < DRAG)) return;
+    cursor.clear();
+    box.setAttribute("x", Math.min(start[0], now[0]));
+    box.setAttribute("y", Math.min(start[1], now[1]));
+    box.setAttribute("width", width || 1);
+    box.setAttribute("height", height || 1);
+    area.append(overlay);
   });
-  element.addEventListener("pointerup", (event) => {
+  area.addEventListener("pointerup", (event) => {
     if (!start) return;
-    if (overlay.isConnected) brush(plot, start, positionOf(event));
+    if (overlay.isConnected) brush(plot, start, pixelOf(event));
     else if (store.state.hovered !== null) togglePin(store);
-    else if (!isOnMark) onEmptyClick();
+    else if (!(cursor.layer && event.pointerType === "touch")) onEmptyClick(); // a tap is to read
     start = null;
     overlay.remove();
   });
-  element.addEventListener("pointercancel", cancel);
-  element.addEventListener("pointerleave", ({ pointerType }) => {
+  area.addEventListener("pointercancel", cancel);
+  area.addEventListener("pointerleave", ({ pointerType }) => {
     if (pointerType !== "touch") cancel(); // a finger leaves as soon as it has tapped
   });
 }
 
-/** Arrows go along and between the curves, with Shift they select, and Enter pins. */
-export function followKeys(plot, tooltip) {
-  const { element, store } = plot;
-  let step = KEY_STEPS; // the right end, where centred curves are furthest apart
-  let run = null; // of Shift and arrows: the row where it began, and what was selected before
+/** Arrows go along a line and between lines, Space to the next kind of line, and Enter pins. */
+export function followKeys(plot, cursor) {
+  const { area, store } = plot;
+  const rows = new RowWalk(plot);
 
-  element.addEventListener("keydown", (event) => {
-    const across = { ArrowLeft: -1, ArrowRight: 1 }[event.key] ?? 0;
-    const up = { ArrowDown: -1, ArrowUp: 1, PageDown: -25, PageUp: 25 }[event.key] ?? 0;
+  area.addEventListener("keydown", (event) => {
+    if (!plot.bundle || event.altKey || event.ctrlKey || event.metaKey) return;
     if (event.key === "Enter" && store.state.hovered !== null) togglePin(store);
-    if (!(across || up) || !plot.bundle) return;
+    const { along, across, kind } = moveOf(event.key, plot.bundle.axis.isDown);
+    if (!(along || across || kind)) return;
     event.preventDefault();
 
-    const { bundle } = plot;
-    step = Math.min(Math.max(step + across, 0), KEY_STEPS);
-    const place = bundle.snap(bundle.low + (step / KEY_STEPS) * (bundle.high - bundle.low));
-    const heights = bundle.heightsAt(place);
+    // The rows, if there are any, come first, and are null here.
+    const kinds = [
+      ...(store.data.rows ? [null] : []),
+      ...plot.layers.filter((x) => x.stops?.length),
+    ];
+    const now = Math.max(
+      0,
+      kinds.findIndex((layer) => layer && layer === cursor.layer),
+    );
+    const turn = kind || (kinds[now] && cursor.layer ? Math.sign(across) : 0);
+    const layer = kinds.at((now + turn) % kinds.length);
+    if (layer === undefined) return;
+    const stops = layer?.stops ?? plot.bundle.axis.slots;
+    const stride = event.shiftKey ? Math.ceil(stops.length / STRIDES) : 1;
+    const from = stops.indexOf(cursor.stopOf({ stops }, cursor.stop?.x ?? firstPlace(plot.bundle)));
+    const stop = stops[clamped(from + along * stride, stops)];
+    const row = layer ? null : rows.step(stop, turn ? 0 : across, event.shiftKey);
+    if (row !== undefined) cursor.moveTo(layer ?? cursor.ofRow(row), stop);
+  });
+  area.addEventListener("blur", () => cursor.clear());
+  store.watch(["feature", "tails", "output"], () => {
+    cursor.stop = null;
+    if (cursor.layer) cursor.clear();
+  });
+}
+
+/** Levels run down the page, so there the arrows trade their parts. */
+function moveOf(key, isDown) {
+  const right = { ArrowLeft: -1, ArrowRight: 1 }[key] ?? 0;
+  const down = { ArrowUp: -1, ArrowDown: 1 }[key] ?? 0;
+  const far = Number.MAX_SAFE_INTEGER;
+  return {
+    along: { Home: -far, End: far }[key] ?? (isDown ? down : right),
+    across: { PageDown: -PAGE, PageUp: PAGE }[key] ?? (isDown ? right : -down),
+    kind: Number(key === " "),
+  };
+}
+
+/** The first level, or the end of the numbers, where centred curves are furthest apart. */
+function firstPlace({ axis }) {
+  return axis.isDown ? axis.low : axis.view.high;
+}
+
+function clamped(index, items) {
+  return Math.min(Math.max(index, 0), items.length - 1);
+}
+
+/** Goes from row to row in the order of their heights, and selects those that it passes. */
+class RowWalk {
+  #run = null; // of Shift and arrows: the row where it began, and what was selected before
+
+  constructor(plot) {
+    this.plot = plot;
+  }
+
+  /** The row so many further up at a slot. Without a step, one that has a gap there is kept. */
+  step(slot, count, selects) {
+    const { bundle, store, feature } = this.plot;
+    const current = store.state.hovered ?? store.state.pinned;
+    if (!count && current !== null) return current;
+    const heights = bundle.heightsAt(slot.x);
     const order = [...heights.keys()]
       .filter((row) => !Number.isNaN(heights[row]))
       .sort((a, b) => heights[a] - heights[b]);
-    const now = order.indexOf(store.state.hovered ?? store.state.pinned);
-    const first = up > 0 ? 0 : order.length - 1;
-    const next = now < 0 ? first : Math.min(Math.max(now + up, 0), order.length - 1);
-    if (!(event.shiftKey && up) || run?.selection !== store.state.selection) run = null;
-    if (event.shiftKey && up) {
-      run ??= { anchor: order[now < 0 ? next : now], before: store.state.selection?.rows ?? [] };
-      const ends = [order.indexOf(run.anchor), next];
+    const now = order.indexOf(current);
+    const first = count > 0 ? 0 : order.length - 1;
+    const next = now < 0 ? first : clamped(now + count, order);
+    if (!(selects && count) || this.#run?.selection !== store.state.selection) this.#run = null;
+    if (selects && count && order.length) {
+      const before = store.state.selection?.rows ?? [];
+      this.#run ??= { anchor: order[now < 0 ? next : now], before };
+      const ends = [order.indexOf(this.#run.anchor), next];
       const passed = order.slice(Math.min(...ends), Math.max(...ends) + 1);
-      const rows = new Set([...run.before, ...passed]);
-      store.select(
-        [...rows].sort((a, b) => a - b),
-        `Picked in ${plot.feature.name}.`,
-      );
-      run.selection = store.state.selection;
+      const rows = [...new Set([...this.#run.before, ...passed])].sort((a, b) => a - b);
+      store.select(rows, `Picked in ${feature.name}.`);
+      this.#run.selection = store.state.selection;
     }
-    pointAt(plot, tooltip, order[next] ?? null, place);
-  });
-  element.addEventListener("blur", () => pointAt(plot, tooltip, null));
-}
-
-function pointAt(plot, tooltip, row, place) {
-  plot.store.set({ hovered: row });
-  if (row === null) tooltip.hide();
-  else tooltip.show(plot.element, rowReading(plot, row, place));
+    return order[next];
+  }
 }
 
 function togglePin(store) {
@@ -125,12 +154,8 @@ function togglePin(store) {
   store.set({ pinned: hovered === pinned ? null : hovered });
 }
 
-function brush({ store, bundle, frame, feature }, a, b) {
-  const rows = bundle.rowsThrough(
-    frame.xAt(Math.min(a.x, b.x)),
-    frame.xAt(Math.max(a.x, b.x)),
-    frame.yAt(Math.max(a.y, b.y)),
-    frame.yAt(Math.min(a.y, b.y)),
-  );
-  store.select(rows, `Brushed in ${feature.name}.`);
+function brush({ store, bundle, frame, feature }, ...corners) {
+  const [a, b] = corners.map((pixel) => frame.locate(pixel));
+  const [places, values] = ["place", "value"].map((key) => [a[key], b[key]].sort((x, y) => x - y));
+  store.select(bundle.rowsThrough(...places, ...values), `Brushed in ${feature.name}.`);
 }

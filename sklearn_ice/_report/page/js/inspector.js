@@ -1,5 +1,5 @@
 import { downloadRows } from "./csv.js";
-import { button, html, meter, refill } from "./dom.js";
+import { breakable, button, html, meter, refill } from "./dom.js";
 import {
   capitalised,
   counted,
@@ -11,7 +11,6 @@ import {
 import { traitsOf } from "./traits.js";
 
 const N_TRAITS = 4;
-const N_FLIPS = 6;
 const FEW_ROWS = 20;
 
 /** The side bar: find a row, read the pinned one, and see what sets the selected ones apart. */
@@ -30,19 +29,22 @@ export class Inspector {
     });
   }
 
-  /** Pin the row with this label, or the next one if several have it. Says what it could not do. */
+  /** Pin the row with this label or identifier, or the next one if several have it. */
   #find(wanted) {
-    const { labels } = this.rows;
+    const { labels, columns } = this.rows;
+    const keys = [labels, ...columns.filter((one) => one.isIdentifier).map(({ texts }) => texts)];
     const matching = (read) =>
-      [...labels.keys()].filter((row) => read(labels[row]) === read(wanted));
+      [...labels.keys()].filter((row) =>
+        keys.some((texts) => texts[row] !== null && read(texts[row]) === read(wanted)),
+      );
     const exact = matching((text) => text);
-    const found = exact.length ? exact : matching((text) => text.trim().toLowerCase());
+    const found = exact.length ? exact : matching(loosely);
     if (!found.length) {
       this.store.set({ pinned: null });
       return wanted.trim() && this.#whyNotFound(wanted.trim());
     }
     this.store.set({ pinned: found[(found.indexOf(this.store.state.pinned) + 1) % found.length] });
-    return found.length > 1 && `${found.length} rows have that label. Find again for the next.`;
+    return found.length > 1 && `${found.length} rows match. Find again for the next.`;
   }
 
   #whyNotFound(wanted) {
@@ -50,9 +52,10 @@ export class Inspector {
     const drawn = `${labels.length.toLocaleString("en-US")} of ${counted(nGiven, "row")}`;
     const number = /^-?\d+$/.test(wanted) ? Number(wanted) : Number.NaN;
     if (labelRanges?.some(([first, last]) => first <= number && number <= last)) {
-      return `Row ${wanted} is in the data, but was not drawn. This page draws ${drawn}.`;
+      return `Row ${goByPosition ? "at position " : ""}${wanted} is in the data, but was not drawn. This page draws ${drawn}.`;
     }
-    if (goByPosition) return `No row has that number. Rows are numbered from 0 to ${nGiven - 1}.`;
+    if (goByPosition)
+      return `No such row. This page knows rows by their position in the table, from 0 to ${nGiven - 1}.`;
     if (labelRanges || labels.length === nGiven) return "No row has that label.";
     return `No drawn row has that label. This page draws ${drawn}, and knows no others.`;
   }
@@ -72,7 +75,7 @@ export class Inspector {
       html(
         "header",
         {},
-        html("h3", {}, `Row ${rows.labels[row]}`),
+        html("h3", {}, store.nameOfRow(row)),
         button("Unpin", () => store.set({ pinned: null })),
       ),
       html("h4", {}, "As it stands"),
@@ -109,7 +112,6 @@ export class Inspector {
         : `Nothing was found${hasAllFeatures ? "" : " among the features on this page"}.`;
     const remarks = [
       !flips.length && none,
-      flips.length > N_FLIPS && `The nearest ${N_FLIPS} of ${flips.length}.`,
       !isExact && "Not every value could be tried, so there may be others.",
     ];
     const side = Math.sign(store.predictions[row] - threshold);
@@ -122,7 +124,7 @@ export class Inspector {
       html("h4", {}, heading),
       table(
         "flips",
-        flips.slice(0, N_FLIPS).map(({ cells }) => cells),
+        flips.map(({ cells }) => cells),
       ),
       html("p", { class: "aside" }, remarks.filter(Boolean).join(" ")),
     ];
@@ -155,13 +157,21 @@ export class Inspector {
   }
 }
 
+/** A text without what a reader may type otherwise: case, spaces around it, and idle decimals. */
+function loosely(text) {
+  return text
+    .trim()
+    .toLowerCase()
+    .replace(/^(-?\d+)\.0$/, "$1");
+}
+
 function table(className, lines) {
   const rows = lines.map(([name, ...cells]) =>
     html(
       "tr",
       {},
-      html("th", { scope: "row" }, name),
-      cells.map((cell) => html("td", {}, cell)),
+      html("th", { scope: "row" }, breakable(name)),
+      cells.map((cell) => html("td", {}, breakable(cell))),
     ),
   );
   return html("table", { class: className }, rows);

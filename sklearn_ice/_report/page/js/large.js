@@ -1,35 +1,45 @@
-import { button, html, refill } from "./dom.js";
+import { Cursor } from "./cursor.js";
+import { breakable, button, html, refill } from "./dom.js";
 import { capitalised, counted, formatNumber } from "./format.js";
 import { followKeys, followPointer } from "./gestures.js";
-import { areSampled, averagesOf, groupsOf, legendKey, PENS } from "./lines.js";
-import { LOOK, Plot } from "./plot.js";
+import { areSampled, legendKey, PENS } from "./pens.js";
+import { Plot } from "./plot.js";
 
 /** The large view of one feature, with its caption and the legend of all panels. */
 export class LargePanel {
+  #described = []; // what the caption and the legend were made from
+
   constructor(element, store, tooltip) {
     this.store = store;
     this.find = (selector) => element.querySelector(selector);
-    store.watch([...LOOK, "feature"], () => this.#caption());
-    store.watch([...LOOK, "feature", "selection", "pinned"], () => this.#legend());
-    this.plot = new Plot(this.find(".plot"), store);
-    if (store.data.rows && tooltip) {
-      followPointer(this.plot, tooltip, () => store.set({ selection: null, pinned: null }));
-      followKeys(this.plot, tooltip);
-    }
+    this.plot = new Plot(this.find(".plot"), store, { onDraw: (plot) => this.#describe(plot) });
+    if (!tooltip) return;
+    Object.assign(this.plot.area, { tabIndex: 0, role: "application" });
+    const cursor = new Cursor(this.plot, tooltip);
+    followPointer(this.plot, cursor, () => store.set({ selection: null, pinned: null }));
+    followKeys(this.plot, cursor);
   }
 
   focus() {
-    this.plot.element.focus({ preventScroll: true });
+    this.plot.area.focus({ preventScroll: true });
   }
 
-  #caption() {
-    const { feature } = this.plot;
+  /** Not on a mere hover, which would take a button from under the pointer. */
+  #describe(plot) {
+    const sources = [plot.layers, this.store.state.pinned];
+    if (sources.every((one, i) => one === this.#described[i])) return;
+    this.#described = sources;
+    this.#caption(plot);
+    refill(this.find(".legend"), this.#keys(plot), this.#remarks(plot));
+  }
+
+  #caption({ feature, bundle, area }) {
     const { quantity, state } = this.store;
-    const { effect, heterogeneity, partner } = this.store.seriesOf(feature);
-    const [scale] = feature.scales;
+    const { effect, heterogeneity, partner } = bundle.series;
+    const { scale, isDown } = bundle.axis;
     const yLabel = {
       none: capitalised(quantity),
-      start: `Change in ${quantity}, from the left end`,
+      start: `Change in ${quantity}, compared with ${scale.label} of ${bundle.start.text}`,
       own: `Change in ${quantity}, from the row's own`,
     }[state.centring];
     const statistics = [
@@ -39,68 +49,56 @@ export class LargePanel {
         : "alike for all rows",
       partner !== null && `interacts most with ${partner}`,
     ];
-    refill(this.find("h3"), feature.name);
+    refill(this.find("h3"), breakable(feature.name));
     refill(this.find(".statistics"), statistics.filter(Boolean).join(" \u00b7 "));
     refill(this.find(".y-label"), yLabel);
-    refill(this.find(".x-label"), scale.label);
-    this.find(".switch").hidden = scale.windows.length < 2;
-    this.plot.element.ariaLabel = `${yLabel}, by ${feature.name}. Arrow keys move between rows.`;
+    refill(this.find(".x-label"), !isDown && scale.label);
+    this.find(".switch").hidden = scale.views.length < 2;
+    refill(this.find(".switch span"), isDown ? "Show every level" : "Show the tails");
+    area.ariaLabel = `${yLabel}, by ${feature.name}. Arrow keys and Space read the lines.`;
   }
 
-  #legend() {
+  /** An entry for each pen in the plot. Layers with one label, as refits have, share theirs. */
+  #keys({ layers, groups }) {
     const { store } = this;
     const { data, state } = store;
-    const { feature } = this.plot;
-    const series = store.seriesOf(feature);
-    const entry = (pen, label) => html("span", {}, legendKey(pen, label));
-    const remark = (text) => html("span", {}, text);
-    const column = data.rows?.columns[state.colour];
-    const groups = groupsOf(store, feature).map(({ label, inFull, rows, pen }) => {
-      const text = (rule) => (column ? `${column.name}: ${rule}` : rule);
-      return button(legendKey(pen, text(label)), () => store.select(rows, `${text(inFull)}.`), {
+    const all = [
+      data.rows &&
+        !groups.length && { pen: PENS.curves, label: counted(data.rows.labels.length, "row") },
+      ...layers,
+      state.pinned !== null && { pen: PENS.pinned, label: store.nameOfRow(state.pinned) },
+    ].filter(Boolean);
+    const distinct = new Map(all.map((layer) => [layer.pen, layer]));
+    return [...distinct.values()].map(({ pen, label, group }) => {
+      if (!group) return html("span", {}, legendKey(pen, label));
+      const { rows, inFull } = group;
+      return button(legendKey(pen, label), () => store.select(rows, `${inFull}.`), {
         title: `Select these rows${inFull === label ? "" : `: ${inFull}`}`,
       });
     });
-    const labelOf = (model) => {
-      if (data.areRefits && model !== state.model) return "Averages of other refits";
-      return data.models.length > 1 ? `Average of ${data.models[model]}` : "Average";
-    };
-    const averages = new Map(averagesOf(store).map(({ model, pen }) => [pen, labelOf(model)]));
-    refill(
-      this.find(".legend"),
-      data.rows && !groups.length && entry(PENS.curves, counted(data.rows.labels.length, "row")),
-      [...averages].map(([pen, label]) => entry(pen, label)),
-      groups,
-      state.selection && entry(PENS.selection, "Average of the selected rows"),
-      state.pinned !== null && entry(PENS.pinned, `Row ${data.rows.labels[state.pinned]}`),
-      series.ale && entry(PENS.ale, "Accumulated local effects"),
-      series.outcomes && [
-        entry(PENS.actual, "Actual, \u00b1 2 standard errors"),
-        entry(PENS.predicted, "Predicted, for the same rows"),
-      ],
-      state.centring === "none" &&
-        store.threshold !== null &&
-        entry(PENS.threshold, `Threshold ${formatNumber(store.threshold, 6)}`),
+  }
+
+  #remarks({ bundle: { series, axis }, groups }) {
+    const { state } = this.store;
+    const remarks = [
       series.ale &&
-        remark(
-          "Local effects add up small steps, each measured only on rows that have such a value. " +
-            "Where they part from the average, that rests on rows unlike any in the data.",
-        ),
-      series.outcomes &&
+        "Local effects add up small steps, each measured only on rows that have such a value. " +
+          "Where they part from the average, that rests on rows unlike any in the data.",
+      series.outcomes.length > 0 &&
         state.centring !== "none" &&
-        remark("Actual and predicted are shifted with the average. Point at one for its value."),
+        "To see what really happened, show the prediction itself.",
       groups.length > 0 &&
-        areSampled(store, series) &&
-        remark("A group's line is the average of its drawn rows, shaded to 2 standard errors."),
+        areSampled(this.store, series) &&
+        "A group's line is the average of its drawn rows, shaded to 2 standard errors.",
       state.colour === "subgroups" &&
-        remark(
-          series.subgroups
-            ? `Each panel has subgroups of its own. ${series.subgroups.caveat ?? ""}`
-            : "No subgroups are known for this feature.",
-        ),
+        (series.subgroups
+          ? `Each panel has subgroups of its own. ${series.subgroups.caveat ?? ""}`
+          : "No subgroups are known for this feature."),
       state.fade &&
-        !feature.scales[0].support &&
-        remark("Extrapolation was not estimated for this feature."),
-    );
+        (axis.scale.support
+          ? "A curve is faint where no similar row has such a value."
+          : "Extrapolation was not estimated for this feature."),
+    ];
+    return remarks.filter(Boolean).map((text) => html("span", {}, text));
   }
 }

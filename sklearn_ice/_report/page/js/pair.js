@@ -1,6 +1,7 @@
-import { html, refill, svg } from "./dom.js";
-import { capitalised, formatNumber, shortened } from "./format.js";
-import { levelTicks } from "./frame.js";
+import { heightThrough } from "./axis.js";
+import { breakable, html, refill } from "./dom.js";
+import { capitalised, formatNumber, numberTicks, withMinus } from "./format.js";
+import { placeLevels, placeTicks } from "./labels.js";
 
 // From light to dark, so that it reads in grey as well.
 const HEAT = [
@@ -10,24 +11,31 @@ const HEAT = [
   [24, 42, 105],
 ];
 const MOVES = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowDown: [0, -1], ArrowUp: [0, 1] };
-const PAIR_MARGIN = { left: 72, right: 6, top: 4, bottom: 20 };
+const FEW_CELLS = 8; // up to which each is labelled
+const N_TICKS = 6;
 
 /** The average over two features, as a heat map with a cell for each two grid points. */
 export class Pair {
-  #plot = html("div", { class: "plot", role: "application", tabindex: 0 });
-  #cell = null; // the last that was read
+  #canvas = html("canvas", {});
+  #area = html("div", { class: "area", role: "application", tabindex: 0 }, this.#canvas);
+  #side = html("div", { class: "edge side" });
+  #foot = html("div", { class: "edge across" });
+  #ruler = html("div", { class: "ruler" });
+  #plot = html("div", { class: "plot" }, this.#ruler, this.#side, this.#area, this.#foot);
   #yLabel = html("p", { class: "y-label" });
   #xLabel = html("p", { class: "x-label" });
   #legend = html("div", { class: "legend" });
+  #cell = null; // the last that was read, as its place across and up
 
   constructor(parent, pair, store, tooltip) {
     Object.assign(this, { pair, store });
-    const parts = [html("h4", {}, pair.name), this.#yLabel, this.#plot, this.#xLabel, this.#legend];
+    const heading = html("h4", {}, breakable(pair.name));
+    const parts = [heading, this.#yLabel, this.#plot, this.#xLabel, this.#legend];
     parent.append(html("figure", { class: "pair" }, parts));
-    store.watch(["model", "output", "fade"], () => this.#draw());
-    new ResizeObserver(() => this.#draw()).observe(this.#plot);
-    this.#plot.ariaLabel = `The average by ${pair.name}. Arrow keys move between cells.`;
-    const on = (type, react) => this.#plot.addEventListener(type, react);
+    store.watch(["model", "output", "fade", "printing"], () => this.#draw());
+    new ResizeObserver(() => this.#draw()).observe(this.#ruler);
+    this.#area.ariaLabel = `The average by ${pair.name}. Arrow keys move between cells.`;
+    const on = (type, react) => this.#area.addEventListener(type, react);
     on("pointermove", (event) => this.#describe(this.#cellUnder(event), tooltip));
     on("pointerdown", (event) => this.#describe(this.#cellUnder(event), tooltip));
     on("pointerleave", ({ pointerType }) => pointerType !== "touch" && tooltip.hide());
@@ -42,105 +50,119 @@ export class Pair {
     });
   }
 
+  /** Its sides run across and up. The one with more levels goes up, where names have room. */
   get #surface() {
-    return this.pair.surfaces[this.store.state.model][this.store.state.output];
+    const { sides, values, support } =
+      this.pair.surfaces[this.store.state.model][this.store.state.output];
+    const [first, second] = sides.map(({ isLevel, texts }) => (isLevel ? texts.length : 0));
+    const turned = (two) => (first > second ? two.toReversed() : two);
+    const at = (cell) => {
+      const [i, j] = turned(cell);
+      const index = i * sides[1].texts.length + j;
+      return { value: values[index], isFaded: this.store.state.fade && !support[index] };
+    };
+    return { sides: turned(sides), values, at };
   }
 
   #draw() {
-    const { sides, values, support } = this.#surface;
-    const { clientWidth: width, clientHeight: height } = this.#plot;
-    if (!width) return;
-    const { left, right, top, bottom } = PAIR_MARGIN;
-    const down = sides[1].texts.length;
-    this.edges = [
-      sides[0].edges.map((share) => left + share * (width - left - right)),
-      sides[1].edges.map((share) => height - bottom - share * (height - top - bottom)),
-    ];
+    if (!this.#plot.clientWidth) return;
+    const { sides, values } = this.#surface;
     const known = values.filter(Number.isFinite).sort();
     const [low, high] = [known[0], known.at(-1)];
-
-    const canvas = html("canvas", { width, height });
-    const context = canvas.getContext("2d");
-    for (const [i, value] of values.entries()) {
-      if (!Number.isFinite(value)) continue;
-      const [column, row] = [Math.floor(i / down), i % down];
-      const [x0, x1] = [column, column + 1].map((n) => Math.round(this.edges[0][n]));
-      const [y1, y0] = [row, row + 1].map((n) => Math.round(this.edges[1][n]));
-      context.globalAlpha = this.store.state.fade && !support[i] ? 0.2 : 1;
-      context.fillStyle = heatOf((value - low) / (high - low || 1));
-      context.fillRect(x0, y0, x1 - x0, y1 - y0);
-    }
-
-    const letters = (width - left) / 6;
-    const longest = Math.max(...sides[0].texts.map(({ length }) => length));
-    const across = sides[0].isLevel
-      ? levelTicks(sides[0].texts, letters)
-      : this.#spacedTicks(0, sides[0].texts, 6 * (longest + 3));
-    const xTicks = across
-      .filter(({ at, text }) => this.#middle(0, at) + 2.8 * text.length < width)
-      .map(({ at, text }) =>
-        svg("text", { x: this.#middle(0, at), y: height - 6, "text-anchor": "middle" }, text),
-      );
-    const upward = this.#spacedTicks(1, shortened(sides[1].texts, 11), sides[1].isLevel ? 12 : 36);
-    const yTicks = upward.map(({ at, text }) =>
-      svg(
-        "text",
-        { x: left - 5, y: this.#middle(1, at), dy: "0.33em", "text-anchor": "end" },
-        text,
-      ),
-    );
-    const box = { viewBox: `0 0 ${width} ${height}`, preserveAspectRatio: "none" };
-    refill(this.#plot, canvas, svg("svg", box, xTicks, yTicks));
-    refill(this.#xLabel, sides[0].label);
-    refill(this.#yLabel, sides[1].label);
+    const remarks = this.#label(...sides);
+    this.#paint(low, high);
     const ramp = `background: linear-gradient(90deg, ${HEAT.map((rgb) => `rgb(${rgb})`)})`;
+    const entries = [
+      capitalised(this.store.quantity),
+      [formatNumber(low), html("span", { class: "ramp", style: ramp }), formatNumber(high)],
+      this.store.state.fade && [html("span", { class: "ramp hatched" }), "No row is near"],
+      ...sides.map(({ label, note }) => note && `${label}. ${note}`),
+      remarks,
+    ];
     refill(
       this.#legend,
-      html("span", {}, capitalised(this.store.quantity)),
-      html(
-        "span",
-        {},
-        formatNumber(low),
-        html("span", { class: "ramp", style: ramp }),
-        formatNumber(high),
-      ),
+      entries.filter(Boolean).map((entry) => html("span", {}, entry)),
     );
   }
 
-  #middle(side, at) {
-    return (this.edges[side][at] + this.edges[side][at + 1]) / 2;
+  /** Label both sides, and say so if some levels had no room. */
+  #label(across, up) {
+    refill(this.#xLabel, across.label);
+    refill(this.#yLabel, up.label);
+    const upward = ticksOf(up).map((tick) => ({ ...tick, share: 1 - tick.share }));
+    if (up.isLevel) placeLevels(this.#side, up.texts.map((text) => ({ text })).reverse());
+    else placeTicks(this.#side, upward, "y-tick", this.#plot);
+
+    const place = () => placeTicks(this.#foot, ticksOf(across), "x-tick", this.#plot);
+    this.#foot.classList.remove("upright");
+    if (place() === across.texts.length || !across.isLevel) return null;
+    this.#foot.classList.add("upright");
+    const nUnnamed = across.texts.length - place();
+    return nUnnamed > 0 && `${nUnnamed} levels of ${across.label} are named only on pointing.`;
   }
 
-  /** From the last cell backwards, so that a missing value keeps its label. */
-  #spacedTicks(side, texts, pixels) {
-    const ticks = [];
-    for (const at of [...texts.keys()].reverse()) {
-      const gap = Math.abs(this.#middle(side, at) - this.#middle(side, ticks.at(-1)?.at));
-      if (!(gap < pixels)) ticks.push({ at, text: texts[at] });
+  /** A cell that is not painted shows the hatching behind it, which no value looks like. */
+  #paint(low, high) {
+    const { sides, at } = this.#surface;
+    const { clientWidth: width, clientHeight: height } = this.#area;
+    Object.assign(this.#canvas, { width, height });
+    const context = this.#canvas.getContext("2d");
+    const xs = Array.from(sides[0].edges, (share) => Math.round(share * width));
+    const ys = Array.from(sides[1].edges, (share) => Math.round((1 - share) * height));
+    for (const i of sides[0].texts.keys()) {
+      for (const j of sides[1].texts.keys()) {
+        const { value, isFaded } = at([i, j]);
+        if (isFaded || !Number.isFinite(value)) continue;
+        context.fillStyle = heatOf((value - low) / (high - low || 1));
+        context.fillRect(xs[i], ys[j + 1], xs[i + 1] - xs[i], ys[j] - ys[j + 1]);
+      }
     }
-    return ticks;
   }
 
   #cellUnder({ clientX, clientY }) {
-    const { left, top } = this.#plot.getBoundingClientRect();
-    const [across, down] = this.edges;
-    const cell = [
-      across.findIndex((edge) => edge > clientX - left) - 1,
-      down.findIndex((edge) => edge < clientY - top) - 1,
-    ];
+    const { left, bottom, width, height } = this.#area.getBoundingClientRect();
+    const shares = [(clientX - left) / width, (bottom - clientY) / height];
+    const cell = this.#surface.sides.map(
+      ({ edges }, i) => edges.findIndex((x) => x > shares[i]) - 1,
+    );
     return Math.min(...cell) < 0 ? null : cell;
   }
 
   #describe(cell, tooltip) {
     if (!cell) return tooltip.hide();
     this.#cell = cell;
-    const { sides, values } = this.#surface;
+    const { sides, at } = this.#surface;
+    const { value, isFaded } = at(cell);
     const lines = [
-      `Average ${formatNumber(values[cell[0] * sides[1].texts.length + cell[1]], 4)}`,
-      ...sides.map(({ label, texts }, i) => `${label} = ${texts[cell[i]]}`),
+      `Average ${formatNumber(value, 4)}`,
+      ...sides.map(({ label, texts }, i) => `${label} = ${withMinus(texts[cell[i]])}`),
+      isFaded && "No row is near, so this is the model's guess.",
     ];
-    tooltip.show(this.#plot, { x: this.#middle(0, cell[0]), y: this.#middle(1, cell[1]), lines });
+    const [across, up] = sides.map((side, i) => middleOf(side, cell[i]));
+    const { clientWidth, clientHeight } = this.#area;
+    tooltip.show(this.#area, { x: across * clientWidth, y: (1 - up) * clientHeight, lines });
   }
+}
+
+function middleOf({ edges }, cell) {
+  return (edges[cell] + edges[cell + 1]) / 2;
+}
+
+/** By rank: the cells that stand apart, and then round numbers, or else the other cells' texts. */
+function ticksOf(side) {
+  const cells = side.texts.map((text, i) => ({ share: middleOf(side, i), text: withMinus(text) }));
+  if (side.isLevel) return cells;
+  const apart = cells.splice(cells.length - side.nApart).map((one) => ({ ...one, isNeeded: true }));
+  const line = cells
+    .map(({ share }, i) => [Number(side.texts[i]), share])
+    .sort(([a], [b]) => a - b);
+  if (cells.length <= FEW_CELLS) return [...apart, ...cells];
+  if (line.some(([value]) => Number.isNaN(value))) {
+    return [...apart, ...cells.filter((_, i) => i % Math.ceil(cells.length / N_TICKS) === 0)];
+  }
+  const round = numberTicks(line[0][0], line.at(-1)[0], N_TICKS);
+  const placed = round.map(({ at, text }) => ({ share: heightThrough(line, at), text }));
+  return [...apart, ...placed.filter(({ share }) => share >= 0)];
 }
 
 function heatOf(share) {

@@ -1,36 +1,56 @@
 import { Bundle } from "./bundle.js";
-import { html, refill, svg } from "./dom.js";
-import { Frame, pathThrough } from "./frame.js";
+import { button, html, refill, svg } from "./dom.js";
+import { numberTicks } from "./format.js";
+import { Frame } from "./frame.js";
+import { placeLevels, placeTicks } from "./labels.js";
 import { later } from "./later.js";
-import { areSampled, averagesOf, groupsOf, mark, PENS, strokes } from "./lines.js";
+import { layersOf, rowLayer } from "./layers.js";
+import { groupsOf, inkOf, PENS } from "./pens.js";
 import { paintCurves } from "./raster.js";
 import { resolveColour } from "./theme.js";
 
 export const LOOK = ["model", "output", "centring", "colour", "fade", "sharedY", "theme"];
 
+const TICK_SPACING = 50; // pixels, about
+
 /**
- * One feature's curves, in three layers that are redrawn apart: all curves, the selected ones, and
- * the hovered and pinned row. A plot that is out of view catches up later.
+ * One feature's curves, in three parts that are redrawn apart: all curves, the selected ones with
+ * the layers, and the hovered and pinned row. A plot that is out of view catches up later.
  */
 export class Plot {
   #stale = new Set();
   #isInView = false;
-  #axes = svg("svg", { "aria-hidden": true });
+  #side = html("div", { class: "edge side" });
+  #foot = html("div", { class: "edge across" });
+  #bars = svg("svg", { class: "bars", "aria-hidden": true, preserveAspectRatio: "none" });
+  #note = html("p", { class: "left-out" });
+  #grid = sheet();
   #curves = html("canvas", {});
   #selected = html("canvas", {});
-  #lines = svg("svg", { "aria-hidden": true });
-  #marks = svg("svg", { "aria-hidden": true });
+  #lines = sheet();
+  #marks = sheet();
+  area = html(
+    "div",
+    { class: "area" },
+    this.#grid,
+    this.#curves,
+    this.#selected,
+    this.#lines,
+    this.#marks,
+  );
 
-  /** The large plot has no `feature` of its own, and shows that of the state. */
-  constructor(element, store, feature = null) {
-    Object.assign(this, { element, store, ownFeature: feature, isLarge: !feature });
-    element.append(this.#axes, this.#curves, this.#selected, this.#lines, this.#marks);
+  /** The large plot has no `feature` of its own. It shows that of the state, and calls `onDraw`. */
+  constructor(element, store, { feature = null, onDraw = null }) {
+    Object.assign(this, { element, store, ownFeature: feature, isLarge: !feature, onDraw });
+    const ruler = html("div", { class: "ruler" }); // whose size, unlike the plot's, no label changes
+    element.append(ruler, this.#side, this.area, this.#bars, this.#foot, this.#note);
+    this.#makeRoom();
 
     const redraw = () => this.#refresh("curves", "selection", "marks");
     store.watch([...LOOK, "printing", ...(feature ? [] : ["feature", "tails"])], redraw);
     store.watch(["selection"], () => this.#refresh("selection"));
     store.watch(["hovered", "pinned"], () => this.#refresh("marks"));
-    new ResizeObserver(redraw).observe(element);
+    new ResizeObserver(redraw).observe(ruler);
     new IntersectionObserver((entries) => {
       this.#isInView = entries.at(-1).isIntersecting;
       this.#refresh();
@@ -41,9 +61,17 @@ export class Plot {
     return this.ownFeature ?? this.store.data.features[this.store.state.feature];
   }
 
-  #refresh(...layers) {
-    for (const layer of layers) this.#stale.add(layer);
-    if (this.#isInView || this.store.state.printing) this.#draw();
+  /** Take the height that the levels need, so that the page does not jump when they are drawn. */
+  #makeRoom() {
+    const [{ kind, views }] = this.feature.scales;
+    const { slots } = views.at(this.isLarge && this.store.state.tails ? -1 : 0);
+    this.element.classList.toggle("down", kind === "level");
+    this.element.style.setProperty("--levels", kind === "level" ? slots.length : 0);
+  }
+
+  #refresh(...parts) {
+    for (const part of parts) this.#stale.add(part);
+    if (this.#isInView || this.isLarge || this.store.state.printing) this.#draw();
     else later(this.#draw);
   }
 
@@ -54,20 +82,23 @@ export class Plot {
     }
     if (this.#stale.has("selection")) this.#drawSelection();
     if (this.#stale.has("marks")) this.#drawMarks();
+    if (this.#stale.size) this.onDraw?.(this);
     this.#stale.clear();
   };
 
   #drawCurves() {
-    const { store, element } = this;
-    const { clientWidth: width, clientHeight: height } = element;
+    const { store } = this;
+    this.#makeRoom();
     this.bundle = Bundle.of(store, this.feature, this.isLarge && store.state.tails);
-    this.frame = new Frame(width, height, this.bundle, this.#extent(), this.isLarge);
-    for (const layer of [this.#axes, this.#lines, this.#marks]) {
-      // Paper is laid out without a script's knowing, so every layer must stretch as a canvas does.
-      layer.setAttribute("viewBox", `0 0 ${width} ${height}`);
-      layer.setAttribute("preserveAspectRatio", "none");
+    const frame = new Frame(this.bundle.axis, this.#extent());
+    const ticks = frame.axis.isDown ? this.#labelLevels(frame) : this.#labelNumbers(frame);
+    frame.fit(this.area.getBoundingClientRect());
+    this.frame = frame;
+    for (const one of [this.#grid, this.#lines, this.#marks]) {
+      one.setAttribute("viewBox", `0 0 ${frame.width} ${frame.height}`);
     }
-    refill(this.#axes, this.frame.axes(), this.bundle.bands.map(this.#band, this));
+    const d = frame.pathThrough(ticks.map(({ at }) => frame.ruleAt(at)));
+    refill(this.#grid, svg("path", { class: "gridline", d }));
     this.groups = groupsOf(store, this.feature);
     const everyone = { rows: [...this.bundle.tracks.keys()], pen: PENS.curves };
     this.#paint(this.#curves, this.groups.length ? this.groups : [everyone]);
@@ -80,114 +111,94 @@ export class Plot {
     return [Math.min(...ends), Math.max(...ends)];
   }
 
+  /** Label the prediction on one edge, and return its ticks. */
+  #labelValues(frame, edge, count) {
+    const ticks = numberTicks(frame.low, frame.high, count);
+    const placed = ticks.map((tick) => ({ ...tick, share: frame.shareOf(tick.at) }));
+    placeTicks(edge, placed, "y-tick", this.element);
+    return ticks;
+  }
+
+  #roomForTicks() {
+    return Math.min(Math.max(this.area.clientWidth / TICK_SPACING, 2.5), 9);
+  }
+
+  #labelNumbers(frame) {
+    const { axis } = frame;
+    const values = this.#labelValues(frame, this.#side, this.isLarge ? 7 : 4);
+    const ticks = axis.ticks(this.#roomForTicks());
+    const placed = ticks.map((tick) => ({ ...tick, share: axis.shareOf(tick.at) }));
+    placeTicks(this.#foot, placed, "x-tick", this.element);
+    refill(this.#note, axis.view.note);
+    this.#drawBars(axis);
+    return values;
+  }
+
+  #labelLevels(frame) {
+    const { axis } = frame;
+    const { store } = this;
+    const canUnfold = this.isLarge && axis.view !== axis.scale.views.at(-1);
+    const unfold = () => store.set({ tails: true });
+    const levels = axis.slots.map((slot) => ({
+      ...slot,
+      className:
+        slot === this.bundle.start && store.state.centring === "start" ? "start" : slot.kind,
+      control: canUnfold && slot.kind === "other_levels" ? button(slot.text, unfold) : null,
+    }));
+    placeLevels(this.#side, levels);
+    refill(this.#note, axis.slots.every(({ point }) => point !== null) && axis.view.note);
+    return this.#labelValues(frame, this.#foot, this.#roomForTicks());
+  }
+
+  /** The histogram, in a box that is stretched to the plot. */
+  #drawBars(axis) {
+    const { bars } = axis;
+    const tallest = Math.max(...bars.map(([, , count]) => count));
+    const outlines = bars.map(([from, to, count]) => {
+      const [left, right] = [from, to].map((x) => 1000 * axis.shareOf(x));
+      const height = Math.max(6, (100 * count) / tallest);
+      return `M${left},100v${-height}h${Math.max(0.94 * (right - left), 4)}v${height}`;
+    });
+    this.#bars.setAttribute("viewBox", "0 0 1000 100");
+    refill(this.#bars, svg("path", { class: "bar", d: outlines.join("") }));
+  }
+
   #paint(canvas, groups) {
-    const layers = groups.map(({ rows, pen }) => ({
+    const inks = groups.map(({ rows, pen }) => ({
       rows,
       rgb: resolveColour(canvas, this.store.state.theme, pen.colour),
     }));
-    const support = this.store.state.fade ? this.bundle.scale.support : null;
-    paintCurves(canvas, this.frame, this.bundle, layers, support);
+    const support = this.store.state.fade ? this.bundle.axis.scale.support : null;
+    paintCurves(canvas, this.frame, this.bundle, inks, support);
   }
 
   #drawSelection() {
     const { store, bundle, frame } = this;
-    const { selection, centring } = store.state;
+    const { selection } = store.state;
     this.#curves.classList.toggle("dimmed", Boolean(selection));
     const isSelected = new Set(selection?.rows);
     const selected = (
       this.groups.length ? this.groups : [{ ...selection, pen: PENS.selection }]
     ).map(({ rows = [], pen }) => ({ rows: rows.filter((row) => isSelected.has(row)), pen }));
     this.#paint(this.#selected, selected);
-
-    const { threshold } = store;
-    const isInView = threshold !== null && frame.low < threshold && threshold < frame.high;
-    const groups = this.groups.map((group) => [bundle.averageOf(group), group.pen]);
-    refill(
-      this.#lines,
-      centring === "none" && isInView && frame.rule(threshold, "threshold"),
-      areSampled(store, bundle.series) && groups.map(([mean, pen]) => this.#error(mean, pen)),
-      this.#strokes([
-        [this.#through(bundle.localEffects), PENS.ale],
-        ...[
-          ...averagesOf(store).map(({ model, pen }) => [bundle.averages[model], pen]),
-          ...groups,
-          ...(selection ? [[bundle.meanOf(selection.rows), PENS.selection]] : []),
-        ].map(([track, pen]) => [frame.stretches(track), pen]),
-      ]),
-      this.#outcomes(),
-    );
+    this.layers = layersOf(store, bundle, frame);
+    refill(this.#lines, inkOf(this.layers, frame, this.isLarge));
   }
 
   #drawMarks() {
-    const { hovered, pinned } = this.store.state;
+    const { store, bundle, frame } = this;
+    const drawn = ["pinned", "hovered"].filter((how) => store.state[how] !== null);
     refill(
       this.#marks,
-      pinned !== null && this.#row(pinned, PENS.pinned, "pinned-row"),
-      hovered !== null && this.#row(hovered, PENS.hovered, "hovered-row"),
+      drawn.map((how) => {
+        const layer = rowLayer(store, bundle, store.state[how], PENS[how]);
+        return svg("g", { class: `${how}-row` }, inkOf([layer], frame, this.isLarge));
+      }),
     );
   }
+}
 
-  /** Of `[stretches, pen]` pairs. */
-  #strokes(lines) {
-    const drawn = lines.filter(([stretches]) => stretches.length);
-    const paths = drawn.map(([stretches, pen]) => [pathThrough(stretches), pen]);
-    return strokes(paths, this.isLarge ? 1 : 0.75);
-  }
-
-  #band(ends) {
-    const [lower, upper] = ends.map((track) => this.frame.stretches(track));
-    const outlines = lower.map((stretch, i) => [...stretch, ...(upper[i] ?? []).reverse()]);
-    return svg("path", { class: "band", d: pathThrough(outlines) });
-  }
-
-  /** Two standard errors around a mean. */
-  #error({ values, errors }, { colour }) {
-    const ends = [-2, 2].map((n) => ({
-      values: values.map((y, i) => y + n * errors[i]),
-      shift: 0,
-    }));
-    const band = this.#band(ends);
-    band.style.fill = colour;
-    return band;
-  }
-
-  #through(points) {
-    return points.length ? [points.map(({ x, y }) => [this.frame.x(x), this.frame.y(y)])] : [];
-  }
-
-  #outcomes() {
-    const { bundle, frame } = this;
-    const yOf = (value) => frame.y(value + bundle.average.shift);
-    const clamped = (value) => Math.min(Math.max(yOf(value), frame.top), frame.bottom);
-    const bars = bundle.outcomes
-      .filter(({ stderr }) => stderr > 0)
-      .map(({ x, actual, stderr }) =>
-        [-2, 2].map((n) => [frame.x(x), clamped(actual + n * stderr)]),
-      );
-    const joined = bundle.outcomes.filter(
-      ({ x }) => !bundle.scale.levels && x <= bundle.window.high,
-    );
-    const lineOf = (key) => joined.map((bin) => ({ x: bin.x, y: bin[key] + bundle.average.shift }));
-    return [
-      this.#strokes([[bars, PENS.actual]]),
-      ["predicted", "actual"].map((key) => [
-        this.#strokes([[this.#through(lineOf(key)), PENS[key]]]),
-        bundle.outcomes.map((bin) =>
-          mark(PENS[key], frame.x(bin.x), yOf(bin[key]), this.isLarge ? 3.5 : 2),
-        ),
-      ]),
-    ].flat(3);
-  }
-
-  /** A row's curve, with a dot at its own value. */
-  #row(row, pen, className) {
-    const { bundle, frame } = this;
-    const track = bundle.tracks[row];
-    const x = bundle.placeOf(bundle.scale.observed[row]);
-    const hasDot = Number.isFinite(x + track.own);
-    const centre = { cx: frame.x(x), cy: frame.y(track.own), r: this.isLarge ? 4.5 : 3 };
-    const dot =
-      hasDot && svg("circle", { class: "dot", style: `stroke: ${pen.colour}`, ...centre });
-    return svg("g", { class: className }, this.#strokes([[frame.stretches(track), pen]]), dot);
-  }
+/** Paper is laid out without a script's knowing, so a sheet must stretch as a canvas does. */
+function sheet() {
+  return svg("svg", { "aria-hidden": true, preserveAspectRatio: "none" });
 }

@@ -4,17 +4,18 @@ const PARTS = 1 << PART_BITS; // of a pixel's height
 const FULL = 32; // the weight of an ordinary stretch
 const RISER = 12; // steps that all rows share would otherwise turn into solid bars
 const FADED = 2; // where the data do not support the curve
+const LONGEST = 16_000; // pixels of a canvas that every browser allows
 
 /**
- * Paint curves as a density, one column of pixels at a time, so that the work stays in the cache.
+ * Paint curves as a density, one line of pixels across the plot at a time, so that the work stays in the cache.
  *
  * Stroking a thousand translucent paths takes a canvas far longer, and makes the last colour
  * drawn hide the others. `layers` are `{ rows, rgb }`, and `support` has a 0 for each faded point.
  */
 export function paintCurves(canvas, frame, bundle, layers, support) {
-  const ratio = Math.min(Math.max(devicePixelRatio, 1), 2);
-  const width = Math.round(frame.width * ratio);
-  const height = Math.round(frame.height * ratio);
+  const ratio = Math.min(Math.max(devicePixelRatio, 1), 2, LONGEST / frame.length);
+  const width = Math.max(1, Math.round(frame.width * ratio));
+  const height = Math.max(1, Math.round(frame.height * ratio));
   Object.assign(canvas, { width, height });
   const context = canvas.getContext("2d", { willReadFrequently: true }); // keeps it off the GPU
   const nRows = layers.reduce((sum, { rows }) => sum + rows.length, 0);
@@ -22,32 +23,35 @@ export function paintCurves(canvas, frame, bundle, layers, support) {
 
   const halfWidth = Math.round((nRows < 30 ? 0.7 : 0.5) * ratio * PARTS);
   // Few curves, or much room, need more ink for each.
-  const opacity = Math.min(1.5, (0.017 * (frame.bottom - frame.top)) / Math.sqrt(nRows) + 0.04);
+  const opacity = Math.min(1.5, (0.017 * Math.min(frame.breadth, 400)) / Math.sqrt(nRows) + 0.04);
   const tracers = layers.map(
     ({ rows }) => new Tracer(frame, bundle, rows, ratio, support, halfWidth),
   );
   const image = new ImageData(width, height);
-  const total = new Int32Array(height);
-  for (let border = Math.ceil(frame.left * ratio); border <= frame.right * ratio; border++) {
-    const place = placeOf(bundle, frame.xAt(border / ratio));
+  const [length, breadth] = frame.oriented(width, height);
+  const [alongStride, acrossStride] = frame.oriented(4, 4 * width); // in bytes
+  const total = new Int32Array(breadth);
+  for (let border = 0; border <= length; border++) {
+    const place = placeOf(bundle.axis, frame.placeAt(border / ratio));
+    const target = { data: image.data, start: (border - 1) * alongStride, stride: acrossStride };
     total.fill(0);
     for (const [layer, { rgb }] of layers.entries()) {
-      blend(image, border - 1, total, tracers[layer].advance(place), rgb, opacity);
+      blend(target, total, tracers[layer].advance(place), rgb, opacity);
     }
   }
   context.putImageData(image, 0, 0);
 }
 
 /** The grid points around `x`, and their mix, which is NaN where no segment is. */
-function placeOf(bundle, x) {
-  const inside = Math.min(Math.max(x, bundle.low), bundle.high);
-  const { p0, p1, from, to, x0, x1 } = bundle.segmentAt(inside);
-  const share = p0 === p1 || from === to ? 0 : (inside - from) / (to - from);
+function placeOf(axis, x) {
+  const inside = Math.min(Math.max(x, axis.low), axis.high);
+  const { p0, p1, x0, x1 } = axis.segmentAt(inside);
+  const share = p0 === p1 || x0 === x1 ? 0 : (inside - x0) / (x1 - x0);
   return { p0, p1, share: x0 <= inside && inside <= x1 ? share : Number.NaN };
 }
 
 /**
- * Follows some rows' curves from left to right. Heights are in parts of a pixel.
+ * Follows some rows' curves along the plot. Heights are in parts of a pixel.
  *
  * A column holds how each pixel's density differs from that of the pixel above, so a stretch costs
  * the same however steep it is. The frame's margin keeps every one inside.
@@ -56,13 +60,16 @@ class Tracer {
   constructor(frame, bundle, rows, ratio, support, halfWidth) {
     Object.assign(this, { byPoint: bundle.byPoint, support, halfWidth });
     this.rows = Int32Array.from(rows);
-    this.scale = ((frame.top - frame.bottom) / (frame.high - frame.low)) * ratio * PARTS;
+    this.scale =
+      ((frame.across(frame.high) - frame.across(frame.low)) / (frame.high - frame.low)) *
+      ratio *
+      PARTS;
     this.origins = new Float64Array(
-      rows.map((row) => frame.y(bundle.tracks[row].shift) * ratio * PARTS),
+      rows.map((row) => frame.across(bundle.tracks[row].shift) * ratio * PARTS),
     );
     // At the last two places. 0 stands for a gap, since that is how NaN is stored.
     this.heights = [new Int32Array(rows.length), new Int32Array(rows.length)];
-    this.column = new Int32Array(Math.round(frame.height * ratio));
+    this.column = new Int32Array(Math.round(frame.breadth * ratio));
     this.step = Number.NaN;
     this.nRepeats = 0;
   }
@@ -108,13 +115,13 @@ function addEdge(column, y, weight) {
 }
 
 /** Each pixel takes the mean colour of the curves in it, and is more opaque the more there are. */
-function blend({ data, width }, x, total, column, [red, green, blue], opacity) {
+function blend({ data, start, stride }, total, column, [red, green, blue], opacity) {
   let density = 0;
   for (let y = 0; y < column.length; y++) {
     density += column[y];
     if (!density) continue;
     total[y] += density;
-    const byte = 4 * (y * width + x);
+    const byte = start + y * stride;
     if (total[y] === density) {
       data[byte] = red;
       data[byte + 1] = green;

@@ -22,6 +22,7 @@ export class Store {
 
   constructor(data) {
     this.data = data;
+    Object.assign(this.state, data.start);
   }
 
   /** Call `react` whenever one of these parts of the state changes. */
@@ -48,6 +49,11 @@ export class Store {
 
   seriesOf(feature, model = this.state.model) {
     return feature.series[model][this.state.output];
+  }
+
+  nameOfRow(row) {
+    const { labels, goByPosition } = this.data.rows;
+    return `Row ${goByPosition ? "at position " : ""}${labels[row]}`;
   }
 
   get predictions() {

@@ -7,6 +7,7 @@ export function followTheme(host, report, store) {
     // Notebooks and sites have themes of their own, and all that they share is the text's colour.
     const isDark = isGuest ? rgbOf(getComputedStyle(host).color)[1] > 140 : prefersDark.matches;
     report.dataset.theme = isDark && !printing ? "dark" : "light";
+    report.classList.toggle("paper", printing);
     store.set({ theme: report.dataset.theme, printing });
   };
   prefersDark.addEventListener("change", () => update());

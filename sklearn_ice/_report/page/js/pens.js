@@ -1,4 +1,4 @@
-// The lines that are drawn one by one, over the curves. A panel and its legend share them.
+// How each layer is drawn. A panel and its legend share these.
 
 import { html, svg } from "./dom.js";
 
@@ -13,22 +13,25 @@ export const PENS = {
   ale: { colour: "var(--unsure)", width: 2, dash: "12 3 2 3" },
   actual: { colour: "var(--actual)", width: 1.2, mark: "circle" },
   predicted: { colour: "var(--actual)", width: 1.2, dash: "2 2", mark: "square" },
-  hovered: { colour: "var(--link)", width: 2 },
-  pinned: { colour: "var(--pinned)", width: 2.6 },
+  hovered: { colour: "var(--link)", width: 2, mark: "dot" },
+  pinned: { colour: "var(--pinned)", width: 2.6, mark: "dot" },
+  bands: [0.25, 0.44].map((keyOpacity) => ({ colour: "var(--curve)", keyOpacity })), // they overlap
+  interval: { colour: "var(--ink)", keyOpacity: 0.25 },
   curves: { colour: "var(--curve)", width: 1 },
   threshold: { colour: "var(--ink)", width: 1, dash: "4 4" },
 };
 
-/** The models whose averages are drawn, each as `{ model, pen }`. Groups need the rivals' pens. */
-export function averagesOf({ data, state }) {
-  const penOf = (model) =>
-    data.areRefits
-      ? PENS.refit
-      : { colour: data.palette[model + 2], width: 2, dash: DASHES[model + 2] };
-  const rivals = [...data.models.keys()]
-    .filter((model) => model !== state.model && state.colour === "none")
-    .map((model) => ({ model, pen: penOf(model) }));
-  return [{ model: state.model, pen: PENS.average }, ...rivals];
+/** The pen of a model that is not the chosen one. A series runs along the ramp. */
+export function rivalPen({ areRefits, areOrdered, models, palette }, model) {
+  if (areRefits) return PENS.refit;
+  const colour = areOrdered
+    ? alongRamp(model, models.length)
+    : palette[(model + 2) % palette.length];
+  return { colour, width: 2, dash: DASHES[1 + (model % (DASHES.length - 2))] };
+}
+
+function alongRamp(place, count) {
+  return RAMP[Math.round((place * (RAMP.length - 1)) / Math.max(1, count - 1))];
 }
 
 /** The groups that a feature's curves are coloured by, each as `{ label, rows, pen }`. */
@@ -44,11 +47,13 @@ export function groupsOf(store, feature) {
   const colourOf = (code) => {
     if (code === nKnown) return "var(--muted)";
     if (!classes.isOrdered || nKnown > RAMP.length) return store.data.palette[code];
-    return RAMP[Math.round((code * (RAMP.length - 1)) / Math.max(1, nKnown - 1))];
+    return alongRamp(code, nKnown);
   };
+  const column = store.data.rows.columns[colour];
+  const named = (rule) => (column ? `${column.name}: ${rule}` : rule);
   const groups = classes.labels.map((label, code) => ({
-    label,
-    inFull: classes.inFull?.[code] ?? label,
+    label: named(label),
+    inFull: named(classes.inFull?.[code] ?? label),
     column: colour,
     code,
     rows: [...classes.codes.keys()].filter((row) => classes.codes[row] === code),
@@ -62,8 +67,25 @@ export function areSampled({ data, state }, series) {
   return data.rows?.labels.length < data.rows?.nGiven && !series.groupAverages[state.colour];
 }
 
+/** Draw layers: their shades, then their lines, then their marks. */
+export function inkOf(layers, frame, isLarge) {
+  const lines = layers.filter(({ stretches }) => stretches?.length);
+  const paths = lines.map(({ stretches, pen }) => [frame.pathThrough(stretches), pen]);
+  return [
+    layers.map(({ outlines, pen }) => outlines && shade(frame.pathThrough(outlines), pen)),
+    strokes(paths, isLarge ? 1 : 0.75),
+    layers.flatMap(({ marks = [], pen }) =>
+      marks.map((point) => mark(pen, ...frame.at(...point), isLarge ? 1 : 0.6)),
+    ),
+  ];
+}
+
+function shade(d, { colour }, opacity = 0.25) {
+  return svg("path", { class: "band", d, style: `fill: ${colour}; opacity: ${opacity}` });
+}
+
 /** Draw `[path, pen]` pairs. All halos come first, so that none wipes out a line beside it. */
-export function strokes(lines, scale = 1) {
+function strokes(lines, scale = 1) {
   const paths = (className) =>
     lines.map(([d, { colour, width, dash = "" }]) => {
       const style = `--width: ${width * scale}px; --colour: ${colour}; --dash: ${dash || "none"}`;
@@ -72,15 +94,17 @@ export function strokes(lines, scale = 1) {
   return svg("g", {}, paths("halo"), paths("line"));
 }
 
-/** A filled circle or an open square. */
-export function mark({ colour, mark }, x, y, size = 3.5) {
-  const style = `stroke: ${colour}; fill: ${mark === "circle" ? colour : "var(--paper)"}`;
+/** A filled circle, an open square or an open dot. */
+function mark({ colour, mark: shape }, x, y, scale = 1) {
+  const size = scale * (shape === "dot" ? 4.5 : 3.5);
+  const style = `stroke: ${colour}; fill: ${shape === "circle" ? colour : "var(--paper)"}`;
   const box = { x: x - size, y: y - size, width: 2 * size, height: 2 * size };
-  return svg("rect", { class: `mark ${mark}`, style, rx: mark === "circle" ? size : 0, ...box });
+  return svg("rect", { class: `mark ${shape}`, style, rx: shape === "square" ? 0 : size, ...box });
 }
 
 export function legendKey(pen, label) {
-  const parts = [strokes([["M0,4H26", pen]]), pen.mark && mark(pen, 13, 4)];
-  const key = svg("svg", { width: 26, height: 8 }, parts);
-  return [key, html("span", {}, label)];
+  const parts = pen.keyOpacity
+    ? shade("M0,-1h26v10H0", pen, pen.keyOpacity)
+    : [strokes([["M0,4H26", pen]]), pen.mark && mark(pen, 13, 4)];
+  return [svg("svg", { width: 26, height: 8 }, parts), html("span", {}, label)];
 }
