@@ -84,7 +84,7 @@ def opened(browser, folder, markup):
 
 def our_times(page):
     first = page.evaluate(FIRST_PANELS)
-    box = page.locator(".large .plot").bounding_box()
+    box = page.locator(".large .area").bounding_box()
 
     def at(across, down):
         return box["x"] + across * box["width"], box["y"] + down * box["height"]

@@ -27,7 +27,7 @@ from sklearn_ice import (
 )
 from sklearn_ice import individual_conditional_expectation as ice
 from tests.oracle import plain_loop
-from tests.report.reading import named, payload
+from tests.report.reading import payload, slots
 
 rng = np.random.default_rng(0)
 CODES = pd.DataFrame({"u": rng.normal(size=900), "code": 37 * rng.integers(0, 120, 900)})
@@ -107,8 +107,8 @@ def test_special_values_are_labelled_points_of_their_own(tmp_path):
 
     display.result.save(tmp_path / "a")
     assert ICEResult.load(tmp_path / "a")["days"].axis.specials == (365_243,)
-    [scale] = named(payload(ICEReport.from_estimator(tenure, DAYS, **options)), "days")["scales"]
-    assert [(one["text"], one["count"]) for one in scale["apart"]] == [("365243", 120)]
+    last = slots(payload(ICEReport.from_estimator(tenure, DAYS, **options)), "days")[-1]
+    assert last[:3] == ("special", "365243", 120)
 
 
 @pytest.mark.parametrize("is_tree", [False, True])

@@ -16,6 +16,7 @@ Span = tuple[float, float]
 Kind = Literal["value", "level", "special", "missing", "below", "above", "other_levels"]
 
 _BULK = (0.02, 0.98)  # quantiles, beyond which a long tail is cut
+_YEARS = (1500, 2200)  # numbers that read better without a comma
 _MOST_TICKED = 8  # distinct values, up to which each has a tick
 
 
@@ -128,6 +129,8 @@ def _of_numbers(
     ]
     slots.sort(key=lambda slot: slot.place)
     ends = [scale.text_of(low), scale.text_of(high)]
+    if _YEARS[0] <= low and high <= _YEARS[1]:
+        ends = [text.replace(",", "") for text in ends]
     below = Slot("below", f"below {ends[0]}", int((places < low).sum()), None)
     above = Slot("above", f"above {ends[1]}", int((places > high).sum()), None)
     ticks = _ticks_at_values(scale, places[is_inside])

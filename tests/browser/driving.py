@@ -5,22 +5,31 @@ import re
 
 import numpy as np
 
+# Each tick's text, and where on the screen and in the plot's area it stands.
 _TICKS = """ticks => ticks.map(tick => {
-    const { x, y } = tick.ownerSVGElement.getBoundingClientRect();
-    const value = Number(tick.textContent.replace("\\u2212", "-"));
-    return [value, x + tick.x.baseVal[0].value, y + tick.y.baseVal[0].value];
+    const box = tick.closest(".plot").querySelector(".area").getBoundingClientRect();
+    const share = Number.parseFloat(tick.style.getPropertyValue("--at")) / 100;
+    const isAcross = tick.parentElement.classList.contains("across");
+    const pixels = share * (isAcross ? box.width : box.height);
+    return [tick.textContent, pixels + (isAcross ? box.x : box.y), pixels];
 })"""
+
+
+def _line_of(panel, axis, column):
+    """The slope and the level that take a value to its pixel, from the ticks that are numbers."""
+    ticks = panel.locator(f".{axis}-tick").evaluate_all(_TICKS)
+    ticks = [tick for tick in ticks if tick[0] != "missing"]
+    return np.polyfit([number(tick[0]) for tick in ticks], [tick[column] for tick in ticks], 1)
 
 
 def pixel(panel, x, y):
     """Where a point lies on the screen, read off the panel's ticks."""
     panel.scroll_into_view_if_needed()
-    across, up = (np.array(panel.locator(f".{a}-tick").evaluate_all(_TICKS)) for a in "xy")
-    across = across[:-1]  # the last label may be pushed in from the edge
-    return tuple(
-        float(np.polyval(np.polyfit(ticks[:, 0], ticks[:, column], 1), value))
-        for ticks, column, value in [(across, 1, x), (up, 2, y)]
-    )
+    return tuple(float(np.polyval(_line_of(panel, a, 1), value)) for a, value in zip("xy", (x, y)))
+
+
+def tooltip(page):
+    return page.locator(".tooltip:visible p").all_text_contents()
 
 
 def card(page, name):
@@ -53,7 +62,7 @@ def selected(page):
 
 
 def find(page, label):
-    finder = page.get_by_label("Find a row by its label")
+    finder = page.get_by_label("Find a row by its")
     finder.fill(str(label))
     finder.press("Enter")
 
@@ -64,12 +73,9 @@ def number(text):
 
 def vertices(panel, line):
     """The points of a drawn line, in the units of the panel's y axis, from left to right."""
-    ticks = panel.locator(".y-tick").evaluate_all(
-        "ticks => ticks.map(tick => [tick.textContent, tick.y.baseVal[0].value])"
-    )
-    slope, level = np.polyfit([y for _, y in ticks], [number(text) for text, _ in ticks], 1)
+    slope, level = _line_of(panel, "y", 2)
     pixels = np.array(re.findall(r"[ML][-\d.]+,([-\d.]+)", line.get_attribute("d")), float)
-    return level + slope * pixels
+    return (pixels - level) / slope
 
 
 def lines_of(table):

@@ -35,12 +35,12 @@ def test_firefox_draws_brushes_and_prints(firefox, fan, tmp_path):
     def first(selector):
         return wait.until(lambda _: root.find_elements("css selector", selector))[0]
 
-    plot = first(".large .plot")
+    plot = first(".large .area")
     firefox.execute_script("arguments[0].scrollIntoView({block: 'center'})", plot)
     wait.until(lambda _: firefox.execute_script(INK, first(".large canvas")))
 
-    drag = ActionChains(firefox).move_to_element_with_offset(plot, -300, -170).click_and_hold()
-    drag.move_by_offset(650, 310).release().perform()
+    drag = ActionChains(firefox).move_to_element_with_offset(plot, 300, -100).click_and_hold()
+    drag.move_by_offset(-720, 200).release().perform()
     assert first(".selected h3").text == "20 rows selected"
 
     watch = """addEventListener("beforeprint", () => {

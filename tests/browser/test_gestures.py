@@ -116,7 +116,7 @@ def test_the_keyboard_finds_pins_and_selects(show, fan):
         page.keyboard.press(key)
     expect(page.locator(".pinned h3")).to_have_text(f"Row {ranked[1]}")
     assert set(selected(page)) == set(ranked[1:4])
-    page.locator(".large .plot").focus()
+    page.locator(".large .area").focus()
     page.keyboard.press("Escape")
     for key in ["ArrowUp", "Shift+ArrowUp", "Shift+ArrowUp", "Shift+ArrowDown"]:
         page.keyboard.press(key)
@@ -124,7 +124,7 @@ def test_the_keyboard_finds_pins_and_selects(show, fan):
 
     page.locator("[name=query]").press("Escape")
     page.get_by_role("button", name="Clear").press("Enter")
-    expect(page.locator(".large .plot")).to_be_focused()
+    expect(page.locator(".large .area")).to_be_focused()
 
 
 def test_find_tells_a_typo_from_a_row_that_is_not_drawn(show, fan):
@@ -151,12 +151,12 @@ def test_a_pair_has_cells_as_wide_as_its_grid_and_is_read_by_touch_and_keys(show
     grids = {"x": [0, 1, 2, 10], "slope": [-1, 1]}
     report = labelled(model, X, [("x", "slope")], custom_values=grids)
     page = show(report, has_touch=True)
-    plot, tooltip = page.locator(".pair .plot"), page.locator(".tooltip p")
+    plot, tooltip = page.locator(".pair .area"), page.locator(".tooltip p")
     plot.tap(position={"x": 0.6 * plot.bounding_box()["width"], "y": 20})
     expect(tooltip).to_have_text(["Average 15", "x = 10", "slope = 1"])
     for key in ("ArrowLeft", "ArrowDown"):
         plot.press(key)
-    expect(tooltip).to_have_text(["Average 3", "x = 2", "slope = -1"])
+    expect(tooltip).to_have_text(["Average 3", "x = 2", "slope = \N{MINUS SIGN}1"])
 
 
 def test_a_dummy_that_is_checked_can_be_pinned(show):
@@ -173,7 +173,9 @@ def test_controls(show, fan):
     models = {"a": lambda X: np.c_[model(X), X["x"]], "b": lambda X: np.c_[model(X), X["slope"]]}
     features = ["x", "slope", "side", ("x", "side")]
     page = show(labelled(models, X, features, ale=True))
-    expect(page.locator(".large .legend")).to_contain_text("Average of bAccumulated local effects")
+    expect(page.locator(".large .legend")).to_contain_text(
+        "Accumulated local effectsAverage of aAverage of b"
+    )
     assert ink(page.locator(".pair canvas")) > 0
 
     page.select_option("[name=output]", label="y1")

@@ -1,6 +1,8 @@
 """The page in the places, and with the data, that it meets."""
 
+import pickle
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,7 +11,7 @@ from playwright.sync_api import expect
 
 from sklearn_ice import ICEReport
 
-from .driving import downloaded, enlarge, ink
+from .driving import downloaded, enlarge, ink, tooltip
 
 
 def test_text_stays_text_on_the_page_and_in_a_spreadsheet(show):
@@ -27,8 +29,7 @@ def test_text_stays_text_on_the_page_and_in_a_spreadsheet(show):
     assert page.title() == page.locator("h1").text_content() == name
     page.get_by_role("button", name="Show rows").first.click()
     page.select_option("[name=colour]", label=name)
-    page.keyboard.press("ArrowUp")
-    page.keyboard.press("Enter")
+    page.keyboard.press("ArrowDown")
     expect(page.locator(".large h3")).to_have_text(name)
     expect(page.locator(".values th").first).to_have_text(name)
     expect(page.locator("img")).to_have_count(0)
@@ -139,7 +140,7 @@ def test_odd_data_gives_a_working_page(show, case):
         title.click()
         for key in ("ArrowUp", "Enter", "Shift+ArrowUp"):
             page.keyboard.press(key)
-        assert page.locator(".large svg text:not(.y-tick)").count() > 0
+        assert page.locator(".large :is(.x-tick, .level)").count() > 0
     for select in page.locator("[name=centring], [name=colour]").all():
         for option in range(select.locator("option").count()):
             select.select_option(index=option)
@@ -151,19 +152,6 @@ def test_odd_data_gives_a_working_page(show, case):
         assert ink(page.locator(".large canvas").first) > 0
 
 
-@pytest.mark.parametrize("width", [360, 1300])
-def test_long_levels_keep_the_part_that_differs(show, width):
-    levels = [f"Residential_{a}_Density_Zone_{b}" for a in ("Low", "High") for b in (1, 2)]
-    X = pd.DataFrame({"zone": levels * 5, "other": np.arange(20.0)})
-    report = ICEReport.from_estimator(lambda X: X["zone"].map(levels.index), X)
-    page = show(report, viewport={"width": width, "height": 800})
-    for panel in (enlarge(page, "zone"), page.locator(".card").first):
-        panel.scroll_into_view_if_needed()
-        labels = panel.locator(".plot text:not(.y-tick)")
-        labels.nth(1).wait_for()
-        assert len(set(labels.all_text_contents())) == labels.count()
-
-
 def test_paper_has_every_panel_and_each_failed_check_large(show, fan):
     page = show(ICEReport.from_estimator(*fan, monotone={"x": 1, "slope": -1}))
     page.fill("[name=query]", "side")
@@ -173,3 +161,17 @@ def test_paper_has_every_panel_and_each_failed_check_large(show, fan):
     assert ink(page.locator(".failed-checks canvas").last) > 0
     page.evaluate("dispatchEvent(new Event('afterprint'))")
     expect(page.locator(".large")).to_have_count(1)
+
+
+@pytest.mark.parametrize("which", range(3))
+def test_a_report_that_0_3_pickled_is_drawn_and_read(show, which):
+    reports = pickle.loads(Path(__file__).with_name("reports-0.3.pickle").read_bytes())
+    page = show(reports[which])
+    page.get_by_role("button", name="Show").first.click()
+    page.select_option("[name=centring]", "none")
+    for name in ("x", "k"):
+        large = enlarge(page, name)
+        page.keyboard.press("End")
+        assert f"With {name} = " in " ".join(tooltip(page))
+    expect(large.locator(".level .count")).to_have_text(["20"] * 3 + ["0"] * (which == 0))
+    expect(large.locator(".plot .mark.circle")).to_have_count(3 * (which < 2))

@@ -91,7 +91,8 @@ def test_a_tooltip_gives_the_height_at_the_value_that_it_names(show, kind, centr
     page.select_option("[name=centring]", centring)
     for name in X:
         enlarge(page, name)
-        for key in ["ArrowUp", *["PageUp", "ArrowLeft", "ArrowLeft"] * 6]:
+        along = "ArrowDown" if name == "home" else "ArrowLeft"
+        for key in ["PageUp", *["PageUp", along, along] * 6]:
             page.keyboard.press(key)
             text = "\n".join(page.locator(".tooltip p").all_text_contents())
             row = int(re.match(r"Row (\d+)", text)[1])
@@ -110,6 +111,7 @@ def test_a_tooltip_gives_the_height_at_the_value_that_it_names(show, kind, centr
 def test_the_lines_are_those_of_the_figure(show, centring, centered, subsample):
     model, weights = MODELS["logistic"](), 1 + 20.0 * (X["age"] > 150)
     options = {"sample_weight": weights, "ale": True, "grid_resolution": 9, "subsample": subsample}
+    options |= {"percentiles": (0.1, 0.9), "include_missing": False}  # or the page draws more
     page = show(ICEReport.from_estimator(model, X, ["income"], **options))
     page.select_option("[name=centring]", centring)
     page.select_option("[name=colour]", label="home")
@@ -119,6 +121,7 @@ def test_the_lines_are_those_of_the_figure(show, centring, centered, subsample):
     *groups, average, ale = (line.get_ydata() for line in display.axes_[0, 0].lines)
     large = page.locator(".large")
     drawn = [vertices(large, line) for line in large.locator(".plot .line").all()]
+    drawn = drawn[centring == "none" :]  # without the threshold
     for found, expected in zip(drawn, [ale, average, *groups], strict=True):
         np.testing.assert_allclose(found[[0, -1]], expected[[0, -1]], atol=2e-3)
 

@@ -1,27 +1,29 @@
 """Read a page as its script does."""
 
 import base64
-import json
 import re
 import zlib
 
 import numpy as np
 
+from sklearn_ice._report.payload.packing import unpack
+from sklearn_ice._scene import Slot
+
+
+def packed(page):
+    return re.search(r'"text/plain">(.*?)<', page)[1]
+
 
 def inflated(page):
-    return zlib.decompress(base64.b64decode(re.search(r'"text/plain">(.*?)<', page)[1]))
+    return zlib.decompress(base64.b64decode(packed(page)))
 
 
 def payload(report):
-    stream = inflated(report.html())
-    end = 8 + int.from_bytes(stream[:8], "little")
+    return unpack(packed(report.html()))
 
-    def revive(one):
-        if "$array" not in one:
-            return one
-        return np.frombuffer(stream, one["$array"], one["length"], end + one["offset"])
 
-    return json.loads(stream[8:end], object_hook=revive)
+def slots(data, feature, view=0):
+    return [Slot(*one) for one in named(data, feature)["scales"][0]["views"][view]["slots"]]
 
 
 def curves(data, feature, model=0, output=0):

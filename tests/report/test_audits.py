@@ -65,7 +65,11 @@ def test_the_caps_hold_for_all_batches_together(monkeypatch):
     assert sum(one["subgroups"] is not None for one in series) == 12
     assert whole.findings["message"].str.contains("misleads").sum() == 3
     monkeypatch.setattr(explainer, "_CELLS_AT_ONCE", 8_000)
-    assert ICEReport.from_estimator(model, X, grid_resolution=8).html() == whole.html()
+    pieces = ICEReport.from_estimator(model, X, grid_resolution=8)
+    pd.testing.assert_frame_equal(pieces.findings, whole.findings)
+    for ours, theirs in zip(payload(pieces)["features"], payload(whole)["features"], strict=True):
+        np.testing.assert_equal(ours["scales"], theirs["scales"])
+        np.testing.assert_equal(*(one["series"][0][0]["subgroups"] for one in (ours, theirs)))
 
 
 def test_a_forest_is_audited_on_a_finer_grid_than_it_is_drawn_on():

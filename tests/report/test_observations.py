@@ -45,7 +45,10 @@ def test_the_bend_of_a_probability_is_not_called_an_interaction(X):
     report = ICEReport.from_estimator(
         lambda X: expit(4 * additive(X) - 8), X, output_scale="probability"
     )
-    assert "bend of the scale" in finding(report, "subgroups", status="passed")["message"]
+    assert (
+        "start from different predictions"
+        in finding(report, "subgroups", status="passed")["message"]
+    )
 
 
 def test_extrapolation_is_that_of_estimate_support(X):
@@ -53,7 +56,7 @@ def test_extrapolation_is_that_of_estimate_support(X):
     support = estimate_support(result, "dose")
     found = finding(ICEReport(result), "extrapolation", feature="dose")
     assert found["rows"] == (support.mean(axis=1) < 0.75).sum() > 0
-    assert f"at {1 - support.mean():.0%} of their points" in found["message"]
+    assert f"for {1 - support.mean():.0%} of the values tried" in found["message"]
 
 
 def test_models_disagree_only_where_shapes_do(X):

@@ -9,7 +9,7 @@ import pytest
 from sklearn_ice import ICEReport, ICEResult, find_flips, find_reversals
 from sklearn_ice import individual_conditional_expectation as ice
 from sklearn_ice._report.payload.packing import quantised
-from tests.report.reading import curves, inflated, named, payload
+from tests.report.reading import curves, inflated, named, payload, slots
 
 
 def test_the_page_holds_the_result(loans):
@@ -27,12 +27,12 @@ def test_the_page_holds_the_result(loans):
         named(data, "income")["series"][0][0]["average"], result["income"].average[0]
     )
 
-    order = np.argsort(result["home"].average[0])
-    assert named(data, "home")["scales"][0]["levels"] == result["home"].grid_values[order].tolist()
+    order = np.argsort(-result["home"].average[0])
+    assert [slot.text for slot in slots(data, "home")] == result["home"].grid_values[order].tolist()
     np.testing.assert_allclose(
         curves(data, "home"), result["home"].individual[0][rows][:, order], atol=1e-3
     )
-    trimmed, whole = named(data, "income")["scales"][0]["windows"]
+    trimmed, whole = named(data, "income")["scales"][0]["views"]
     assert trimmed["high"] < whole["high"] == X["income"].max()
 
 
@@ -131,8 +131,8 @@ def test_without_rows_nothing_gives_one_away():
     assert not any("curves" in one["series"][0][0] for one in data["features"])
     assert "as salary grows" in report.html()
 
-    [scale], [[series]] = (named(data, "salary")[part] for part in ("scales", "series"))
-    expected = [model(X.assign(salary=x)).mean() for x in scale["x"]]
+    [[series]] = named(data, "salary")["series"]
+    expected = [model(X.assign(salary=float(x.text))).mean() for x in slots(data, "salary")]
     np.testing.assert_allclose(series["average"], expected)
     with pytest.raises(ValueError, match="at least 50 rows"):
         ICEReport.from_estimator(model, X[:20], include_rows=False)

@@ -75,7 +75,9 @@ def test_a_page_without_rows_holds_no_rare_value(groups):
     )
     assert not marks(report)
     scales = [scale for one in payload(report)["features"] for scale in one["scales"]]
-    assert min(bar[2] for one in scales for bar in one["windows"][0]["bars"]) >= 10
+    assert min(bar[2] for one in scales for bar in one["views"][0]["bars"]) >= 10
+    views = (one["views"][0] for one in scales)
+    assert min(rows for x in views for kind, _, rows, *_ in x["slots"] if kind != "value") >= 10
 
 
 @pytest.mark.parametrize("index", INDEXES)
@@ -165,7 +167,7 @@ def test_a_person_with_many_rows_is_no_crowd(key):
         lambda X: X["a"] + (X["job"] == "clerk"), X, include_rows=False
     )
     assert not marks(report)
-    assert named(payload(report), "a")["scales"][0]["x"].max() < 19
+    assert named(payload(report), "a")["scales"][0]["views"][0]["high"] < 19
 
 
 def test_a_page_without_rows_names_no_person_by_a_level_or_a_dummy():

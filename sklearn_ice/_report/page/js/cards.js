@@ -48,8 +48,8 @@ export class Cards {
           "span",
           { class: "score" },
           isUnknown ? "not faded" : formatNumber(scoreOf(feature), 2),
+          meter(scoreOf(feature) / highest),
         ),
-        meter(scoreOf(feature) / highest),
       );
     }
     const sorted = this.cards.toSorted(({ feature: a }, { feature: b }) =>

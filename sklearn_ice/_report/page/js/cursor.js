@@ -72,8 +72,9 @@ export class Cursor {
     const row =
       slot.point === null ? undefined : this.#rowNear(bundle.heightsAt(place).map(offset));
     if (row !== undefined) found.push({ row, stop: slot, distance: 0, rank: 2 });
-    const inReach = found.filter(({ distance }) => distance <= REACH);
-    const best = nearest(inReach, ({ rank, distance }) => rank * 2 * REACH + distance);
+    // Of layers that coincide, the one on top is read.
+    const inReach = found.filter(({ distance }) => distance <= REACH).reverse();
+    const best = nearest(inReach, ({ rank, distance }) => rank * 2 * REACH + Math.round(distance));
     if (best) return this.moveTo(best.layer ?? this.ofRow(best.row), best.stop, pixel);
     if (slot.point !== null) return this.clear();
     const read = () => ({ lines: undrawn(bundle.axis.scale.label, slot) });
