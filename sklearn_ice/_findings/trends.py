@@ -27,7 +27,8 @@ def trend_of(builder: FindingsBuilder, key: Key) -> str:
         texts = level_texts(axis.values)
         top, bottom = (
             builder.labels.of_level(key.feature, texts[point])
-            for point in (average.argmax(), average.argmin())
+            # Of levels that tie, the commonest.
+            for point in (np.lexsort([axis.counts, sign * average])[-1] for sign in (1, -1))
         )
         if len(axis) == 2:
             return f"is higher where {name} is {top} than where it is {bottom}"

@@ -147,7 +147,8 @@ def _shown_range(scale: Scale, finite: np.ndarray, is_brief: bool) -> Span:
         low, high = np.clip([low, high], finite[0], finite[-1])
     first, last = np.quantile(finite, _BULK, method="nearest")
     tail = (last - first) / 4  # a shorter one does no harm
-    if not (is_brief and tail > 0) or scale.axis.origin == "custom":
+    has_few_values = np.count_nonzero(np.diff(finite)) < _MOST_TICKED
+    if not (is_brief and tail > 0) or has_few_values or scale.axis.origin == "custom":
         return float(low), float(high)
     if scale.edges is None:
         first = scale.x.max(where=scale.x <= first, initial=low)

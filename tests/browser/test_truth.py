@@ -89,6 +89,8 @@ def test_a_tooltip_gives_the_height_at_the_value_that_it_names(show, kind, centr
     model = MODELS[kind]()
     page = show(ICEReport.from_estimator(model, X, include_missing=False, grid_resolution=7))
     page.select_option("[name=centring]", centring)
+    if kind == "three classes":
+        page.select_option("[name=output]", index=0)
     for name in X:
         enlarge(page, name)
         along = "ArrowDown" if name == "home" else "ArrowLeft"

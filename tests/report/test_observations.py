@@ -45,10 +45,7 @@ def test_the_bend_of_a_probability_is_not_called_an_interaction(X):
     report = ICEReport.from_estimator(
         lambda X: expit(4 * additive(X) - 8), X, output_scale="probability"
     )
-    assert (
-        "start from different predictions"
-        in finding(report, "subgroups", status="passed")["message"]
-    )
+    assert "the same factor" in finding(report, "subgroups", status="passed")["message"]
 
 
 def test_extrapolation_is_that_of_estimate_support(X):

@@ -95,3 +95,17 @@ def test_a_report_that_0_3_pickled_opens_whole():
     assert all(message.split(". ")[0] in text_of(report) for message in report.findings["message"])
     assert slots(payload(report), "x")[-1][1:3] == ("missing", 9)
     assert pickle.loads(pickle.dumps(report)).html() == report.html()
+
+
+def test_of_levels_that_tie_the_commonest_is_named():
+    rows = pd.DataFrame({"cause": ["rare", "heart", "heart", *["none"] * 7] * 5})
+    report = ICEReport.from_estimator(lambda X: 1.0 * (X["cause"] == "heart"), rows)
+    assert "highest where cause is heart and lowest where it is none" in text_of(report, "verdict")
+
+
+def test_the_page_starts_on_the_output_and_the_model_that_the_verdict_is_on():
+    models = {k: lambda X, k=k: np.outer(X["x"], [1, 3 * k, 2]) for k in (1, 2)}
+    report = ICEReport.from_estimator(models, X, ordered=True, grid_resolution=3)
+    assert "2: x matters most for the" in text_of(report, "verdict")
+    assert "y1" in text_of(report, "verdict")
+    assert payload(report)["start"] == {"model": 1, "output": 1, "centring": "start"}

@@ -31,6 +31,7 @@ def payload_of(
         "areOrdered": review.survey.is_ordered,
         "start": {
             "model": len(review.models) - 1 if review.survey.is_ordered else 0,
+            "output": review.outputs.index(review.ranked_outputs[0]),  # which the verdict is on
             # Outcomes can be set only against the prediction itself.
             "centring": "none" if any(one.outcomes for one in first.values()) else "start",
         },

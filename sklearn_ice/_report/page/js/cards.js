@@ -81,10 +81,10 @@ export class Cards {
 
 /** A card's attributes. One with many levels takes more rows, and with long names two columns. */
 function roomFor({ scales: [{ kind, views }] }) {
-  const texts = kind === "level" ? views[0].slots.map(([, text]) => text) : [];
-  const isWide = texts.some(({ length }) => length > SHORT_NAME);
+  const slots = kind === "level" ? views[0].slots : [];
+  const isWide = slots.some(([kind, text]) => kind === "level" && text.length > SHORT_NAME);
   return {
-    class: `card ${texts.length ? "of-levels" : ""} ${isWide ? "wide" : ""}`,
-    style: `grid-row: span ${Math.max(1, Math.ceil((texts.length + 2) / LEVELS_PER_CELL))}`,
+    class: `card ${slots.length ? "of-levels" : ""} ${isWide ? "wide" : ""}`,
+    style: `grid-row: span ${Math.max(1, Math.ceil((slots.length + 2) / LEVELS_PER_CELL))}`,
   };
 }

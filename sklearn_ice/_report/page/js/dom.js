@@ -19,9 +19,11 @@ export function button(label, onClick, attributes = {}) {
   return element;
 }
 
-/** A name that may go on to a new line after an underscore or the like, and not inside a word. */
+/** A name that may go on to a new line between its words, as in snake_case or CamelCase. */
 export function breakable(text) {
-  return text.split(/(?<=[_/:])(?=\p{L})/u).flatMap((part, i) => [i > 0 && html("wbr", {}), part]);
+  return text
+    .split(/(?<=[_/:])(?=\p{L})|(?<=\p{Ll}{3})(?=\p{Lu}\p{Ll})/u)
+    .flatMap((part, i) => [i > 0 && html("wbr", {}), part]);
 }
 
 export function meter(share) {

@@ -70,6 +70,7 @@ export class Pair {
     const known = values.filter(Number.isFinite).sort();
     const [low, high] = [known[0], known.at(-1)];
     const remarks = this.#label(...sides);
+    this.#area.classList.toggle("hatched", this.store.state.fade);
     this.#paint(low, high);
     const ramp = `background: linear-gradient(90deg, ${HEAT.map((rgb) => `rgb(${rgb})`)})`;
     const entries = [
