@@ -9,15 +9,20 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.text import Text
+from matplotlib.text import Annotation, Text
+from matplotlib.transforms import Bbox
 
+from sklearn_ice._formats import counted
 from sklearn_ice._plot import ticks
 from sklearn_ice._plot.rug import draw_counts, fit_counts
-from sklearn_ice._plot.text import as_typed, fitted, wrapped
+from sklearn_ice._plot.text import as_typed, extent, fitted, wrapped
 from sklearn_ice._scene import AxisSpec, AxisView, Scale, Tick, apart_shares
 
 _RESIZED = 0.04  # a change in length, as a share, from which text is fitted anew
-_OVERHANG = 1.08  # of its axis, that a label may take up
+_WIDEST_GAP = 0.55  # before the first point apart, as a share of the range
+_DEPTH = 0.6  # of a panel, that the labels of its levels may take beside it
+_OVERHANG = 1.12  # of its axis, that a label may take up
+_FILL = 0.94  # of its room, since hinting widens letters
 
 
 class Bars(NamedTuple):
@@ -34,6 +39,15 @@ class _Fitted(NamedTuple):
     size: float
     is_upright: bool
     last: str
+
+
+class _Note(Annotation):
+    """Asks a layout for height alone. Its width follows the axes, and must not squeeze them."""
+
+    def get_tightbbox(self, renderer: Any = None) -> Bbox:
+        box = self.get_window_extent(renderer)
+        middle = box.intervalx.mean()
+        return Bbox.from_extents(middle - 0.5, box.y0, middle + 0.5, box.y1)
 
 
 @dataclass
@@ -66,10 +80,15 @@ class AxesState(Artist):
         self.bars: list[Bars] = []
         self.marked: list[float] = []  # values of single rows, which the x axis must hold
         self.strip: Axes | None = None
+        self.has_room = False  # whether the figure was made as large as its labels need
         self._shown: list[tuple[Scale, AxisView | None]] = []  # along x
         self._size = length, 0.75 * length
         self._fitters: list[Callable[[float, float], None]] = []
         self._texts: list[_Fitted] = []
+        self._level_labels: dict[str, tuple[int, int, int]] = {}  # their shape, by axis
+        self._measured: list[Any] = []  # the shape of the text that a layout last saw
+        self._notes: dict[str, str] = {}  # by what they are about
+        self._note: Text | None = None
         self._ticker: Any = None  # the locator and the formatter that we last set
         self._least_positive = np.inf
         self._counts: list[Any] = []
@@ -110,11 +129,44 @@ class AxesState(Artist):
             self.fit(self.axes.set_ylabel(wrapped(y_label, 22 if self.strip else 32)))
 
     def add_note(self, note: str) -> None:
-        """A remark beneath the label of x."""
-        if note and len(self._shown) < 2:
-            place = {"xycoords": self.bottom.xaxis.label, "textcoords": "offset points"}
-            look = {"ha": "center", "va": "top", "fontsize": "x-small", "alpha": 0.75}
-            self.fit(self.bottom.annotate(note, (0.5, 0), (0, -2), **place, **look))
+        """Say which rows the axes leave out. That of an overlay would be read as the first's."""
+        if len(self.specs) < 2:
+            self._set_note("rows", note)
+
+    def name_levels(self, axis: Any, feature: str, ranked: list[Tick], length: float) -> None:
+        """Label the levels that have room, and say so if others have none."""
+        labels = ticks.set_level_ticks(axis, ranked, length, self._depth(axis))
+        self._level_labels[axis.axis_name] = (
+            labels.rotation,
+            labels.longest_line,
+            round(labels.size),
+        )
+        n_unnamed = len(ranked) - len(labels.texts)
+        note = f"No room to name {counted(n_unnamed, 'level')} of {feature}."
+        self._set_note(axis.axis_name, note if n_unnamed else "")
+
+    def _depth(self, axis: Any) -> float:
+        """How far the labels of levels may reach out from the axis, in points."""
+        cell = self.axes.get_subplotspec()
+        if cell is None or self.has_room:
+            return np.inf
+        share = cell.get_position(self.axes.figure).size
+        width, height = share * self.axes.figure.bbox.size * 72 / self.axes.figure.dpi
+        return _DEPTH * (height if axis.axis_name == "x" else width)
+
+    def _set_note(self, about: str, note: str) -> None:
+        """The notes stand beneath the label of x."""
+        if note == self._notes.get(about, ""):
+            return
+        self._notes[about] = note
+        if self._note is None:
+            place: Any = {"xycoords": self.bottom.xaxis.label, "textcoords": "offset points"}
+            look: Any = {"ha": "center", "va": "top", "alpha": 0.75, "clip_on": False}
+            self._note = _Note("", (0.5, 0), (0, -2), **place, **look)
+            self.bottom.add_artist(self._note)
+        self._note.set(text="\n".join(filter(None, self._notes.values())), fontsize="x-small")
+        self._texts = [one for one in self._texts if one.artist is not self._note]
+        self.fit(self._note)
 
     def fit(self, artist: Text) -> None:
         """Keep a text within the length of the axis that it runs along."""
@@ -165,7 +217,7 @@ class AxesState(Artist):
         scale = self._shown[-1][0]
         if scale.axis.is_categorical:
             named = [tick for one in self._shown for tick in ticks.level_ticks(*one)]
-            ticks.set_level_ticks(axis, list(dict.fromkeys(named)), self.length)
+            self.name_levels(axis, scale.name, list(dict.fromkeys(named)), self.length)
         else:
             span = self._span()
             own = [view and view.ticks for _, view in self._shown]
@@ -180,7 +232,11 @@ class AxesState(Artist):
             return []
         transform = self.axes.xaxis.get_transform()
         low, high = transform.transform(np.array(span))
-        beyond = high + apart_shares(len(labels)) * (high - low or 1)
+        # On a short axis they move out, to leave the last number its label.
+        needed = ticks.tick_font_size() * (extent(labels[0]) / 2 + 1.2) / self.length
+        shares = apart_shares(len(labels))
+        shares += max(0, min(1.6 * needed, _WIDEST_GAP) - shares[0])
+        beyond = high + shares * (high - low or 1)
         places = dict(zip(labels, transform.inverted().transform(beyond)))
         for label, marks, which in self._apart:
             if isinstance(marks, LineCollection):
@@ -190,6 +246,15 @@ class AxesState(Artist):
         self.axes.update_datalim([(x, 0) for x in places.values()], updatey=False)
         self.axes.autoscale_view(scaley=False)
         return [Tick(place, label) for label, place in places.items()]
+
+    def refit(self) -> bool:
+        """Fit the text to the axes as they now are, and tell whether it needs other margins."""
+        self._follow_axes()
+        return self._shape_of_text() != self._measured
+
+    def _shape_of_text(self) -> list[Any]:
+        heights = [(x.last.count("\n"), round(x.artist.get_fontsize())) for x in self._texts]
+        return [*heights, *self._level_labels.values()]
 
     def _follow_axes(self) -> None:
         """Neither `set_xscale` nor a layout tells anybody what it has done."""
@@ -209,15 +274,26 @@ class AxesState(Artist):
             if len({ax.get_yscale() for ax in panels}) > 1:  # none can use its neighbour's labels
                 for ax in panels:
                     ax.tick_params(labelleft=True)
+        self._fit_texts()
+
+    def _fit_texts(self) -> None:
+        """They may reach a little beyond their axes, but not beyond the figure."""
+        box = self.axes.bbox
+        page = self.axes.figure.bbox
+        middle = (box.min + box.max) / 2
+        to_edge = np.minimum(middle - page.min, page.max - middle)
+        pixels = np.clip(2 * to_edge, box.size, _OVERHANG * box.size)
+        rooms = _FILL * pixels * 72 / self.axes.figure.dpi
         self._texts = [one for one in self._texts if one.artist.get_text() == one.last]
         for i, (artist, text, size, is_upright, _) in enumerate(self._texts):
-            room = _OVERHANG * (height if is_upright else width)
+            room = rooms[1 if is_upright else 0]
             lines, smaller = fitted(text, artist.get_fontproperties(), size, room)
             if (lines, smaller) != (text, size) or lines != artist.get_text():
                 artist.set(text=lines, fontsize=smaller)
             self._texts[i] = self._texts[i]._replace(last=lines)
 
     def get_tightbbox(self, renderer: Any = None) -> None:
+        self._measured = self._shape_of_text()  # a layout measures ticks and labels first
         self._follow_axes()
 
     def draw(self, renderer: Any) -> None:

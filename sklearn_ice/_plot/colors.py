@@ -16,6 +16,13 @@ def ink() -> Any:
     return mpl.rcParams["text.color"]
 
 
+def ink_on(background: Any) -> str:
+    """Black or white, whichever can be read on this colour."""
+    *channels, alpha = to_rgba(background)
+    brightness = np.dot(channels, [0.3, 0.59, 0.11])
+    return "white" if brightness < 0.5 and alpha > 0.5 else "black"
+
+
 def color_at(place: int | None) -> Any:
     """From the user's style if it has colours of its own, and otherwise colour-blind safe."""
     if place is None:

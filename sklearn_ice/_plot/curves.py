@@ -21,14 +21,16 @@ FADED = 0.2  # opacity of what the data does not support, relative to the rest
 ALE_COLOR = "#D81B60"  # in no palette, so never a class's or a group's
 ALE_LINE: Look = {"linestyle": (0, (0.1, 1.7)), "dash_capstyle": "round", "linewidth": 2.4}
 ALE_MARKS: Look = {"marker": "D", "markersize": 6, "fillstyle": "none", "markeredgewidth": 1.3}
-ACTUAL: Look = {"label": "actual", "color": "#7B3294", "marker": "o"}
-PREDICTED: Look = {"label": "predicted", "color": "#7B3294", "marker": "s", "fillstyle": "none"}
+# The square is open and larger than the dot, so both show where the model is right.
+ACTUAL: Look = {"color": "#7B3294", "marker": "o", "markersize": 3.6, "linestyle": "-"}
+PREDICTED: Look = ACTUAL | {"marker": "s", "markersize": 6.5, "linestyle": ":", "fillstyle": "none"}
+THIN_ACTUAL: Look = ACTUAL | {"marker": "x", "markersize": 5, "linestyle": ""}
 _DOTS = {"marker": "o", "markersize": 4}
 _MAX_DOTS = 30
 _MAX_NAMED = 10
 # Rival models differ in more than colour.
 DASHES = ["-", (0, (4, 1.5)), (0, (6, 1.5, 1, 1.5)), (0, (1.5, 1)), (0, (9, 2))]
-_MARKERS = "os^vPX*"
+MARKERS = "os^vPX*"
 
 
 @dataclass
@@ -42,6 +44,7 @@ class PanelArtists:
     heatmap: Any = None
     deciles_vlines: Any = None
     deciles_hlines: Any = None
+    level_lines: list[Line2D] = field(default_factory=list)  # of a pair
 
     def lines(self) -> list[Line2D]:
         return [*(line for many in self.curves for line in many.lines()), *self.averages]
@@ -63,7 +66,7 @@ def draw_curve_panel(
         margin = 0.25 if len(panel.layers) == 1 else 0.4
         ends = [(scale.places.min() - margin, 0), (scale.places.max() + margin, 0)]
         ax.update_datalim(ends, updatey=False)
-    artists.deciles_vlines = draw_deciles(ax, scale)
+    artists.deciles_vlines = draw_deciles(ax, scale, panel.view)
     state.show(scale, panel.view)
     return artists
 
@@ -122,8 +125,9 @@ class _LayerPainter:
         ):
             band = Band("_nolegend_error", average - 2 * error, average + 2 * error)
             self._draw_band(band, color_at(group.color), edge=0)
-        if layer.outcomes is not None:
-            self._draw_outcomes(layer.outcomes)
+        if layer.outcomes is not None and layer.bins is not None:
+            is_shown, is_thin = layer.bins
+            self._draw_outcomes(layer.outcomes[is_shown], is_thin[is_shown])
         if layer.average is not None and panel.has_bars:
             artists.bars = self._draw_bars(layer.average)
         elif layer.average is not None:
@@ -173,8 +177,9 @@ class _LayerPainter:
             return self._users({"color": f"C{n_earlier}" if n_earlier else color}, own)
         if n_earlier:
             look["color"] = color_at(n_earlier)
-        if layer.outcomes is not None:  # or their marks would hide a flat average
-            look["zorder"] = 4.7
+        if layer.outcomes is not None:  # over their marks, and slim enough to hide none
+            slim = {"zorder": 4.7, "linewidth": 1.5, "marker": "" if np.ptp(self.x) else "_"}
+            return self._users(look | slim, own)
         return self._bold(**self._users(look, own))
 
     @property
@@ -185,7 +190,7 @@ class _LayerPainter:
 
     @property
     def _marker(self) -> str:
-        return "o" if self.panel.is_series else _MARKERS[self.place % len(_MARKERS)]
+        return "o" if self.panel.is_series else MARKERS[self.place % len(MARKERS)]
 
     def _draw_curves(self, curves: np.ndarray) -> ManyLines:
         n_curves = len(curves)
@@ -308,40 +313,39 @@ class _LayerPainter:
         color = self.color if self.is_rival else ALE_COLOR
         self.ax.plot(x + self.shift, y, color=color, zorder=3.3, label="_nolegend_ALE", **look)
 
-    def _draw_outcomes(self, outcomes: np.ndarray) -> None:
+    def _draw_outcomes(self, outcomes: np.ndarray, is_thin: np.ndarray) -> None:
         """The actual means with two standard errors, once; and each model's predicted means."""
         x, actual, predicted, lows, highs = outcomes.T
         is_joined = ~np.isin(x, self.scale.apart_x) & (not self.scale.axis.is_categorical)
-        series = [(predicted, PREDICTED | ({"color": self.color} if self.is_rival else {}))]
-        if not self.place:
-            series.append((actual, ACTUAL))
-            for at, low, high in zip(x, lows, highs):
-                bar = self.ax.vlines(at, low, high, ACTUAL["color"], lw=1.2, zorder=3.4)
-                self._follow_apart(bar, np.array([at]))
-        for heights, look in series:
-            color = look["color"]
-            label = f"_nolegend_{look['label']}"
-            self.ax.plot(
-                x[is_joined],
-                heights[is_joined],
-                color=color,
-                lw=1,
-                ls=":" if "fillstyle" in look else "-",
-                zorder=3.4,
-                label="_nolegend_",
-            )
-            fill = self.ax.get_facecolor() if "fillstyle" in look else color
-            marks = self.ax.scatter(
-                x,
-                heights,
-                24,
-                marker=look["marker"],
-                facecolors=[fill],
-                edgecolors=color,
-                zorder=4.6,
-                label=label,
-            )
-            self._follow_apart(marks, x)
+        look = PREDICTED | ({"color": self.color} if self.is_rival else {})
+        self._join_bins(x[is_joined], predicted[is_joined], look)
+        self._mark_bins(x, predicted, look, "predicted")
+        if self.place:
+            return
+        self._join_bins(x[is_joined & ~is_thin], actual[is_joined & ~is_thin], ACTUAL)
+        self._mark_bins(x[~is_thin], actual[~is_thin], ACTUAL, "actual")
+        if is_thin.any():
+            self._mark_bins(x[is_thin], actual[is_thin], THIN_ACTUAL, "actual")
+        is_apart = np.isin(x, self.scale.apart_x)
+        singly = [x == at for at in x[is_apart & ~is_thin]]  # since those apart may move
+        for part in (~is_apart & ~is_thin, *singly):
+            ends = x[part], lows[part], highs[part]
+            self._follow_apart(self.ax.vlines(*ends, ACTUAL["color"], lw=1.2, zorder=3.4), x[part])
+
+    def _join_bins(self, x: np.ndarray, heights: np.ndarray, look: Look) -> None:
+        line = {"color": look["color"], "linestyle": look["linestyle"], "linewidth": 1}
+        self.ax.plot(x, heights, zorder=3.4, label="_nolegend_", **line)
+
+    def _mark_bins(self, x: np.ndarray, heights: np.ndarray, look: Look, name: str) -> None:
+        colors = {"color": look["color"]}
+        if "fillstyle" in look:
+            pale = to_rgba(self.ax.get_facecolor(), 0.7)
+            colors = {"edgecolors": look["color"], "facecolors": [pale]}
+        assert self.layer.outcomes is not None
+        room = self.state.length / len(self.layer.outcomes)
+        size = look["markersize"] * np.clip(room / 16, 0.6, 1)
+        style = {"marker": look["marker"], "linewidths": 1, "label": f"_nolegend_{name}"}
+        self._follow_apart(self.ax.scatter(x, heights, size**2, zorder=4.6, **style, **colors), x)
 
     def _follow_apart(self, marks: Any, x: np.ndarray) -> None:
         for point in self.apart:

@@ -1,11 +1,13 @@
 """Draw a scene: its panels, and the labels and legends around them."""
 
 from collections.abc import Sequence
+from math import ceil
 from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.transforms import offset_copy
 
 from sklearn_ice._plot import legend, rug, ticks
 from sklearn_ice._plot.axes_state import AxesState
@@ -22,7 +24,7 @@ from sklearn_ice._plot.layout import (
 )
 from sklearn_ice._plot.pair import draw_pair_panel, side_of_lines
 from sklearn_ice._plot.style import Style
-from sklearn_ice._plot.text import CHARACTER_WIDTH, fitted, wrapped
+from sklearn_ice._plot.text import CHARACTER_WIDTH, fitted, shortened, wrapped
 from sklearn_ice._scene import (
     MOST_LEVELS,
     Contents,
@@ -87,9 +89,11 @@ class _FigurePainter:
         for i, (ax, panel) in enumerate(zip(layout.panels, self.panels)):
             state = AxesState.of(ax, layout.axis_length(ax))
             state.specs.append(axis_spec(panel, self.builder))
+            state.has_room |= layout.is_new and self.style.figsize is None
             self._add_title(state, panel)
             if isinstance(panel, PairPanel):
                 artists.append(draw_pair_panel(state, panel, self.style))
+                state.add_note(panel.note)
                 continue
             window = panel.limits
             sharing = ax.get_shared_y_axes().get_siblings(ax)
@@ -102,7 +106,7 @@ class _FigurePainter:
             is_leftmost = layout.is_leftmost(ax) or isinstance(self.panels[i - 1], PairPanel)
             has_own_scale = is_leftmost or _y_axis(ax) != _y_axis(layout.panels[i - 1])
             self._label(state, panel, is_leftmost, has_own_scale)
-        self._add_legends(layout)
+        self._add_legends(layout, artists)
         if note := self.scene.note:
             lines = dict.fromkeys(f"{layout.figure.get_supxlabel()}\n{note}".strip().splitlines())
             label = layout.figure.supxlabel("", fontsize="small")
@@ -139,7 +143,7 @@ class _FigurePainter:
         state.name_axes(label, panel.y_label if is_leftmost else None)
         state.add_note(panel.note)
 
-    def _add_legends(self, layout: Layout) -> None:
+    def _add_legends(self, layout: Layout, artists: list[PanelArtists]) -> None:
         coloring = self.scene.coloring
         pairs = list(zip(layout.panels, self.panels))
         # The panel that shows the most marks speaks for all, and one along numbers shows dashes.
@@ -162,10 +166,12 @@ class _FigurePainter:
             has_bar = any(ax is not None and ax.child_axes for ax in layout.axes[:, -1])
             width = side.get_window_extent().width / layout.figure.dpi
             layout.keep_right_free(width + 0.1 + (_BAR_INCHES if has_bar else 0))
-        for ax, panel in pairs:
+        for (ax, panel), drawn in zip(pairs, artists):
             entries = key if ax is lead and not has_side_legend else []
             if self.style.has_rules and isinstance(panel, CurvePanel):
                 self._add_rules(ax, panel, entries)
+            elif drawn.level_lines:
+                self._add_levels(ax, panel, drawn.level_lines, entries)
             elif entries:
                 corner = legend.emptiest_corner(ax, panel)
                 above_rug = (0, rug.HEIGHT, 1, 0.95)
@@ -192,6 +198,27 @@ class _FigurePainter:
         }
         legend.add_legend(ax, rules + others, wrapped(title, width), loc="lower left", **look)
 
+    def _add_levels(self, ax: Axes, panel: Any, lines: list[Any], others: legend.Entries) -> None:
+        """Name the lines of a pair above its panel, where they hide none."""
+        title, labels, n_cols = self._level_key(panel, AxesState.of(ax, 0).length)
+        # Flush right, so that a wide one reaches over the y labels and does not squeeze the axes.
+        look: Any = {"bbox_to_anchor": (1, 1), "borderaxespad": 0, "frameon": False}
+        look |= {"fontsize": "x-small", "labelspacing": 0.3, "columnspacing": 1, "ncols": n_cols}
+        key = legend.add_legend(
+            ax, [*zip(lines, labels), *others], title, loc="lower right", **look
+        )
+        if ax.get_title():
+            height = key.get_window_extent().height / ax.figure.dpi
+            ax.title.set_transform(offset_copy(ax.title.get_transform(), ax.get_figure(), y=height))
+
+    def _level_key(self, panel: PairPanel, length: float) -> tuple[str, list[str], int]:
+        """The title, the labels and the number of columns of the legend of a pair's lines."""
+        levels = panel.second if side_of_lines(panel, self.style) else panel.first
+        width = _rule_width(length)
+        labels = shortened(levels.texts, width)
+        n_cols = legend.columns_within(labels, 0.9 * length, "x-small")
+        return wrapped(levels.label, width), labels, n_cols
+
     def margins(self) -> Margins:
         line = 1.3 * mpl.rcParams["font.size"] / 72
         heights = [self._extra_height(panel, line) for panel in self.panels]
@@ -212,10 +239,17 @@ class _FigurePainter:
         )
 
     def _extra_height(self, panel: Panel, line: float) -> float:
-        scale = panel.second if isinstance(panel, PairPanel) else panel.scale
+        side = side_of_lines(panel, self.style) if isinstance(panel, PairPanel) else None
+        if isinstance(panel, PairPanel):
+            scale = panel.first if side == 1 else panel.second
+        else:
+            scale = panel.scale
         length = new_axis_length(len(self.panels), self.n_cols, self.style.figsize)
         height = line * wrapped(scale.label, 36).count("\n") + (0.6 if self.style.derivative else 0)
-        height += line * bool(getattr(panel, "note", ""))
+        height += line * len(panel.note.splitlines())
+        if isinstance(panel, PairPanel) and side is not None:
+            _, labels, n_cols = self._level_key(panel, length)
+            height += line * (1 + 0.8 * ceil(len(labels) / n_cols))
         if scale.axis.is_categorical:
             height += ticks.fit_levels(scale.texts[:MOST_LEVELS], length).height / 72
         if self.style.has_rules and isinstance(panel, CurvePanel):

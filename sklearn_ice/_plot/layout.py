@@ -11,6 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.layout_engine import ConstrainedLayoutEngine, PlaceHolderLayoutEngine
 from matplotlib.offsetbox import AnchoredOffsetbox, DrawingArea
 
+from sklearn_ice._plot.axes_state import AxesState
+
+_MOST_LAYOUTS = 4
 # In inches, at a font size of 10.
 _PANEL_WIDTH = 3.1
 _PANEL_HEIGHT = 2.4
@@ -88,7 +91,15 @@ class _YieldingLayout(ConstrainedLayoutEngine, PlaceHolderLayoutEngine):
         self._margins = dict(vars(figure.subplotpars))
 
     def execute(self, fig: Any) -> Any:
-        return super().execute(fig) if vars(fig.subplotpars) == self._margins else None
+        if vars(fig.subplotpars) != self._margins:
+            return None
+        states = list(filter(None, map(AxesState.found_on, fig.axes)))
+        for _ in range(_MOST_LAYOUTS):  # text that is fitted to new axes may need new margins
+            grids = super().execute(fig)
+            have_changed = [state.refit() for state in states]
+            if not any(have_changed):
+                break
+        return grids
 
 
 def font_scale() -> float:

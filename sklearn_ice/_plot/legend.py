@@ -10,10 +10,18 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from sklearn_ice._plot.colors import GREY, color_at, color_scale, ink
-from sklearn_ice._plot.curves import ACTUAL, ALE_COLOR, ALE_LINE, ALE_MARKS, FADED, PREDICTED
+from sklearn_ice._plot.curves import (
+    ACTUAL,
+    ALE_COLOR,
+    ALE_LINE,
+    ALE_MARKS,
+    FADED,
+    PREDICTED,
+    THIN_ACTUAL,
+)
 from sklearn_ice._plot.text import as_typed, extent, wrapped
 from sklearn_ice._plot.ticks import set_date_ticks
-from sklearn_ice._scene import Coloring, CurvePanel, Panel
+from sklearn_ice._scene import THIN_BIN, Coloring, CurvePanel, Panel
 
 Key = dict[str, Any]  # from a legend's labels to their handles
 Entries = list[tuple[Any, str]]
@@ -36,11 +44,16 @@ def add_outer_legend(figure: Any, entries: Entries, title: str | None, is_above:
     """To the right of the panels, or above them in as many columns as fit."""
     if not is_above:
         return add_legend(figure, entries, title, loc="outside right upper", frameon=False)
-    size = FontProperties(size="small").get_size_in_points()
-    widths = np.sort([size * (extent(label) + 4) for _, label in entries])[::-1]
-    n_cols = max(1, np.count_nonzero(widths.cumsum() < 0.95 * 72 * figure.get_figwidth()))
+    n_cols = columns_within([x for _, x in entries], 0.95 * 72 * figure.get_figwidth(), "small")
     look = {"ncols": n_cols, "columnspacing": 1, "frameon": False}
     return add_legend(figure, entries, title, loc="outside upper center", **look)
+
+
+def columns_within(labels: Sequence[str], room: float, font_size: str) -> int:
+    """How many columns of a legend fit into so many points."""
+    size = FontProperties(size=font_size).get_size_in_points()
+    widths = np.sort([size * (extent(label) + 4) for label in labels])[::-1]
+    return max(1, int(np.count_nonzero(widths.cumsum() < room)))
 
 
 def labelled_artists(ax: Axes) -> Entries:
@@ -72,14 +85,11 @@ def explanations(panels: Sequence[Panel]) -> Entries:
                 unset = {"linestyle": "", "color": ALE_COLOR if layer.model is None else ink()}
                 key["ALE"] = key.get("ALE", unset) | look
             if layer.outcomes is not None:
-                size = {"linewidth": 1, "markersize": 4.5}
-                key["actual, ± 2 standard errors"] = ACTUAL | size
-                key["predicted"] = (
-                    PREDICTED
-                    | size
-                    | {"linestyle": ":"}
-                    | ({"color": ink()} if layer.model else {})
-                )
+                key["actual, ± 2 standard errors"] = ACTUAL | {"linewidth": 1}
+                color = ink() if layer.model else PREDICTED["color"]
+                key["predicted"] = PREDICTED | {"linewidth": 1, "color": color}
+            if layer.bins is not None and layer.bins.is_thin.any():
+                key[f"actual, of under {THIN_BIN} rows"] = THIN_ACTUAL
             if layer.group_errors:
                 key["sampling error of a group"] = None
             if panel.support is not None or panel.average_support is not None:

@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator
 
 from sklearn_ice._plot import ticks
 from sklearn_ice._plot.axes_state import AxesState
-from sklearn_ice._plot.colors import color_at
+from sklearn_ice._plot.colors import color_at, ink_on
 from sklearn_ice._plot.curves import PanelArtists
 from sklearn_ice._plot.pair_lines import draw_pair_lines
 from sklearn_ice._plot.rug import draw_deciles
@@ -52,8 +52,9 @@ def draw_pair_panel(state: AxesState, panel: PairPanel, style: Style) -> PanelAr
 
 
 def side_of_lines(panel: PairPanel, style: Style) -> int | None:
-    """The side whose levels are drawn as lines, unless the user has styled a heat map."""
-    return panel.side_of_lines if style.heatmap_kw is None else None
+    """The side whose levels are drawn as lines, unless the user has styled what they replace."""
+    keywords = style.contour_kw if panel.has_contours else style.heatmap_kw
+    return panel.side_of_lines if keywords is None else None
 
 
 def _add_color_bar(state: AxesState, colors: Any, panel: PairPanel) -> None:
@@ -80,15 +81,15 @@ def _draw_contours(state: AxesState, panel: PairPanel, style: Style) -> PanelArt
     labels = ax.clabel(lines, fmt=worded, colors="k", fontsize="small", inline=False)
     for label in labels:
         label.set(path_effects=[withStroke(linewidth=2, foreground="white")], in_layout=False)
+        label.set_zorder(2.6)  # over the veil, which would take digits off it
     if panel.support is not None:
         veil: Any = {"colors": [ax.get_facecolor()], "alpha": _VEIL, "zorder": 2.4}
         ax.contourf(x, y, 1.0 * panel.support[: len(x), : len(y)].T, levels=[-1, 0.5], **veil)
-        for label in labels:
-            label.set_zorder(2.3)
     if panel.crosses_threshold:
         _mark_threshold(ax.contour(x, y, heights, levels=[panel.threshold]))
-    artists = PanelArtists(contours=filled, deciles_vlines=draw_deciles(ax, panel.first))
-    artists.deciles_hlines = draw_deciles(ax, panel.second, vertical=False)
+    artists = PanelArtists(contours=filled)
+    artists.deciles_vlines = draw_deciles(ax, panel.first, panel.views[0])
+    artists.deciles_hlines = draw_deciles(ax, panel.second, panel.views[1], vertical=False)
     ax.set(xlim=panel.first.span, ylim=panel.second.span)
     for axis, scale, view in zip((ax.xaxis, ax.yaxis), (panel.first, panel.second), panel.views):
         values = view and view.ticks
@@ -118,7 +119,7 @@ def _draw_heat_map(state: AxesState, panel: PairPanel, style: Style) -> PanelArt
     ax = state.axes
     cells = panel.values
     is_small = max(cells.shape) <= _MAX_ANNOTATED
-    placing: Look = {"interpolation": "nearest", "aspect": None if is_small else "auto"}
+    placing: Look = {"interpolation": "nearest", "aspect": "auto"}
     placing["origin"] = "upper" if panel.first.axis.is_categorical else "lower"
     look = overruled(placing, style.heatmap_kw, AxesImage)
     if panel.subject and "norm" not in look:  # one scale for all models
@@ -128,7 +129,7 @@ def _draw_heat_map(state: AxesState, panel: PairPanel, style: Style) -> PanelArt
         worded = _wording(cells, panel)
         texts = []
         for (row, column), value in np.ndenumerate(cells):
-            color = image.cmap(1.0 if value < np.mean(image.get_clim()) else 0.0)
+            color = ink_on(image.to_rgba(np.array([value]))[0])
             texts.append(ax.text(column, row, worded(value), ha="center", va="center", color=color))
         state.keep_fitted(partial(_fit_cells, texts, cells.shape))
     if panel.support is not None:
@@ -139,9 +140,8 @@ def _draw_heat_map(state: AxesState, panel: PairPanel, style: Style) -> PanelArt
         _mark_threshold(ax.add_collection(LineCollection(_borders(cells > panel.threshold))))
     for axis, scale, view in zip((ax.yaxis, ax.xaxis), (panel.first, panel.second), panel.views):
         if scale.axis.is_categorical:
-            state.keep_ticks(
-                axis, partial(ticks.set_level_ticks, axis, ticks.level_ticks(scale, view))
-            )
+            ranked = ticks.level_ticks(scale, view)
+            state.keep_ticks(axis, partial(state.name_levels, axis, scale.name, ranked))
         else:
             state.keep_ticks(axis, partial(ticks.set_cell_ticks, axis, scale))
     return PanelArtists(heatmap=image)

@@ -11,17 +11,21 @@ from matplotlib.patheffects import withStroke
 from sklearn_ice._plot.colors import ink
 from sklearn_ice._plot.text import CHARACTER_WIDTH
 from sklearn_ice._plot.ticks import tick_font_size
-from sklearn_ice._scene import MOST_LEVELS, Scale
+from sklearn_ice._scene import MOST_LEVELS, AxisView, Scale
 
 HEIGHT = 0.05  # as a share of the panel
 
 
-def draw_deciles(ax: Axes, scale: Scale, vertical: bool = True) -> Any:
-    if scale.deciles is None:
+def draw_deciles(ax: Axes, scale: Scale, view: AxisView | None, vertical: bool = True) -> Any:
+    if (deciles := scale.deciles) is None:
         return None
+    if view and view.ticks:  # a decile between two of a few values would mark no row
+        values = np.array([tick.place for tick in view.ticks])
+        nearest = values[abs(deciles[:, None] - values).argmin(axis=1)]
+        deciles = np.where(deciles == deciles.clip(values.min(), values.max()), nearest, deciles)
     lines = ax.vlines if vertical else ax.hlines
     transform = ax.get_xaxis_transform() if vertical else ax.get_yaxis_transform()
-    return lines(scale.deciles, 0, HEIGHT, transform=transform, color=ink())
+    return lines(deciles, 0, HEIGHT, transform=transform, color=ink())
 
 
 def draw_counts(ax: Axes, scale: Scale) -> list[Any]:
@@ -57,6 +61,7 @@ def fit_counts(artists: list[Any], scale: Scale, width: float, _height: float) -
     for text, count in zip(texts, counts):
         words = f"n={count:,}" if spare >= 3.5 else f"{count:,}"
         text.set(text=words * has_room, rotation=90 * is_upright, path_effects=rim)
+        text.set_y(0.025 if is_upright else 0.008)  # or the tick would read as a minus sign
 
 
 def _counts(scale: Scale) -> tuple[np.ndarray, np.ndarray]:

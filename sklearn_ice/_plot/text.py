@@ -53,16 +53,28 @@ def fitted(text: str, properties: FontProperties, size: float, room: float) -> t
     """The text and its font size within so many points: as it is, with a line more, or smaller."""
     if size * extent(text, properties) <= room:
         return text, size
-    if room / extent(text, properties) < _SLIGHTLY_SMALLER * size:
-        words = " ".join(text.split())
-        n_lines = max(3, text.count("\n") + 1)
-        options: Any = {"break_long_words": False, "break_on_hyphens": False}
-        widths = range(int(room / (0.45 * size)), 0, -1)
-        for lines in (textwrap.wrap(words, width, **options) for width in widths):
-            if len(lines) > n_lines or size * extent(text, properties) <= room:
+    least = MIN_FONT_SIZE - 1
+    if room / extent(text, properties) < max(_SLIGHTLY_SMALLER * size, MIN_FONT_SIZE + 0.5):
+        # A line that ends a sentence stays apart. Other breaks were only for room.
+        sentences = [" ".join(part.split()) for part in re.split(r"(?<=\.)\n", text)]
+        most_lines = max(3 * len(sentences), text.count("\n") + 1)
+        for trial in np.linspace(size, min(size, least), 5):
+            lines = [x for one in sentences for x in _lines_within(one, properties, room / trial)]
+            if len(lines) <= most_lines:
                 break
-            text = "\n".join(lines)
-    return text, float(np.clip(room / extent(text, properties), MIN_FONT_SIZE - 1, size))
+        text = "\n".join(lines)
+    return text, min(size, max(least, room / extent(text, properties)))
+
+
+def _lines_within(text: str, properties: FontProperties, room: float) -> list[str]:
+    """Break at spaces, with `room` for a font size of 1."""
+    lines: list[str] = []
+    for word in text.split():
+        if lines and extent(longer := f"{lines[-1]} {word}", properties) <= room:
+            lines[-1] = longer
+        else:
+            lines.append(word)
+    return lines
 
 
 def wrapped(text: str, width: int, max_lines: int = 4) -> str:

@@ -24,9 +24,12 @@ from sklearn_ice._plot.text import (
 )
 from sklearn_ice._scene import MOST_LEVELS, AxisView, Scale, Tick, percent_text, percent_ticks
 
-_MAX_LEVEL_LENGTH = 20
+_MAX_LEVEL_LENGTH = 24
+_MIN_LEVEL_LENGTH = 14
+_LONG_WORD = 20
 _LINE = 1.1  # the height of a line of text, in font sizes
 _MAX_OVERHANG = 14  # points by which a slanted label may reach out to the left of its panel
+_MARKUP = r"\\[a-z]+|[${}^]"  # in the labels of a logarithmic axis
 
 
 class LevelLabels(NamedTuple):
@@ -51,8 +54,11 @@ def tick_font_size() -> float:
     return FontProperties(size=mpl.rcParams["xtick.labelsize"]).get_size_in_points()
 
 
-def fit_levels(labels: Sequence[str], length: float) -> LevelLabels:
-    """The first way that fits along a horizontal axis: level, wrapped, slanted or upright."""
+def fit_levels(labels: Sequence[str], length: float, depth: float = np.inf) -> LevelLabels:
+    """The first way that fits along a horizontal axis: level, wrapped, slanted or upright.
+
+    Upright labels are cut to about `depth` points.
+    """
     size = tick_font_size()
     slot = length / len(labels)
     texts = shortened(labels, _MAX_LEVEL_LENGTH)
@@ -60,7 +66,8 @@ def fit_levels(labels: Sequence[str], length: float) -> LevelLabels:
     widest = max(
         widest, 0.8 * width_of(texts[0]), 0.8 * width_of(texts[-1])
     )  # the ends must not reach out
-    if (fitting := slot / (widest * CHARACTER_WIDTH)) >= 0.8 * size:
+    is_whole = max(map(len, labels)) <= _MAX_LEVEL_LENGTH
+    if (fitting := slot / (widest * CHARACTER_WIDTH)) >= 0.8 * size and is_whole:
         return LevelLabels(texts, 0, min(size, fitting))
     size *= 0.8
     per_line = int(slot / (size * CHARACTER_WIDTH)) - 1
@@ -75,7 +82,11 @@ def fit_levels(labels: Sequence[str], length: float) -> LevelLabels:
     if slot >= 2.5 * size:
         return LevelLabels(_in_lines(labels, 13), 90, size)
     size = float(np.clip(0.8 * slot, MIN_FONT_SIZE, 0.9 * size))
-    return LevelLabels(texts, 90, size)
+    return LevelLabels(shortened(labels, _letters_within(depth, size)), 90, size)
+
+
+def _letters_within(depth: float, size: float) -> int:
+    return int(np.clip(depth / (CHARACTER_WIDTH * size), _MIN_LEVEL_LENGTH, _MAX_LEVEL_LENGTH))
 
 
 def _in_lines(labels: Sequence[str], width: int) -> list[str]:
@@ -83,9 +94,7 @@ def _in_lines(labels: Sequence[str], width: int) -> list[str]:
 
     def broken(text: str) -> str:
         gaps = [gap.end() for gap in re.finditer("[ _…-]|$", text)]
-        fitting = [
-            at for at in gaps if max(at, len(text) - at) <= max(width + 2, _MAX_LEVEL_LENGTH)
-        ]
+        fitting = [at for at in gaps if max(at, len(text) - at) <= max(width + 2, _LONG_WORD)]
         at = min(fitting, key=lambda at: abs(2 * at - len(text)), default=len(text) // 2)
         return f"{text[:at].rstrip()}\n{text[at:]}".removesuffix("\n")
 
@@ -105,8 +114,8 @@ def level_ticks(scale: Scale, view: AxisView | None) -> list[Tick]:
     return every[len(scale.x) :] + ranked
 
 
-def set_level_ticks(axis: Axis, ranked: Sequence[Tick], length: float) -> None:
-    """As many of the ticks as can be read along an axis of this `length`, in points."""
+def set_level_ticks(axis: Axis, ranked: Sequence[Tick], length: float, depth: float) -> LevelLabels:
+    """Set as many ticks as can be read along an axis of this `length`, in points."""
     places = [tick.place for tick in ranked]
     n_slots = max(len(ranked), int(np.ptp(places)) + 1) if len(ranked) > 12 else len(ranked)
     if length / n_slots < _LINE * MIN_FONT_SIZE or len(ranked) > MOST_LEVELS:
@@ -115,16 +124,18 @@ def set_level_ticks(axis: Axis, ranked: Sequence[Tick], length: float) -> None:
         ranked = _without_overlaps(ranked, per_unit * np.array(places), np.full(len(places), gap))
         n_slots = int(length / gap)
     places, labels = zip(*sorted(ranked))
-    texts, rotation, size = fit_levels(labels, length * len(labels) / n_slots)
+    texts, rotation, size = fit_levels(labels, length * len(labels) / n_slots, depth)
     if axis.axis_name == "y":  # type: ignore[attr-defined]
-        texts = shortened(labels, _MAX_LEVEL_LENGTH)
         rotation = 0
-        size = np.clip(length / n_slots / _LINE, MIN_FONT_SIZE, tick_font_size())
+        size = min(length / n_slots / _LINE, depth / CHARACTER_WIDTH / max(map(width_of, labels)))
+        size = np.clip(size, MIN_FONT_SIZE, tick_font_size())
+        texts = shortened(labels, _letters_within(depth, size))
     look: Any = {"ha": "right" if rotation == 45 or axis.axis_name == "y" else "center"}  # type: ignore[attr-defined]
     look["rotation_mode"] = "anchor" if rotation == 45 else "default"
     axis.set_ticks(places, texts, fontsize=size, rotation=rotation, **look)
     for label in axis.get_majorticklabels():
         as_typed(label)
+    return LevelLabels(texts, rotation, size)
 
 
 def _without_overlaps(ranked: Sequence[Tick], at: np.ndarray, widths: np.ndarray) -> list[Tick]:
@@ -171,16 +182,19 @@ class _RoomyLocator(MaxNLocator):
         is_level = self.axis.axis_name == "x"
         axes = self.axis.axes
         length = axes.bbox.size[0 if is_level else 1] * 72 / axes.figure.dpi
-        most = int(np.clip(self.axis.get_tick_space(), 2, 9))
+        most = int(np.clip(self.axis.get_tick_space() + is_level, 2, 9))
         for n_bins in range(most, 0, -1):
             self.set_params(nbins=n_bins)
             ticks = super().tick_values(vmin, vmax)
             labels = self.axis.get_major_formatter().format_ticks(ticks)
             needed = max(map(extent, labels)) + 0.8 if is_level else _LINE
-            if length * np.ptp(ticks[:2]) >= tick_font_size() * needed * abs(vmax - vmin):
+            least = tick_font_size() * needed  # between two ticks, in points
+            if length * np.ptp(ticks[:2]) >= least * abs(vmax - vmin):
                 return ticks
         inside = ticks[(min(vmin, vmax) <= ticks) & (ticks <= max(vmin, vmax))]
-        return inside[[0, -1]] if len(inside) > 2 else inside[:1]
+        ends = inside[[0, -1]] if len(inside) > 2 else inside[-1:]
+        has_room = len(ends) > 1 and length * np.ptp(ends) >= least * abs(vmax - vmin)
+        return ends if has_room else ends[-1:]
 
 
 def _round_ticks(axis: Axis, scale: Scale, span: tuple[float, float]) -> list[Tick]:
@@ -215,9 +229,19 @@ def _set_ranked_ticks(axis: Axis, ranked: Sequence[Tick], length: float) -> None
     low, high = scaled(axis.get_view_interval())
     at = length * (scaled(np.array([tick.place for tick in ranked])) - low) / (high - low)
     is_level = axis.axis_name == "x"  # type: ignore[attr-defined]
-    widths = np.array([extent(tick.text) + 0.5 if is_level else _LINE for tick in ranked])
-    places, texts = zip(*sorted(_without_overlaps(ranked, at, tick_font_size() * widths)))
-    axis.set_ticks(places, texts)
+    shown = [
+        re.sub(_MARKUP, "", x.text) if axis.get_scale() != "linear" else x.text for x in ranked
+    ]
+    widths = np.array([extent(text) + 0.5 if is_level else _LINE for text in shown])
+    kept = _without_overlaps(ranked, at, tick_font_size() * widths)
+    look: Any = {}
+    if len(kept) < min(3, len(ranked)):  # one number beside "missing" makes no scale
+        size = max(MIN_FONT_SIZE, 0.75 * tick_font_size())
+        if len(more := _without_overlaps(ranked, at, size * widths)) > len(kept):
+            kept = more
+            look["fontsize"] = size
+    places, texts = zip(*sorted(kept))
+    axis.set_ticks(places, texts, **look)
     for label in axis.get_majorticklabels() if axis.get_scale() == "linear" else ():
         as_typed(label)
 

@@ -5,7 +5,7 @@ figure together. The display chooses the ink and computes nothing.
 """
 
 from sklearn_ice._scene.axis_view import AxisView, Slot, Tick, axis_view
-from sklearn_ice._scene.builder import FEW_ROWS, PanelBuilder, results_of
+from sklearn_ice._scene.builder import FEW_ROWS, THIN_BIN, PanelBuilder, results_of
 from sklearn_ice._scene.coloring import SAFE_COLORS, Coloring, Group
 from sklearn_ice._scene.contents import Contents, contents_of
 from sklearn_ice._scene.labels import Labels
@@ -20,6 +20,7 @@ __all__ = [
     "FEW_ROWS",
     "MOST_LEVELS",
     "SAFE_COLORS",
+    "THIN_BIN",
     "AxisSpec",
     "AxisView",
     "Band",

@@ -15,7 +15,7 @@ from sklearn_ice._analysis.view import CurveView, ResultView
 from sklearn_ice._data import Column
 from sklearn_ice._means import mean_curve
 from sklearn_ice._messages import check_threshold
-from sklearn_ice._result import Axis, Entry, ICEResult
+from sklearn_ice._result import Axis, Entry, ICEResult, Outcomes
 from sklearn_ice._result.centring import Anchor, Heights, centred
 from sklearn_ice._scene import statistics, wording
 from sklearn_ice._scene.axis_view import AxisView, axis_view
@@ -24,11 +24,12 @@ from sklearn_ice._scene.curve_set import CurveSet, anchor_along, anchor_at
 from sklearn_ice._scene.labels import Labels
 from sklearn_ice._scene.limits import finite_values, padded
 from sklearn_ice._scene.options import PlotOptions
-from sklearn_ice._scene.panels import Band, CurvePanel, Highlight, ModelCurves, PairPanel
+from sklearn_ice._scene.panels import Band, Bins, CurvePanel, Highlight, ModelCurves, PairPanel
 from sklearn_ice._scene.scale import Scale, scale_of
 
-_USUAL_TAIL = 0.051  # of the rows, on either side
-_FAR = 5  # times the range that is shown
+_USUAL_TAIL = 0.06  # of the rows on either side: the default 5%, and what a sample may add
+_FAR = 4  # times the range that is shown, beyond its end
+THIN_BIN = 5  # rows, below which a standard error says little
 FEW_ROWS = 6  # whose own points the axes are stretched to hold
 
 
@@ -130,7 +131,7 @@ class PanelBuilder:
             support = self.support(name)[:, scale.order]
             average_support = mean_curve(support.astype(float), self.weights) >= 0.5
         layers = [
-            self._layer(model, curve_set, kind, coloring, own_x, support)
+            self._layer(model, curve_set, kind, coloring, own_x, support, curves.outcomes)
             for model, curve_set in zip(self.models, several)
         ]
         is_near = ~scale.is_far
@@ -145,7 +146,7 @@ class PanelBuilder:
             y_label=y_label,
             scale=scale,
             view=(view := self._view(name, scale)),
-            note=self._note(view),
+            note=self._note(view, scale),
             rows=self.drawn,
             is_one_row=self._is_one_row,
             layers=layers,
@@ -171,6 +172,7 @@ class PanelBuilder:
         coloring: Coloring,
         own_x: np.ndarray,
         support: np.ndarray | None,
+        outcomes: Outcomes | None,
     ) -> ModelCurves:
         curves = curve_set.individual
         options = self.options
@@ -207,6 +209,7 @@ class PanelBuilder:
             group_averages=averages,
             group_errors=errors,
             outcomes=curve_set.outcomes,
+            bins=_bins(curve_set, outcomes),
             band=band,
             interval=interval,
             highlights=[
@@ -254,6 +257,11 @@ class PanelBuilder:
             self._view(*side) if side[0] in self.result.curves else None
             for side in zip(pair, scales)
         ]
+        notes = [
+            note.replace(":", f" of {scale.name}:", 1)
+            for view, scale in zip(views, scales)
+            if view and (note := self._note(view, scale))
+        ]
         support = None
         if options.show_support and not has_steps:
             columns = [self.view.schema.named(name).read(self.view.reference) for name in pair]
@@ -268,6 +276,7 @@ class PanelBuilder:
                     self.result, output, replace(options, derivative=False), is_average=False
                 ),
                 views=views,
+                note="\n".join(notes),
                 first=scales[0],
                 second=scales[1],
                 values=values,
@@ -289,9 +298,10 @@ class PanelBuilder:
         return self._supports[name]
 
     def _scale(self, name: Hashable, output: int, axis: Axis, **placing: Any) -> Scale:
-        if self.options.sort_levels and not axis.is_ordered:
+        if not axis.is_ordered and (self.options.sort_levels or placing.get("squeezes")):
             averages = np.array([one[name].average[output] for one in self.results])
-            placing["sort_by"] = mean_curve(averages, None)
+            placing["sort_rare_by"] = mean_curve(averages, None)
+            placing["sort_by"] = placing["sort_rare_by"] if self.options.sort_levels else None
         placing["level_names"] = self.labels.levels.get(name)
         return scale_of(self.labels.of(name), axis, time_origin=self._time_origin, **placing)
 
@@ -300,18 +310,18 @@ class PanelBuilder:
         column = self.view.schema.named(name).read(self.view.reference)
         return axis_view(scale, column, within=None if scale.axis.is_categorical else scale.span)
 
-    def _note(self, view: AxisView) -> str:
+    def _note(self, view: AxisView, scale: Scale) -> str:
         """What an axis leaves out, unless that is only the tails which any default grid does."""
         total = sum(slot.n_rows for slot in view.slots)
         is_usual = all(
             slot.kind in ("below", "above") and slot.n_rows <= _USUAL_TAIL * total + 1
             for slot in view.left_out
         )
-        is_far = False
-        if view.data_range and view.shown_range:
-            is_far = np.ptp(view.data_range) > _FAR * np.ptp(view.shown_range)
-        if is_usual and not is_far:
+        far_ends = _far_ends(view, scale)
+        if is_usual and not far_ends:
             return ""
+        slots = [x._replace(text=x.text + far_ends.get(x.kind, "")) for x in view.slots]
+        view = view._replace(slots=slots)
         return view.note(in_shares=total < self.result.sample.kept.n_in_x)
 
     def _anchor(self, name: Hashable, scale: Scale, averages: np.ndarray) -> Anchor:
@@ -363,6 +373,37 @@ def results_of(source: ICEResult | Comparison) -> list[ICEResult]:
     return list(by_model(source).values())
 
 
+def _bins(curve_set: CurveSet, outcomes: Outcomes | None) -> Bins | None:
+    """Bins beyond the axis stand at its end. Only the nearest is shown, or they would pile up."""
+    if outcomes is None or curve_set.outcomes is None:
+        return None
+    x = curve_set.outcomes[:, 0]
+    scale = curve_set.scale
+    is_shown = np.isfinite(x) & ~np.isin(x, scale.places[scale.is_far])
+    moved = np.where(outcomes.points < 0, abs(scale.place(outcomes.positions) - x), 0)
+    for end in () if scale.axis.is_categorical else scale.span:
+        is_there = np.isclose(x, end, rtol=1e-12, atol=0)  # a mean of refits may round it
+        is_shown &= ~is_there | (moved == moved.min(where=is_there, initial=np.inf))
+    return Bins(is_shown, is_shown & (outcomes.rows < THIN_BIN))
+
+
+def _far_ends(view: AxisView, scale: Scale) -> dict[str, str]:
+    """Words for how far the rows go on, by the kind of slot, where that is far."""
+    if not (view.data_range and view.shown_range):
+        return {}
+    low, high = view.shown_range
+    least, most = view.data_range
+    reach = _FAR * (high - low)
+    ends = {}
+    if least < low and (low - least > reach or scale.x.min() < low):
+        ends["below"] = least
+    if most > high and (most - high > reach or scale.x.max() > high):
+        ends["above"] = most
+    if scale.axis.kind == "datetime":  # a scale can only name the dates of its grid
+        return dict.fromkeys(ends, "")
+    return {kind: f" (to {scale.text_of(end)})" for kind, end in ends.items()}
+
+
 def _heights(layer: ModelCurves, is_near: np.ndarray) -> list[Any]:
     """What the y axis must hold, besides the curves. Of lines, that is the points in view."""
     lines = [layer.average, *layer.group_averages, *(one.curve for one in layer.highlights)]
@@ -372,8 +413,9 @@ def _heights(layer: ModelCurves, is_near: np.ndarray) -> list[Any]:
     ]
     heights = [line[is_near] for line in lines if line is not None]
     heights += [one.own[1] for one in layer.highlights]
-    if layer.outcomes is not None:
-        heights.append(layer.outcomes[np.isfinite(layer.outcomes[:, 0]), 1:])
+    if layer.outcomes is not None and layer.bins is not None:
+        is_shown, is_thin = layer.bins
+        heights += [layer.outcomes[is_shown, 1:3], layer.outcomes[is_shown & ~is_thin, 3:]]
     if layer.ale is not None:
         heights.append(layer.ale[:, 1])
     if layer.observed is not None and len(layer.observed) <= FEW_ROWS:

@@ -38,6 +38,8 @@ class Labels:
                 features[schema[key].name] = str(text)
             elif str(key) in (_QUANTITY, *outputs):
                 others[str(key)] = str(text)
+            elif str(key).removeprefix("class ") in outputs:  # as a figure writes a number
+                others[str(key).removeprefix("class ")] = str(text)
             else:
                 known = [*schema.names, _QUANTITY, *outputs]
                 raise ValueError(f"labels: {unknown('feature or output', key, known)}")

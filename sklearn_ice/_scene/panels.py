@@ -19,6 +19,13 @@ class Band(NamedTuple):
     high: np.ndarray
 
 
+class Bins(NamedTuple):
+    """Masks over the bins of outcomes."""
+
+    is_shown: np.ndarray  # the others' rows lie beyond the axis, and its note counts them
+    is_thin: np.ndarray  # too few rows for a standard error
+
+
 class Highlight(NamedTuple):
     label: str
     row: int  # among the kept rows
@@ -37,6 +44,7 @@ class ModelCurves:
     group_averages: list[np.ndarray]  # one for each of the colouring's groups, or none
     group_errors: list[np.ndarray]  # their standard errors, if they are from a sample
     outcomes: np.ndarray | None  # see `CurveSet`
+    bins: Bins | None  # of those
     band: Band | None  # between quantiles of the kept curves
     interval: Band | None  # for the average, from a cross-validation
     highlights: list[Highlight]
@@ -85,6 +93,7 @@ class PairPanel:
     first: Scale
     second: Scale
     views: list[AxisView | None]  # of those two; the steps of a window have none
+    note: str  # as that of a `CurvePanel`, a line for each side
     values: np.ndarray  # (first's points, second's points)
     # Contours lie on the scales. Otherwise each point is a cell, and coordinates count cells.
     has_contours: bool
@@ -99,11 +108,8 @@ class PairPanel:
     def side_of_lines(self) -> int | None:
         """The side whose few levels can each have a line along the other, a number."""
         sides = (self.first, self.second)
-        are_levels = [side.axis.is_categorical for side in sides]
-        if sum(are_levels) != 1 or not all(self.views):
-            return None
-        side = are_levels.index(True)
-        return side if len(sides[side].order) <= _MOST_LINES else None
+        fitting = [i for i in (1, 0) if _has_lines_along(sides[i], sides[1 - i])]
+        return fitting[0] if fitting and all(self.views) else None
 
     @property
     def crosses_threshold(self) -> bool:
@@ -113,3 +119,10 @@ class PairPanel:
 
 
 Panel = CurvePanel | PairPanel
+
+
+def _has_lines_along(levels: Scale, numbers: Scale) -> bool:
+    if numbers.axis.is_categorical or len(numbers.x) < 2 or len(levels.order) > _MOST_LINES:
+        return False
+    # Two numbers give contours, as in scikit-learn, unless names show that one is a code.
+    return levels.axis.is_categorical or set(levels.texts) <= set(levels.level_names.values())

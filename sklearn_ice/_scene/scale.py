@@ -116,10 +116,12 @@ def scale_of(
     beside: Scale | None = None,
     level_names: Mapping[str, str] | None = None,
     squeezes: bool = False,
+    sort_rare_by: np.ndarray | None = None,
 ) -> Scale:
     """`sort_by` ranks unordered levels. `beside`, already on the axes, sets places and units.
 
     If it `squeezes`, the rarest of many unordered levels share a short stretch after the others.
+    `sort_rare_by` ranks them there, so that their average is a ramp and not a scribble.
     """
     if beside is not None and beside.axis.is_categorical != axis.is_categorical:
         beside = None
@@ -129,7 +131,7 @@ def scale_of(
     if axis.is_categorical:
         places = _level_places(axis, sort_by, has_bars, beside)
         if squeezes and beside is None:
-            places = _squeezed(axis, places)
+            places = _squeezed(axis, places, places if sort_rare_by is None else sort_rare_by)
         order = np.argsort(x := places[: len(axis.positions)], kind="stable")
         apart_x = places[len(x) :]
     else:
@@ -190,13 +192,15 @@ def _level_places(
     return places
 
 
-def _squeezed(axis: Axis, places: np.ndarray) -> np.ndarray:
+def _squeezed(axis: Axis, places: np.ndarray, sort_rare_by: np.ndarray) -> np.ndarray:
     """The places of all points, where the commonest levels keep their order and their room."""
     n_levels = len(axis.positions)
     if n_levels <= MOST_LEVELS or axis.has_order or axis.counts is None:
         return places
     ranked = np.argsort(-axis.counts[:n_levels], kind="stable")
-    common, rare = (part[places[part].argsort()] for part in np.split(ranked, [N_UNSQUEEZED]))
+    common, rare = np.split(ranked, [N_UNSQUEEZED])
+    common = common[places[common].argsort()]
+    rare = rare[sort_rare_by[rare].argsort(kind="stable")]
     squeezed = np.arange(len(axis)) - n_levels + N_UNSQUEEZED + _SQUEEZED_WIDTH + 1.0
     squeezed[common] = np.arange(N_UNSQUEEZED)
     squeezed[rare] = N_UNSQUEEZED + np.linspace(0, _SQUEEZED_WIDTH, len(rare))

@@ -74,6 +74,8 @@ def _shared_limits(
     has_curves = any(x.curves is not None for one in panels for x in getattr(one, "layers", ()))
     is_raw = has_curves and not (options.centring or options.derivative)
     are_shares = is_raw and builder.result.quantity.is_probability
+    has_marks = any(x.outcomes is not None for one in panels for x in getattr(one, "layers", ()))
+    unit_limits = (-0.04, 1.04) if has_marks else (-0.02, 1.02)
     counted = [unit for one, unit in zip(panels, units) if _has_counts_below(one)]
     limits = []
     for unit, pair in zip(units, is_pair):
@@ -81,7 +83,7 @@ def _shared_limits(
             one.limits for one, u, p in zip(panels, units, is_pair) if u == unit and (p or not pair)
         )
         is_unit = options.sharey and are_shares and (has_outputs or high - low > 0.5)
-        low, high = (-0.02, 1.02) if is_unit and not pair else opened(low, high)
+        low, high = unit_limits if is_unit and not pair else opened(low, high)
         if unit in counted and not pair:
             low -= _ROOM_FOR_COUNTS * (high - low)
         limits.append((low, high))

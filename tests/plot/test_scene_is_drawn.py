@@ -119,7 +119,7 @@ def test_a_threshold_is_a_line_in_view():
 
 def test_a_pair_shows_its_threshold_support_and_rows():
     options = {"threshold": 40, "show_observed": True, "show_support": True}
-    display = draw([("income", "age"), ("job", "age")], **options)
+    display = draw([("income", "age"), ("job", "age")], heatmap_kw={}, **options)
     contours, cells = display.axes_[0]
     assert [40] in [list(getattr(one, "levels", ())) for one in contours.collections]
     assert_allclose(contours.findobj(PathCollection)[0].get_offsets(), X[["income", "age"]])
@@ -201,7 +201,7 @@ def test_the_missing_point_has_its_own_values():
 
 def test_a_pairs_marks_lie_the_same_way_as_its_values():
     rows = pd.DataFrame({"a": [0.0, 1, 2, 2], "b": [0.0, 0, 0, 2], "c": list("pqrr")})
-    options = {"show_support": True, "threshold": 1.5}
+    options = {"show_support": True, "threshold": 1.5, "heatmap_kw": {}}
     display = ICEDisplay.from_estimator(lambda X: X["b"], rows, [("a", "b"), ("c", "b")], **options)
     contours, cells = display.axes_[0]
     [veil] = contours.collections[2].get_paths()
