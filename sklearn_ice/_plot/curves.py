@@ -260,7 +260,10 @@ class _LayerPainter:
                 mark = {"color": line.get_color(), "linewidths": 1}
                 dot = line.get_markersize() ** 2
             mark["alpha"] = None if support is None or support[point] else 0.3
-            self._mark_apart(point, curve[None], s=dot, marker=self._marker, zorder=4.5, **mark)
+            mark |= {"s": dot, "marker": self._marker, "zorder": 4.5}
+            if self.layer.outcomes is not None and not self.is_rival:  # a dot would be hidden
+                mark |= {"s": 200, "marker": "_", "edgecolors": None, "zorder": 4.7}
+            self._mark_apart(point, curve[None], **mark)
         return line
 
     def _mark_apart(self, point: int, curves: np.ndarray, **look: Any) -> None:
@@ -322,7 +325,7 @@ class _LayerPainter:
         self._mark_bins(x, predicted, look, "predicted")
         if self.place:
             return
-        self._join_bins(x[is_joined & ~is_thin], actual[is_joined & ~is_thin], ACTUAL)
+        self._join_bins(x[is_joined], actual[is_joined], ACTUAL)
         self._mark_bins(x[~is_thin], actual[~is_thin], ACTUAL, "actual")
         if is_thin.any():
             self._mark_bins(x[is_thin], actual[is_thin], THIN_ACTUAL, "actual")
@@ -330,7 +333,7 @@ class _LayerPainter:
         singly = [x == at for at in x[is_apart & ~is_thin]]  # since those apart may move
         for part in (~is_apart & ~is_thin, *singly):
             ends = x[part], lows[part], highs[part]
-            self._follow_apart(self.ax.vlines(*ends, ACTUAL["color"], lw=1.2, zorder=3.4), x[part])
+            self._follow_apart(self.ax.vlines(*ends, ACTUAL["color"], lw=1, zorder=4.65), x[part])
 
     def _join_bins(self, x: np.ndarray, heights: np.ndarray, look: Look) -> None:
         line = {"color": look["color"], "linestyle": look["linestyle"], "linewidth": 1}
