@@ -74,6 +74,23 @@ def test_only_a_large_job_waits_for_the_compiler_and_it_says_so_once(tmp_path):
     assert second == "large:\n"
 
 
+def test_a_small_job_uses_a_kernel_only_once_that_one_has_run():
+    code = """
+        from sklearn_ice._engines.trees import kernels
+
+        calls, fill = [], kernels.BitParallel.fill
+        kernels.BitParallel.fill = lambda *arguments: calls.append(fill(*arguments))
+        for max_nodes in (0, kernels.MAX_NODES):  # a large job on another kernel, then on this
+            usual, kernels.MAX_NODES = kernels.MAX_NODES, max_nodes
+            ice(model, np.tile(X, (100, 1)))
+            kernels.MAX_NODES = usual
+            calls.clear()
+            curves()
+            print(bool(calls))
+    """
+    assert output_of(code).split() == ["False", "True"]
+
+
 def test_trees_are_served_with_the_compiler_switched_off():
     code = """
         treat_every_job_as_large()

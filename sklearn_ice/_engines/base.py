@@ -266,13 +266,9 @@ class Allowance:
         self._module = f"sklearn_ice._engines.{module}"
         self._spent = 0.0
 
-    @property
-    def is_loaded(self) -> bool:
-        return self._module in sys.modules
-
     def covers(self, work: float) -> bool:
         """Whether NumPy should do this work, which then counts as spent."""
-        if self.is_loaded or self._spent + work >= _PATIENCE * SMALL_JOB:
+        if self._module in sys.modules or self._spent + work >= _PATIENCE * SMALL_JOB:
             return False
         self._spent += work
         return True

@@ -28,8 +28,10 @@ from sklearn_ice._engines.trees.sweeps import TreeSweeps, run_starts
 
 # Gives the sums (outputs, rows, points) of a block of rows; and how many rows it likes at once.
 _Summer = tuple[Callable[[slice], np.ndarray], int]
+_Choice = Callable[[Any], type]  # picks a kernel from their module
 _WITHOUT_KERNELS = Allowance("trees.kernels")
-_SPEED_UP = 300  # how much smaller a job pays for the kernels, once they are loaded
+_COMPILED: set[type] = set()  # the kernels that have run. An import alone compiles none.
+_SPEED_UP = 300  # how much smaller a job pays for a kernel, once it is compiled
 _ROW_SWEEP_COST = 4  # in NumPy, where the cells of a row sweep share far less than a sweep's
 
 
@@ -52,15 +54,13 @@ class Trees(Engine):
         values, n_points = self._encode(rows), len(self.is_run_start)
         if self._is_quick_by_leaf:
             summer = self._by_leaf(values)
-        elif (kernels := self._kernels(1)) is None:
+        elif (kind := self._kernel_kind(self._for_sweeps, 1)) is None:
             grid, owners, starts = self.sweeps
             cells = grid[None, owners < len(starts) - 2]
             summer = self._plain(values, owners, starts, cells, self.is_run_start[None])
         else:
             if self.kernel is None:
-                self.kernel = kernels.kernel_for(
-                    self.ensemble.nodes, self.sweeps, self.is_run_start
-                )
+                self.kernel = kind(self.ensemble.nodes, self.sweeps)
             size = self.kernel.rows_per_call(len(rows), self.n_threads)
             summer = partial(self._fill, values), size
         return self._finish(summer, rows, n_points)
@@ -76,8 +76,9 @@ class Trees(Engine):
                 encoded = ensemble.forest.encoding.encode(row_sweep.values, positions, columns)
             cells = encoded.reshape(len(rows), n_points, -1).transpose(0, 2, 1)
 
-        kernels = self._kernels(_ROW_SWEEP_COST * max(1, n_points / len(self.is_run_start)))
-        if kernels is None:
+        cost = _ROW_SWEEP_COST * max(1, n_points / len(self.is_run_start))
+        kind = self._kernel_kind(lambda kernels: kernels.Cells, cost)
+        if kind is None:
             owners = np.ones(len(ensemble.columns), np.int64)
             owners[places] = 0
             is_run_start = run_starts(cells, ensemble.is_categorical[places])
@@ -86,10 +87,11 @@ class Trees(Engine):
                 self._plain(values, owners, starts, cells, is_run_start), rows, n_points
             )
 
-        kernel = ensemble.cell_kernel = ensemble.cell_kernel or kernels.Cells(ensemble.nodes)
+        kernel = ensemble.cell_kernel = ensemble.cell_kernel or kind(ensemble.nodes)
 
         def sums(block: slice) -> np.ndarray:
             totals = kernel.totals(values[block], places, cells[block], ensemble.n_sums)
+            _COMPILED.add(kind)
             return ensemble.scaled(totals)
 
         return self._finish((sums, kernel.rows_in_cache(len(places), n_points)), rows, n_points)
@@ -125,14 +127,24 @@ class Trees(Engine):
         with reading(self.model):
             return self.ensemble.forest.encoding.encode(table, columns, columns)
 
-    def _kernels(self, cost_per_tree: float) -> Any:
-        """The compiled kernels, or None to use NumPy. Both give the same bits."""
+    def _for_sweeps(self, kernels: Any) -> type:
+        return kernels.kernel_for(self.ensemble.nodes, self.sweeps, self.is_run_start)
+
+    def _is_small(self, choose: _Choice, cost: float) -> bool:
+        """Whether NumPy is done sooner than the kernel, with any wait for the compiler."""
+        if self.job.is_small(cost * _SPEED_UP):
+            return True
+        is_compiled = _COMPILED and choose(load_kernels("trees.kernels")) in _COMPILED
+        return not is_compiled and self.job.is_small(cost)
+
+    def _kernel_kind(self, choose: _Choice, cost_per_tree: float) -> type | None:
+        """A compiled kernel's class, or None to use NumPy. Both give the same bits."""
         # NumPy walks once for each run of points, so short sweeps cost it most for their size.
         cost = cost_per_tree * self.ensemble.n_trees * max(1, 3 * self.is_run_start.mean())
-        if self.job.is_small(cost * (_SPEED_UP if _WITHOUT_KERNELS.is_loaded else 1)):
+        if self._is_small(choose, cost):
             return None
         try:
-            return load_kernels("trees.kernels")
+            return choose(load_kernels("trees.kernels"))
         except UnsupportedModel:
             return None
 
@@ -144,8 +156,7 @@ class Trees(Engine):
         per_cell = work / (job.n_rows * len(self.is_run_start))
         if per_cell >= ensemble.n_trees or not len(ensemble.columns):
             return False
-        n_trees = ensemble.n_trees * (_SPEED_UP if _WITHOUT_KERNELS.is_loaded else 1)
-        return job.is_small(n_trees) or _WITHOUT_KERNELS.covers(work)
+        return self._is_small(self._for_sweeps, ensemble.n_trees) or _WITHOUT_KERNELS.covers(work)
 
     def _by_leaf(self, values: np.ndarray) -> _Summer:
         ensemble = self.ensemble
@@ -158,6 +169,7 @@ class Trees(Engine):
     def _fill(self, values: np.ndarray, block: slice) -> np.ndarray:
         sums = np.empty((self.ensemble.n_sums, len(values[block]), len(self.is_run_start)))
         self.kernel.fill(values[block], self.ensemble.unit, self.ensemble.base, sums)
+        _COMPILED.add(type(self.kernel))
         return sums
 
     def _plain(

@@ -1,7 +1,5 @@
 """Compiled kernels. They know the flat forest with whole numbers for leaves, and no library."""
 
-from typing import Any
-
 import numpy as np
 
 from sklearn_ice._engines.base import rows_within_budget
@@ -18,7 +16,7 @@ __all__ = ["BitParallel", "Cells", "LeafCounter", "Walk", "kernel_for"]
 MAX_NODES = 5000  # in the average tree, up to which it pays to visit them all if all are swept
 
 
-def kernel_for(nodes: Nodes, sweeps: TreeSweeps, is_run_start: np.ndarray) -> Any:
+def kernel_for(nodes: Nodes, sweeps: TreeSweeps, is_run_start: np.ndarray) -> type:
     is_scattered = is_run_start.sum() > 16 + len(is_run_start) / 4
     # Walkers have less to do the fewer splits are swept, which a sample of the nodes tells.
     columns = nodes.column[:: 1 + len(nodes.column) // 1000]
@@ -26,5 +24,5 @@ def kernel_for(nodes: Nodes, sweeps: TreeSweeps, is_run_start: np.ndarray) -> An
     share = 1 if is_scattered else 0.2 + 0.8 * is_swept.sum() / max(1, len(is_swept))
     has_room = rows_within_budget(len(is_run_start)) >= N_LANES
     if has_room and len(nodes.column) <= share * MAX_NODES * len(nodes.first_output):
-        return BitParallel(nodes, sweeps)
-    return SweepBySweep(nodes, sweeps) if is_scattered else Walk(nodes, sweeps)
+        return BitParallel
+    return SweepBySweep if is_scattered else Walk
