@@ -38,6 +38,7 @@ def test_every_model_and_response(name):
     ],
     ids=repr,
 )
+@pytest.mark.filterwarnings("ignore:The solver 'liblinear' was deprecated:FutureWarning")
 def test_other_links(model, task):
     X, y = numbers(task)
     assert_conforms(model.fit(X, y), X, "linear")

@@ -25,7 +25,11 @@ def test_only_the_cells_on_a_cliff_are_handed_back():
 @pytest.mark.parametrize(
     "settings",
     [
-        {"transformer": KBinsDiscretizer(10, encode="ordinal")},
+        {
+            "transformer": KBinsDiscretizer(
+                10, encode="ordinal", quantile_method="averaged_inverted_cdf"
+            )
+        },
         {"func": np.square, "inverse_func": np.sqrt},
     ],
     ids=["bins", "root"],

@@ -37,6 +37,7 @@ MODELS = [
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("kind", "settings", "task"), MODELS, ids=str)
+@pytest.mark.filterwarnings("ignore:`XGBRFRegressor` is deprecated:FutureWarning")
 def test_every_objective(kind, settings, task):
     X, y = numbers(task, gaps=True)
     assert_exact_at_thresholds(kind(**SMALL, **settings).fit(X, y), X, **SINGLE)
