@@ -160,7 +160,7 @@ class Dataset:
         return Sample(
             rows=self.table[kept].native,
             positions=kept,
-            index=self.rows.index[kept],
+            index=self.rows.index.take(kept),  # which keeps a frequency, as the rows do
             weights=self.weights_at(kept),
             n_given=len(self.table),
             n_evaluated=len(evaluated),

@@ -183,7 +183,7 @@ class Sample(Part):
             self,
             rows=self.table[rows].native,
             positions=self.positions[rows],
-            index=self.index[rows],
+            index=self.index.take(rows),
             weights=None if self.weights is None else self.weights[rows],
         )
 

@@ -80,6 +80,7 @@ def assert_same(one, other):
     elif isinstance(one, pd.DataFrame):
         pd.testing.assert_frame_equal(one, other, check_exact=True)
     elif isinstance(one, pd.Index):
+        assert getattr(one, "freq", None) == getattr(other, "freq", None)
         pd.testing.assert_index_equal(one, other, exact=True)
     elif isinstance(one, np.ndarray):
         assert (one.dtype, repr(one.tolist())) == (other.dtype, repr(other.tolist()))
