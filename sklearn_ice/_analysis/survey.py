@@ -179,7 +179,8 @@ def _count_alike(common: CurveView, refits: Collection[CurveView]) -> int:
     total = sum(shapes)
     others = ((total - one) / (len(shapes) - 1) for one in shapes)
     size = common.root_mean_square
-    return sum(size(one - mean) < _ALIKE * size(mean) for one, mean in zip(shapes, others))
+    limit = _ALIKE + 1e-5  # or rounding would decide when one of four refits has no effect
+    return sum(size(one - mean) < limit * size(mean) for one, mean in zip(shapes, others))
 
 
 def _estimate_support(survey: Survey, parent: ResultView, n_threads: int) -> None:

@@ -125,7 +125,9 @@ def test_refits_are_judged_by_the_shapes_of_their_rows():
     def said(models):
         return finding(ICEReport.from_estimator(models, X), "disagreement", feature="x1")["message"]
 
-    assert "holds in 3 of the 4" in said([lambda X, k=k: k * X[:, 1] for k in (1, 1, 1, 0)])
+    for slope in (1, 0.3, 7):  # each is exactly on the threshold, and rounds in its own way
+        models = [lambda X, k=k: k * X[:, 1] for k in (slope, slope, slope, 0)]
+        assert "holds in 3 of the 4" in said(models)
     crossing = [lambda X, k=k: (X[:, 0] + k) * X[:, 1] for k in (-0.1, 0, 0.1)]
     assert "holds in all 3" in said(crossing)
 
