@@ -122,7 +122,7 @@ class _Predictors:
 
     def leaves(self, known: np.ndarray, response: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Leaf numbers (rows, trees), of the `known` reference rows and of the kept rows."""
-        from sklearn.ensemble import ExtraTreesRegressor  # slow to import, and seldom needed
+        from sklearn.tree import ExtraTreeRegressor  # slow to import, and seldom needed
 
         if not self.blocks:
             return np.zeros((len(known), 1), int), np.zeros((self.n_kept, 1), int)
@@ -133,9 +133,15 @@ class _Predictors:
             matrix = matrix[:, np.argsort(-strength)[:_MAX_PREDICTORS]]
         # A node tries one random cut per column and gives up if all leave too few rows on a side.
         matrix = np.tile(matrix, ceil(_MIN_PREDICTORS / matrix.shape[1]))
-        forest = ExtraTreesRegressor(_N_TREES, min_samples_leaf=_NEIGHBOURS, random_state=0)
-        forest.fit(matrix[known], response if response.shape[1] > 1 else response[:, 0])
-        leaves = forest.apply(matrix)
+        fitted = matrix[known]
+
+        def leaves_of(seed: int) -> np.ndarray:
+            tree = ExtraTreeRegressor(min_samples_leaf=_NEIGHBOURS, random_state=seed)
+            return tree.fit(fitted, response, check_input=False).apply(matrix, check_input=False)
+
+        # Tree by tree, since a forest resets the warning filters, which all threads share.
+        seeds = np.random.RandomState(0).randint(2**31 - 1, size=_N_TREES)
+        leaves = np.column_stack([leaves_of(seed) for seed in seeds])
         leaves += np.arange(_N_TREES) * (leaves.max() + 1)
         return leaves[known], leaves[self.n_reference :]
 

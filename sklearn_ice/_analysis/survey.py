@@ -1,12 +1,13 @@
 """The statistics of every feature over all rows, whose curves may not fit in memory at once."""
 
+import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.utils.parallel import Parallel, delayed
 
 from sklearn_ice._analysis.comparison import Results, compared, engines_of_both
 from sklearn_ice._analysis.partition import Partitioner
@@ -190,8 +191,11 @@ def _estimate_support(survey: Survey, parent: ResultView, n_threads: int) -> Non
     n_rows, n_columns = np.minimum(parent.reference.shape, (5_000, 40))
     count = np.clip(_SUPPORT_CELLS // (n_rows * n_columns), _MIN_SUPPORTED, _MAX_SUPPORTED)
     names = list(survey.largest_effects("feature"))[:count]
-    calls = (delayed(support_of)(parent, name, survey.first[name].axis) for name in names)
-    for name, support in zip(names, Parallel(n_threads, require="sharedmem")(calls)):
+    axes = [survey.first[name].axis for name in names]
+    # Calls that overlap cannot be trusted to put the warning filters back.
+    with warnings.catch_warnings(), ThreadPoolExecutor(n_threads) as pool:
+        found = list(pool.map(support_of, [parent] * len(names), names, axes))
+    for name, support in zip(names, found):
         share = supported_share(parent, support)
         survey.support[name] = Support(
             share, support.mean(axis=1), support[survey.drawn], has_enough_rows(parent, name)
