@@ -2,6 +2,12 @@
 
 import numpy as np
 import pandas as pd
+import pytest
+
+
+def seeds(count, *, quick):
+    """Parameters for a test, of which all but the first few are slow."""
+    return [pytest.param(x, marks=() if x < quick else pytest.mark.slow) for x in range(count)]
 
 
 def numbers(task="regression", *, n_rows=120, gaps=False, seed=0):

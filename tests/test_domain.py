@@ -51,7 +51,7 @@ def tenure(X):
         (encoded(OneHotEncoder()), {}),
         (encoded(TargetEncoder()), {}),
         (
-            LGBMRegressor(n_estimators=5, min_data_per_group=2, verbose=-1),
+            LGBMRegressor(n_estimators=5, min_data_per_group=2, n_jobs=1, verbose=-1),
             {"categorical_feature": [1]},
         ),
         (CatBoostRegressor(3, verbose=0, allow_writing_files=False), {"cat_features": [1]}),
@@ -92,6 +92,7 @@ def test_a_marker_is_a_missing_value(model, dtype):
     np.testing.assert_allclose(curves.average[0, -1], model.predict(X[:1]), rtol=1e-5)
 
 
+@pytest.mark.slow
 def test_special_values_are_labelled_points_of_their_own(tmp_path):
     options = {"special_values": {"days": [365_243]}, "ale": True}
     display = ICEDisplay.from_estimator(tenure, DAYS, ["days"], show_observed=True, **options)
@@ -143,6 +144,7 @@ def test_the_default_grid_jumps_over_stretches_without_data(seed):
     assert np.count_nonzero((grid < 20) | (grid > 70)) <= 2
 
 
+@pytest.mark.slow
 def test_dummies_are_found():
     raw = CODES.assign(
         home=rng.choice(["rent", "own", "free"], 900), sex=rng.choice(["F", "M"], 900)

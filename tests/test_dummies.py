@@ -24,6 +24,7 @@ FORMS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 def test_the_model_sees_no_row_that_cannot_exist(form):
     X = FORMS[form]

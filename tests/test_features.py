@@ -34,6 +34,7 @@ def test_categorical_features(declared):
     assert [curves.is_categorical for curves in result.values()] == [False, True, False]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["brute", "trees"])
 @pytest.mark.parametrize("drop_first", [False, True])
 @pytest.mark.parametrize("container", [pd.DataFrame, np.array, sparse.csr_array])

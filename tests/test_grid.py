@@ -98,6 +98,7 @@ def test_limits():
         grid_of(np.arange(200_000.0), grid_resolution=10_000)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model",
     [
@@ -117,6 +118,7 @@ def test_a_curve_on_the_splits_is_the_whole_function(model):
         np.testing.assert_allclose(steps, truth, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_splits_through_a_pipeline():
     X, y = table()
     columns = make_column_transformer(

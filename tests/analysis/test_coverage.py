@@ -149,6 +149,7 @@ def test_the_summary_of_a_figure_names_what_had_no_room():
         summarize_features(result)
 
 
+@pytest.mark.slow
 def test_among_many_columns_the_summary_still_finds_the_partner():
     rng = np.random.default_rng(1)
     wide = pd.DataFrame(rng.normal(size=(400, 120))).add_prefix("c")

@@ -33,6 +33,7 @@ def planted(place):
     return lambda X: X["v"] + 80 * PLACES[place](X["u"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", PLACES)
 def test_an_effect_beyond_the_drawn_grid(place):
     result = ice(planted(place), X)
@@ -48,6 +49,7 @@ def test_an_effect_beyond_the_drawn_grid(place):
     assert summarize_features(difference).index[0] == "u"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", PLACES)
 def test_a_narrow_grid_is_named_and_passes_nothing(place):
     rivals = {"old": lambda X: X["v"], "new": planted(place)}
@@ -56,6 +58,7 @@ def test_a_narrow_grid_is_named_and_passes_nothing(place):
     assert finding(report, "disagreement")["status"] == "partial"
 
 
+@pytest.mark.slow
 def test_a_page_and_a_comparison_give_the_same_figures():
     def fitted(y):
         return HistGradientBoostingRegressor(max_iter=30, min_samples_leaf=4).fit(X, y)
@@ -81,6 +84,7 @@ def test_a_what_if_has_the_effect_of_its_grid():
     assert summarize_features(result)["effect"].item() == pytest.approx(np.sqrt(6))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_a_figure_ranks_on_enough_rows_and_in_the_tails(seed):
     rng = np.random.default_rng(seed)

@@ -19,6 +19,7 @@ def model(X):
     return X["x"] * (1 + (X["period"] == "Q2")) + X["z"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("centered", [False, True, "average", "observed"])
 @pytest.mark.parametrize("by", ["period", X["period"].to_numpy(), X["period"][::-1]])
 def test_group_averages_cover_all_rows(by, centered, tmp_path):

@@ -18,6 +18,7 @@ def test_parallel_curves_have_no_rules(additive):
     assert "parallel" in repr(groups)
 
 
+@pytest.mark.slow
 def test_two_rules_explain_the_criss_cross(criss_cross):
     groups = find_subgroups(criss_cross, "x2")
     threshold = re.fullmatch("x3 <= (.*)", groups.rules[0])[1]

@@ -119,6 +119,7 @@ def test_an_infinite_value_is_an_end_of_the_range(end):
     assert worst["reversal"] > 40
 
 
+@pytest.mark.slow
 def test_a_stored_grid_vouches_for_no_more_than_its_points():
     def report(**options):
         result = ice(RISING, X, ["pay", "sex"], **options)

@@ -50,6 +50,7 @@ def assert_exact(model, X, flips, sign=0):
     assert not (is_flipped & (abs(moves) < reach[:, None]) & (sign * moves >= 0)).any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int64])
 @pytest.mark.parametrize("name", MODELS)
 def test_on_the_splits_grid_the_flip_is_exact(name, dtype):

@@ -18,6 +18,7 @@ y = X["a"] + X["n"] / 50 + rng.normal(size=150)
 X.loc[::11, "a"] = np.nan
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("feature", ["a", "n"])
 @pytest.mark.parametrize("is_limited", [False, True])
 def test_each_row_s_own_steps_give_the_answer_of_the_whole_grid(feature, is_limited, monkeypatch):
@@ -45,6 +46,7 @@ def test_each_row_s_own_steps_give_the_answer_of_the_whole_grid(feature, is_limi
     assert_allclose(start - end, falls["reversal"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("response", ["predict_proba", "log_odds"])
 def test_the_peak_of_a_middle_class_is_found_exactly(response):
     rows = X.dropna()[["a", "b"]]

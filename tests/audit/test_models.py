@@ -50,7 +50,7 @@ def people(n_rows=300):
         (make_pipeline(FunctionTransformer(np.exp), MLPRegressor(**SMALL)), True),
         (TransformedTargetRegressor(MLPRegressor(**SMALL), transformer=StandardScaler()), True),
         (VotingRegressor([("a", MLPRegressor(**SMALL)), ("b", DecisionTreeRegressor())]), True),
-        (LGBMRegressor(n_estimators=5, verbose=-1), True),
+        (LGBMRegressor(n_estimators=5, n_jobs=1, verbose=-1), True),
         (MLPRegressor(activation="tanh", **SMALL), False),
         (SVR(), False),
     ],
@@ -60,6 +60,7 @@ def test_reversals_are_real_and_none_is_missed(model, is_exact):
     assert assert_reversals(model.fit(X, y), model.predict, X[:20], 0, n_points=300) == is_exact
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "task", "is_exact"),
     [
@@ -106,6 +107,7 @@ class Cautious(LogisticRegression):
         return (self.predict_proba(X)[:, 1] > 0.1).astype(int)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model",
     [
@@ -233,6 +235,7 @@ def test_a_finding_leads_with_the_size_and_names_the_direction():
     assert message in findings["message"].tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("audit", [find_reversals, find_flips])
 @pytest.mark.parametrize(
     ("options", "reason"),

@@ -50,6 +50,7 @@ def random_network(rng, n_outputs):
     ), head
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(N_SEEDS // 4))
 def test_piecewise_linear_networks_are_exact(seed):
     rng = np.random.default_rng(seed)

@@ -22,6 +22,7 @@ def test_the_largest_fall_from_an_earlier_peak():
     assert find_reversals(result, "step", increasing=False)["reversal"].tolist() == [9, 4, 2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model",
     [

@@ -14,6 +14,7 @@ def peak_mb():
     tracemalloc.stop()
 
 
+@pytest.mark.slow
 def test_a_long_grid_on_a_wide_table_is_built_in_pieces(peak_mb):
     X = np.random.default_rng(0).normal(size=(3, 2000))
     options = {"grid_resolution": 10_000, "grid_method": "uniform"}

@@ -43,6 +43,7 @@ def test_the_spot_check_covers_the_steps(working_memory, monkeypatch):
         assert_steps_aside(model, X, "disagreed")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"max_samples": 70}, {"subsample": 70}])
 @pytest.mark.parametrize("later", [[], [PCA(3)], [FunctionTransformer(lambda X: X.cumsum(axis=1))]])
 def test_the_decision_behind_steps_is_still_that_of_predict(later, options, monkeypatch):

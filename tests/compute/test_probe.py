@@ -27,6 +27,7 @@ def product(X):
     return X["u"] * X["sign"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mixer", MIXERS.values(), ids=MIXERS)
 def test_a_model_that_mixes_rows_is_refused_everywhere(mixer):
     pipeline = make_pipeline(FunctionTransformer(mixer), LinearRegression()).fit(X, mixer(X)["u"])
@@ -72,6 +73,7 @@ def test_a_series_is_matched_by_label_in_every_argument():
     assert lines[-1].get_label() == "row 5"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["sample_weight", "color_by", "highlight"])
 def test_a_series_with_other_labels_is_refused_unless_it_only_counts(name):
     rows, values = X.rename(str), X["sign"] > 0

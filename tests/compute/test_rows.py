@@ -18,6 +18,7 @@ ENGINES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("working_memory", [1024, 0.01])
 @pytest.mark.parametrize("method", ENGINES)
 def test_a_subsample_keeps_the_weighted_average_of_all_rows(method, working_memory):

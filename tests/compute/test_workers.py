@@ -180,6 +180,7 @@ def test_code_of_the_users_own_stays_on_the_calling_thread(four_cores):
     assert own_metric.threads == {threading.get_ident()}
 
 
+@pytest.mark.slow
 def test_a_stock_model_is_called_on_threads_that_leave_no_trace(four_cores, monkeypatch):
     model, seen = NearestCentroid().fit(X, y > 0), []
     alone, predict = ice(model, X, n_jobs=1), NearestCentroid.predict_proba
@@ -221,6 +222,7 @@ def test_threads_keep_the_order_and_stop_at_an_error():
     assert max(started) < 9_999
 
 
+@pytest.mark.slow
 def test_threads_share_no_metric_and_keep_the_callers_errstate():
     rows = np.random.default_rng(0).normal(size=(400, 3))
     shared = KNeighborsRegressor(metric="mahalanobis", metric_params={"VI": np.diag([1.0, 2, 3])})

@@ -152,6 +152,7 @@ def test_the_rounding_of_large_predictions_is_no_difference():
     assert find_reversals(difference, 0).empty
 
 
+@pytest.mark.slow
 def test_a_figure_keeps_the_features_that_matter_to_any_model_or_output():
     wide = np.random.default_rng(0).random((30, 14))
     models = {

@@ -72,6 +72,7 @@ def test_a_gap_in_the_level_is_told_once(shift):
     assert accusations(risk, X, rng.random(5000) < shift(risk(X))) == {None}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n_rows", "gap"), [(12, 1000), (200, 1000), (400, 0.3)])
 def test_no_gap_is_waved_through(n_rows, gap):
     rng = np.random.default_rng(0)
@@ -81,6 +82,7 @@ def test_no_gap_is_waved_through(n_rows, gap):
     assert "On the whole, the prediction is too high" in finding(report, "outcomes")["message"]
 
 
+@pytest.mark.slow
 def test_a_table_too_small_to_tell():
     X = np.random.default_rng(0).normal(size=(300, 2))
 
@@ -119,6 +121,7 @@ def test_noise_seldom_holds_in_all_refits():
     assert counts["x1"] <= 4
 
 
+@pytest.mark.slow
 def test_refits_are_judged_by_the_shapes_of_their_rows():
     X = np.random.default_rng(0).uniform(-1, 1, (100, 2))
 

@@ -27,13 +27,14 @@ def itself(X):
     return X["x"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model",
     [
         QuantileRegressor(),
         make_pipeline(StandardScaler(), GradientBoostingRegressor(loss="absolute_error")),
         VotingRegressor([("a", LinearRegression()), ("b", QuantileRegressor())]),
-        LGBMRegressor(objective="quantile", n_estimators=2, verbose=-1),
+        LGBMRegressor(objective="quantile", n_estimators=2, n_jobs=1, verbose=-1),
         XGBRegressor(objective="reg:quantileerror", quantile_alpha=0.9, n_estimators=2),
     ],
 )

@@ -19,7 +19,7 @@ from sklearn_ice import individual_conditional_expectation as ice
 from sklearn_ice._compute import Evaluator
 from sklearn_ice._engines.trees import leaves
 from tests.oracle import plain_loop, with_value
-from tests.samples import numbers, table
+from tests.samples import numbers, seeds, table
 
 pytestmark = pytest.mark.usefixtures("no_job_is_small")
 
@@ -56,7 +56,7 @@ def assert_averages(model, X, weights=None, tolerance=1e-11, **options):
         np.testing.assert_allclose(surface.average, np.stack(lines, axis=1), atol=tolerance)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", seeds(12, quick=6))
 def test_random_sums_of_trees(seed, shortcuts):
     rng = np.random.default_rng(seed)
     model, task, options = [
@@ -69,7 +69,7 @@ def test_random_sums_of_trees(seed, shortcuts):
             {"response_method": "decision_function"},
         ),
         (XGBRegressor(n_estimators=3), None, {"tolerance": 1e-5}),
-        (LGBMRegressor(n_estimators=3, verbose=-1), None, {}),
+        (LGBMRegressor(n_estimators=3, n_jobs=1, verbose=-1), None, {}),
     ][seed % 6]
     n_rows = 4200 if seed == 1 else int(rng.integers(60, 300))
     X, y = numbers(task or "regression", n_rows=n_rows, gaps=True, seed=seed)

@@ -29,6 +29,8 @@ def test_every_row_is_read_and_every_engine_has_one():
 @pytest.mark.parametrize(("example", "engine", "reason"), ROWS)
 def test_the_example_runs_on_that_engine(example, engine, reason, no_job_is_small):
     model = eval(example, dict(NAMES))
+    if isinstance(model, LGBMClassifier | LGBMRegressor):
+        model.set_params(n_jobs=1)  # its threads spin for seconds on a busy machine
     X, y = numbers("binary" if is_classifier(model) else "regression")
     result = individual_conditional_expectation(model.fit(X, y), X[:10], grid_resolution=3)
     assert result.method == (engine or "brute")

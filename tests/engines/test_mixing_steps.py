@@ -127,6 +127,7 @@ def test_a_change_to_one_rare_cell_is_seen(engine):
     assert_conforms(model, X, engine)
 
 
+@pytest.mark.slow
 def test_a_step_that_makes_categories_from_the_rows_it_is_given():
     X, y = table(dtype=object)
     categorise = FunctionTransformer(lambda X: X.astype({"job": "category", "home": "category"}))
@@ -168,6 +169,7 @@ def test_a_change_that_a_later_step_drops(engine):
     assert_conforms(make_pipeline(mix, keep, clone(FINALS[engine])).fit(X, y), X, engine)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", FINALS)
 def test_derived_columns_are_an_unknown_step_before_the_model(engine):
     X, y = table(gaps=False)

@@ -105,6 +105,7 @@ def test_output_containers(output, engine):
     assert_conforms(model.fit(X, y), X, engine, features=["income", "job"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", FINALS)
 def test_outputs_that_are_constant_along_the_grid_still_belong_to_their_feature(engine):
     X, y = table(dtype=object)
@@ -120,6 +121,7 @@ def test_imputer_that_drops_an_empty_column():
     assert_conforms(make_pipeline(union, Ridge()).fit(training, y), X, "linear")
 
 
+@pytest.mark.slow
 def test_multiclass_target_encoder_in_a_search():
     X, y = table("multiclass")
     pipeline = prepared(preprocessing.TargetEncoder(), LogisticRegression())
@@ -127,6 +129,7 @@ def test_multiclass_target_encoder_in_a_search():
     assert_conforms(search.fit(X, y), X, "linear")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "step",
     [
@@ -152,6 +155,7 @@ def test_an_unknown_level_raises_the_encoders_own_error():
     assert "'job'" in raised.value.__notes__[0]
 
 
+@pytest.mark.slow
 def test_the_steps_run_on_rows_and_grids_not_on_their_product(monkeypatch):
     X, y = numbers()
     model = make_pipeline(StandardScaler(), RadiusNeighborsRegressor(1e9, weights=closeness)).fit(

@@ -8,9 +8,12 @@ import pytest
 from sklearn_ice import individual_conditional_expectation
 from tests.engines.random_models import working_problem
 from tests.oracle import plain_loop
+from tests.samples import seeds
+
+N_MODELS = int(os.environ.get("ICE_RANDOM_MODELS", "30"))
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("ICE_RANDOM_MODELS", "30"))))
+@pytest.mark.parametrize("seed", seeds(N_MODELS, quick=7))
 def test_every_cell_equals_the_plain_loop(seed, record_property, no_job_is_small):
     model, X = working_problem(seed)
     for response in ("predict_proba", "decision_function", "predict"):

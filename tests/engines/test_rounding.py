@@ -45,6 +45,7 @@ def test_target_transforms_with_cliffs(inner, settings):
     assert_conforms(model.fit(X, y.clip(0)), X[:100], "trees")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_isotonic_steps_that_lie_a_rounding_apart(seed):
     X, y = numbers("binary", n_rows=100, seed=seed)

@@ -31,6 +31,7 @@ def with_column(X, column, values):
     return cells
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int64])
 @pytest.mark.parametrize("final", [TREE, BOOSTED], ids=["single", "double"])
 @pytest.mark.parametrize(

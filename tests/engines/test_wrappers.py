@@ -91,6 +91,7 @@ def test_one_versus_rest_with_several_labels():
     assert_conforms(OneVsRestClassifier(FOREST).fit(X, y), X, "trees")
 
 
+@pytest.mark.slow
 def test_bagged_members_that_missed_a_class():
     X, y = numbers("multiclass")
     y[:2] = -1
@@ -106,6 +107,7 @@ def test_frozen_model_in_a_calibration():
     assert_conforms(CalibratedClassifierCV(frozen).fit(X, y), X, "linear")
 
 
+@pytest.mark.slow
 def test_isotonic_cliffs_do_not_magnify_single_precision():
     X, y = numbers("binary", n_rows=300)
     model = CalibratedClassifierCV(XGBClassifier(n_estimators=20, n_jobs=1), method="isotonic")

@@ -30,6 +30,7 @@ def shifted(value, steps=slice(None), X=X):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "engine"),
     [
@@ -54,6 +55,7 @@ def test_lags_move_together_and_the_model_keeps_its_engine(model, engine, no_job
     ICEDisplay(result).plot(sort_levels=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("container", [pd.DataFrame, pl.from_pandas, np.asarray])
 @pytest.mark.parametrize("dtype", ["float32", "int64", "Int32"])
 def test_the_model_gets_its_container_and_dtypes(container, dtype):

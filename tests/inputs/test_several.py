@@ -248,6 +248,7 @@ def test_labels_that_cannot_be_compared_are_left_out():
     assert result["x0"].outcomes is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("stream", "options", "message"),
     [

@@ -218,6 +218,7 @@ def test_overlapping_features_do_not_explain_each_other():
     assert ("temp", "temp[-1]") not in pairs.index
 
 
+@pytest.mark.slow
 def test_outcomes_reports_and_stored_results():
     y = pd.Series(forecast(W), rng.permutation(120))  # windows have no index to match it to
     result = ice(forecast, W, y=y, reference=W[:60])

@@ -16,6 +16,7 @@ CAT = {"iterations": 5, "verbose": 0, "thread_count": 1, "allow_writing_files": 
 FEW = {"n_estimators": 5, "n_jobs": 1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("objective", ["count:poisson", "reg:tweedie"])
 def test_xgboost_base_margin(objective):
     model = xgboost.XGBRegressor(objective=objective, **FEW).fit(FRAME, COUNT, base_margin=OFFSET)

@@ -20,11 +20,12 @@ MODELS = [
     lambda: make_pipeline(StandardScaler(), Ridge()),
     lambda: GridSearchCV(Ridge(), {"alpha": [1]}),
     lambda: XGBRegressor(n_estimators=2),
-    lambda: LGBMRegressor(n_estimators=2, verbose=-1),
+    lambda: LGBMRegressor(n_estimators=2, n_jobs=1, verbose=-1),
     lambda: CatBoostRegressor(2, verbose=0, allow_writing_files=False),
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", MODELS)
 def test_unfitted_models_and_wrong_columns(make):
     with pytest.raises(NotFittedError, match="Call its fit"):

@@ -52,11 +52,13 @@ def test_the_first_class_of_a_single_sigmoid():
     np.testing.assert_allclose(first + second, 1, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_linear_head_gets_a_neutral_label():
     display = ICEDisplay.from_estimator(network(), numbers()[0], [0])
     assert display.axes_[0, 0].get_ylabel() == "Model output"
 
 
+@pytest.mark.slow
 def test_nothing_is_printed_or_logged(capfd, caplog):
     X, _ = numbers(n_rows=50)
     models = [network(task) for task in HEADS]

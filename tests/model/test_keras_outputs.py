@@ -26,6 +26,7 @@ def sigmoid(x):
     return keras.ops.sigmoid(x) / 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("head", "loss", "is_probability"),
     [
@@ -56,6 +57,7 @@ def test_logits_become_probabilities_when_asked(loss, link):
     check(model, X, lambda X: link(model(X).numpy()), response_method="predict_proba")
 
 
+@pytest.mark.slow
 def test_scikeras_puts_one_minus_a_logit_beside_it():
     from scikeras.wrappers import KerasClassifier
 
@@ -74,6 +76,7 @@ def test_named_heads(hold):
         check(model, X, keras.Model(given, head), target=name)
 
 
+@pytest.mark.slow
 def test_a_predict_step_of_its_own():
     class Doubled(keras.Sequential):
         def predict_step(self, data):
@@ -91,6 +94,7 @@ def test_large_integers_in_a_frame_stay_whole():
     assert np.array_equal(found.T, model(ids.to_numpy()))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shapes", [[(2,), (4,)], [(3, 2)], [(None, 2)], [(2, 2), (2,)]])
 @pytest.mark.parametrize("as_dict", [False, True])
 def test_inputs_of_any_shape(shapes, as_dict):

@@ -35,11 +35,15 @@ def test_of_a_logistic_model_with_two_or_three_classes():
     np.testing.assert_allclose(found, scores[:, 0] - logsumexp(scores[:, 1:], axis=1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "keywords"),
     [
         (XGBClassifier(n_estimators=2, learning_rate=30), {"output_margin": True}),
-        (LGBMClassifier(n_estimators=1, learning_rate=30, verbose=-1), {"raw_score": True}),
+        (
+            LGBMClassifier(n_estimators=1, learning_rate=30, n_jobs=1, verbose=-1),
+            {"raw_score": True},
+        ),
         (
             CatBoostClassifier(3, 1, verbose=0, allow_writing_files=False),
             {"prediction_type": "RawFormulaVal"},

@@ -131,6 +131,7 @@ def test_what_cannot_be_drawn_names_its_cure(model, options, cause):
         ice(model, X, [0], **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "pack",
     [

@@ -34,6 +34,7 @@ def assert_loaded(model, keyword):
     np.testing.assert_allclose(curves.individual, truth, atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keyword", BOOSTERS)
 @pytest.mark.parametrize(
     "wrap",

@@ -60,6 +60,7 @@ def test_a_result_stays_read_only_after_unpickling():
             mapping["a"] = None
 
 
+@pytest.mark.slow
 def test_a_real_column_is_never_called_unknown():
     wide = pd.DataFrame(np.random.default_rng(0).random((40, 14))).add_prefix("c")
     result = ICEDisplay.from_estimator(lambda X: X @ np.arange(14), wide, grid_resolution=3).result

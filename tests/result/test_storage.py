@@ -118,6 +118,7 @@ def test_everything_in_a_result_comes_back(path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", COLUMNS)
 def test_columns_keep_their_values_and_dtypes(name, path):
     result = small(pd.DataFrame({"x": [1.0, 2, 3], name: COLUMNS[name]}))
@@ -277,6 +278,7 @@ CALENDARS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(25))
 def test_what_save_accepts_load_opens(seed, path):
     rng = np.random.default_rng(seed)

@@ -97,6 +97,7 @@ def test_each_curve_is_from_the_model_that_did_not_see_its_row(cv, method):
         assert_allclose(average[0], np.average(every, 0, weights[rows]), atol=1e-12)
 
 
+@pytest.mark.slow
 def test_pairs_local_effects_and_few_kept_rows_follow_the_held_out_rows(cv):
     options = {"grid_resolution": 4, "ale": 3, "subsample": 5}
     fast, slow = (ice(cv, X, [("a", "b")], method=x, **options) for x in ("auto", "brute"))
@@ -108,6 +109,7 @@ def test_pairs_local_effects_and_few_kept_rows_follow_the_held_out_rows(cv):
     assert fast.pairs["a", "b"].average[0, 1, 1] == pytest.approx(cells.mean())
 
 
+@pytest.mark.slow
 def test_an_audit_asks_each_model_about_its_own_rows(cv):
     def reversals(model, at):
         found = find_reversals(model, X.iloc[at], "a", reference=X)
@@ -143,6 +145,7 @@ def test_effects_are_out_of_sample_with_the_grouped_jackknife():
     assert line.high - line.effect == pytest.approx(stats.t.ppf(0.975, 4) * stderr)
 
 
+@pytest.mark.slow
 def test_what_users_give_for_each_row_follows_a_row_that_is_held_out_twice():
     cv = validated(LinearRegression(), X, y, SPLITTERS["repeated"])
     bump = np.arange(N_ROWS) % 2
@@ -156,6 +159,7 @@ def test_what_users_give_for_each_row_follows_a_row_that_is_held_out_twice():
     assert display.result.select(rows=[7]).row_indices.tolist() == [7, 7]
 
 
+@pytest.mark.slow
 def test_outcomes_are_beside_held_out_predictions_and_count_each_row_once():
     tree = DecisionTreeRegressor(random_state=0)
     flags = X.assign(c=X["c"] > 0)
@@ -166,6 +170,7 @@ def test_outcomes_are_beside_held_out_predictions_and_count_each_row_once():
     pd.testing.assert_frame_equal(compare_outcomes(ice(twice, flags, y=y), "c"), table)
 
 
+@pytest.mark.slow
 def test_each_fold_decides_by_its_own_threshold():
     cv = validated(LogisticRegression(), X, y > 0, 2)
     cv["estimator"] = [
@@ -185,6 +190,7 @@ def test_differences_between_folds_are_no_interaction():
     assert h_statistic(validated(LinearRegression(), X, y), X)["h2"].max() == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "splitter", [TimeSeriesSplit(4), TimeSeriesSplit(4, max_train_size=20), ShuffleSplit(1)]
 )
@@ -196,6 +202,7 @@ def test_splits_in_time_and_a_single_split_give_no_interval(splitter):
     assert average_effects(cv, X)[["low", "high"]].isna().all(axis=None)
 
 
+@pytest.mark.slow
 def test_the_band_is_centred_with_the_curves_and_is_stored():
     cv = validated(HistGradientBoostingClassifier(max_iter=5, min_samples_leaf=3), X, y > 0)
     display = ICEDisplay.from_cv_results(cv, X, y > 0, features=["a"], centered=True)
@@ -217,6 +224,7 @@ def test_the_band_is_centred_with_the_curves_and_is_stored():
     assert display.result.select(rows=slice(9))["a"].interval is None
 
 
+@pytest.mark.slow
 def test_a_cross_validation_can_be_a_rival_and_makes_a_report(cv):
     whole = LinearRegression().fit(X, y)
     comparison = compare_models({"cv": cv, "whole": whole}, X, ["a"], grid_resolution=3)

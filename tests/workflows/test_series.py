@@ -36,6 +36,7 @@ def stored(result):
     return type(result).load(file)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [{}, {"response_method": "log_odds", "target": 0}, {"include_missing": True}],
@@ -122,6 +123,7 @@ def test_a_result_of_an_earlier_release_can_be_the_rival(path):
     assert_allclose(first.average[0], 1 + first.grid_values)
 
 
+@pytest.mark.slow
 def test_checkpoints_go_along_a_ramp_and_a_page_keeps_the_last():
     checkpoints = {f"epoch {n}": lambda X, n=n: n * X["a"] + X["b"] for n in range(1, 13)}
     comparison = stored(compare_models(checkpoints, X, grid_resolution=3, ordered=True))

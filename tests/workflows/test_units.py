@@ -29,6 +29,7 @@ def risk(score):
     return score / (score + 4 * (1 - score))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["linear", "trees"])
 def test_every_call_converts_before_it_averages_and_keeps_its_engine(engine):
     model = LINEAR if engine == "linear" else HistGradientBoostingRegressor(max_iter=5).fit(X, y)
@@ -54,6 +55,7 @@ def test_every_call_converts_before_it_averages_and_keeps_its_engine(engine):
     assert_allclose(ours["reversal"], theirs["reversal"])
 
 
+@pytest.mark.slow
 def test_thresholds_are_in_the_new_units_and_decisions_stay_the_model_s_own():
     flips = find_flips(LINEAR, X, "a", threshold=2, output_transform=np.exp)
     assert_allclose(LINEAR.predict(X.loc[flips.index].assign(a=flips["value"])), np.log(2), 1e-4)

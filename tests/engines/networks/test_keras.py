@@ -61,6 +61,7 @@ def test_heads():
     assert_read(shaken(keras.Model(inputs, [*heads, heads[0] * 4 + 1])), X)
 
 
+@pytest.mark.slow
 def test_a_tangled_graph_also_from_a_file(tmp_path):
     tangle(keras).save(tmp_path / "model.keras")
     assert_read(keras.models.load_model(tmp_path / "model.keras"), X)
@@ -122,6 +123,7 @@ def test_missing_and_overflowing_values_give_what_the_model_gives():
         np.testing.assert_allclose(curves.individual, truth[name].individual, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_named_inputs_with_lookups_and_embeddings():
     frame = table(n_rows=30, dtype=object, gaps=False)[0].assign(
         unread=0.5, rooms=np.arange(30) % 4
@@ -159,6 +161,7 @@ class Dense(layers.Dense):
         return super().call(x) ** 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("layer", "reason"),
     [

@@ -58,6 +58,7 @@ def test_perceptrons(seed):
     assert_close_cell_by_cell(model, model.predict, X, random_grid(rng), 30 * np.finfo(X.dtype).eps)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(N_SEEDS))
 def test_graphs(seed):
     rng = np.random.default_rng(seed)
@@ -80,6 +81,7 @@ def test_graphs(seed):
     assert_close_cell_by_cell(model, lambda rows: model(rows).numpy(), X, random_grid(rng), 3e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_the_compiled_activations_are_exact_to_rounding(dtype):
     from numba import njit

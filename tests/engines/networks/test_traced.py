@@ -48,6 +48,7 @@ READ = [
 ]
 
 
+@pytest.mark.slow
 def test_operations():
     assert_read(built(Net(lambda x: tf.concat([one(x) for one in READ], 1))), X)
 
@@ -65,6 +66,7 @@ def test_random_chains(seed):
     assert_read(built(Net(middle)), X)
 
 
+@pytest.mark.slow
 def test_stock_layers_inside_a_subclass():
     own = layers.LayerNormalization(), layers.BatchNormalization(), layers.Dense(6, "gelu")
     inner = stack(keras, layers.Dense(6, lambda x: ops.relu(x - 1)), width=6)
@@ -104,6 +106,7 @@ def test_named_inputs_and_embeddings_in_a_subclass():
     assert_read(model, frame, predict=lambda rows: model.predict_on_batch(columns(rows))["score"])
 
 
+@pytest.mark.slow
 def test_a_feature_space():
     frame = pd.DataFrame({"size": X[:, 0], "age": X[:, 1], "raw": X[:, 2]})
     frame = frame.assign(job=np.resize(["a", "b", "c"], len(X)), rooms=np.arange(len(X)) % 4)
@@ -122,6 +125,7 @@ def test_a_feature_space():
     assert_read(model, frame, predict=predict)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("middle", "reason"),
     [

@@ -25,6 +25,7 @@ MODELS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "settings", "task"), MODELS, ids=str)
 def test_every_loss(kind, settings, task):
     X, y = numbers(task, gaps=True)
@@ -44,6 +45,7 @@ def test_native_model():
     assert_conforms(model, X, "trees", predict=lambda X: model.predict(X, "Probability"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "settings", "task"),
     [

@@ -52,6 +52,7 @@ def test_every_model(model, task):
         assert_conforms(model, X, "trees", response_method="predict")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_random_models_on_unsorted_grids(seed):
     rng = np.random.default_rng(seed)
@@ -64,6 +65,7 @@ def test_random_models_on_unsorted_grids(seed):
     assert_conforms(model.fit(X, y), rows, "trees", features=list(grids), custom_values=grids)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["regression", "multiclass"])
 def test_native_categories_with_missing_and_unseen_levels(task):
     X, y = table(task)
