@@ -72,6 +72,7 @@ def test_a_gap_in_the_level_is_told_once(shift):
     assert accusations(risk, X, rng.random(5000) < shift(risk(X))) == {None}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n_rows", "gap"), [(12, 1000), (200, 1000), (400, 0.3)])
 def test_no_gap_is_waved_through(n_rows, gap):
     rng = np.random.default_rng(0)
@@ -81,6 +82,7 @@ def test_no_gap_is_waved_through(n_rows, gap):
     assert "On the whole, the prediction is too high" in finding(report, "outcomes")["message"]
 
 
+@pytest.mark.slow
 def test_a_table_too_small_to_tell():
     X = np.random.default_rng(0).normal(size=(300, 2))
 
@@ -119,13 +121,16 @@ def test_noise_seldom_holds_in_all_refits():
     assert counts["x1"] <= 4
 
 
+@pytest.mark.slow
 def test_refits_are_judged_by_the_shapes_of_their_rows():
     X = np.random.default_rng(0).uniform(-1, 1, (100, 2))
 
     def said(models):
         return finding(ICEReport.from_estimator(models, X), "disagreement", feature="x1")["message"]
 
-    assert "holds in 3 of the 4" in said([lambda X, k=k: k * X[:, 1] for k in (1, 1, 1, 0)])
+    for slope in (1, 0.3, 7):  # each is exactly on the threshold, and rounds in its own way
+        models = [lambda X, k=k: k * X[:, 1] for k in (slope, slope, slope, 0)]
+        assert "holds in 3 of the 4" in said(models)
     crossing = [lambda X, k=k: (X[:, 0] + k) * X[:, 1] for k in (-0.1, 0, 0.1)]
     assert "holds in all 3" in said(crossing)
 

@@ -25,7 +25,11 @@ def test_only_the_cells_on_a_cliff_are_handed_back():
 @pytest.mark.parametrize(
     "settings",
     [
-        {"transformer": KBinsDiscretizer(10, encode="ordinal")},
+        {
+            "transformer": KBinsDiscretizer(
+                10, encode="ordinal", quantile_method="averaged_inverted_cdf"
+            )
+        },
         {"func": np.square, "inverse_func": np.sqrt},
     ],
     ids=["bins", "root"],
@@ -41,6 +45,7 @@ def test_target_transforms_with_cliffs(inner, settings):
     assert_conforms(model.fit(X, y.clip(0)), X[:100], "trees")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_isotonic_steps_that_lie_a_rounding_apart(seed):
     X, y = numbers("binary", n_rows=100, seed=seed)

@@ -80,6 +80,7 @@ def assert_same(one, other):
     elif isinstance(one, pd.DataFrame):
         pd.testing.assert_frame_equal(one, other, check_exact=True)
     elif isinstance(one, pd.Index):
+        assert getattr(one, "freq", None) == getattr(other, "freq", None)
         pd.testing.assert_index_equal(one, other, exact=True)
     elif isinstance(one, np.ndarray):
         assert (one.dtype, repr(one.tolist())) == (other.dtype, repr(other.tolist()))
@@ -117,6 +118,7 @@ def test_everything_in_a_result_comes_back(path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", COLUMNS)
 def test_columns_keep_their_values_and_dtypes(name, path):
     result = small(pd.DataFrame({"x": [1.0, 2, 3], name: COLUMNS[name]}))
@@ -276,6 +278,7 @@ CALENDARS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(25))
 def test_what_save_accepts_load_opens(seed, path):
     rng = np.random.default_rng(seed)
