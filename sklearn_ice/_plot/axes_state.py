@@ -15,13 +15,15 @@ from matplotlib.transforms import Bbox
 from sklearn_ice._formats import counted
 from sklearn_ice._plot import ticks
 from sklearn_ice._plot.rug import draw_counts, fit_counts
-from sklearn_ice._plot.text import as_typed, extent, fitted, wrapped
+from sklearn_ice._plot.text import CHARACTER_WIDTH, as_typed, extent, fitted, wrapped
 from sklearn_ice._scene import AxisSpec, AxisView, Scale, Tick, apart_shares
 
 _RESIZED = 0.04  # a change in length, as a share, from which text is fitted anew
 _WIDEST_GAP = 0.55  # before the first point apart, as a share of the range
 _DEPTH = 0.6  # of a panel, that the labels of its levels may take beside it
 _OVERHANG = 1.12  # of its axis, that a label may take up
+_PADDING = 2  # points by which a text may grow within its margin
+_WASTED = 24  # points of margin that are worth another layout
 _FILL = 0.94  # of its room, since hinting widens letters
 
 
@@ -85,8 +87,8 @@ class AxesState(Artist):
         self._size = length, 0.75 * length
         self._fitters: list[Callable[[float, float], None]] = []
         self._texts: list[_Fitted] = []
-        self._level_labels: dict[str, tuple[int, int, int]] = {}  # their shape, by axis
-        self._measured: list[Any] = []  # the shape of the text that a layout last saw
+        self._label_depths: dict[str, float] = {}  # of the names of levels, by axis
+        self._measured: list[float] = []  # the depths of the texts that a layout last saw
         self._notes: dict[str, str] = {}  # by what they are about
         self._note: Text | None = None
         self._ticker: Any = None  # the locator and the formatter that we last set
@@ -136,11 +138,8 @@ class AxesState(Artist):
     def name_levels(self, axis: Any, feature: str, ranked: list[Tick], length: float) -> None:
         """Label the levels that have room, and say so if others have none."""
         labels = ticks.set_level_ticks(axis, ranked, length, self._depth(axis))
-        self._level_labels[axis.axis_name] = (
-            labels.rotation,
-            labels.longest_line,
-            round(labels.size),
-        )
+        across = labels.longest_line * CHARACTER_WIDTH * labels.size
+        self._label_depths[axis.axis_name] = labels.height if axis.axis_name == "x" else across
         n_unnamed = len(ranked) - len(labels.texts)
         note = f"No room to name {counted(n_unnamed, 'level')} of {feature}."
         self._set_note(axis.axis_name, note if n_unnamed else "")
@@ -250,11 +249,16 @@ class AxesState(Artist):
     def refit(self) -> bool:
         """Fit the text to the axes as they now are, and tell whether it needs other margins."""
         self._follow_axes()
-        return self._shape_of_text() != self._measured
+        depths = self._text_depths()
+        if len(depths) != len(self._measured):
+            return True
+        growth = np.subtract(depths, self._measured)
+        return bool(((growth > _PADDING) | (growth < -_WASTED)).any())
 
-    def _shape_of_text(self) -> list[Any]:
-        heights = [(x.last.count("\n"), round(x.artist.get_fontsize())) for x in self._texts]
-        return [*heights, *self._level_labels.values()]
+    def _text_depths(self) -> list[float]:
+        """How far each text reaches out from its axis, in points."""
+        depths = [(1 + x.last.count("\n")) * float(x.artist.get_fontsize()) for x in self._texts]
+        return [*depths, *self._label_depths.values()]
 
     def _follow_axes(self) -> None:
         """Neither `set_xscale` nor a layout tells anybody what it has done."""
@@ -293,7 +297,7 @@ class AxesState(Artist):
             self._texts[i] = self._texts[i]._replace(last=lines)
 
     def get_tightbbox(self, renderer: Any = None) -> None:
-        self._measured = self._shape_of_text()  # a layout measures ticks and labels first
+        self._measured = self._text_depths()  # a layout measures ticks and labels first
         self._follow_axes()
 
     def draw(self, renderer: Any) -> None:

@@ -135,7 +135,8 @@ class _LayerPainter:
             artists.averages.append(line)
         if layer.ale is not None:
             self._draw_ale(*layer.ale.T)
-        self._draw_highlights()
+        if layer.highlights:
+            self._draw_highlights()
         if layer.observed is not None:
             self._draw_observed(layer.observed)
         if layer.slope_deviation is not None:

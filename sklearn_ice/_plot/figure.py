@@ -208,8 +208,9 @@ class _FigurePainter:
             ax, [*zip(lines, labels), *others], title, loc="lower right", **look
         )
         if ax.get_title():
-            height = key.get_window_extent().height / ax.figure.dpi
-            ax.title.set_transform(offset_copy(ax.title.get_transform(), ax.get_figure(), y=height))
+            figure: Any = ax.figure
+            height = key.get_window_extent().height / figure.dpi
+            ax.title.set_transform(offset_copy(ax.title.get_transform(), figure, y=height))
 
     def _level_key(self, panel: PairPanel, length: float) -> tuple[str, list[str], int]:
         """The title, the labels and the number of columns of the legend of a pair's lines."""

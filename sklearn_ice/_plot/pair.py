@@ -19,7 +19,7 @@ from sklearn_ice._plot.curves import PanelArtists
 from sklearn_ice._plot.pair_lines import draw_pair_lines
 from sklearn_ice._plot.rug import draw_deciles
 from sklearn_ice._plot.style import Look, Style, overruled
-from sklearn_ice._plot.text import MIN_FONT_SIZE, extent, wrapped
+from sklearn_ice._plot.text import MIN_FONT_SIZE, extent, widest, wrapped
 from sklearn_ice._scene import FEW_ROWS, PairPanel, opened, percent_text
 
 _MAX_ANNOTATED = 10  # levels along a side
@@ -149,8 +149,8 @@ def _draw_heat_map(state: AxesState, panel: PairPanel, style: Style) -> PanelArt
 
 def _fit_cells(texts: list[Text], shape: tuple[int, int], width: float, height: float) -> None:
     """Write the values in their cells, unless they would be too small to read."""
-    widest = max(extent(text.get_text()) for text in texts) + 0.4
-    size = min(10, width / shape[1] / widest, height / shape[0] / 1.2)
+    needed = widest([text.get_text() for text in texts]) + 0.4
+    size = min(10, width / shape[1] / needed, height / shape[0] / 1.2)
     for text in texts:
         text.set(size=size, visible=size >= MIN_FONT_SIZE - 1)
 

@@ -38,9 +38,9 @@ def draw_pair_lines(state: AxesState, panel: PairPanel, style: Style, side: int)
     if panel.observed is not None:
         _mark_rows(state, panel, side, panel.observed, s=6, color=ink(), linewidths=0)
     is_named = len(panel.highlights) <= FEW_ROWS
-    for i, (label, point) in enumerate(panel.highlights.items()):
+    for i, (label, own) in enumerate(panel.highlights.items()):
         look = {"marker": MARKERS[i if is_named else 0], "label": label if is_named else None}
-        _mark_rows(state, panel, side, point[None], s=60, color=ink(), **look)
+        _mark_rows(state, panel, side, own[None], s=60, color=ink(), **look)
     deciles = draw_deciles(ax, numbers, panel.views[1 - side])
     state.set_limits(opened(*panel.limits))
     state.show(numbers, panel.views[1 - side])

@@ -49,6 +49,11 @@ def extent(text: str, properties: FontProperties | None = None) -> float:
     return max(_width(line, font) for line in text.split("\n"))
 
 
+def widest(texts: Sequence[str]) -> float:
+    """As `extent`, with one search for the font."""
+    return extent("\n".join(texts))
+
+
 def fitted(text: str, properties: FontProperties, size: float, room: float) -> tuple[str, float]:
     """The text and its font size within so many points: as it is, with a line more, or smaller."""
     if size * extent(text, properties) <= room:

@@ -20,6 +20,7 @@ from sklearn_ice._plot.text import (
     as_typed,
     extent,
     shortened,
+    widest,
     width_of,
 )
 from sklearn_ice._scene import MOST_LEVELS, AxisView, Scale, Tick, percent_text, percent_ticks
@@ -62,12 +63,12 @@ def fit_levels(labels: Sequence[str], length: float, depth: float = np.inf) -> L
     size = tick_font_size()
     slot = length / len(labels)
     texts = shortened(labels, _MAX_LEVEL_LENGTH)
-    widest = max(width_of(a + b) / 2 + 1 for a, b in pairwise(["", *texts, ""]))
-    widest = max(
-        widest, 0.8 * width_of(texts[0]), 0.8 * width_of(texts[-1])
+    needed = max(width_of(a + b) / 2 + 1 for a, b in pairwise(["", *texts, ""]))
+    needed = max(
+        needed, 0.8 * width_of(texts[0]), 0.8 * width_of(texts[-1])
     )  # the ends must not reach out
     is_whole = max(map(len, labels)) <= _MAX_LEVEL_LENGTH
-    if (fitting := slot / (widest * CHARACTER_WIDTH)) >= 0.8 * size and is_whole:
+    if (fitting := slot / (needed * CHARACTER_WIDTH)) >= 0.8 * size and is_whole:
         return LevelLabels(texts, 0, min(size, fitting))
     size *= 0.8
     per_line = int(slot / (size * CHARACTER_WIDTH)) - 1
@@ -116,7 +117,7 @@ def level_ticks(scale: Scale, view: AxisView | None) -> list[Tick]:
 
 def set_level_ticks(axis: Axis, ranked: Sequence[Tick], length: float, depth: float) -> LevelLabels:
     """Set as many ticks as can be read along an axis of this `length`, in points."""
-    places = [tick.place for tick in ranked]
+    places: Sequence[float] = [tick.place for tick in ranked]
     n_slots = max(len(ranked), int(np.ptp(places)) + 1) if len(ranked) > 12 else len(ranked)
     if length / n_slots < _LINE * MIN_FONT_SIZE or len(ranked) > MOST_LEVELS:
         per_unit = length / (np.ptp(places) + 1)
@@ -177,24 +178,37 @@ class _RoomyLocator(MaxNLocator):
     """Round numbers, as many as have room for their labels when the axis is drawn."""
 
     axis: Any
+    _last: tuple[Any, Any] = None, None  # a layout asks the same question many times
 
     def tick_values(self, vmin: float, vmax: float) -> Any:
-        is_level = self.axis.axis_name == "x"
         axes = self.axis.axes
-        length = axes.bbox.size[0 if is_level else 1] * 72 / axes.figure.dpi
+        length = axes.bbox.size[0 if self.axis.axis_name == "x" else 1] * 72 / axes.figure.dpi
+        question = vmin, vmax, length, self.axis.get_major_formatter()
+        if question != self._last[0]:
+            self._last = question, self._with_room(vmin, vmax, length)
+        return self._last[1]
+
+    def _with_room(self, vmin: float, vmax: float, length: float) -> Any:
+        is_level = self.axis.axis_name == "x"
         most = int(np.clip(self.axis.get_tick_space() + is_level, 2, 9))
         for n_bins in range(most, 0, -1):
             self.set_params(nbins=n_bins)
-            ticks = super().tick_values(vmin, vmax)
+            ticks: Any = super().tick_values(vmin, vmax)
             labels = self.axis.get_major_formatter().format_ticks(ticks)
-            needed = max(map(extent, labels)) + 0.8 if is_level else _LINE
+            needed = widest(labels) + 0.8 if is_level else _LINE
             least = tick_font_size() * needed  # between two ticks, in points
             if length * np.ptp(ticks[:2]) >= least * abs(vmax - vmin):
-                return ticks
-        inside = ticks[(min(vmin, vmax) <= ticks) & (ticks <= max(vmin, vmax))]
+                return _within(ticks, vmin, vmax)
+        inside = _within(ticks, vmin, vmax)
         ends = inside[[0, -1]] if len(inside) > 2 else inside[-1:]
         has_room = len(ends) > 1 and length * np.ptp(ends) >= least * abs(vmax - vmin)
         return ends if has_room else ends[-1:]
+
+
+def _within(ticks: np.ndarray, vmin: float, vmax: float) -> np.ndarray:
+    """matplotlib would make and format those out of view too, at every step of a layout."""
+    slack = 1e-10 * abs(vmax - vmin)
+    return ticks[(min(vmin, vmax) - slack <= ticks) & (ticks <= max(vmin, vmax) + slack)]
 
 
 def _round_ticks(axis: Axis, scale: Scale, span: tuple[float, float]) -> list[Tick]:
@@ -275,7 +289,7 @@ def set_date_ticks(axis: Axis, span: tuple[float, float], zone: tzinfo | None = 
 
 class _AnyDay(Formatter):
     def __call__(self, x: float, pos: int | None = None) -> str:
-        return str(np.datetime64(dates.get_epoch(), "D") + int(np.floor(x)))
+        return str(np.datetime64(dates.get_epoch(), "D") + np.timedelta64(int(np.floor(x)), "D"))
 
 
 class _PercentLocator(Locator):

@@ -101,6 +101,7 @@ def test_overlays_share_one_missing_point():
 
 
 @pytest.mark.parametrize("is_before", [True, False])
+@pytest.mark.slow
 def test_log_scales(is_before):
     ax = plt.subplots()[1]
     ax.set(xscale="log", yscale="log") if is_before else with_missing(ax=[ax])
@@ -122,6 +123,7 @@ def test_tight_layout(color_by, is_drawn):
     assert display.axes_[0, 0].get_window_extent().width > 2 * display.figure_.dpi
 
 
+@pytest.mark.slow
 def test_the_layout_makes_room_until_the_user_adjusts_it():
     display = draw(["income", "job"])
     figure, ax = display.figure_, display.axes_[0, 0]
@@ -133,6 +135,7 @@ def test_the_layout_makes_room_until_the_user_adjusts_it():
     assert ax.get_position().y1 == pytest.approx(0.6)
 
 
+@pytest.mark.slow
 def test_our_labels_are_literal_and_the_users_are_mathtext():
     rows = pd.DataFrame({"$a_^$": [1.0, 2], "price_in ($)": [1.0, 2]})
     display = ICEDisplay.from_estimator(lambda X: X.sum(axis=1), rows)
@@ -153,6 +156,7 @@ def test_a_failed_plot_leaves_nothing_behind(ax):
 
 
 @pytest.mark.parametrize("far", ["9999-12-31", "0001-01-01"])
+@pytest.mark.slow
 def test_far_dates(far):
     days = np.append(np.datetime64("2020-01-01") + np.arange(9), np.datetime64(far))
     rows = pd.DataFrame({"end": days.astype("M8[s]"), "x": np.arange(10.0)})
@@ -185,6 +189,7 @@ def test_no_word_of_a_level_is_cut(n_levels):
     assert_nothing_overlaps(display)
 
 
+@pytest.mark.slow
 def test_rules_leave_room_for_the_curves():
     levels = [f"a rather long name of level {i}" for i in range(12)]
     rows = pd.DataFrame({"x": np.arange(240.0) % 7, "y": np.arange(240.0) % 11, "z": levels * 20})
@@ -201,6 +206,7 @@ def test_the_missing_point_may_have_no_value():
     assert "missing" in texts(display)
 
 
+@pytest.mark.slow
 def test_panels_on_different_scales_all_have_labels():
     display = ICEDisplay.from_estimator(lambda X: X["age"] * X["income"], X, ["age", "income"])
     left, right = display.axes_[0]

@@ -70,6 +70,7 @@ def test_a_row_per_feature_and_a_column_per_class():
     assert "not a probability" in display.plot(centered="average").axes_[0, 0].get_ylabel()
 
 
+@pytest.mark.slow
 def test_real_lines_replace_the_collection_with_the_same_look():
     display = draw(color_by="home")
     canvas, ax = display.figure_.canvas, display.axes_[0, 0]
@@ -123,6 +124,7 @@ def test_many_values_get_a_colour_bar():
     assert draw(color_by="age").figure_.axes[-1].get_ylabel() == "age"
 
 
+@pytest.mark.slow
 def test_colours_from_rules_and_from_clusters():
     display = draw(color_by="auto")
     assert sorted(legend_of(display.axes_[0, 0])) == ["average", "home in {own}", "home in {rent}"]
@@ -156,6 +158,7 @@ def test_observed_points_and_support():
     assert 0.3 < np.mean([np.isnan(path.vertices[:, 1]).mean() for path in solid.get_paths()]) < 1
 
 
+@pytest.mark.slow
 def test_levels_and_the_missing_point_are_labelled():
     with pytest.warns(UserWarning, match="not finite"):
         display = draw(["home", "income"], include_missing=True)
@@ -176,6 +179,7 @@ def test_a_splits_grid_is_drawn_as_steps_at_the_thresholds():
     assert line.get_xdata().tolist() == [0, 30.5, 99]
 
 
+@pytest.mark.slow
 def test_screening_finds_an_effect_that_cancels_in_the_average():
     X = np.random.default_rng(0).normal(size=(200, 30))
     display = ICEDisplay.from_estimator(lambda X: X[:, :20].sum(1) + 9 * X[:, 28] * X[:, 29], X)
@@ -193,6 +197,7 @@ def test_never_more_than_36_panels_unasked():
         assert "6 of 10 outputs; pass target=" in display.figure_.get_supxlabel()
 
 
+@pytest.mark.slow
 def test_names_and_levels_stay_text():
     names = ["$a_^$", "_b"]
     X = pd.DataFrame({names[0]: [1.0, 2, 3], names[1]: ["_x", "$y^$", "<b>"]})
@@ -211,6 +216,7 @@ def test_the_users_style_is_honoured_and_left_alone():
         assert lines[-1].get_color() == "white"
 
 
+@pytest.mark.slow
 def test_a_stored_result_is_drawn_without_the_model():
     display = draw()
     again = ICEDisplay(pickle.loads(pickle.dumps(display.result))).plot()

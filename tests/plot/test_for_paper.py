@@ -23,6 +23,7 @@ def model(rows):
     return np.sin(rows.sum(axis=1))
 
 
+@pytest.mark.slow
 def test_the_same_call_draws_the_same_sample_and_says_that_it_is_one():
     first, second = (ICEDisplay.from_estimator(model, X, ["a"]) for _ in range(2))
     np.testing.assert_array_equal(first.result.row_indices, second.result.row_indices)
@@ -78,6 +79,7 @@ def test_shared_axes_keep_an_earlier_panel_in_view():
     assert left.get_ylim()[1] > left.lines[0].get_ydata().max()
 
 
+@pytest.mark.slow
 def test_wide_characters_do_not_overlap_and_get_one_message():
     rows = X.iloc[:9, :3].set_axis(["额度比例" * 6 + end for end in "甲乙丙"], axis=1)
     with warnings.catch_warnings(record=True, action="always") as caught:

@@ -55,9 +55,11 @@ def test_a_far_value_leaves_the_axis_to_the_curves_and_is_named(far):
 
 
 def test_narrow_percentiles_take_the_axis_and_count_the_rest():
-    ax = draw(["a"], percentiles=(0.3, 0.5)).axes_[0, 0]
+    display = draw(["a"], percentiles=(0.3, 0.5))
+    ax = display.axes_[0, 0]
+    low = display.result["a"].grid_values[0]  # 30 or just below, by scikit-learn's version
     assert_allclose(ax.get_xlim(), (29, 51), atol=0.2)
-    assert notes(ax) == "Not shown: 150 below 29.95, 250 above 50."
+    assert notes(ax) == f"Not shown: 150 below {low:.4g}, 250 above 50."
 
 
 def test_the_usual_tails_need_no_note_but_missing_rows_do():

@@ -143,6 +143,7 @@ def test_a_centred_log_reads_as_a_percentage():
     assert_allclose([ticks["0%"], ticks["+200%"]], display.lines_[0, 0, -1].get_ydata(), atol=1e-12)
 
 
+@pytest.mark.slow
 def test_one_row_is_one_curve_with_its_value_marked():
     display = ICEDisplay.from_estimator(model, X[:1], ["income"], reference=X)
     ax = display.axes_[0, 0]

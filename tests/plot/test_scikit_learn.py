@@ -69,12 +69,14 @@ def test_the_same_numbers_in_the_same_shapes(options):
 
 @pytest.mark.parametrize(("task", "target"), [("binary", None), ("multiclass", 2)])
 @pytest.mark.parametrize("response_method", ["auto", "decision_function"])
+@pytest.mark.slow
 def test_classifiers(task, target, response_method):
     model = LogisticRegression().fit(X, numbers(task, n_rows=40)[1])
     options = {"target": target, "response_method": response_method, "kind": "both"}
     assert_same_numbers(*both(model, X, [0, 1], **options))
 
 
+@pytest.mark.slow
 def test_the_average_alone_looks_the_same():
     ours, theirs = both(MODEL, X, ["a", "b", "c", ("a", "b")], kind="average", n_cols=2)
     for mine, other in zip(ours.axes_.flat, theirs.axes_.flat):
@@ -101,6 +103,7 @@ def test_bars_and_heat_maps():
         },
     ],
 )
+@pytest.mark.slow
 def test_style_keywords(style):
     ours, theirs = both(MODEL, X, ["a", "b"], kind="both", **style)
     for i in (0, -1):
@@ -112,6 +115,7 @@ def test_style_keywords(style):
     assert [text.get_text() for text in mine] == [text.get_text() for text in other]
 
 
+@pytest.mark.slow
 def test_limits_given_to_plot():
     for display in both(MODEL, X, ["a", ("a", "b")], kind="average"):
         display.plot(pdp_lim={1: (-7, 7), 2: (-7, 7)})
