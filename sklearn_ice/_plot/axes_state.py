@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, Self
 
+import matplotlib as mpl
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -15,7 +16,14 @@ from matplotlib.transforms import Bbox
 from sklearn_ice._formats import counted
 from sklearn_ice._plot import ticks
 from sklearn_ice._plot.rug import draw_counts, fit_counts
-from sklearn_ice._plot.text import CHARACTER_WIDTH, as_typed, extent, fitted, wrapped
+from sklearn_ice._plot.text import (
+    CHARACTER_WIDTH,
+    as_typed,
+    extent,
+    fitted,
+    font_size_set_to,
+    wrapped,
+)
 from sklearn_ice._scene import AxisSpec, AxisView, Scale, Tick, apart_shares
 
 _RESIZED = 0.04  # a change in length, as a share, from which text is fitted anew
@@ -84,6 +92,7 @@ class AxesState(Artist):
         self.strip: Axes | None = None
         self.has_room = False  # whether the figure was made as large as its labels need
         self._shown: list[tuple[Scale, AxisView | None]] = []  # along x
+        self._font_size = mpl.rcParams["font.size"]  # which may be another by the time of a draw
         self._size = length, 0.75 * length
         self._fitters: list[Callable[[float, float], None]] = []
         self._texts: list[_Fitted] = []
@@ -249,6 +258,8 @@ class AxesState(Artist):
     def refit(self) -> bool:
         """Fit the text to the axes as they now are, and tell whether it needs other margins."""
         self._follow_axes()
+        for ax in filter(None, (self.axes, self.strip)):
+            ticks.fit_y_ticks(ax)
         depths = self._text_depths()
         if len(depths) != len(self._measured):
             return True
@@ -262,6 +273,11 @@ class AxesState(Artist):
 
     def _follow_axes(self) -> None:
         """Neither `set_xscale` nor a layout tells anybody what it has done."""
+        with font_size_set_to(self._font_size):
+            self._fit_ticks()
+            self._fit_texts()
+
+    def _fit_ticks(self) -> None:
         width, height = self.axes.bbox.size * 72 / self.axes.figure.dpi
         is_resized = abs(width - self.length) > _RESIZED * self.length
         are_ours = self._ticker == _ticker(self.bottom.xaxis)
@@ -278,7 +294,6 @@ class AxesState(Artist):
             if len({ax.get_yscale() for ax in panels}) > 1:  # none can use its neighbour's labels
                 for ax in panels:
                     ax.tick_params(labelleft=True)
-        self._fit_texts()
 
     def _fit_texts(self) -> None:
         """They may reach a little beyond their axes, but not beyond the figure."""

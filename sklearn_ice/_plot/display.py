@@ -144,7 +144,8 @@ class ICEDisplay(DisplayAttributes):
             Line properties for the curves and for the average; they overrule `line_kw`.
         contour_kw, bar_kw, heatmap_kw : dict, default=None
             Passed to ``contourf`` for a numeric pair, to ``bar`` for a categorical feature with
-            ``kind="average"``, and to ``imshow`` for other pairs.
+            ``kind="average"``, and to ``imshow`` for other pairs. Any `heatmap_kw` draws a heat
+            map where a pair would have a line for each level.
         pdp_lim : dict, default=None
             Limits of the response: ``{1: (low, high)}`` for curves, ``{2: ...}`` for contours.
         centered : bool, "average" or "observed", default=False
@@ -308,8 +309,9 @@ class ICEDisplay(DisplayAttributes):
             A fitted model, or a function of `X`. A dict of rivals or a list of refits is drawn as
             the result of :func:`compare_models`.
         features : list of names, positions or pairs of them, default=None
-            A pair draws the average as contours or a heat map. ``None`` draws every feature up
-            to 12, and beyond that the 12 with the largest effect on individual curves.
+            A pair draws the average as contours, as a line for each of a few levels, or as a heat
+            map. ``None`` draws every feature up to 12, and beyond that the 12 with the largest
+            effect on individual curves.
         target : class label, output or list of them, default=None
             ``None`` draws every output up to 6. Features and outputs that were not named are
             cut further to stay within 36 panels; the figure says so.

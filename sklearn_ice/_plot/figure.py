@@ -21,10 +21,11 @@ from sklearn_ice._plot.layout import (
     given_axes,
     laid_out,
     new_axis_length,
+    new_font_size,
 )
 from sklearn_ice._plot.pair import draw_pair_panel, side_of_lines
 from sklearn_ice._plot.style import Style
-from sklearn_ice._plot.text import CHARACTER_WIDTH, fitted, shortened, wrapped
+from sklearn_ice._plot.text import CHARACTER_WIDTH, fitted, font_size_set_to, shortened, wrapped
 from sklearn_ice._scene import (
     MOST_LEVELS,
     Contents,
@@ -61,7 +62,14 @@ def draw_figure(
             check_overlay(spec, axis_spec(panel, builder))
     check_fonts(scene)
     painter = _FigurePainter(builder, scene, style, is_new=ax is None)
-    with laid_out(ax, len(scene.panels), painter.n_cols, painter.margins()) as layout:
+    style_size = mpl.rcParams["font.size"]
+    size = new_font_size(ceil(len(scene.panels) / painter.n_cols), style.figsize)
+    with (
+        font_size_set_to(size),
+        laid_out(ax, len(scene.panels), painter.n_cols, painter.margins()) as layout,
+    ):
+        for one in layout.panels if size < style_size else ():  # for ticks that are made later
+            one.tick_params(labelsize=ticks.tick_font_size())
         return layout, painter.draw(layout)
 
 

@@ -14,10 +14,12 @@ from matplotlib.offsetbox import AnchoredOffsetbox, DrawingArea
 from sklearn_ice._plot.axes_state import AxesState
 
 _MOST_LAYOUTS = 4
+_LEAST_FONT_SIZE = 7.3  # at which "x-small" is 5 points
 # In inches, at a font size of 10.
 _PANEL_WIDTH = 3.1
 _PANEL_HEIGHT = 2.4
 _MARGIN = 0.5
+_LOW_ROW = 1.8
 _PANEL_AND_STRIP = [4, 1]  # their heights
 _BAR_WIDTH = 0.06  # of a small panel's
 
@@ -104,6 +106,14 @@ class _YieldingLayout(ConstrainedLayoutEngine, PlaceHolderLayoutEngine):
 
 def font_scale() -> float:
     return max(1.0, mpl.rcParams["font.size"] / 10)
+
+
+def new_font_size(n_rows: int, figsize: tuple[float, float] | None) -> float:
+    """Smaller than the style's where a figure's rows are low, or text would leave no panels."""
+    size = mpl.rcParams["font.size"]
+    if figsize is None:
+        return size
+    return min(size, max(_LEAST_FONT_SIZE, 10 * figsize[1] / n_rows / _LOW_ROW))
 
 
 def new_axis_length(n_panels: int, n_cols: int, figsize: tuple[float, float] | None) -> float:

@@ -3,12 +3,14 @@
 import re
 import textwrap
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from os.path import commonprefix
 from typing import Any
 from unicodedata import east_asian_width
 
+import matplotlib as mpl
 import numpy as np
 from matplotlib.cbook import is_math_text
 from matplotlib.font_manager import FontProperties, findfont, get_font
@@ -17,6 +19,17 @@ from matplotlib.text import Text
 CHARACTER_WIDTH = 0.6  # of the font size, on average
 MIN_FONT_SIZE = 6
 _SLIGHTLY_SMALLER = 0.85
+
+
+@contextmanager
+def font_size_set_to(size: float) -> Iterator[None]:
+    """`rc_context` would also undo what a notebook's backend sets for its first figure."""
+    before = mpl.rcParams["font.size"]
+    mpl.rcParams["font.size"] = size
+    try:
+        yield
+    finally:
+        mpl.rcParams["font.size"] = before
 
 
 def as_typed(text: Text) -> None:

@@ -81,7 +81,9 @@ def fit_levels(labels: Sequence[str], length: float, depth: float = np.inf) -> L
     if slot >= 2 * size and overhang <= _MAX_OVERHANG and max(map(width_of, texts)) <= 14:
         return LevelLabels(texts, 45, size)
     if slot >= 2.5 * size:
-        return LevelLabels(_in_lines(labels, 13), 90, size)
+        upright = LevelLabels(_in_lines(labels, 13), 90, size)
+        fitting = depth / (CHARACTER_WIDTH * upright.longest_line)
+        return upright._replace(size=min(size, max(MIN_FONT_SIZE, fitting)))
     size = float(np.clip(0.8 * slot, MIN_FONT_SIZE, 0.9 * size))
     return LevelLabels(shortened(labels, _letters_within(depth, size)), 90, size)
 
@@ -258,6 +260,14 @@ def _set_ranked_ticks(axis: Axis, ranked: Sequence[Tick], length: float) -> None
     axis.set_ticks(places, texts, **look)
     for label in axis.get_majorticklabels() if axis.get_scale() == "linear" else ():
         as_typed(label)
+
+
+def fit_y_ticks(ax: Any) -> None:
+    """Give a low panel smaller numbers, since matplotlib keeps two however close they come."""
+    height = ax.bbox.height * 72 / ax.figure.dpi
+    size = max(MIN_FONT_SIZE - 1, height / 4)
+    if size < ax.yaxis.majorTicks[0].label1.get_fontsize():
+        ax.tick_params(axis="y", labelsize=size)
 
 
 def set_cell_ticks(axis: Axis, scale: Scale, length: float) -> None:

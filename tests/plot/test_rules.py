@@ -3,6 +3,7 @@
 from functools import cache
 from itertools import combinations
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -132,6 +133,14 @@ def test_no_text_overlaps_or_is_cut(name, figsize, monkeypatch):
     assert_all_text_can_be_read(display.figure_, monkeypatch)
     for ax in filter(None, display.axes_.flat):
         assert min(ax.bbox.size) > 0.5 * display.figure_.dpi
+
+
+@pytest.mark.slow
+def test_a_crowded_figure_shrinks_its_text(monkeypatch):
+    options = {"y": Y, "figsize": (7, 4.5), "grid_resolution": 12, "subsample": 20}
+    display = ICEDisplay.from_estimator(price, X, [*X, *NUMBERS[:3]], **options)
+    assert_all_text_can_be_read(display.figure_, monkeypatch)
+    assert display.axes_[0, 0].xaxis.label.get_fontsize() < plt.rcParams["font.size"] == 10
 
 
 @pytest.mark.slow
