@@ -1,12 +1,13 @@
 """The statistics of every feature over all rows, whose curves may not fit in memory at once."""
 
+import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.utils.parallel import Parallel, delayed
 
 from sklearn_ice._analysis.comparison import Results, compared, engines_of_both
 from sklearn_ice._analysis.partition import Partitioner
@@ -181,7 +182,8 @@ def _count_alike(common: CurveView, refits: Collection[CurveView]) -> int:
     total = sum(shapes)
     others = ((total - one) / (len(shapes) - 1) for one in shapes)
     size = common.root_mean_square
-    return sum(size(one - mean) < _ALIKE * size(mean) for one, mean in zip(shapes, others))
+    limit = _ALIKE + 1e-5  # or rounding would decide when one of four refits has no effect
+    return sum(size(one - mean) < limit * size(mean) for one, mean in zip(shapes, others))
 
 
 def _estimate_support(
@@ -193,11 +195,14 @@ def _estimate_support(
     n_rows, n_columns = np.minimum(parent.reference.shape, (5_000, 40))
     count = np.clip(_SUPPORT_CELLS // (n_rows * n_columns), _MIN_SUPPORTED, _MAX_SUPPORTED)
     names = list(survey.largest_effects("feature"))[:count]
-    calls = (delayed(support_of)(parent, name, survey.first[name].axis) for name in names)
-    for name, support in zip(names, Parallel(n_threads, require="sharedmem")(calls)):
+    drawn_axes = [survey.first[name].axis for name in names]
+    # Calls that overlap cannot be trusted to put the warning filters back.
+    with warnings.catch_warnings(), ThreadPoolExecutor(n_threads) as pool:
+        found = list(pool.map(support_of, [parent] * len(names), names, drawn_axes))
+    for name, axis, support in zip(names, drawn_axes, found):
         usual = support  # the far tails lack support for any row, which is worth no finding
-        if support.shape[1] > len(axes[name]):
-            usual = support[:, survey.first[name].axis.nearest(Column(axes[name].values))]
+        if len(axis) > len(axes[name]):
+            usual = support[:, axis.nearest(Column(axes[name].values))]
         survey.support[name] = Support(
             supported_share(parent, usual),
             usual.mean(axis=1),

@@ -5,19 +5,34 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, Self
 
+import matplotlib as mpl
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.text import Text
+from matplotlib.text import Annotation, Text
+from matplotlib.transforms import Bbox
 
+from sklearn_ice._formats import counted
 from sklearn_ice._plot import ticks
 from sklearn_ice._plot.rug import draw_counts, fit_counts
-from sklearn_ice._plot.text import as_typed, fitted, wrapped
+from sklearn_ice._plot.text import (
+    CHARACTER_WIDTH,
+    as_typed,
+    extent,
+    fitted,
+    font_size_set_to,
+    wrapped,
+)
 from sklearn_ice._scene import AxisSpec, AxisView, Scale, Tick, apart_shares
 
 _RESIZED = 0.04  # a change in length, as a share, from which text is fitted anew
-_OVERHANG = 1.08  # of its axis, that a label may take up
+_WIDEST_GAP = 0.55  # before the first point apart, as a share of the range
+_DEPTH = 0.6  # of a panel, that the labels of its levels may take beside it
+_OVERHANG = 1.12  # of its axis, that a label may take up
+_PADDING = 2  # points by which a text may grow within its margin
+_WASTED = 24  # points of margin that are worth another layout
+_FILL = 0.94  # of its room, since hinting widens letters
 
 
 class Bars(NamedTuple):
@@ -34,6 +49,15 @@ class _Fitted(NamedTuple):
     size: float
     is_upright: bool
     last: str
+
+
+class _Note(Annotation):
+    """Asks a layout for height alone. Its width follows the axes, and must not squeeze them."""
+
+    def get_tightbbox(self, renderer: Any = None) -> Bbox:
+        box = self.get_window_extent(renderer)
+        middle = box.intervalx.mean()
+        return Bbox.from_extents(middle - 0.5, box.y0, middle + 0.5, box.y1)
 
 
 @dataclass
@@ -66,10 +90,16 @@ class AxesState(Artist):
         self.bars: list[Bars] = []
         self.marked: list[float] = []  # values of single rows, which the x axis must hold
         self.strip: Axes | None = None
+        self.has_room = False  # whether the figure was made as large as its labels need
         self._shown: list[tuple[Scale, AxisView | None]] = []  # along x
+        self._font_size = mpl.rcParams["font.size"]  # which may be another by the time of a draw
         self._size = length, 0.75 * length
         self._fitters: list[Callable[[float, float], None]] = []
         self._texts: list[_Fitted] = []
+        self._label_depths: dict[str, float] = {}  # of the names of levels, by axis
+        self._measured: list[float] = []  # the depths of the texts that a layout last saw
+        self._notes: dict[str, str] = {}  # by what they are about
+        self._note: Text | None = None
         self._ticker: Any = None  # the locator and the formatter that we last set
         self._least_positive = np.inf
         self._counts: list[Any] = []
@@ -110,11 +140,41 @@ class AxesState(Artist):
             self.fit(self.axes.set_ylabel(wrapped(y_label, 22 if self.strip else 32)))
 
     def add_note(self, note: str) -> None:
-        """A remark beneath the label of x."""
-        if note and len(self._shown) < 2:
-            place = {"xycoords": self.bottom.xaxis.label, "textcoords": "offset points"}
-            look = {"ha": "center", "va": "top", "fontsize": "x-small", "alpha": 0.75}
-            self.fit(self.bottom.annotate(note, (0.5, 0), (0, -2), **place, **look))
+        """Say which rows the axes leave out. That of an overlay would be read as the first's."""
+        if len(self.specs) < 2:
+            self._set_note("rows", note)
+
+    def name_levels(self, axis: Any, feature: str, ranked: list[Tick], length: float) -> None:
+        """Label the levels that have room, and say so if others have none."""
+        labels = ticks.set_level_ticks(axis, ranked, length, self._depth(axis))
+        across = labels.longest_line * CHARACTER_WIDTH * labels.size
+        self._label_depths[axis.axis_name] = labels.height if axis.axis_name == "x" else across
+        n_unnamed = len(ranked) - len(labels.texts)
+        note = f"No room to name {counted(n_unnamed, 'level')} of {feature}."
+        self._set_note(axis.axis_name, note if n_unnamed else "")
+
+    def _depth(self, axis: Any) -> float:
+        """How far the labels of levels may reach out from the axis, in points."""
+        cell = self.axes.get_subplotspec()
+        if cell is None or self.has_room:
+            return np.inf
+        share = cell.get_position(self.axes.figure).size
+        width, height = share * self.axes.figure.bbox.size * 72 / self.axes.figure.dpi
+        return _DEPTH * (height if axis.axis_name == "x" else width)
+
+    def _set_note(self, about: str, note: str) -> None:
+        """The notes stand beneath the label of x."""
+        if note == self._notes.get(about, ""):
+            return
+        self._notes[about] = note
+        if self._note is None:
+            place: Any = {"xycoords": self.bottom.xaxis.label, "textcoords": "offset points"}
+            look: Any = {"ha": "center", "va": "top", "alpha": 0.75, "clip_on": False}
+            self._note = _Note("", (0.5, 0), (0, -2), **place, **look)
+            self.bottom.add_artist(self._note)
+        self._note.set(text="\n".join(filter(None, self._notes.values())), fontsize="x-small")
+        self._texts = [one for one in self._texts if one.artist is not self._note]
+        self.fit(self._note)
 
     def fit(self, artist: Text) -> None:
         """Keep a text within the length of the axis that it runs along."""
@@ -165,7 +225,7 @@ class AxesState(Artist):
         scale = self._shown[-1][0]
         if scale.axis.is_categorical:
             named = [tick for one in self._shown for tick in ticks.level_ticks(*one)]
-            ticks.set_level_ticks(axis, list(dict.fromkeys(named)), self.length)
+            self.name_levels(axis, scale.name, list(dict.fromkeys(named)), self.length)
         else:
             span = self._span()
             own = [view and view.ticks for _, view in self._shown]
@@ -180,7 +240,11 @@ class AxesState(Artist):
             return []
         transform = self.axes.xaxis.get_transform()
         low, high = transform.transform(np.array(span))
-        beyond = high + apart_shares(len(labels)) * (high - low or 1)
+        # On a short axis they move out, to leave the last number its label.
+        needed = ticks.tick_font_size() * (extent(labels[0]) / 2 + 1.2) / self.length
+        shares = apart_shares(len(labels))
+        shares += max(0, min(1.6 * needed, _WIDEST_GAP) - shares[0])
+        beyond = high + shares * (high - low or 1)
         places = dict(zip(labels, transform.inverted().transform(beyond)))
         for label, marks, which in self._apart:
             if isinstance(marks, LineCollection):
@@ -191,8 +255,29 @@ class AxesState(Artist):
         self.axes.autoscale_view(scaley=False)
         return [Tick(place, label) for label, place in places.items()]
 
+    def refit(self) -> bool:
+        """Fit the text to the axes as they now are, and tell whether it needs other margins."""
+        self._follow_axes()
+        for ax in filter(None, (self.axes, self.strip)):
+            ticks.fit_y_ticks(ax)
+        depths = self._text_depths()
+        if len(depths) != len(self._measured):
+            return True
+        growth = np.subtract(depths, self._measured)
+        return bool(((growth > _PADDING) | (growth < -_WASTED)).any())
+
+    def _text_depths(self) -> list[float]:
+        """How far each text reaches out from its axis, in points."""
+        depths = [(1 + x.last.count("\n")) * float(x.artist.get_fontsize()) for x in self._texts]
+        return [*depths, *self._label_depths.values()]
+
     def _follow_axes(self) -> None:
         """Neither `set_xscale` nor a layout tells anybody what it has done."""
+        with font_size_set_to(self._font_size):
+            self._fit_ticks()
+            self._fit_texts()
+
+    def _fit_ticks(self) -> None:
         width, height = self.axes.bbox.size * 72 / self.axes.figure.dpi
         is_resized = abs(width - self.length) > _RESIZED * self.length
         are_ours = self._ticker == _ticker(self.bottom.xaxis)
@@ -209,15 +294,25 @@ class AxesState(Artist):
             if len({ax.get_yscale() for ax in panels}) > 1:  # none can use its neighbour's labels
                 for ax in panels:
                     ax.tick_params(labelleft=True)
+
+    def _fit_texts(self) -> None:
+        """They may reach a little beyond their axes, but not beyond the figure."""
+        box = self.axes.bbox
+        page = self.axes.figure.bbox
+        middle = (box.min + box.max) / 2
+        to_edge = np.minimum(middle - page.min, page.max - middle)
+        pixels = np.clip(2 * to_edge, box.size, _OVERHANG * box.size)
+        rooms = _FILL * pixels * 72 / self.axes.figure.dpi
         self._texts = [one for one in self._texts if one.artist.get_text() == one.last]
         for i, (artist, text, size, is_upright, _) in enumerate(self._texts):
-            room = _OVERHANG * (height if is_upright else width)
+            room = rooms[1 if is_upright else 0]
             lines, smaller = fitted(text, artist.get_fontproperties(), size, room)
             if (lines, smaller) != (text, size) or lines != artist.get_text():
                 artist.set(text=lines, fontsize=smaller)
             self._texts[i] = self._texts[i]._replace(last=lines)
 
     def get_tightbbox(self, renderer: Any = None) -> None:
+        self._measured = self._text_depths()  # a layout measures ticks and labels first
         self._follow_axes()
 
     def draw(self, renderer: Any) -> None:

@@ -3,12 +3,14 @@
 import re
 import textwrap
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from os.path import commonprefix
 from typing import Any
 from unicodedata import east_asian_width
 
+import matplotlib as mpl
 import numpy as np
 from matplotlib.cbook import is_math_text
 from matplotlib.font_manager import FontProperties, findfont, get_font
@@ -17,6 +19,17 @@ from matplotlib.text import Text
 CHARACTER_WIDTH = 0.6  # of the font size, on average
 MIN_FONT_SIZE = 6
 _SLIGHTLY_SMALLER = 0.85
+
+
+@contextmanager
+def font_size_set_to(size: float) -> Iterator[None]:
+    """`rc_context` would also undo what a notebook's backend sets for its first figure."""
+    before = mpl.rcParams["font.size"]
+    mpl.rcParams["font.size"] = size
+    try:
+        yield
+    finally:
+        mpl.rcParams["font.size"] = before
 
 
 def as_typed(text: Text) -> None:
@@ -49,20 +62,37 @@ def extent(text: str, properties: FontProperties | None = None) -> float:
     return max(_width(line, font) for line in text.split("\n"))
 
 
+def widest(texts: Sequence[str]) -> float:
+    """As `extent`, with one search for the font."""
+    return extent("\n".join(texts))
+
+
 def fitted(text: str, properties: FontProperties, size: float, room: float) -> tuple[str, float]:
     """The text and its font size within so many points: as it is, with a line more, or smaller."""
     if size * extent(text, properties) <= room:
         return text, size
-    if room / extent(text, properties) < _SLIGHTLY_SMALLER * size:
-        words = " ".join(text.split())
-        n_lines = max(3, text.count("\n") + 1)
-        options: Any = {"break_long_words": False, "break_on_hyphens": False}
-        widths = range(int(room / (0.45 * size)), 0, -1)
-        for lines in (textwrap.wrap(words, width, **options) for width in widths):
-            if len(lines) > n_lines or size * extent(text, properties) <= room:
+    least = MIN_FONT_SIZE - 1
+    if room / extent(text, properties) < max(_SLIGHTLY_SMALLER * size, MIN_FONT_SIZE + 0.5):
+        # A line that ends a sentence stays apart. Other breaks were only for room.
+        sentences = [" ".join(part.split()) for part in re.split(r"(?<=\.)\n", text)]
+        most_lines = max(3 * len(sentences), text.count("\n") + 1)
+        for trial in np.linspace(size, min(size, least), 5):
+            lines = [x for one in sentences for x in _lines_within(one, properties, room / trial)]
+            if len(lines) <= most_lines:
                 break
-            text = "\n".join(lines)
-    return text, float(np.clip(room / extent(text, properties), MIN_FONT_SIZE - 1, size))
+        text = "\n".join(lines)
+    return text, min(size, max(least, room / extent(text, properties)))
+
+
+def _lines_within(text: str, properties: FontProperties, room: float) -> list[str]:
+    """Break at spaces, with `room` for a font size of 1."""
+    lines: list[str] = []
+    for word in text.split():
+        if lines and extent(longer := f"{lines[-1]} {word}", properties) <= room:
+            lines[-1] = longer
+        else:
+            lines.append(word)
+    return lines
 
 
 def wrapped(text: str, width: int, max_lines: int = 4) -> str:
