@@ -23,7 +23,7 @@ with chromium() as browser:
     page.locator(".ice-report").evaluate(SHORTEN)
     page.locator(".card button", has_text="Seniority").click()
     page.locator(".card .line").first.wait_for(state="attached")
-    box = page.locator(".large .plot").bounding_box()
+    box = page.locator(".large .area").bounding_box()
     left, top, width, height = (box[side] for side in ("x", "y", "width", "height"))
     page.mouse.move(left + 0.6 * width, top + 0.02 * height)
     page.mouse.down()
