@@ -47,6 +47,7 @@ def test_levels_and_the_missing_point():
     assert (flagged[age > 70] == [True, False, True]).all()
 
 
+@pytest.mark.slow
 def test_a_report_on_threads_leaves_the_warning_filters_alone(monkeypatch):
     X = np.random.default_rng(0).normal(size=(200, 4))
     resets, before = [], list(warnings.filters)

@@ -54,6 +54,7 @@ def test_overlaid_bars_stand_side_by_side():
     assert first.get_facecolor() != second.get_facecolor()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("earlier", "later", "cause"),
     [

@@ -281,6 +281,7 @@ def test_a_bad_option_is_named_before_any_prediction_or_figure(option):
     assert not plt.get_fignums()
 
 
+@pytest.mark.slow
 def test_a_long_set_of_levels_hides_no_other_condition_of_a_rule():
     rng = np.random.default_rng(0)
     agents = [f"agent with number {i:02}" for i in range(40)]

@@ -117,6 +117,7 @@ def test_a_threshold_is_a_line_in_view():
             display.plot(threshold=500, **option)
 
 
+@pytest.mark.slow
 def test_a_pair_shows_its_threshold_support_and_rows():
     options = {"threshold": 40, "show_observed": True, "show_support": True}
     display = draw([("income", "age"), ("job", "age")], heatmap_kw={}, **options)

@@ -48,6 +48,7 @@ def assert_same_numbers(ours, theirs):
                 np.testing.assert_allclose(a, b, atol=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -123,6 +124,7 @@ def test_limits_given_to_plot():
         assert display.contours_[0, 1].levels[[0, -1]].tolist() == [-7, 7]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [ICEDisplay, PartialDependenceDisplay])
 def test_the_rules_for_axes(kind):
     def draw(ax, label):

@@ -43,6 +43,7 @@ def test_counts_are_those_of_all_rows_at_every_value(loans, options):
     assert set(report.findings["of_rows"]) == {400}
 
 
+@pytest.mark.slow
 def test_working_in_pieces_changes_nothing(loans, monkeypatch):
     options = {"monotone": {"income": 1}, "protected": "home", "subsample": 50}
     whole = ICEReport.from_estimator(*loans, **options)
@@ -128,6 +129,7 @@ def test_gaps_make_a_pass_partial():
     assert "in 7 curves" in found["message"]
 
 
+@pytest.mark.slow
 def test_without_a_threshold_probabilities_use_a_half_and_other_curves_count_moves(loans):
     assert finding(ICEReport.from_estimator(*loans, protected="home"), "protected")["rows"] == len(
         find_flips(ice(*loans), "home", 0.5)

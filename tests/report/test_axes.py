@@ -25,6 +25,7 @@ def smooth(X):
     return np.log(X["pay"].fillna(9)) * np.log(2 + X["debt"]) + X["kind"].cat.codes % 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_the_slots_hold_every_row_and_the_models_average(seed):
     X = table(seed)
@@ -54,6 +55,7 @@ def test_drawing_further_changes_no_figure():
         assert named(data, name)["series"][0][0]["effect"] == pytest.approx(effect)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_stored", [False, True])
 def test_missing_values_without_a_curve_are_counted(is_stored):
     X = table(0)
@@ -66,6 +68,7 @@ def test_missing_values_without_a_curve_are_counted(is_stored):
     assert f"{X['pay'].isna().sum()} missing" in note
 
 
+@pytest.mark.slow
 def test_a_page_without_rows_keeps_the_shape_and_the_means_of_large_groups():
     X = table(0, 2000)
     y = smooth(X) + 5 * X["pay"].isna() + np.random.default_rng(0).normal(size=len(X))

@@ -41,6 +41,7 @@ def test_the_rows_that_the_average_misleads_are_named_and_selected(X):
     assert payload(report)["findings"][found.name]["rows"] == np.flatnonzero(is_west).tolist()
 
 
+@pytest.mark.slow
 def test_the_bend_of_a_probability_is_not_called_an_interaction(X):
     report = ICEReport.from_estimator(
         lambda X: expit(4 * additive(X) - 8), X, output_scale="probability"

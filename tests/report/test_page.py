@@ -46,6 +46,7 @@ def test_the_flips_on_the_page_flip_the_model_as_they_are_written(loans):
     assert (model.predict(before) != model.predict(after)).all()
 
 
+@pytest.mark.slow
 def test_the_clearest_cases_are_drawn_however_few_curves_are(loans):
     data = payload(ICEReport.from_estimator(*loans, monotone={"age": 1}, subsample=20))
     worst = find_reversals(*loans, "age")["position"].astype(str).tolist()
@@ -75,6 +76,7 @@ def test_an_outlier_does_not_coarsen_the_curves():
         np.testing.assert_allclose(curves(data, name), result[name].individual[0], 0, 1e-3)
 
 
+@pytest.mark.slow
 def test_every_way_to_a_page_gives_the_same_one(loans, tmp_path):
     result = ice(*loans)
     result.save(tmp_path / "result")
@@ -100,6 +102,7 @@ def test_names_never_become_markup():
         assert page.count("</script>") == 2
 
 
+@pytest.mark.slow
 def test_without_rows_nothing_gives_one_away():
     rng = np.random.default_rng(0)
     X = pd.DataFrame(

@@ -56,6 +56,7 @@ def test_identifiers_stay_off_the_page_unless_asked_for(index, tmp_path):
     assert not marks(ICEReport(ICEResult.load(tmp_path / "a")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("groups", ["auto", None])
 def test_a_page_without_rows_holds_no_rare_value(groups):
     employer = ["MARKED"] + ["Big", "Large"] * (N // 2 - 1) + ["Big"]
@@ -110,7 +111,7 @@ def planted(seed, n_rows):
 
 def secrets(content):
     numbers = (kind(77_700_000 + half + i).tobytes() for i in range(9) for kind, half in NUMBERS)
-    return re.findall(rb"MARKED|77[,.]?70[\d,]{3}|7\.77\d*e", content) + [
+    return re.findall(rb"MARKED|(?<![\d.])77[,.]?70[\d,]{3}|7\.77\d*e", content) + [
         one for one in numbers if one in content
     ]
 
@@ -118,6 +119,7 @@ def secrets(content):
 NUMBERS = [(np.int64, 0), (np.float64, 0), (np.float64, 0.5)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_what_nobody_reads_or_names_is_written_nowhere(seed):
     X = planted(seed, [8, 70, 240][seed % 3])

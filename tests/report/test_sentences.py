@@ -25,6 +25,7 @@ def text_of(report, part="findings"):
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", markup)).split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("curve", "words"),
     [
@@ -52,6 +53,7 @@ def test_an_effect_of_missing_values_is_named_so():
     assert "is lower where x is missing" in text_of(report, "verdict")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("models", "words"),
     [

@@ -234,6 +234,7 @@ def test_a_pair_is_centred_along_its_first_feature(centered):
     assert_allclose(found.values, surface - shift.get(centered, model(X).mean()), atol=1e-12)
 
 
+@pytest.mark.slow
 def test_a_pair_has_a_panel_per_rival_and_one_for_refits():
     models = [model, lambda X: 3 * model(X)]
     rivals, refits = (
