@@ -105,3 +105,15 @@ def test_a_finding_on_outcomes_has_the_rows_that_it_counts():
         target = payload(report)["findings"][found.name]
         assert len(target["rows"]) == found["rows"] > 0
         assert target["centring"] == "none"
+
+
+@pytest.mark.slow
+def test_without_rows_the_axes_do_not_tell_the_highest_value():
+    def axes(factor):
+        X = table(0)
+        X.loc[X["pay"].idxmax(), "pay"] *= factor
+        data = payload(ICEReport.from_estimator(smooth, X, y=X["debt"], include_rows=False))
+        pay = named(data, "pay")
+        return pay["scales"], [(x["x"], x["label"]) for x in pay["series"][0][0]["outcomes"]]
+
+    assert axes(1) == axes(1.02)

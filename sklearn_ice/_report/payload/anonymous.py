@@ -90,12 +90,12 @@ def _blurred(scale: Scale, column: Column, people: People) -> Blurred | None:
     x = np.empty(0)
     n_shown = 0
     if view.shown_range:
-        places = scale.place(column.numbers())
-        places[column.equals_any(scale.axis.specials)] = np.nan
-        x = _round_numbers(places, view.shown_range, people)
+        numbers = scale.place(column.numbers())
+        numbers[column.equals_any(scale.axis.specials)] = np.nan
+        x = _round_numbers(numbers, view.shown_range, people)
         if not len(x):
             return None
-        n_shown = int(((x[0] <= places) & (places <= x[-1])).sum())
+        n_shown = int(((x[0] <= numbers) & (numbers <= x[-1])).sum())
     shared = [
         slot
         for slot in view.slots
@@ -104,7 +104,9 @@ def _blurred(scale: Scale, column: Column, people: People) -> Blurred | None:
         and people.are_crowd(points == slot.point)
     ]
     slots = [Slot("value", _text(scale, place), 0, i, place) for i, place in enumerate(x)]
-    slots += [slot._replace(point=i) for i, slot in enumerate(shared, len(x))]
+    # Their own places follow from the extreme rows, so they get others, beyond every number.
+    places = (1 + abs(x).max(initial=0)) * (2 + np.arange(len(shared)))
+    slots += [slot._replace(point=len(x) + i, place=places[i]) for i, slot in enumerate(shared)]
     if not slots:
         return None
     n_shown += sum(slot.n_rows for slot in shared)
@@ -184,8 +186,9 @@ def _blurred_bin(one: dict[str, Any], axis: Blurred) -> dict[str, Any] | None:
     """A bin of outcomes at a slot of the view, without its own ends; None if it has no slot."""
     if one["x"] is None:
         return None
-    if one["x"] in axis.scale.places[axis.kept]:
-        return one
+    for point, slot in zip(axis.kept, axis.view.slots[len(axis.x) :]):
+        if axis.scale.places[point] == one["x"]:
+            return one | {"x": float(slot.place)}
     if not len(axis.x) or one["x"] in axis.scale.apart_x:
         return None
     slot = axis.view.slots[abs(axis.x - one["x"]).argmin()]

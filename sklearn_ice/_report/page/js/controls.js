@@ -96,5 +96,8 @@ export function keepFocus(explorer, store, fallback) {
   explorer.addEventListener("focusin", ({ target }) => {
     focused = target;
   });
-  store.watch(["selection", "pinned"], () => focused && !focused.isConnected && fallback());
+  store.watch(
+    ["selection", "pinned", "tails"],
+    () => focused && !focused.isConnected && fallback(),
+  );
 }

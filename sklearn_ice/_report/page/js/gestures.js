@@ -68,17 +68,9 @@ export function followKeys(plot, cursor) {
     if (!(along || across || kind)) return;
     event.preventDefault();
 
-    // The rows, if there are any, come first, and are null here.
-    const kinds = [
-      ...(store.data.rows ? [null] : []),
-      ...plot.layers.filter((x) => x.stops?.length),
-    ];
-    const now = Math.max(
-      0,
-      kinds.findIndex((layer) => layer && layer === cursor.layer),
-    );
-    const turn = kind || (kinds[now] && cursor.layer ? Math.sign(across) : 0);
-    const layer = kinds.at((now + turn) % kinds.length);
+    // Arrows go between the rows, and from any other line on to the next.
+    const turn = kind || (plot.layers.includes(cursor.layer) ? Math.sign(across) : 0);
+    const layer = layerAfter(plot, cursor.layer, turn);
     if (layer === undefined) return;
     const stops = layer?.stops ?? plot.bundle.axis.slots;
     const stride = event.shiftKey ? Math.ceil(stops.length / STRIDES) : 1;
@@ -92,6 +84,13 @@ export function followKeys(plot, cursor) {
     cursor.stop = null;
     if (cursor.layer) cursor.clear();
   });
+}
+
+/** The layer so many places on among those that can be read. The rows come first, as null. */
+function layerAfter({ layers, store }, current, count) {
+  const readable = layers.filter(({ stops }) => stops?.length);
+  if (store.data.rows) readable.unshift(null);
+  return readable.at((Math.max(0, readable.indexOf(current)) + count) % readable.length);
 }
 
 /** Levels run down the page, so there the arrows trade their parts. */
