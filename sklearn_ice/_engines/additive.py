@@ -40,7 +40,8 @@ class Additive(Engine):
         self.owners, self.sizes = job.owners(), np.diff(job.starts)
         on_grid = self._terms(job.grid, self.owners, len(self.sizes) + 1)
         self.grid_terms = np.dstack([on_grid[:, None, :n, i] for i, n in enumerate(self.sizes)])
-        self.max_rows = rows_within_budget(job.grid.cells_per_row)
+        n_terms = on_grid[:, 0].size
+        self.max_rows = rows_within_budget(max(job.grid.cells_per_row, n_terms))
 
     @abstractmethod
     def sums(

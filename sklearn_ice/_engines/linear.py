@@ -30,9 +30,7 @@ def build(job: Job) -> Engine:
     model = job.estimator
     link = link_of(model, job.predictor.method)
     own = np.atleast_2d(model.coef_.toarray() if sparse.issparse(model.coef_) else model.coef_)
-    coef, intercept = own.astype(float), np.ravel(model.intercept_)
-    if job.affine is not None:
-        coef, intercept = coef @ job.affine.matrix.T, intercept + coef @ job.affine.offset
+    coef, intercept = folded(job, own.astype(float), np.ravel(model.intercept_))
     engine: Engine
     if job.powers is None:
         engine = Linear(job, coef, intercept, link)
@@ -40,6 +38,13 @@ def build(job: Job) -> Engine:
         engine = Polynomial(job, job.powers, coef, intercept, link)
     engine.tolerance = TOLERANCE.get(own.dtype, engine.tolerance)
     return engine
+
+
+def folded(job: Job, coef: np.ndarray, intercept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The coefficients and the intercept in terms of what the job's affine steps are given."""
+    if job.affine is None:
+        return coef, intercept
+    return coef @ job.affine.matrix.T, intercept + coef @ job.affine.offset
 
 
 def link_of(model: Any, method: str) -> links.Link:

@@ -53,6 +53,19 @@ def modified_huber(scores: np.ndarray) -> np.ndarray:
     return both_classes(shares) if len(shares) == 1 else _normalised(shares)
 
 
+def highest(labels: np.ndarray, tolerance: float, scores: np.ndarray) -> np.ndarray:
+    """The label of the highest score, or NaN unless it is clearly the highest."""
+    best = scores.max(axis=0)
+    with np.errstate(invalid="ignore"):
+        is_near = scores >= best - tolerance * (1 + abs(best))
+    # A sum of small integers finds a lone True far sooner than argmax does along this axis.
+    small = np.min_scalar_type(len(labels))
+    is_near = is_near.astype(small)
+    place = np.einsum("s,s...->...", np.arange(len(labels), dtype=small), is_near)
+    place[is_near.sum(axis=0, dtype=small) != 1] = len(labels)
+    return np.append(labels, np.nan).take(place)[None]
+
+
 def among_all_classes(
     seen: np.ndarray, n_classes: int, absent: float, scores: np.ndarray
 ) -> np.ndarray:

@@ -9,6 +9,7 @@ from types import ModuleType
 
 from sklearn_ice._engines import (
     bayes,
+    clusters,
     glm,
     inputs,
     kernel,
@@ -27,6 +28,7 @@ FAMILIES: list[tuple[str, ModuleType]] = [
     ("trees", trees),
     ("linear", linear),
     ("linear", glm),
+    ("linear", clusters),
     ("kernel", kernel),
     ("network", networks),
     ("bayes", bayes),

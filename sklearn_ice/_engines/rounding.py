@@ -95,7 +95,9 @@ class ExactFallback(Engine):
             is_open |= self._on_a_cliff(block)
         if not is_open.any():
             return block
-        all_points, all_rows = np.nonzero(is_open.T)
+        all_rows, all_points = np.divmod(np.flatnonzero(is_open), is_open.shape[1])
+        order = all_points.argsort(kind="stable")
+        all_rows, all_points = all_rows[order], all_points[order]
         for start in range(0, len(all_points), self.batch_size):
             row, point = (one[start : start + self.batch_size] for one in (all_rows, all_points))
             block[:, row, point] = self.job.predictor.predict(self.job.cells(rows, row, point)).T

@@ -155,12 +155,15 @@ class Outputs:
         is_plain = not any(one.is_opposite or one.label is not None for one in self.members)
         if is_plain and columns == list(range(columns[0], columns[0] + len(columns))):
             return block[columns[0] : columns[-1] + 1]
-        values = block[columns]
-        for plane, output in zip(values, self.members):
+        values = np.empty((len(columns), *block.shape[1:]), block.dtype)
+        for place, output in enumerate(self.members):
+            given, plane = block[output.column], values[place, ...]
             if output.label is not None:
-                plane[...] = plane == output.label
+                np.equal(given, output.label, out=plane)
             elif output.is_opposite:
-                plane[...] = 1 - plane if self.source == "probability" else -plane
+                plane[...] = 1 - given if self.source == "probability" else -given
+            else:
+                plane[...] = given
         return values
 
     def mean_log_probability(self, block: np.ndarray) -> np.ndarray:

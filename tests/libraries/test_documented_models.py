@@ -15,7 +15,7 @@ from glum import GeneralizedLinearRegressor
 from lifelines import CoxPHFitter, WeibullAFTFitter
 from lightgbm import LGBMClassifier, LGBMRegressor
 from scikeras.wrappers import KerasClassifier
-from sklearn.cluster import KMeans
+from sklearn.cluster import BisectingKMeans, KMeans
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import PoissonRegressor
 from sklearn.svm import SVC
@@ -61,7 +61,8 @@ EXAMPLES = {
     "scikit-learn forest classifier": lambda: [RandomForestClassifier(3).fit(X, LEVEL)],
     "scikit-learn generalised linear model": lambda: [PoissonRegressor().fit(X, COUNT)],
     "scikit-learn SVC": lambda: [SVC().fit(X, IS_HIGH)],
-    "scikit-learn clusterer": lambda: [KMeans(3).fit(X)],
+    "scikit-learn k-means": lambda: [KMeans(3).fit(X)],
+    "other scikit-learn clusterer": lambda: [BisectingKMeans(3).fit(X)],
     "XGBoost classifier or native booster": lambda: [
         model := XGBClassifier(n_estimators=3).fit(X, LEVEL),
         model.get_booster(),

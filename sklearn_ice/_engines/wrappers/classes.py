@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from sklearn_ice._engines import clusters, links
 from sklearn_ice._engines.base import Builder, Engine, Job, UnsupportedModel
 from sklearn_ice._engines.composed import Composed, only
 from sklearn_ice._model import exact_type
 
 # These predict the likeliest class, as other libraries do, which need not have the highest score.
 _BY_PROBABILITY = {"sklearn.BaggingClassifier"}
+# These count votes or measure distances, and their engines give the label themselves.
+_WITHOUT_SCORES = {"sklearn.SVC", "sklearn.NuSVC", *clusters.MODELS}
 
 
 def predicted_class(job: Job, build_scores: Builder) -> Engine:
@@ -19,7 +22,7 @@ def predicted_class(job: Job, build_scores: Builder) -> Engine:
         raise UnsupportedModel("CatBoost.predict is not the highest of its scores")
     if hasattr(model, "get_probability_threshold") and model.get_probability_threshold() != 0.5:
         raise UnsupportedModel("the model has its own probability threshold")
-    if kind in ("sklearn.SVC", "sklearn.NuSVC"):  # which count votes
+    if kind in _WITHOUT_SCORES:
         return build_scores(job)
     if job.predictor.predict(job.as_read(job.grid[:1].copy())).shape[1] > 1:
         raise UnsupportedModel("the predicted classes of several outputs are not composed")
@@ -31,12 +34,8 @@ def predicted_class(job: Job, build_scores: Builder) -> Engine:
 
 
 def _highest(labels: Any, tolerance: float, scores: np.ndarray) -> np.ndarray:
-    """The label of the highest score, or NaN unless it is clearly the highest."""
     if len(scores) == 1:
         scores = np.concatenate([np.zeros_like(scores), scores])
     if len(scores) != len(labels):
         raise UnsupportedModel("the model does not have one score for each class")
-    best = scores.max(axis=0)
-    with np.errstate(invalid="ignore"):
-        is_clear = (scores >= best - tolerance * (1 + abs(best))).sum(axis=0) == 1
-    return np.where(is_clear, labels[scores.argmax(axis=0)], np.nan)[None]
+    return links.highest(labels, tolerance, scores)
