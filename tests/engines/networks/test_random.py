@@ -76,7 +76,22 @@ def test_graphs(seed):
     ]
     for step in rng.choice(steps, rng.integers(1, 9)):
         tensors.append(step(tensors[-1], tensors[rng.integers(len(tensors))]))
-    model = shaken(keras.Model(tensors[0], layers.Dense(2)(tensors[-1])), seed)
+    model = shaken(keras.Model(tensors[0], layers.Dense(1 + seed % 2)(tensors[-1])), seed)
+    X = random_rows(rng)
+    assert_close_cell_by_cell(model, lambda rows: model(rows).numpy(), X, random_grid(rng), 3e-5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(N_SEEDS))
+def test_towers_that_add_up_to_one_score(seed):
+    rng, inputs = np.random.default_rng(seed), keras.Input((3,))
+    tops = []
+    for _ in range(3):
+        first = layers.PReLU()(layers.Dense(int(rng.choice(WIDTHS)))(inputs))
+        widths = rng.choice(WIDTHS, rng.integers(1, 3)).tolist()
+        tops += [layers.Dense(width, "relu")(first) for width in widths]
+    tops += [layers.Dense(5, "relu")(tops[-1])] * (seed % 2)
+    model = shaken(keras.Model(inputs, layers.Dense(1)(layers.Concatenate()(tops))), seed)
     X = random_rows(rng)
     assert_close_cell_by_cell(model, lambda rows: model(rows).numpy(), X, random_grid(rng), 3e-5)
 

@@ -10,6 +10,8 @@ from sklearn_ice._engines.networks.kernels.lines import (
     centre_line,
     follow,
     list_switches,
+    weigh_product,
+    write_product,
     write_sums,
 )
 from sklearn_ice._engines.networks.kernels.panels import (
@@ -24,6 +26,7 @@ from sklearn_ice._engines.networks.kernels.panels import (
     multiply,
     part,
     total,
+    totals,
     zeros,
 )
 from sklearn_ice._engines.networks.kernels.program import LEAKY, NORMALISED
@@ -44,6 +47,8 @@ def fill(
 @part
 def _stretch(row: int, stretch: Any, program: Any, plan: Any, memory: Any, scores: Any) -> None:
     n_points, work, weights = stretch.n_points, memory.work, program.weights
+    n_scores, n_rows, width = scores.shape
+    is_weighed = False  # whether the layer before has left this one's terms of the score
     for place in range(len(program.layers)):
         layer = program.layers[place]
         n_live = n_switches = -1
@@ -64,17 +69,28 @@ def _stretch(row: int, stretch: Any, program: Any, plan: Any, memory: Any, score
             if layer.first_product < layer.end_product:
                 n_live = _list_live(layer, n_points, memory)
 
+        if layer.scored >= 0:
+            for score in range(n_scores):
+                if not is_weighed:
+                    _weigh(layer, score, n_points, weights, memory)
+                _add_totals((score * n_rows + row) * width, stretch, plan.order, memory, scores)
+
+        is_weighed = False
         for number in range(layer.first_product, layer.end_product):
             product = program.products[number]
             slope = load(program.slopes, product.panel) if product.is_last else add(zeros(work), 1)
             if n_switches >= 0:
-                follow(product, n_points, n_live, n_switches, weights, slope, memory)
+                follow(product, n_live, n_switches, weights, memory)
+                if product.scored >= 0:
+                    weight = load(weights, product.scored)
+                    weigh_product(n_points, slope, weight, is_weighed, memory)
+                    is_weighed = True
+                else:
+                    write_product(product, n_points, slope, memory)
             elif product.twin >= 0:
                 _scale(product, n_points, weights, slope, work)
             else:
                 _multiply(product, n_points, n_live, weights, slope, memory)
-        if layer.scored >= 0:
-            _score(layer, row, stretch, plan.order, weights, work, scores)
 
 
 @part
@@ -202,17 +218,24 @@ def _scale(product: Any, n_points: int, weights: Any, slope: Any, work: Any) -> 
 
 
 @part
-def _score(
-    layer: Any, row: int, stretch: Any, order: Any, weights: Any, work: Any, scores: Any
-) -> None:
-    n_scores, n_rows, n_points = scores.shape
-    n_panels, source = layer.n_panels, layer.panel * DEPTH
-    for score in range(n_scores):
-        start, curve = layer.scored + score * n_panels, (score * n_rows + row) * n_points
-        for point in range(stretch.n_points):
-            sums = multiply(load(work, source + point), load(weights, start))
-            for panel in range(1, n_panels):
-                units = load(work, source + panel * DEPTH + point)
-                sums = add_product(sums, units, load(weights, start + panel))
-            at = curve + item(order, stretch.first + point)
-            put(scores, at, item(scores, at) + total(sums))
+def _weigh(layer: Any, score: int, n_points: int, weights: Any, memory: Any) -> None:
+    """Each point's units times their weights in a score, added up to one panel."""
+    work, terms, start = memory.work, memory.score_terms, layer.scored + score * layer.n_panels
+    weight, source = load(weights, start), layer.panel * DEPTH
+    for point in range(n_points):
+        store(terms, point, multiply(load(work, source + point), weight))
+    for panel in range(1, layer.n_panels):
+        weight, source = load(weights, start + panel), (layer.panel + panel) * DEPTH
+        for point in range(n_points):
+            store(terms, point, add_product(load(terms, point), load(work, source + point), weight))
+
+
+@part
+def _add_totals(curve: int, stretch: Any, order: Any, memory: Any, scores: Any) -> None:
+    """Add each point's terms to the curve that starts at this place in `scores`."""
+    size = lanes(memory.totals) // 2
+    for group in range((stretch.n_points + size - 1) // size):
+        store(memory.totals, group, totals(memory.score_terms, group * size))
+    for point in range(stretch.n_points):
+        at = curve + item(order, stretch.first + point)
+        put(scores, at, item(scores, at) + item(memory.totals, point))

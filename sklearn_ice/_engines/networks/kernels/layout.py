@@ -21,12 +21,18 @@ class Memory(NamedTuple):
     terms: np.ndarray  # (sweeps + 1, first units): what each sweep's features add in this row
     others: np.ndarray  # the same shape: what all the other features add
     live: np.ndarray  # the units that a product must read
+    score_terms: np.ndarray  # for each point a panel, whose total goes to a score
+    totals: np.ndarray  # of those panels
     # The rest is for following a line.
     steps: np.ndarray  # each point's distance from the line's centre
     sums: np.ndarray  # each unit's sum at the centre
     rates: np.ndarray  # and how fast it changes
-    switching: np.ndarray  # pairs: a unit that switches, and the first point after that
-    changes: np.ndarray  # pairs: how much more of its sum and of its rate each live unit gives
+    given_sums: np.ndarray  # what the activation passes on of each at the first point
+    given_rates: np.ndarray
+    switching: np.ndarray  # the units that switch
+    crossings: np.ndarray  # for each, the first point after that
+    switched: np.ndarray  # the same units, in the order in which they switch
+    changes: np.ndarray  # pairs: how much more of its sum and of its rate each then gives
     reached: np.ndarray  # for each point, how many switches it has passed
     states: np.ndarray  # pairs of panels: the next layer's sums and rates after each switch
 
@@ -37,17 +43,24 @@ class Memory(NamedTuple):
         work = aligned((n_panels, DEPTH, lanes), dtype)
         work[:, -1] = biases
         terms, others = aligned((2, n_sweeps + 1, n_first_units), float)
-        sums, rates = aligned((2, n_units), dtype)
+        sums, rates, given_sums, given_rates = aligned((4, n_units), dtype)
+        switching, crossings, switched = np.empty((3, n_first_units), np.intp)
         return cls(
             work.ravel(),
             terms,
             others,
             live=np.empty(2 * n_units, np.intp),
+            score_terms=aligned(MAX_POINTS * lanes, dtype),
+            totals=aligned(MAX_POINTS, dtype),
             steps=aligned(MAX_POINTS, dtype),
             sums=sums,
             rates=rates,
-            switching=np.empty(2 * n_first_units, np.intp),
-            changes=np.empty(4 * n_first_units, dtype),
+            given_sums=given_sums,
+            given_rates=given_rates,
+            switching=switching,
+            crossings=crossings,
+            switched=switched,
+            changes=np.empty(2 * n_first_units, dtype),
             reached=np.empty(MAX_POINTS + 2, np.intp),
             states=aligned(2 * (n_first_units + 1) * lanes, dtype),
         )

@@ -10,8 +10,10 @@ from sklearn_ice._engines.networks.kernels.layout import DEPTH, MAX_POINTS
 from sklearn_ice._engines.networks.kernels.panels import (
     add,
     add_product,
-    count_below,
+    below,
+    bit_count,
     lanes,
+    leaky_gain,
     leaky_relu,
     load,
     load_like,
@@ -70,89 +72,134 @@ def write_sums(layer: Any, n_points: int, memory: Any) -> None:
 
 @part
 def list_switches(layer: Any, n_points: int, slopes: Any, memory: Any) -> tuple[int, int]:
-    """List the units that count at the first point, then those that switch, in their order.
+    """List the units that count at the first point, and those that switch, in their order.
 
     Returns how many there are of each, or -1 if rounding would show. No branch depends on a unit.
     """
-    steps, live, changes, reached = memory.steps, memory.live, memory.changes, memory.reached
-    sums, rates, switching = memory.sums, memory.rates, memory.switching
-    first, last, base = item(steps, 0), item(steps, n_points - 1), layer.panel * lanes(slopes)
-    one = slopes.dtype.type(1)
+    steps, sums, rates, crossings = memory.steps, memory.sums, memory.rates, memory.crossings
+    first, last, size = item(steps, 0), item(steps, n_points - 1), lanes(steps)
     n_live = n_switches = 0
-    largest = one
-    for unit in range(layer.width):
-        level, rate, slope = item(sums, unit), item(rates, unit), item(slopes, base + unit)
-        is_on, at_end = level + first * rate > 0, level + last * rate
-        share = select(is_on, one, slope)
-        put(live, n_live, unit)
-        put(changes, 2 * n_live, share * level)
-        put(changes, 2 * n_live + 1, share * rate)
-        n_live += share != 0
-        put(switching, 2 * n_switches, unit)
-        n_switches += is_on != (at_end > 0)
-        largest = select(at_end > largest, at_end, largest)
+    for panel in range(layer.n_panels):
+        level, rate = load(sums, panel), load(rates, panel)
+        at_start, at_end = add_product(level, rate, first), add_product(level, rate, last)
+        gain = leaky_gain(at_start, load(slopes, layer.panel + panel))
+        store(memory.given_sums, panel, multiply(level, gain))
+        store(memory.given_rates, panel, multiply(rate, gain))
+        counts = _positive(gain) | below(gain, 0)
+        switches = _positive(at_start) ^ _positive(at_end)
+        for lane in range(size):
+            put(memory.live, n_live, panel * size + lane)
+            n_live += counts >> lane & 1
+            put(memory.switching, n_switches, panel * size + lane)
+            n_switches += switches >> lane & 1
 
-    # Sort the switches by counting them.
+    one, reached = slopes.dtype.type(1), memory.reached
     for point in range(n_points + 2):
         reached[point] = 0
     smallest = one
     for switch in range(n_switches):
-        unit = item(switching, 2 * switch)
+        unit = item(memory.switching, switch)
         level, rate = item(sums, unit), item(rates, unit)
-        point, crossing, at_end = 0, -level / rate, level + last * rate
-        for panel in range(MAX_POINTS // lanes(steps)):
-            point += count_below(load(steps, panel), crossing)
-        put(switching, 2 * switch + 1, point)
+        point = _count_below(steps, -level / rate)
+        put(crossings, switch, point)
         put(reached, point + 1, item(reached, point + 1) + 1)
-        smallest = select(at_end < smallest, at_end, smallest)
-    if -smallest > _LARGEST_LEFTOVER * largest:
+        smallest = min(smallest, level + last * rate)
+    if _leaves_rounding(-smallest, layer, last, memory):
         return -1, -1
+
+    # Sort the switches by counting them.
     passed = 0
     for point in range(n_points + 1):
         passed += reached[point]
         reached[point] = passed
     for switch in range(n_switches):
-        unit, point = item(switching, 2 * switch), item(switching, 2 * switch + 1)
-        rate, gain = item(rates, unit), one - item(slopes, base + unit)
-        gain, place = select(rate > 0, gain, -gain), n_live + item(reached, point)
-        put(reached, point, item(reached, point) + 1)
-        put(live, place, unit)
-        put(changes, 2 * place, gain * item(sums, unit))
-        put(changes, 2 * place + 1, gain * rate)
+        unit, point = item(memory.switching, switch), item(crossings, switch)
+        rate, gain = item(rates, unit), one - item(slopes, layer.panel * size + unit)
+        gain, place = select(rate > 0, gain, -gain), item(reached, point)
+        put(reached, point, place + 1)
+        put(memory.switched, place, unit)
+        put(memory.changes, 2 * place, gain * item(sums, unit))
+        put(memory.changes, 2 * place + 1, gain * rate)
     return n_live, n_switches
 
 
 @part
-def follow(
-    product: Any, n_points: int, n_live: int, n_switches: int, weights: Any, slope: Any, memory: Any
-) -> None:
-    """Add the listed layer's product to one panel of a later layer, at every point."""
+def _positive(panel: Any) -> int:
+    return below(multiply(panel, -1), 0)
+
+
+@part
+def _count_below(steps: Any, limit: float) -> int:
+    """The steps ascend, so only one panel of them needs to be compared."""
+    panel = 0
+    for later in range(1, MAX_POINTS // lanes(steps)):
+        panel += item(steps, later * lanes(steps)) < limit
+    return panel * lanes(steps) + bit_count(below(load(steps, panel), limit))
+
+
+@part
+def _leaves_rounding(leftover: float, layer: Any, last: float, memory: Any) -> bool:
+    """Whether what a unit has taken away by the last point dwarfs all that is left."""
+    if leftover <= _LARGEST_LEFTOVER:
+        return False
+    largest = 0.0
+    for unit in range(layer.width):
+        largest = max(largest, item(memory.sums, unit) + last * item(memory.rates, unit))
+    return leftover > _LARGEST_LEFTOVER * largest
+
+
+@part
+def follow(product: Any, n_live: int, n_switches: int, weights: Any, memory: Any) -> None:
+    """The listed layer's product for one panel of a later layer: its state after each switch."""
     work, live, changes, states = memory.work, memory.live, memory.changes, memory.states
-    start, target = product.weights, product.panel * DEPTH
-    level = load(work, target + DEPTH - 1) if product.is_first else zeros(work)
+    given_sums, given_rates = memory.given_sums, memory.given_rates
+    start = product.weights
+    level = load(work, (product.panel + 1) * DEPTH - 1) if product.is_first else zeros(work)
     rate = odd_level = odd_rate = zeros(work)
     # Two units at a time, so that one sum need not wait for the other.
     for pair in range(n_live // 2):
-        row = load(weights, start + item(live, 2 * pair))
-        level = add_product(level, row, item(changes, 4 * pair))
-        rate = add_product(rate, row, item(changes, 4 * pair + 1))
-        row = load(weights, start + item(live, 2 * pair + 1))
-        odd_level = add_product(odd_level, row, item(changes, 4 * pair + 2))
-        odd_rate = add_product(odd_rate, row, item(changes, 4 * pair + 3))
+        unit, odd = item(live, 2 * pair), item(live, 2 * pair + 1)
+        row, odd_row = load(weights, start + unit), load(weights, start + odd)
+        level = add_product(level, row, item(given_sums, unit))
+        rate = add_product(rate, row, item(given_rates, unit))
+        odd_level = add_product(odd_level, odd_row, item(given_sums, odd))
+        odd_rate = add_product(odd_rate, odd_row, item(given_rates, odd))
+    if n_live % 2:
+        unit = item(live, n_live - 1)
+        level = add_product(level, load(weights, start + unit), item(given_sums, unit))
+        rate = add_product(rate, load(weights, start + unit), item(given_rates, unit))
     level, rate = add(level, odd_level), add(rate, odd_rate)
     store(states, 0, level)
     store(states, 1, rate)
-    for entry in range(n_live - n_live % 2, n_live + n_switches):
-        row = load(weights, start + item(live, entry))
-        level = add_product(level, row, item(changes, 2 * entry))
-        rate = add_product(rate, row, item(changes, 2 * entry + 1))
-        store(states, 2 * (entry + 1 - n_live), level)
-        store(states, 2 * (entry + 1 - n_live) + 1, rate)
+    for switch in range(n_switches):
+        row = load(weights, start + item(memory.switched, switch))
+        level = add_product(level, row, item(changes, 2 * switch))
+        rate = add_product(rate, row, item(changes, 2 * switch + 1))
+        store(states, 2 * switch + 2, level)
+        store(states, 2 * switch + 3, rate)
 
-    steps, reached, is_first = memory.steps, memory.reached, product.is_first
+
+@part
+def write_product(product: Any, n_points: int, slope: Any, memory: Any) -> None:
+    """Add the followed product to its panel, at every point."""
+    work, target, is_first = memory.work, product.panel * DEPTH, product.is_first
     for point in range(n_points):
-        state = 2 * item(reached, point)
-        sums = add_product(load(states, state), load(states, state + 1), item(steps, point))
+        sums = _product_at(point, memory)
         if not is_first:
             sums = add(sums, load(work, target + point))
         store(work, target + point, leaky_relu(sums, slope))
+
+
+@part
+def weigh_product(n_points: int, slope: Any, weight: Any, adds: bool, memory: Any) -> None:
+    """Take the followed product straight to a score, since a wide layer would not fit in cache."""
+    terms = memory.score_terms
+    for point in range(n_points):
+        term = multiply(leaky_relu(_product_at(point, memory), slope), weight)
+        store(terms, point, add(load(terms, point), term) if adds else term)
+
+
+@part
+def _product_at(point: int, memory: Any) -> Any:
+    states, state = memory.states, 2 * item(memory.reached, point)
+    return add_product(load(states, state), load(states, state + 1), item(memory.steps, point))

@@ -11,7 +11,7 @@ from numba.core.registry import cpu_target
 
 from sklearn_ice._engines.networks.activations import UNIT_BY_UNIT
 from sklearn_ice._engines.networks.kernels.traced import Traced, call
-from sklearn_ice._engines.simd import Vector, intrinsic, loader
+from sklearn_ice._engines.simd import Vector, intrinsic, loader, repeated
 
 PANEL_BYTES = 128 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 64
 
@@ -71,14 +71,47 @@ def total(_: Any, panel: Any) -> Any:
 
 
 @intrinsic
-def count_below(_: Any, panel: Any, limit: Any) -> Any:
+def totals(_: Any, array: Any, first: Any) -> Any:
+    """The totals of so many panels in a row that they fill one register.
+
+    Adding neighbouring lanes of two registers at a time takes far fewer steps than `total` of each.
+    """
+    panel = _panel_of(array)
+    count, read = panel.count // 2, loader(array, panel)
+
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        traced = Traced(builder, values[0])
-        is_below = builder.fcmp_ordered("<", values[0], traced.spread(values[1]).value)
-        bits = builder.ctpop(builder.bitcast(is_below, ir.IntType(panel.count)))
+        def added(x: Any, y: Any, *places: range) -> Any:
+            orders = (ir.VectorType(ir.IntType(32), count)(list(one)) for one in places)
+            return builder.fadd(*(builder.shuffle_vector(x, y, order) for order in orders))
+
+        data, start = values
+        places = [builder.add(start, start.type(i)) for i in range(count)]
+        sums = [read(context, builder, _, (data, place)) for place in places]
+        sums = [added(x, x, range(count), range(count, 2 * count)) for x in sums]
+        even, odd = range(0, 2 * count, 2), range(1, 2 * count, 2)
+        while len(sums) > 1:
+            sums = [added(x, y, even, odd) for x, y in zip(sums[::2], sums[1::2])]
+        return sums[0]
+
+    return Vector(array.dtype, count)(array, types.intp), generate
+
+
+@intrinsic
+def below(_: Any, panel: Any, limit: Any) -> Any:
+    """A bit for each lane, set if it is below the limit."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        bound = context.cast(builder, values[1], limit, panel.dtype)
+        is_below = builder.fcmp_ordered("<", values[0], repeated(builder, bound, panel.count))
+        bits = builder.bitcast(is_below, ir.IntType(panel.count))
         return builder.zext(bits, context.get_value_type(types.intp))
 
-    return types.intp(panel, panel.dtype), generate
+    return types.intp(panel, limit), generate
+
+
+@intrinsic
+def bit_count(_: Any, bits: Any) -> Any:
+    return bits(bits), lambda _, builder, __, values: builder.ctpop(values[0])
 
 
 def lanewise(formula: Callable[..., Any]) -> Any:
@@ -107,6 +140,7 @@ add, multiply = lanewise(operator.add), lanewise(operator.mul)
 add_product = lanewise(lambda sums, x, y: sums + x * y)
 add_size = lanewise(lambda sums, x: sums + abs(x))
 leaky_relu = lanewise(lambda x, slope: x.if_below(x.constant(0), x * slope, x))
+leaky_gain = lanewise(lambda x, slope: x.constant(0).if_below(x, x.constant(1), slope))
 
 
 @intrinsic
