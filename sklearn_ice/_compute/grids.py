@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from math import prod
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from sklearn_ice._compute.domain import sorted_values
 from sklearn_ice._compute.model import CheckedModel
 from sklearn_ice._compute.options import Options
 from sklearn_ice._compute.reading import features_that_matter
-from sklearn_ice._compute.sorting import distributions_of
+from sklearn_ice._compute.sorting import distributions_of, in_batches
 from sklearn_ice._data import Column, Values
 from sklearn_ice._data.column import joined
 from sklearn_ice._engines import UnsupportedModel
@@ -86,10 +86,10 @@ def members_of(entries: Entries) -> list[Feature]:
     return [one for one in dict.fromkeys(chain.from_iterable(entries)) if one is not STEP]
 
 
-class Candidates(NamedTuple):
-    """The features to vary, each with its values in the reference data, and those left out."""
+class Candidates(NamedTuple, Generic[T]):
+    """The features to vary, each with what was made of its distribution, and those left out."""
 
-    distributions: dict[Feature, Distribution]
+    varied: dict[Feature, T]
     skipped: dict[Hashable, Reason]
 
 
@@ -113,9 +113,16 @@ class GridMaker:
                 )
 
     def candidates(
-        self, named: Entries | None, schema: Schema, max_levels: float = MAX_LEVELS
-    ) -> Candidates:
-        """The named features, or else those of the schema that are worth varying."""
+        self,
+        named: Entries | None,
+        schema: Schema,
+        make: Callable[[Distribution], T],
+        max_levels: float = MAX_LEVELS,
+    ) -> Candidates[T]:
+        """The named features, or else those of the schema that are worth varying.
+
+        Only what `make` returns is kept, since all the distributions would be a copy of the data.
+        """
         features = schema.features if named is None else members_of(named)
         free = {feature for feature in features if not self.data.is_derived(feature)}
         if len(self.data.reference) == 1 and not free <= set(self.custom):
@@ -124,14 +131,33 @@ class GridMaker:
                 "as reference=X_train, or grids as custom_values."
             )
         n_threads = max(model.workers.n_threads for model in self.models)
-        distributions = dict(
-            zip(features, distributions_of(features, self.data.reference, n_threads))
-        )
+        varied: dict[Feature, T] = {}
+        skipped: dict[Hashable, Reason] = {}
+        for batch in in_batches(features, self.data.reference):
+            distributions = dict(
+                zip(batch, distributions_of(batch, self.data.reference, n_threads))
+            )
+            reasons = self._reasons_to_skip(distributions, named is not None, max_levels)
+            varied |= {one: make(distributions[one]) for one in batch if one not in reasons}
+            skipped |= {one.name: reason for one, reason in reasons.items()}
+            del distributions  # before the next are made
+        skipped |= self.data.skipped if named is None else {}
+        if not varied:
+            name, reason = next(iter(skipped.items()))
+            raise ValueError(
+                f"No column of X can be varied ({name!r}, for one: {reason}). "
+                "Pass reference data with more variety, or custom_values."
+            )
+        return Candidates(varied, skipped)
+
+    def _reasons_to_skip(
+        self, distributions: dict[Feature, Distribution], are_named: bool, max_levels: float
+    ) -> dict[Feature, Reason]:
         reasons = {}
         for feature, distribution in distributions.items():
-            if feature not in free:
+            if self.data.is_derived(feature):
                 reasons[feature] = Reason("derived", "it is derived from other columns")
-            elif named is None and feature not in self.custom:
+            elif not are_named and feature not in self.custom:
                 reason = distribution.why_not_varied(self.options.include_missing, max_levels)
                 reasons |= {feature: reason} if reason else {}
         # Whatever changes the prediction must be measured, and an identifier most of all.
@@ -139,18 +165,7 @@ class GridMaker:
         for model in self.models:
             for feature in features_that_matter(model, guessed, self.data.reference):
                 reasons.pop(feature, None)
-        found = Candidates(
-            {one: distributions[one] for one in features if one not in reasons},
-            {one.name: reason for one, reason in reasons.items()}
-            | (self.data.skipped if named is None else {}),
-        )
-        if not found.distributions:
-            name, reason = next(iter(found.skipped.items()))
-            raise ValueError(
-                f"No column of X can be varied ({name!r}, for one: {reason}). "
-                "Pass reference data with more variety, or custom_values."
-            )
-        return found
+        return reasons
 
     def grids(
         self,
@@ -166,13 +181,16 @@ class GridMaker:
         """
         schema = self.data.schema.extended(groups)
         named = self.data.entries(features, schema)
-        distributions, skipped = self.candidates(named, schema)
-        grids = {}
         n_points = 0
-        for feature, distribution in distributions.items():
-            grids[feature] = self._grid(distribution, max_splits, named is not None)
-            n_points += len(grids[feature])
+
+        def checked_grid(distribution: Distribution) -> Grid:
+            nonlocal n_points
+            grid = self._grid(distribution, max_splits, named is not None)
+            n_points += len(grid)
             check_result_size(n_curves * len(self.models) * n_points)
+            return grid
+
+        grids, skipped = self.candidates(named, schema, checked_grid)
         if self.options.include_missing and not any(x.axis.has_missing for x in grids.values()):
             raise ValueError(
                 f"include_missing=True, but the dtype of {listing(f.name for f in grids)} cannot "
@@ -230,7 +248,7 @@ class GridMaker:
         return grid.with_special_points(column, feature.domain.specials, has_missing)
 
     def _distribution(self, feature: Feature) -> Distribution:
-        return self.candidates([(feature,)], self.data.schema).distributions[feature]
+        return self.candidates([(feature,)], self.data.schema, lambda whole: whole).varied[feature]
 
     def _grid(self, distribution: Distribution, max_splits: int, is_named: bool = True) -> Grid:
         """The user's own grid, or else the splits grid, or else one that the options space."""

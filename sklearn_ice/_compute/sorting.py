@@ -1,6 +1,6 @@
 """Sort the columns of a long table, which is most of the work on its grids."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -12,7 +12,15 @@ from sklearn_ice._features import Feature
 from sklearn_ice._grid import Distribution
 
 _LONG = 2**16  # rows, from which threads pay
-_CELLS_AT_ONCE = 2**16  # that are transposed, within the cache
+_ROWS_AT_ONCE = 2**13  # that are transposed, within the cache
+_CELLS_AT_ONCE = 2**20  # whose distributions are held
+_FEATURES_AT_ONCE = 8  # at least, which in an array of rows fill a cache line
+
+
+def in_batches(features: Sequence[Feature], table: Table) -> Iterator[Sequence[Feature]]:
+    """As many features at a time as take little memory."""
+    size = max(_FEATURES_AT_ONCE, _CELLS_AT_ONCE // len(table))
+    return (features[first : first + size] for first in range(0, len(features), size))
 
 
 def distributions_of(
@@ -26,23 +34,23 @@ def distributions_of(
     is_by_row = (
         isinstance(array, np.ndarray) and array.dtype.kind in "iuf" and array.flags.c_contiguous
     )
-    if not is_by_row or 2 * len(features) < table.shape[1]:
+    if not is_by_row:
         return on_threads(describe, features, n_threads)
 
     # Taken one at a time, each column would draw the whole array through the cache.
-    columns = np.empty(array.shape[::-1], array.dtype)
+    positions = [feature.columns[0] for feature in features]
+    columns = np.empty((len(positions), len(table)), array.dtype)
 
     def transpose(rows: slice) -> None:
-        columns[:, rows] = array[rows].T
+        columns[:, rows] = array[rows].T[positions]
 
-    def describe_sorted(feature: Feature) -> Distribution:
+    def describe_sorted(place: int) -> Distribution:
+        feature = features[place]
         if feature.dummies:
             return describe(feature)
-        values = columns[feature.columns[0]]
-        values.sort()  # a distribution does not ask which row has which value
-        column = Column(values, feature.domain.markers)
+        columns[place].sort()  # a distribution does not ask which row has which value
+        column = Column(columns[place], feature.domain.markers)
         return Distribution(feature, column, feature.is_categorical(column))
 
-    size = max(1, _CELLS_AT_ONCE // table.shape[1])
-    on_threads(transpose, list(gen_batches(len(table), size)), n_threads)
-    return on_threads(describe_sorted, features, n_threads)
+    on_threads(transpose, list(gen_batches(len(table), _ROWS_AT_ONCE)), n_threads)
+    return on_threads(describe_sorted, range(len(features)), n_threads)

@@ -112,12 +112,11 @@ def average_effects(
         entries = data.entries(changes, data.schema)
         if any(len(entry) > 1 for entry in entries or ()):
             raise ValueError("changes holds a pair. To move two columns at once, pass a function.")
-        distributions, skipped = explainer.grid_maker.candidates(entries, data.schema)
         maker = explainer.grid_maker
-        contrasts = [
-            contrasts_of(maker, one, entries is not None) for one in distributions.values()
-        ]
-        effects = _of_contrasts(explainer, asked, contrasts)
+        contrasts, skipped = maker.candidates(
+            entries, data.schema, lambda one: contrasts_of(maker, one, entries is not None)
+        )
+        effects = _of_contrasts(explainer, asked, list(contrasts.values()))
     with explainer.progress:
         evaluated = segments._replace(codes=segments.codes[data.evaluated])
         averages = averaged(effects, evaluated, data.weights_at(data.evaluated))

@@ -18,6 +18,7 @@ from sklearn_ice._effects.explainer import Explainer
 from sklearn_ice._effects.public import individual_conditional_expectation
 from sklearn_ice._effects.reducers import KeepMarginalMeans
 from sklearn_ice._features import STEP, Feature
+from sklearn_ice._grid import Distribution
 from sklearn_ice._means import mean_curve
 from sklearn_ice._messages import check_switch
 from sklearn_ice._model import Outputs
@@ -137,12 +138,10 @@ def h_statistic(
             f"{len(data.evaluated):,} rows by as many are over 8 GiB of predictions for each "
             "feature. Lower max_samples."
         )
-    distributions, skipped = explainer.grid_maker.candidates(
-        entries, data.schema, max_levels=np.inf
+    usable, skipped = explainer.grid_maker.candidates(
+        entries, data.schema, Distribution.check_usable, max_levels=np.inf
     )
-    for distribution in distributions.values():
-        distribution.check_usable()
-    singles = list(distributions)
+    singles = list(usable)
 
     with explainer.progress:
         rows, weights = _with_rare_rows(data, singles)

@@ -1,5 +1,7 @@
 """The shortcuts that keep large audits from growing faster than their work."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -66,9 +68,21 @@ def test_a_long_array_gets_the_same_grids_and_averages(monkeypatch):
     weights = X["n"] % 4
     expected = ice(model, array, sample_weight=weights, method="brute")
     monkeypatch.setattr(sorting, "_LONG", 10)
+    monkeypatch.setattr(sorting, "_CELLS_AT_ONCE", 1)
+    monkeypatch.setattr(sorting, "_FEATURES_AT_ONCE", 2)
     before = array.copy()
     for name, curves in ice(model, array, sample_weight=weights, subsample=5).items():
         assert curves.grid_values.tolist() == expected[name].grid_values.tolist()
         assert curves.counts.tolist() == expected[name].counts.tolist()
         assert_allclose(curves.average, expected[name].average)
     assert (array == before).all()
+
+
+def test_grids_do_not_hold_a_copy_of_all_the_data():
+    array = np.random.default_rng(0).random((70_000, 120))
+    model = Ridge().fit(array[:200], array[:200, 0])
+    tracemalloc.start()
+    ice(model, array, subsample=10, max_samples=100, grid_resolution=5)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < array.nbytes / 2
