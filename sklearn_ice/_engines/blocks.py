@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
 from functools import cache
-from math import prod
+from math import ceil, prod
 from threading import RLock
 from typing import Any, TypeVar
 
@@ -47,7 +47,10 @@ def in_blocks(
         rows = slice(first, first + rows_per_block)
         responses[:, rows] = link(score(rows))
 
-    on_threads(fill, range(0, n_rows, rows_per_block), n_threads)
+    # Threads work far apart, or each would wait while the other's new page of memory is cleared.
+    firsts = range(0, n_rows, rows_per_block)
+    stride = ceil(len(firsts) / n_threads)
+    on_threads(fill, [first for i in range(stride) for first in firsts[i::stride]], n_threads)
     return responses
 
 

@@ -42,4 +42,5 @@ class CompiledNetwork:
         memory = Memory.of(self.biases, n_sweeps, len(self.bias))
         features = np.ascontiguousarray(features)
         fill(features, self.weights, self.bias, self.program, plan, memory, scores)
-        return scores
+        is_in_order = (plan.order[1:] > plan.order[:-1]).all()
+        return scores if is_in_order else scores.take(plan.order.argsort(), axis=2)

@@ -37,7 +37,10 @@ from sklearn_ice._engines.simd import item, put, store
 def fill(
     features: Any, weights: Any, bias: Any, program: Any, plan: Any, memory: Any, scores: Any
 ) -> None:
-    """Add to `scores` (scores, rows, points). `weights` and `bias` are the first layers'."""
+    """Add to `scores` (scores, rows, points in the plan's order).
+
+    `weights` and `bias` are the first layers'.
+    """
     for row in range(len(features)):
         _sum_others(features, row, weights, bias, plan.owners, memory)
         for place in range(len(plan.stretches)):
@@ -73,7 +76,8 @@ def _stretch(row: int, stretch: Any, program: Any, plan: Any, memory: Any, score
             for score in range(n_scores):
                 if not is_weighed:
                     _weigh(layer, score, n_points, weights, memory)
-                _add_totals((score * n_rows + row) * width, stretch, plan.order, memory, scores)
+                curve = (score * n_rows + row) * width
+                _add_totals(curve + stretch.first, n_points, memory, scores)
 
         is_weighed = False
         for number in range(layer.first_product, layer.end_product):
@@ -231,11 +235,10 @@ def _weigh(layer: Any, score: int, n_points: int, weights: Any, memory: Any) -> 
 
 
 @part
-def _add_totals(curve: int, stretch: Any, order: Any, memory: Any, scores: Any) -> None:
-    """Add each point's terms to the curve that starts at this place in `scores`."""
+def _add_totals(first: int, n_points: int, memory: Any, scores: Any) -> None:
+    """Add each point's terms to `scores`, from this place on."""
     size = lanes(memory.totals) // 2
-    for group in range((stretch.n_points + size - 1) // size):
+    for group in range((n_points + size - 1) // size):
         store(memory.totals, group, totals(memory.score_terms, group * size))
-    for point in range(stretch.n_points):
-        at = curve + item(order, stretch.first + point)
-        put(scores, at, item(scores, at) + item(memory.totals, point))
+    for point in range(n_points):
+        put(scores, first + point, item(scores, first + point) + item(memory.totals, point))
