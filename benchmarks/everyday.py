@@ -26,7 +26,7 @@ from sklearn.preprocessing import (
 from sklearn.svm import SVC
 
 from benchmarks.timing import duration, stacked_predict, timed, times, warm
-from benchmarks.workloads import credit
+from benchmarks.workloads import credit, load_tree_kernels
 from sklearn_ice import individual_conditional_expectation
 
 TIMED_FEATURES = ("Age", "Price")  # the peer's time is scaled up from these by grid points
@@ -196,6 +196,7 @@ def measure(model, X, predict):
 
 def run():
     warnings.simplefilter("ignore")
+    load_tree_kernels()
     ratios = []
     for name, model, X, predict in fitted_models():
         n_rows = 200 if any(word in name for word in FEW_ROWS) else 1000

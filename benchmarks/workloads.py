@@ -9,6 +9,8 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from sklearn_ice import individual_conditional_expectation
+
 
 def friedman(n_rows=10_000, n_features=20):
     return make_friedman1(n_rows, n_features, noise=1, random_state=0)
@@ -18,6 +20,11 @@ def friedman(n_rows=10_000, n_features=20):
 def boosted(n_trees=200):
     model = HistGradientBoostingRegressor(max_iter=n_trees, early_stopping=False, random_state=0)
     return model.fit(*friedman())
+
+
+def load_tree_kernels():
+    """Until a large job has loaded them, moderate ones run in NumPy. `startup` times that."""
+    individual_conditional_expectation(boosted(), friedman()[0])
 
 
 def credit():

@@ -12,7 +12,7 @@ from torch import nn
 
 from benchmarks.networks import against_stacked
 from benchmarks.timing import times
-from benchmarks.workloads import friedman
+from benchmarks.workloads import friedman, load_tree_kernels
 
 N_CODES = 12
 
@@ -132,6 +132,7 @@ def survival_models(X, y):
 
 
 def run():
+    load_tree_kernels()
     X, y = ((one - one.mean(axis=0)) / one.std(axis=0) for one in friedman(2000))
     X, ratios = pd.DataFrame(X, dtype="f4").add_prefix("x"), []
     for models in (torch_modules, keras_models, survival_models):
