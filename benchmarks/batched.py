@@ -1,4 +1,4 @@
-"""Models that no fast engine reads."""
+"""Models that no fast engine reads, and the cheapest models of all."""
 
 import numpy as np
 from sklearn.cluster import KMeans
