@@ -63,6 +63,8 @@ class _Reader:
                 self.found[self.positions[name]].role = "stratum"
 
     def read_model(self, model: Any, source: _Source, before: list[Any]) -> None:
+        if source is not None and (source < 0).all():  # so no member can speak of a column of X
+            return
         if (inner := parts.inner_model(model)) is not None:
             members = [parts.Member(parts.steps_before(model), inner)]
         else:
