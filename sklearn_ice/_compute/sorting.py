@@ -12,7 +12,7 @@ from sklearn_ice._features import Feature
 from sklearn_ice._grid import Distribution
 
 _LONG = 2**16  # rows, from which threads pay
-_ROWS_AT_ONCE = 2**13  # that are transposed, within the cache
+_ROWS_AT_ONCE = 2**15  # that are transposed, within the cache
 _CELLS_AT_ONCE = 2**20  # whose distributions are held
 _FEATURES_AT_ONCE = 8  # at least, which in an array of rows fill a cache line
 
@@ -39,10 +39,11 @@ def distributions_of(
 
     # Taken one at a time, each column would draw the whole array through the cache.
     positions = [feature.columns[0] for feature in features]
-    columns = np.empty((len(positions), len(table)), array.dtype)
+    columns = [np.empty(len(table), array.dtype) for _ in positions]
 
     def transpose(rows: slice) -> None:
-        columns[:, rows] = array[rows].T[positions]
+        for values, position in zip(columns, positions):
+            values[rows] = array[rows, position]
 
     def describe_sorted(place: int) -> Distribution:
         feature = features[place]
