@@ -112,6 +112,8 @@ def test_a_large_mean_is_subtracted_before_rounding():
     assert_read(model, X + 1e6)
 
 
+# Whether there are gaps depends on the CPU: under oneDNN, the ReLU of NaN is 0.
+@pytest.mark.filterwarnings("ignore:The .*predictions .*are not finite")
 def test_missing_and_overflowing_values_give_what_the_model_gives():
     model = stack(keras, layers.Dense(8, "relu"), layers.Dense(4, "tanh"), layers.Dense(1))
     holed = numbers(n_rows=24, gaps=True)[0]
