@@ -12,13 +12,13 @@ import numpy as np
 
 from sklearn_ice._compute.dataset import Dataset
 from sklearn_ice._compute.options import Options
-from sklearn_ice._compute.probe import Probe
+from sklearn_ice._compute.probe import Probe, first_rows
 from sklearn_ice._compute.rows import spread_out
 from sklearn_ice._compute.workers import Workers
 from sklearn_ice._data import Table
 from sklearn_ice._engines import Declared, check_splits, declared_by, find_splits
 from sklearn_ice._grid import Splits
-from sklearn_ice._model import Outputs, Request, final_step
+from sklearn_ice._model import Outputs, Predictor, Request, final_step
 from sklearn_ice._model.decision import label_predictor
 from sklearn_ice._versions import __version__
 
@@ -54,13 +54,15 @@ class CheckedModel:
     def is_probed(self) -> bool:
         return "probe" in vars(self)
 
-    def probe_along_with(self, cells: Table) -> np.ndarray | None:
-        """Make the probe, and get the prediction for some cells from the same call."""
+    def probe_along_with(self, cells: Table, asked: Predictor) -> tuple[Probe, np.ndarray] | None:
+        """A probe and the prediction for some cells, from one call of `asked`, without an index."""
+        rows = first_rows(self.table)
         try:
-            self.probe, truth = Probe.along_with(self.predictor, self.table, cells)
+            heads = asked.heads(rows.stacked_on([cells]))
         except Exception:  # asked separately, the rows or the cells will raise it again
             return None
-        return truth
+        own = [head._replace(values=head.values[: len(rows)]) for head in heads]
+        return Probe(self.predictor, self.table, rows, own), asked.joined(heads)[len(rows) :]
 
     @cached_property
     def outputs(self) -> Outputs:

@@ -35,7 +35,7 @@ class Probe:
     @classmethod
     def of(cls, predictor: Predictor, table: Table) -> "Probe":
         """Ask the model for a few rows of the table."""
-        rows = table[spread_out(len(table), _FIRST_ROWS)]
+        rows = first_rows(table)
         ask = replace(predictor, reads_index=True).heads
         try:
             return cls(predictor, table, rows, ask(rows.copy()))
@@ -45,16 +45,6 @@ class Probe:
                 "by row, which a forecaster of a series does not: pass a function of X that does."
             )
             raise
-
-    @classmethod
-    def along_with(
-        cls, predictor: Predictor, table: Table, cells: Table
-    ) -> tuple["Probe", np.ndarray]:
-        """The probe and the prediction for `cells` in one call, if the index plays no part."""
-        rows = table[spread_out(len(table), _FIRST_ROWS)]
-        heads = predictor.heads(rows.stacked_on([cells]))
-        own = [head._replace(values=head.values[: len(rows)]) for head in heads]
-        return cls(predictor, table, rows, own), predictor.joined(heads)[len(rows) :]
 
     def asking_by_index(self) -> Predictor:
         """A predictor that serves before `examine` has told whether the model needs an index."""
@@ -133,6 +123,11 @@ class Probe:
             "Pass a function that keeps the order of the rows, or compute such columns beforehand "
             f"and explain the rest of the model. {final_adapter(model).advice_on_mixing}".strip()
         )
+
+
+def first_rows(table: Table) -> Table:
+    """The few rows of a probe."""
+    return table[spread_out(len(table), _FIRST_ROWS)]
 
 
 class _Trial(NamedTuple):

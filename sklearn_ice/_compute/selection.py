@@ -21,6 +21,8 @@ from sklearn_ice._engines import (
     Sweep,
     UnsupportedModel,
     build,
+    past_known_steps,
+    tapped,
 )
 from sklearn_ice._messages import warn
 from sklearn_ice._model import Outputs
@@ -67,11 +69,21 @@ class Candidate(NamedTuple):
     @classmethod
     def of(cls, job: Job, model: CheckedModel) -> "Candidate":
         """Raises UnsupportedModel, now or when the engine runs, if it cannot serve."""
+        rows = job.rows
+        if rows is None or model.is_probed or job.method == "brute":
+            return cls(job, build(job))
+        spots = Spots.of(job, len(rows))
+        answer = None
+        if (with_tap := tapped(job)) is not None:  # first, since the engine takes what it caches
+            answer = model.probe_along_with(spots.cells(job, rows), with_tap)
         engine = build(job)
-        if engine.calls_model or job.rows is None or model.is_probed:
+        if engine.calls_model and past_known_steps(job.predictor, rows, job.cache)[1].has_index:
+            return cls(job, engine)  # it may read the index, which that one call would lack
+        if answer is None and not isinstance(engine, Batched):
+            answer = model.probe_along_with(spots.cells(job, rows), job.predictor)
+        if answer is None:
             return cls(job, engine)
-        spots = Spots.of(job, len(job.rows))
-        truth = model.probe_along_with(spots.cells(job, job.rows))
+        model.probe, truth = answer
         return cls(job, engine, spots._replace(truth=truth))
 
 
@@ -94,6 +106,7 @@ def by_model_calls(job: Job, probe: Probe, reason: str | None) -> list[Assignmen
 
     So few rows still make many chunks to share out and count.
     """
+    probe.examine(job)  # also after an engine has stepped aside
     size = probe.batch_size(job)
     most_points = min(size, _SMALL_CALL) // job.n_rows
     packs: list[list[Sweep]] = []

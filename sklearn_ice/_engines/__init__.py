@@ -14,6 +14,7 @@ from sklearn_ice._engines.batched import Batched, batch_size
 from sklearn_ice._engines.blocks import on_threads
 from sklearn_ice._engines.declared import Declared, declared_by
 from sklearn_ice._engines.pipeline import past_known_steps
+from sklearn_ice._engines.pipeline.tap import tapped
 from sklearn_ice._engines.registry import METHODS, build
 from sklearn_ice._engines.rounding import ExactFallback
 from sklearn_ice._engines.shapes import Form, Shape, shape_of
@@ -42,4 +43,5 @@ __all__ = [
     "past_known_steps",
     "rows_within_budget",
     "shape_of",
+    "tapped",
 ]

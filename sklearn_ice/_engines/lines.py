@@ -7,7 +7,8 @@ import numpy as np
 
 from sklearn_ice._data import Table
 from sklearn_ice._engines.base import UnsupportedModel
-from sklearn_ice._engines.pipeline import count_known, folding
+from sklearn_ice._engines.pipeline import folding
+from sklearn_ice._engines.pipeline.known import count_known
 from sklearn_ice._engines.pipeline.lineage import trace
 from sklearn_ice._engines.pipeline.steps import transform
 from sklearn_ice._grid import halfway, neighbours

@@ -11,6 +11,7 @@ from sklearn_ice._model.request import Request
 from sklearn_ice._model.resources import (
     is_cheap_to_call,
     is_thread_safe,
+    libraries_in,
     own_threads,
     working_width,
 )
@@ -31,6 +32,7 @@ __all__ = [
     "input_names",
     "is_cheap_to_call",
     "is_thread_safe",
+    "libraries_in",
     "lightgbm_objective",
     "network_of",
     "own_threads",

@@ -37,13 +37,19 @@ def is_thread_safe(model: Any) -> bool:
     if not is_cheap_to_call(model):
         return False
     settings = list(_settings(model))
-    return not any(isinstance(one, dict) and one for one in settings) and all(
-        library_of(part) in ("", "numpy", "sklearn")
-        and inner_model(part) is None
+    if any(isinstance(one, dict) and one for one in settings):
+        return False
+    return libraries_in(model) <= {"numpy", "sklearn"} and all(
+        inner_model(part) is None
         and not is_patched(part)
         and getattr(part, "n_jobs", None) in (None, 1)
         for part in (model, *settings)
     )
+
+
+def libraries_in(model: Any) -> set[str]:
+    """The packages that define a model and its settings, however deep. A user's counts as one."""
+    return {library_of(part) for part in (model, *_settings(model))} - {""}
 
 
 def _settings(model: Any) -> Iterator[Any]:

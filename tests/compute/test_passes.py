@@ -9,7 +9,7 @@ from sklearn.decomposition import PCA
 from sklearn.impute import KNNImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import FixedThresholdClassifier
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from sklearn_ice import individual_conditional_expectation as ice
@@ -25,13 +25,45 @@ def watch(monkeypatch, kind, method, note):
     monkeypatch.setattr(kind, method, lambda self, X: note(method) or original(self, X))
 
 
-def test_a_pipelines_steps_run_twice(monkeypatch):
+def test_a_pipelines_steps_run_once(monkeypatch):
     model, calls = make_pipeline(StandardScaler(), LogisticRegression()).fit(X, y), []
     watch(monkeypatch, StandardScaler, "transform", calls.append)
     watch(monkeypatch, LogisticRegression, "predict_proba", calls.append)
     watch(monkeypatch, LogisticRegression, "predict", calls.append)
     assert ice(model, X).method == "linear"
-    assert Counter(calls) == {"transform": 2, "predict_proba": 1, "predict": 1}
+    assert Counter(calls) == {"transform": 1, "predict_proba": 1, "predict": 1}
+
+
+def test_the_spot_check_covers_the_pipelines_own_method(monkeypatch):
+    model = make_pipeline(StandardScaler(), Ridge()).fit(X, y)
+    predict = Pipeline.predict
+    monkeypatch.setattr(Pipeline, "predict", lambda self, X: predict(self, X) + 1)
+    with pytest.warns(UserWarning, match="spot"):
+        assert_steps_aside(model, X, "disagreed")
+
+
+def test_a_model_that_fails_the_spot_check_must_still_answer_row_by_row(monkeypatch):
+    model = make_pipeline(FunctionTransformer(lambda X: X - X.mean(axis=0)), Ridge()).fit(X, y)
+    by_column = lineage.Lineage(np.arange(4), np.ones(4, bool))
+    monkeypatch.setitem(lineage._TRACERS, "sklearn.FunctionTransformer", lambda *_: by_column)
+    with pytest.warns(UserWarning, match="spot"), pytest.raises(ValueError, match="row by row"):
+        ice(model, X)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ["passthrough", StandardScaler(copy=False), PCA(3, copy=False)],
+        [make_pipeline(StandardScaler(), PCA(3))],
+        [StandardScaler().set_output(transform="pandas"), FunctionTransformer(lambda X: X**2)],
+    ],
+    ids=["in place", "nested", "frames"],
+)
+def test_a_pipeline_that_is_tapped_stays_as_it_was(steps):
+    model = make_pipeline(*steps, Ridge()).fit(3 * X + 5, y)
+    before = list(model.steps)
+    assert_conforms(model, 3 * X + 5, "linear", predict=lambda X: model.predict(X.copy()))
+    assert model.steps == before
 
 
 @pytest.mark.parametrize("working_memory", [1024, 0.01], ids=["one chunk", "many"])

@@ -55,6 +55,15 @@ def test_every_known_step(kind):
     assert_conforms(model, X[:20], "linear", grid_resolution=2, tolerance=1e-6)
 
 
+def test_a_users_function_inside_skrub_cannot_scale_by_the_batch_unseen():
+    X, y = table("binary", dtype=object, gaps=False)
+    centre = FunctionTransformer(lambda age: age - age.mean())
+    vectorizer = TableVectorizer(specific_transformers=[(centre, ["age"])])
+    model = make_pipeline(vectorizer, LogisticRegression(max_iter=1000)).fit(X, y)
+    with pytest.warns(UserWarning, match="spot"), pytest.raises(ValueError, match="row by row"):
+        ice(model, X)
+
+
 def test_a_sampler_does_nothing_at_prediction_time():
     X, y = numbers("multiclass")
     model = make_sampling_pipeline(StandardScaler(), RandomOverSampler(), LogisticRegression())

@@ -13,12 +13,16 @@ from sklearn_ice._engines.base import Builder, Cache, Engine, Job, UnsupportedMo
 from sklearn_ice._engines.batched import Batched
 from sklearn_ice._engines.pipeline import folding
 from sklearn_ice._engines.pipeline.incremental import has_branches
-from sklearn_ice._engines.pipeline.known import KnownSteps, cached_output
-from sklearn_ice._engines.pipeline.lineage import known_source
+from sklearn_ice._engines.pipeline.known import (
+    KnownSteps,
+    cached_output,
+    count_known,
+    leading_known,
+)
 from sklearn_ice._engines.pipeline.steps import Deriving, run
 from sklearn_ice._engines.pipeline.unknown import UnknownSteps
 from sklearn_ice._model import Predictor, exact_type
-from sklearn_ice._model.parts import PIPELINES, is_patched, look_through, members_of
+from sklearn_ice._model.parts import PIPELINES, look_through, members_of
 
 
 def build(job: Job, build_model: Builder) -> Engine:
@@ -56,26 +60,15 @@ def behind(steps: Sequence[Any], build_model: Builder, job: Job) -> Engine:
 
 def past_known_steps(predictor: Predictor, rows: Table, cache: Cache) -> tuple[Predictor, Table]:
     """The rest of a pipeline and its input, if an engine has that for `rows`. Else as given."""
-    model = look_through(predictor.estimator)
-    has_more = predictor.derive is not None or predictor.params or rows.row_params or rows.layout
-    if has_more or exact_type(model) not in PIPELINES or is_patched(model):
+    known = leading_known(predictor, rows)
+    if (inputs := cached_output(known, rows, cache)) is None:
         return predictor, rows
-    [(steps, last)] = members_of(model)
-    n_known = count_known(steps, rows.shape[1])
-    inputs, rest = cached_output(steps[:n_known], rows, cache), steps[n_known:]
-    if inputs is None or (rest and inputs.has_index):  # which is no longer that of the rows
+    [(steps, last)] = members_of(look_through(predictor.estimator))
+    rest = steps[len(known) :]
+    if rest and inputs.has_index:  # which is no longer that of the rows
         return predictor, rows
     derive = partial(run, rest) if rest else None
     return replace(Predictor.of(last, predictor.method), derive=derive), inputs
-
-
-def count_known(steps: Sequence[Any], width: int) -> int:
-    """How many of the first steps act column by column."""
-    for count, step in enumerate(steps):
-        if (source := known_source([step], width)) is None:
-            return count
-        width = len(source)
-    return len(steps)
 
 
 def _count_unknown(steps: Sequence[Any]) -> int:

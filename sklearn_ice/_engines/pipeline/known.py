@@ -18,8 +18,10 @@ from sklearn_ice._engines.base import (
     rows_within_budget,
 )
 from sklearn_ice._engines.pipeline.incremental import IncrementalTransform
-from sklearn_ice._engines.pipeline.lineage import trace
+from sklearn_ice._engines.pipeline.lineage import known_source, trace
 from sklearn_ice._engines.pipeline.steps import transform
+from sklearn_ice._model import Predictor, exact_type
+from sklearn_ice._model.parts import PIPELINES, is_patched, look_through, members_of
 
 
 class KnownSteps(Engine):
@@ -36,8 +38,7 @@ class KnownSteps(Engine):
         self.width = max(self.rest.width, grid.cells_per_row)
 
     def curves(self, rows: Table) -> np.ndarray:
-        output = cached_output(self.steps, rows, self.job.cache)
-        return self.rest.curves(transform(self.steps, rows) if output is None else output)
+        return self.rest.curves(_output(self.steps, rows, self.job.cache))
 
     def averages(self, blocks: Blocks, entries: Sequence[Entry]) -> list[np.ndarray]:
         return self.rest.averages(((transform(self.steps, x), w) for x, w in blocks), entries)
@@ -49,16 +50,49 @@ class KnownSteps(Engine):
         return self.rest.row_sweep_curves(self.incremental.output, propagated)
 
 
-def cached_output(steps: Sequence[Any], rows: Table, cache: Cache) -> Table | None:
-    """What the steps made of this very table, if it went through them with a job's grid."""
-    given, output = cache.get((KnownSteps, *map(id, steps)), (None, None))
-    return output if given is rows else None
+def count_known(steps: Sequence[Any], width: int) -> int:
+    """How many of the first steps act column by column."""
+    for count, step in enumerate(steps):
+        if (source := known_source([step], width)) is None:
+            return count
+        width = len(source)
+    return len(steps)
+
+
+def leading_known(predictor: Predictor, table: Table) -> list[Any]:
+    """The known steps that a table passes first, if it is all that a plain pipeline is given."""
+    model = look_through(predictor.estimator)
+    has_more = predictor.derive is not None or predictor.params or table.row_params or table.layout
+    if has_more or exact_type(model) not in PIPELINES or is_patched(model):
+        return []
+    [(steps, _)] = members_of(model)
+    return steps[: count_known(steps, table.shape[1])]
+
+
+def cache_outputs(steps: Sequence[Any], job: Job, output: Table) -> int:
+    """Keep an output that ends with the job's rows and grid. Returns how many rows precede them."""
+    assert job.rows is not None
+    middle = len(output) - len(job.grid)
+    start = middle - len(job.rows)
+    pairs = [(job.rows, output[start:middle]), (job.grid, output[middle:])]
+    job.cache[KnownSteps, *map(id, steps)] = pairs
+    return start
+
+
+def cached_output(steps: Sequence[Any], table: Table, cache: Cache) -> Table | None:
+    """What the steps made of this very table, if it is the rows or the grid of the last job."""
+    pairs = cache.get((KnownSteps, *map(id, steps)), ())
+    return next((output for given, output in pairs if given is table), None)
+
+
+def _output(steps: Sequence[Any], table: Table, cache: Cache) -> Table:
+    output = cached_output(steps, table, cache)
+    return transform(steps, table) if output is None else output
 
 
 def _transform_grid(steps: Sequence[Any], job: Job, n_outputs: int) -> Table:
     """On few rows a step costs the same for each call, so the job's rows are taken along."""
-    if job.rows is None or len(job.rows) > rows_within_budget(n_outputs):
-        return transform(steps, job.grid)
-    both = transform(steps, job.rows.stacked_on([job.grid]), copy=False)
-    job.cache[KnownSteps, *map(id, steps)] = job.rows, both[: len(job.rows)]
-    return both[len(job.rows) :]
+    is_due = cached_output(steps, job.grid, job.cache) is None
+    if is_due and job.rows is not None and len(job.rows) <= rows_within_budget(n_outputs):
+        cache_outputs(steps, job, transform(steps, job.rows.stacked_on([job.grid]), copy=False))
+    return _output(steps, job.grid, job.cache)
