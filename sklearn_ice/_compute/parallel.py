@@ -1,20 +1,18 @@
 """Run a task's chunks: one by one, on threads, or in joblib's workers."""
 
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, pairwise
 
 import numpy as np
 from joblib.parallel import get_active_backend
-from sklearn import config_context, get_config
 from sklearn.utils import gen_batches
 from sklearn.utils.parallel import Parallel, delayed
 
 from sklearn_ice._compute.model import CheckedModel
 from sklearn_ice._compute.tasks import Chunk, Piece, Task
-from sklearn_ice._engines import Batched, on_threads
-from sklearn_ice._engines.blocks import native_pools, pools_lock
+from sklearn_ice._engines import Batched
+from sklearn_ice._engines.blocks import calls_on_threads
 from sklearn_ice._model import is_thread_safe
 
 _TASKS_PER_WORKER = 4  # enough to even out the load
@@ -54,18 +52,6 @@ def _on_threads(
     task: Task, chunks: Sequence[Chunk], n_threads: int, cores_each: int
 ) -> Iterator[Piece]:
     """The pieces, computed on threads that each leave the model so many cores."""
-    pools = native_pools()
-    config = get_config()
-    limit = min([cores_each, *(pool["num_threads"] for pool in pools.info())])
-
-    def run(share: Task) -> list[Piece]:
-        with config_context(**config), pools.limit(limits=limit):  # OpenMP has one for each thread
-            return _run(share)
-
     for wave in gen_batches(len(chunks), _TASKS_PER_WORKER * n_threads):
         shares = [task.share([chunk]) for chunk in chunks[wave]]
-        # A model may change BLAS's limit or the warning filters for a moment. Those belong to the
-        # process, so calls that overlap cannot be trusted to put them back.
-        with pools_lock, warnings.catch_warnings(), pools.limit(limits=limit):
-            pieces = on_threads(run, shares, n_threads)
-        yield from chain.from_iterable(pieces)
+        yield from chain.from_iterable(calls_on_threads(_run, shares, n_threads, cores_each))

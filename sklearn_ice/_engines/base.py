@@ -45,6 +45,11 @@ class RowSweep(NamedTuple):
     values: Table  # only those columns, for rows x points cells, a row's points side by side
     n_points: int
 
+    def of_rows(self, rows: slice) -> "RowSweep":
+        """The sweep of a run of its rows."""
+        cells = slice(rows.start * self.n_points, rows.stop * self.n_points)
+        return self._replace(values=self.values[cells])
+
     def cells(self, rows: Table) -> Table:
         """Every cell as a whole row, in a new table."""
         cells = rows.repeated(self.n_points)

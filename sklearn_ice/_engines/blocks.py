@@ -1,5 +1,6 @@
 """Fill an engine's output a block of rows at a time, so that each block is finished in cache."""
 
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ from threading import RLock
 from typing import Any, TypeVar
 
 import numpy as np
+from sklearn import config_context, get_config
 from threadpoolctl import ThreadpoolController
 
 from sklearn_ice._engines.links import Link
@@ -59,6 +61,26 @@ def one_thread_each() -> Iterator[None]:
     """Keep BLAS from starting threads beside our own."""
     with pools_lock, native_pools().limit(limits=1, user_api="blas"):
         yield
+
+
+def calls_on_threads(
+    function: Callable[[Any], T], items: Sequence[Any], n_threads: int, cores_each: int = 1
+) -> list[T]:
+    """As `on_threads`, for a function that calls BLAS or scikit-learn, with so many cores each."""
+    if n_threads == 1:
+        return list(map(function, items))
+    pools = native_pools()
+    config = get_config()
+    limit = min([cores_each, *(pool["num_threads"] for pool in pools.info())])
+
+    def call(item: Any) -> T:
+        with config_context(**config), pools.limit(limits=limit):  # OpenMP has one for each thread
+            return function(item)
+
+    # A model may change BLAS's limit or the warning filters for a moment. Those belong to the
+    # process, so calls that overlap cannot be trusted to put them back.
+    with pools_lock, warnings.catch_warnings(), pools.limit(limits=limit):
+        return on_threads(call, items, n_threads)
 
 
 def on_threads(function: Callable[[Any], T], items: Sequence[Any], n_threads: int) -> list[T]:

@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn import svm
+from sklearn.decomposition import PCA
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, Matern, WhiteKernel
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.pipeline import make_pipeline
 
 from sklearn_ice import individual_conditional_expectation
 from tests.oracle import assert_conforms, assert_steps_aside
@@ -92,3 +94,13 @@ def test_a_group_of_dummies():
 def test_other_kernels_are_not_read(model, reason):
     X, y = numbers(n_rows=40)
     assert_steps_aside(model.fit(X, y), X, reason)
+
+
+@pytest.mark.parametrize("steps", [[], [PCA(3)]])
+def test_threads_share_out_the_sweeps_and_give_the_same_bits(steps, monkeypatch):
+    X, y = numbers()
+    model = make_pipeline(*steps, svm.SVR()).fit(X, y)
+    alone = assert_conforms(model, X, "kernel", n_jobs=1)
+    monkeypatch.setattr("sklearn_ice._engines.base.SMALL_JOB", 0)
+    for name, curves in assert_conforms(model, X, "kernel", n_jobs=3).items():
+        np.testing.assert_array_equal(curves.individual, alone[name].individual)

@@ -11,7 +11,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.impute import SimpleImputer
+from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import (
@@ -25,6 +25,7 @@ from sklearn.svm import SVC, SVR
 from xgboost import XGBRegressor
 
 from sklearn_ice import individual_conditional_expectation
+from sklearn_ice._engines.pipeline import incremental
 from tests.engines.random_models import with_ratio
 from tests.oracle import assert_conforms
 from tests.samples import numbers, table
@@ -214,3 +215,16 @@ def test_groups_and_pairs_in_small_chunks(step, engine):
     np.testing.assert_allclose(fast["count"].individual, slow["count"].individual, atol=1e-10)
     [found], [truth] = fast.pairs.values(), slow.pairs.values()
     np.testing.assert_allclose(found.average, truth.average, atol=1e-10)
+
+
+@pytest.mark.parametrize("as_frame", [False, True])
+@pytest.mark.parametrize("step", [KNNImputer(), FunctionTransformer(np.nan_to_num)])
+def test_blocks_of_rows_may_differ_in_the_columns_that_a_step_changes(step, as_frame, monkeypatch):
+    X, y = numbers(n_rows=60)
+    X[:3, 0] = X[-2:, 1] = np.nan
+    X = pd.DataFrame(X, columns=list("abcd")) if as_frame else X
+    model = make_pipeline(clone(step), clone(FINALS["trees"])).fit(X, y)
+    whole = individual_conditional_expectation(model, X, grid_resolution=7, n_jobs=1)
+    monkeypatch.setattr(incremental, "_NUMBERS_AT_ONCE", 200)
+    for name, curves in assert_conforms(model, X, "trees").items():
+        np.testing.assert_array_equal(curves.individual, whole[name].individual)

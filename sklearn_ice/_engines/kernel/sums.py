@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from functools import partial
 from math import comb
 
 import numpy as np
@@ -18,7 +19,7 @@ from sklearn_ice._engines.base import (
     require_finite,
     rows_within_budget,
 )
-from sklearn_ice._engines.blocks import CELLS_IN_CACHE
+from sklearn_ice._engines.blocks import CELLS_IN_CACHE, calls_on_threads
 from sklearn_ice._engines.kernel.readers import Expansion
 
 _CENTRES_PER_BLOCK = 128  # with 512 rows, the working arrays stay in cache
@@ -44,6 +45,7 @@ class _KernelSum(Engine):
             self.affine = Affine(job.affine.matrix / self.scale, job.affine.offset / self.scale)
             self.scale = np.ones(job.grid.shape[1])
         self.grid = self._scaled(job.grid)
+        self.n_threads = 1 if job.is_small(len(expansion.centres)) else job.n_threads
         self.width = expansion.centres.shape[1]
         widest = max(job.grid.shape[1], self.width, _CENTRES_PER_BLOCK)
         self.max_rows = min(_MAX_ROWS, rows_within_budget(widest))
@@ -68,9 +70,12 @@ class _KernelSum(Engine):
         scores[...] = np.reshape(self.expansion.intercept, (-1, 1, 1))
         return scores
 
-    def _moves(self, values: np.ndarray) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
-        """For each sweep: its points, the rows at its middle, and each point's move from there."""
-        for (_, columns, n_points), start in zip(self.sweeps, self.starts):
+    def _moves(
+        self, values: np.ndarray, positions: range
+    ) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+        """For some sweeps: the points, the rows at their middle, and each point's move from it."""
+        for position in positions:
+            (_, columns, n_points), start = self.sweeps[position], self.starts[position]
             swept = list(columns)
             on_grid, middle = self.grid[:n_points, swept], values.copy()
             middle[:, swept] = on_grid.mean(axis=0)
@@ -129,18 +134,26 @@ class RadialSum(_KernelSum):
 
     def curves(self, rows: Table) -> np.ndarray:
         values, scores = self._scaled(rows), self._intercepts(len(rows), self.starts[-1])
-        if self.affine is None:
-            for part in self._parts(len(rows)):
-                self._add(part, values, scores)
-        else:
-            for points, middles, moves in self._moves(values):
-                scores[..., points] = self._oblique(middles, moves)
+        # Each thread takes some of the sweeps, and so adds up their terms in the same order.
+        n_threads = min(self.n_threads, len(self.sweeps))
+        shares = [range(first, len(self.sweeps), n_threads) for first in range(n_threads)]
+        calls_on_threads(partial(self._fill, values, scores), shares, n_threads)
         return scores
 
-    def _add(self, part: _Part, values: np.ndarray, scores: np.ndarray) -> None:
+    def _fill(self, values: np.ndarray, scores: np.ndarray, positions: range) -> None:
+        """Add the kernels to the scores of the sweeps at these positions."""
+        if self.affine is None:
+            for part in self._parts(len(values)):
+                self._add(part, values, scores, positions)
+        else:
+            for points, middles, moves in self._moves(values, positions):
+                scores[..., points] = self._oblique(middles, moves)
+
+    def _add(self, part: _Part, values: np.ndarray, scores: np.ndarray, positions: range) -> None:
         centres, weights = part
         whole = self._separation(values, centres)
-        for sweep, start in zip(self.sweeps, self.starts):
+        for position in positions:
+            sweep, start = self.sweeps[position], self.starts[position]
             swept = list(sweep.columns)
             rest = self._separation(values[:, swept], centres[:, swept])
             far = np.flatnonzero(rest.max(axis=1) * self.gamma > _MAX_SUBTRACTED_EXPONENT)
@@ -193,7 +206,7 @@ class DotSum(_KernelSum):
 
     def curves(self, rows: Table) -> np.ndarray:
         scores, degree = self._intercepts(len(rows), self.starts[-1]), self.expansion.degree or 1
-        for points, middles, moves in self._moves(self._scaled(rows)):
+        for points, middles, moves in self._moves(self._scaled(rows), range(len(self.sweeps))):
             for centres, weights in self._parts():
                 own = self.gamma * middles @ centres.T + self.expansion.constant
                 moved = self.gamma * centres @ moves.T

@@ -2,19 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
+from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import _safe_indexing
+from sklearn.utils import _safe_indexing, gen_even_slices
 
 from sklearn_ice._data import Table, as_table
 from sklearn_ice._engines.base import RowSweep, UnsupportedModel
+from sklearn_ice._engines.blocks import calls_on_threads
 from sklearn_ice._engines.pipeline.lineage import Branch, branches_of, known_source
 from sklearn_ice._engines.pipeline.steps import differing, require_alike, transform
-from sklearn_ice._model import exact_type
+from sklearn_ice._model import exact_type, is_thread_safe
 from sklearn_ice._model.parts import is_patched, steps_of
+
+_NUMBERS_AT_ONCE = 2**18
 
 
 def has_branches(step: Any) -> bool:
@@ -25,14 +29,16 @@ def has_branches(step: Any) -> bool:
 class IncrementalTransform(ABC):
     """Transforms some rows once, and then only what a sweep changes in them."""
 
-    def __init__(self, steps: Sequence[Any], rows: Table) -> None:
-        self.steps, self.rows = steps, rows
+    def __init__(self, steps: Sequence[Any], rows: Table, n_threads: int) -> None:
+        self.steps = steps
+        self.rows = rows
+        self.n_threads = n_threads
 
     @staticmethod
-    def of(steps: Sequence[Any], rows: Table) -> "IncrementalTransform":
+    def of(steps: Sequence[Any], rows: Table, n_threads: int) -> "IncrementalTransform":
         if not any(map(has_branches, steps)):
-            return _Whole(steps, rows)
-        return _Branching(steps, rows) if len(steps) == 1 else _Chain(steps, rows)
+            return _Whole(steps, rows, n_threads)
+        return (_Branching if len(steps) == 1 else _Chain)(steps, rows, n_threads)
 
     @cached_property
     def output(self) -> Table:
@@ -54,25 +60,60 @@ class _Whole(IncrementalTransform):
     """Runs the steps on every cell."""
 
     def propagate(self, row_sweep: RowSweep) -> RowSweep | None:
-        cells = transform(self.steps, row_sweep.cells(self.rows), copy=False)
-        require_alike(cells, self.output)
-        source = known_source(self.steps, self.rows.shape[1])
-        if source is None:
-            columns = differing(cells, self.output, (len(self.rows), 1))
-        else:
-            columns = np.flatnonzero(np.isin(source, row_sweep.columns))
+        is_safe = all(map(is_thread_safe, self.steps))
+        blocks = self._blocks(row_sweep.n_points, is_safe)
+        n_threads = min(self.n_threads, len(blocks)) if is_safe else 1
+        parts = calls_on_threads(partial(self._changes, row_sweep), blocks, n_threads)
+        columns = np.unique(np.concatenate([part.columns for part in parts]))
         if not len(columns):
             return None
+        first, *rest = (self._values(part, rows, columns) for part, rows in zip(parts, blocks))
+        return RowSweep(columns, first.stacked_on(rest) if rest else first, row_sweep.n_points)
+
+    def _blocks(self, n_points: int, is_safe: bool) -> list[slice]:
+        """Rows whose cells fit in the cache, or all at once if each call would cost too much.
+
+        A step is slow to take a frame, which pays only if it has much to do, and can on threads.
+        """
+        takes_array, gives_array = (
+            isinstance(table.native, np.ndarray) for table in (self.rows, self.output)
+        )
+        n_blocks = 1
+        if gives_array and (takes_array or (is_safe and self._source is None)):
+            n_numbers = len(self.rows) * n_points * max(self.rows.shape[1], self.output.shape[1])
+            n_blocks = ceil(n_numbers / _NUMBERS_AT_ONCE)
+        return list(gen_even_slices(len(self.rows), n_blocks))
+
+    def _changes(self, row_sweep: RowSweep, rows: slice) -> RowSweep:
+        """The sweep of the output for some rows, which may have no columns."""
+        cells = transform(self.steps, row_sweep.of_rows(rows).cells(self.rows[rows]), copy=False)
+        unchanged = self.output[rows]
+        require_alike(cells, unchanged)
+        if self._source is None:
+            columns = differing(cells, unchanged, (len(unchanged), 1))
+        else:
+            columns = np.flatnonzero(np.isin(self._source, row_sweep.columns))
         values = cells if len(columns) == cells.shape[1] else cells.narrowed(columns)
         return RowSweep(columns, values, row_sweep.n_points)
+
+    def _values(self, part: RowSweep, rows: slice, columns: np.ndarray) -> Table:
+        """The cells of these rows in all the `columns`, of which `part` changes some."""
+        if len(part.columns) == len(columns):
+            return part.values
+        within = part._replace(columns=columns.searchsorted(part.columns))
+        return within.cells(self.output[rows].narrowed(columns))
+
+    @cached_property
+    def _source(self) -> np.ndarray | None:
+        return known_source(self.steps, self.rows.shape[1])
 
 
 class _Chain(IncrementalTransform):
     @cached_property
     def _links(self) -> tuple[IncrementalTransform, IncrementalTransform]:
         cut = max(1, [*map(has_branches, self.steps)].index(True))
-        first = IncrementalTransform.of(self.steps[:cut], self.rows)
-        return first, IncrementalTransform.of(self.steps[cut:], first.output)
+        first = IncrementalTransform.of(self.steps[:cut], self.rows, self.n_threads)
+        return first, IncrementalTransform.of(self.steps[cut:], first.output, self.n_threads)
 
     @cached_property
     def output(self) -> Table:
@@ -100,11 +141,9 @@ class _Branching(IncrementalTransform):
 
     def _into(self, branch: Branch) -> IncrementalTransform:
         steps, rows = steps_of(branch.transformer), self.rows.narrowed(branch.inputs)
-        return (
-            _Whole([_Vector(), *steps], rows)
-            if branch.takes_vector
-            else IncrementalTransform.of(steps, rows)
-        )
+        if branch.takes_vector:
+            return _Whole([_Vector(), *steps], rows, self.n_threads)
+        return IncrementalTransform.of(steps, rows, self.n_threads)
 
     def propagate(self, row_sweep: RowSweep) -> RowSweep | None:
         columns, parts = [], []

@@ -45,7 +45,7 @@ class KnownSteps(Engine):
 
     def row_sweep_curves(self, rows: Table, row_sweep: RowSweep) -> np.ndarray:
         if self.incremental is None or self.incremental.rows is not rows:
-            self.incremental = IncrementalTransform.of(self.steps, rows)
+            self.incremental = IncrementalTransform.of(self.steps, rows, self.job.n_threads)
         propagated = self.incremental.propagate_always(row_sweep)
         return self.rest.row_sweep_curves(self.incremental.output, propagated)
 

@@ -50,7 +50,7 @@ class UnknownSteps(Engine):
         self.max_rows = min(self.max_rows, rows_within_budget(longest * self.width))
 
     def curves(self, rows: Table) -> np.ndarray:
-        incremental = IncrementalTransform.of(self.steps, rows)
+        incremental = IncrementalTransform.of(self.steps, rows, self.job.n_threads)
         require_alike(incremental.output, self.rest_job.grid)
         grid, sweeps = self.rest_job.grid, list(self.rest_job.sweeps)
         taken, blocks = {column for sweep in sweeps for column in sweep.columns}, {}
@@ -79,7 +79,7 @@ class UnknownSteps(Engine):
         return np.concatenate([blocks[position] for position in range(len(sweeps))], axis=2)
 
     def row_sweep_curves(self, rows: Table, row_sweep: RowSweep) -> np.ndarray:
-        incremental = IncrementalTransform.of(self.steps, rows)
+        incremental = IncrementalTransform.of(self.steps, rows, self.job.n_threads)
         return self._rest_row_sweep(incremental.output, incremental.propagate_always(row_sweep))
 
     def _rest_curves(self, job: Job, rows: Table) -> np.ndarray:
