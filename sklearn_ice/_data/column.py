@@ -62,8 +62,10 @@ def is_among(values: np.ndarray, codes: Iterable[float]) -> np.ndarray:
 
 
 def joined(parts: Sequence[Values]) -> Values:
-    if all(isinstance(part, np.ndarray) and part.dtype == parts[0].dtype for part in parts):
-        return np.concatenate(parts)
+    first: Any = parts[0]
+    if all(type(part) is type(first) and part.dtype == first.dtype for part in parts):
+        is_plain = isinstance(first, np.ndarray)
+        return np.concatenate(parts) if is_plain else first._concat_same_type(parts)
     return unboxed(pd.concat([pd.Series(part, dtype=part.dtype) for part in parts]))
 
 

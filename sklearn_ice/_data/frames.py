@@ -38,10 +38,9 @@ class PandasTable(_Frame):
         return True
 
     def categories(self) -> dict[int, Any]:
-        dtypes = enumerate(self.frame.dtypes)
         return {
             j: list(dtype.categories)
-            for j, dtype in dtypes
+            for j, dtype in enumerate(self._dtypes)
             if isinstance(dtype, pd.CategoricalDtype)
         }
 
@@ -70,7 +69,10 @@ class PandasTable(_Frame):
         return self._columns[position]
 
     def _values(self, position: int) -> Values:
-        return unboxed(self.frame.iloc[:, position])
+        columns = self.frame.columns
+        label = columns[position]
+        is_key = type(label) is str and columns.is_unique  # which is found twice as fast
+        return unboxed(self.frame[label] if is_key else self.frame.iloc[:, position])
 
     def narrowed(self, columns: Sequence[int] | np.ndarray) -> Self:
         return replace(self, frame=self.frame.iloc[:, list(columns)])
@@ -79,12 +81,12 @@ class PandasTable(_Frame):
         if isinstance(rows, slice):
             return replace(self, frame=self.frame.iloc[rows])
         # `take` returns a view when asked for every row in order.
-        taken = self.frame.take(rows)
-        return replace(self, frame=taken.copy() if len(rows) == len(self) else taken)
+        is_all = len(rows) == len(self) and (np.asarray(rows) == np.arange(len(self))).all()
+        return replace(self, frame=self.frame.copy() if is_all else self.frame.take(rows))
 
     def filled_with(self, columns: Mapping[int, Values]) -> Self:
         table = self._first_row_for(columns)
-        if (dtype := table._one_dtype) is None or any(x.dtype != dtype for x in columns.values()):
+        if (dtype := self._one_dtype) is None or any(x.dtype != dtype for x in columns.values()):
             table = table._set(columns)
             table._columns.update({j: Column(values) for j, values in columns.items()})
             return table
@@ -116,9 +118,13 @@ class PandasTable(_Frame):
         return table._set(columns)
 
     @cached_property
+    def _dtypes(self) -> list[Any]:
+        return self.frame.dtypes.tolist()
+
+    @cached_property
     def _one_dtype(self) -> np.dtype | None:
         """The dtype of a plain frame that is no more than a matrix of numbers."""
-        first, *others = set(self.frame.dtypes)
+        first, *others = set(self._dtypes)
         is_numeric = isinstance(first, np.dtype) and first.kind in "biuf"
         return first if is_numeric and not others and type(self.frame) is pd.DataFrame else None
 
@@ -154,16 +160,23 @@ class PandasTable(_Frame):
         return self.with_columns({j: np.full(len(self), np.nan) for j in columns})
 
     def plain_columns(self) -> list[int]:
-        return [j for j, dtype in enumerate(self.frame.dtypes) if dtype.kind in "biuf"]
+        return [j for j, dtype in enumerate(self._dtypes) if dtype.kind in "biuf"]
 
     def _set(self, columns: Mapping[int, Values]) -> Self:
         """Replace columns in place, in a frame that nobody else holds."""
-        for position, values in columns.items():
-            new: Any = values
-            if values.dtype == object:  # a Series stops pandas from inferring another dtype
-                new = pd.Series(values, self.frame.index, object, copy=False)
-            self.frame.isetitem(position, new)
-        return replace(self)  # without what was cached of the old columns
+        frame = self.frame
+        # A Series stops pandas from inferring another dtype.
+        boxed = {
+            j: pd.Series(x, frame.index, object, copy=False) if x.dtype == object else x
+            for j, x in columns.items()
+        }
+        if len(columns) == self.shape[1] and type(frame) is pd.DataFrame and not frame.attrs:
+            frame = pd.DataFrame(dict(sorted(boxed.items())), frame.index)
+            frame.columns = self.frame.columns
+        else:
+            for position, values in boxed.items():
+                frame.isetitem(position, values)
+        return replace(self, frame=frame)  # without what was cached of the old columns
 
     def _stacked(self, others: Sequence[Self]) -> Self:
         return replace(self, frame=pd.concat([table.frame for table in (self, *others)]))
@@ -178,15 +191,13 @@ class PandasTable(_Frame):
         return self.copy()._set(columns) if columns else self
 
     def _floats(self, columns: np.ndarray, absent: float) -> np.ndarray:
-        if len(columns) == 1:
+        dtypes = {self._dtypes[j] for j in columns.tolist()}
+        is_plain = all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes)
+        if len(columns) == 1 or not is_plain:
             return super()._floats(columns, absent)
         is_all = np.array_equal(columns, np.arange(self.shape[1]))
         chosen = self.frame if is_all else self.frame.iloc[:, columns]
-        if all(
-            isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in set(chosen.dtypes)
-        ):
-            return np.array(chosen.to_numpy(float), order="C")
-        return super()._floats(columns, absent)
+        return np.array(chosen.to_numpy(float), order="C")
 
 
 class NarwhalsTable(_Frame):
