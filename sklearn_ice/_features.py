@@ -126,16 +126,19 @@ class Feature:
         is_categorical = self.is_categorical(column)
         if self.dummies or self.domain.span or not (is_categorical or column.kind == "integer"):
             return False
+        is_named = bool(_IDENTIFIER_NAME.search(str(self.name)))
+        if column.kind == "integer" and not is_named and (column.plain < 10**6).any():
+            return False  # account numbers are long
         try:
             levels = column.factorize()[1]
         except TypeError:  # lists and records may hold anything
             return True
         if len(levels) < _FEWEST_IDENTIFIERS:
             return any(_ADDRESS.search(level) for level in levels if isinstance(level, str))
-        if _IDENTIFIER_NAME.search(str(self.name)):
+        if is_named:
             return True
-        if column.kind == "integer":  # account numbers are long, and all as long
-            return levels[0] >= 10**6 and len(str(levels[0])) == len(str(levels[-1])) > 6
+        if column.kind == "integer":  # and all as long
+            return len(str(levels[0])) == len(str(levels[-1]))
         texts = map(str, levels[:: len(levels) // _FEWEST_IDENTIFIERS])
         is_personal = np.mean([bool(_ADDRESS_OR_NUMBER.search(text)) for text in texts]) > 0.5
         return bool(is_personal) or has_lone_levels(column)
@@ -143,7 +146,7 @@ class Feature:
     def can_be_missing(self, table: Table) -> bool:
         if self.domain.span:  # a gap stays where it is, and no other comes
             return False
-        columns = map((table if len(table) < 10_000 else table[:1]).column, self.columns)
+        columns = map(table.for_dtypes.column, self.columns)
         return bool(self.domain.markers) or all(column.can_be_missing for column in columns)
 
     def write(self, values: Values, table: Table) -> dict[int, Values]:

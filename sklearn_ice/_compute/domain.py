@@ -99,7 +99,7 @@ def known_levels(feature: Feature, seen: Any, model: CheckedModel) -> list[Any]:
     if not (declared.level_lists or feature.columns[0] in model.categories or seen.dtype == bool):
         return []
     lists = _lists_for(declared, seen)
-    lists.append(levels_of_dtype(feature.read(model.first_row)))
+    lists.append(levels_of_dtype(feature.read(model.table.for_dtypes)))
     return list(dict.fromkeys(x for one in lists for x in one if not pd.isna(x)))
 
 

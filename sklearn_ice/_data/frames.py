@@ -196,7 +196,7 @@ class PandasTable(_Frame):
         if len(columns) == 1 or not is_plain:
             return super()._floats(columns, absent)
         is_all = np.array_equal(columns, np.arange(self.shape[1]))
-        chosen = self.frame if is_all else self.frame.iloc[:, columns]
+        chosen = self.frame if is_all else self.frame.take(columns, axis=1)
         return np.array(chosen.to_numpy(float), order="C")
 
 

@@ -149,6 +149,11 @@ class Table(ABC):
         """How many numbers a row takes up."""
         return self.shape[1]
 
+    @property
+    def for_dtypes(self) -> Self:
+        """Where a column's dtype is quickest to read: a short table may have it at hand."""
+        return self if len(self) < 10_000 else self[:1]
+
     def categories(self) -> dict[int, Any]:
         """The columns with a categorical dtype, each with its levels in code order if known."""
         return {}

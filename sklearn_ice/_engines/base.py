@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -112,7 +113,7 @@ class Job:
         """Whether steps lie between the table and the model, so that it cannot just be called."""
         return self.affine is not None or self.powers is not None
 
-    @property
+    @cached_property
     def starts(self) -> np.ndarray:
         """Where each sweep starts on the points axis of an engine's output, then where all end."""
         return np.cumsum([0, *(sweep.n_points for sweep in self.sweeps)])

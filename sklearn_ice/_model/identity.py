@@ -1,9 +1,11 @@
 """Recognise models without importing their libraries."""
 
 import sys
+from functools import lru_cache
 from typing import Any
 
 from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
 
 
 def library_of(thing: Any) -> str:
@@ -13,7 +15,12 @@ def library_of(thing: Any) -> str:
 
 def exact_type(model: Any) -> str:
     """Such as "sklearn.Ridge". A user's subclass, which may predict otherwise, never matches."""
-    return f"{library_of(type(model))}.{type(model).__qualname__}"
+    return _name_of(type(model))
+
+
+@lru_cache
+def _name_of(kind: type) -> str:
+    return f"{library_of(kind)}.{kind.__qualname__}"
 
 
 def is_instance(model: Any, module: str, *names: str) -> bool:
@@ -24,6 +31,8 @@ def is_instance(model: Any, module: str, *names: str) -> bool:
 
 def estimator_type(model: Any) -> str | None:
     """Such as "regressor" or "clusterer", if the model says so in the old way or the new."""
+    if type(model) is Pipeline and model.steps and isinstance(model[-1], BaseEstimator):
+        return estimator_type(model[-1])  # since the pipeline's own tags ask every step
     declared = getattr(model, "_estimator_type", None)
     if declared is None and isinstance(model, BaseEstimator):
         try:
