@@ -11,8 +11,11 @@ from typing import Any
 from llvmlite import ir
 from numba import config, extending, types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 
 from sklearn_ice._engines import compiler  # noqa: F401 (it refuses if the compiler is off)
+
+HAS_AVX_512 = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
 
 intrinsic: Any = extending.intrinsic  # which drops the first parameter, unknown to type checkers
 

@@ -7,13 +7,15 @@ values, for the rows that the other sweeps' splits let through, over the points 
 splits let through. Those points are the same for every row, and come in runs.
 """
 
+from typing import Any
+
 import numpy as np
 
 from sklearn_ice._engines.blocks import CELLS_IN_CACHE
-from sklearn_ice._engines.compiler import bare_kernel
+from sklearn_ice._engines.compiler import bare_kernel, helper
 from sklearn_ice._engines.trees.forest import Nodes
 from sklearn_ice._engines.trees.kernels import lanes
-from sklearn_ice._engines.trees.kernels.lanes import ALL, N_LANES, zero_lanes
+from sklearn_ice._engines.trees.kernels.lanes import ALL, N_LANES, N_PARTS, PART, zero_lanes
 from sklearn_ice._engines.trees.kernels.splits import going_right
 from sklearn_ice._engines.trees.sweeps import TreeSweeps
 
@@ -32,6 +34,7 @@ _SPLIT = np.dtype(
         ("left_is_split", "?"),
         ("right_is_split", "?"),
         ("missing_goes_right", "?"),
+        ("is_repeat", "?"),  # of the last test at its depth, as nearly all in a symmetric tree are
     ],
     align=True,
 )
@@ -60,7 +63,7 @@ class BitParallel:
                 self.tree_splits,
                 self.turns,
                 np.empty((self.most_splits + 1, 3), np.int64),
-                np.empty((self.most_splits, 2), np.int64),
+                np.full((self.most_splits, 3), -1, np.int64),
                 np.empty((self.most_splits, -(-sweeps.grid.shape[1] // N_LANES), 2), np.uint64),
             )
         self.work = len(self.splits) + n_turns
@@ -74,6 +77,7 @@ class BitParallel:
         self, values: np.ndarray, unit: np.ndarray, base: np.ndarray, scores: np.ndarray
     ) -> None:
         nodes, size = self.nodes, self.most_splits
+        values = lanes.in_lanes(values.T)
         _fill(
             self.splits,
             self.tree_splits,
@@ -83,7 +87,8 @@ class BitParallel:
             nodes.starts,
             nodes.first_output,
             self.starts,
-            lanes.in_lanes(values.T),
+            values,
+            np.packbits(~np.isnan(values), bitorder="little").view(np.uint64),
             unit,
             base,
             scores,
@@ -137,7 +142,9 @@ def _plan(
                 pending[n_pending, 2] = way
                 n_pending += column[child] >= 0
 
-            path[depth, 0], path[depth, 1] = sweep, side
+            last = path[depth, 2]
+            split.is_repeat = last >= tree_splits[tree] and _ask_the_same(splits[last], split)
+            path[depth, 0], path[depth, 1], path[depth, 2] = sweep, side, n_splits
             kin = depth - 1  # the nearest split above on the same sweep
             while kin >= 0 and path[kin, 0] != sweep:
                 kin -= 1
@@ -172,6 +179,16 @@ def _plan(
     return n_turns
 
 
+@helper
+def _ask_the_same(one: Any, other: Any) -> bool:
+    return (
+        one.column == other.column
+        and one.threshold == other.threshold
+        and one.category_set == other.category_set
+        and one.missing_goes_right == other.missing_goes_right
+    )
+
+
 @bare_kernel
 def _fill(
     splits: np.ndarray,
@@ -183,6 +200,7 @@ def _fill(
     first_output: np.ndarray,
     starts: np.ndarray,
     values: np.ndarray,
+    present: np.ndarray,
     unit: np.ndarray,
     base: np.ndarray,
     scores: np.ndarray,
@@ -206,15 +224,14 @@ def _fill(
                 continue
             for i in range(n_splits):
                 split = splits[np.uint64(first + i)]
-                rights = going_right(
-                    values,
-                    split.column * n_words + word,
-                    split.threshold,
-                    split.missing_goes_right,
-                    sets,
-                    split.category_set,
-                )
-                depth, come = split.depth, ALL
+                depth, come, row = split.depth, ALL, split.column * n_words + word
+                if split.is_repeat:
+                    rights = masks[depth, 2]
+                else:
+                    rights = going_right(
+                        values, row, split.threshold, True, sets, split.category_set
+                    )
+                    rights &= present[row] | (ALL if split.missing_goes_right else np.uint64(0))
                 masks[depth, 2], masks[depth, 3] = rights, split.sweep
                 masks[depth, 4] = np.uint64(split.is_right_child) - np.uint64(1)
                 for level in range(np.uint64(depth)):
@@ -225,27 +242,9 @@ def _fill(
             for i in range(n_splits - 1, -1, -1):
                 split = splits[np.uint64(first + i)]
                 come, rights = masks[np.uint64(i), 0], masks[np.uint64(i), 1]
-                place = 2 * np.int64(split.depth) + 1
-                left = lanes.add(
-                    lanes.load(leaf_values, (place + 2) * split.left_is_split),
-                    lanes.repeat(leaves[split.left, np.uint64(slot)]),
-                )
-                right = lanes.add(
-                    lanes.load(leaf_values, (place + 3) * split.right_is_split),
-                    lanes.repeat(leaves[split.right, np.uint64(slot)]),
-                )
-                leaf_value = lanes.where(rights, right, left)
-                lanes.store(leaf_values, place + split.is_right_child, leaf_value)
-                if come == 0 or split.first_turn == split.last_turn:
-                    continue
-                lanes.store(effects, 1, lanes.where(come, lanes.subtract(left, leaf_value), zero))
-                lanes.store(effects, 2, lanes.where(come, lanes.subtract(right, leaf_value), zero))
-                for k in range(split.first_turn, split.last_turn):
-                    turn = turns[k]
-                    after = lanes.load(effects, np.int64(turn.after))
-                    step = lanes.subtract(after, lanes.load(effects, np.int64(turn.before)))
-                    at = np.int64(turn.point)
-                    lanes.store(steps, at, lanes.add(lanes.load(steps, at), step))
+                _pass_up(split, rights, come, leaves, slot, leaf_values, effects)
+                for k in range(split.first_turn, split.last_turn if come else split.first_turn):
+                    _turn(turns[k], effects, steps)
             lone_leaf = lanes.repeat(leaves[roots[tree], slot])
             own = lanes.add(own, lanes.add(lanes.load(leaf_values, 1), lone_leaf))
 
@@ -261,3 +260,38 @@ def _fill(
                 row = np.uint64(word * N_LANES) + lane
                 for cell in range(np.uint64(low), np.uint64(high)):
                     scores[output, row, cell] = steps[cell, lane] * size + offset
+
+
+@helper
+def _pass_up(
+    split: Any, rights: Any, come: Any, leaves: Any, slot: int, leaf_values: Any, effects: Any
+) -> None:
+    """A split's leaf value from its children's, and the effects of going left and right there."""
+    place = 2 * np.int64(split.depth) + 1
+    own = (place + split.is_right_child) * N_PARTS
+    below_left = (place + 2) * split.left_is_split * N_PARTS
+    below_right = (place + 3) * split.right_is_split * N_PARTS
+    left_leaf = lanes.repeat_part(leaves[split.left, np.uint64(slot)])
+    right_leaf = lanes.repeat_part(leaves[split.right, np.uint64(slot)])
+    zero = lanes.repeat_part(np.int64(0))
+    for part in range(N_PARTS):
+        shift = np.uint64(part * PART)
+        left = lanes.add(lanes.load_part(leaf_values, below_left + part), left_leaf)
+        right = lanes.add(lanes.load_part(leaf_values, below_right + part), right_leaf)
+        value = lanes.where(rights >> shift, right, left)
+        lanes.store(leaf_values, own + part, value)
+        to_left = lanes.where(come >> shift, lanes.subtract(left, value), zero)
+        to_right = lanes.where(come >> shift, lanes.subtract(right, value), zero)
+        lanes.store(effects, N_PARTS + part, to_left)
+        lanes.store(effects, 2 * N_PARTS + part, to_right)
+
+
+@helper
+def _turn(turn: Any, effects: Any, steps: Any) -> None:
+    """From a turn's point on, one effect takes the place of another."""
+    before, after = np.int64(turn.before) * N_PARTS, np.int64(turn.after) * N_PARTS
+    at = np.int64(turn.point) * N_PARTS
+    for part in range(N_PARTS):
+        new, old = lanes.load_part(effects, after + part), lanes.load_part(effects, before + part)
+        total = lanes.add(lanes.load_part(steps, at + part), lanes.subtract(new, old))
+        lanes.store(steps, at + part, total)

@@ -11,13 +11,17 @@ from numba import types
 from numba.core import cgutils
 
 from sklearn_ice._engines.blocks import aligned
-from sklearn_ice._engines.simd import Vector, intrinsic, loader, repeated
+from sklearn_ice._engines.simd import HAS_AVX_512, Vector, intrinsic, loader, repeated
 from sklearn_ice._engines.simd import store as store
 
 N_LANES = 64
 ALL = ~np.uint64(0)
+_BIT = ir.IntType(1)
 _MASK = ir.IntType(N_LANES)
 _INTEGERS = Vector(types.int64, N_LANES)
+# Arithmetic on several vectors spills out of the registers, unless it goes part by part.
+N_PARTS = 1 if HAS_AVX_512 else 8
+PART = N_LANES // N_PARTS
 
 
 def zero_lanes(n_rows: int, dtype: type = np.int64) -> np.ndarray:
@@ -39,13 +43,21 @@ def load(_: Any, matrix: Any, row: Any) -> Any:
     return lanes(matrix, types.intp), loader(matrix, lanes)
 
 
-def _operation(returns: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Let kernels call a function that emits code."""
+@intrinsic
+def load_part(_: Any, matrix: Any, index: Any) -> Any:
+    """Each row of the matrix has `N_PARTS` of the indices."""
+    part = Vector(matrix.dtype, PART)
+    return part(matrix, types.intp), loader(matrix, part)
+
+
+def _operation(returns: Any = None) -> Callable[[Callable[..., Any]], Any]:
+    """Let kernels call a function that emits code. The default type is its last argument's."""
 
     def declare(emit: Callable[..., Any]) -> Any:
         @wraps(emit)
         def resolve(_: Any, *kinds: Any) -> Any:
-            return returns(*kinds), lambda context, builder, _, values: emit(builder, *values)
+            signature = (kinds[-1] if returns is None else returns)(*kinds)
+            return signature, lambda context, builder, _, values: emit(builder, *values)
 
         return intrinsic(resolve)
 
@@ -57,19 +69,26 @@ def repeat(builder: Any, number: Any) -> Any:
     return repeated(builder, number, N_LANES)
 
 
-@_operation(_INTEGERS)
+@_operation(Vector(types.int64, PART))
+def repeat_part(builder: Any, number: Any) -> Any:
+    return repeated(builder, number, PART)
+
+
+@_operation()
 def add(builder: Any, first: Any, second: Any) -> Any:
     return builder.add(first, second)
 
 
-@_operation(_INTEGERS)
+@_operation()
 def subtract(builder: Any, first: Any, second: Any) -> Any:
     return builder.sub(first, second)
 
 
-@_operation(_INTEGERS)
+@_operation()
 def where(builder: Any, mask: Any, if_set: Any, if_not: Any) -> Any:
-    bits = builder.bitcast(mask, ir.VectorType(ir.IntType(1), N_LANES))
+    """A part goes by the mask's lowest bits."""
+    count = if_set.type.count
+    bits = builder.bitcast(builder.trunc(mask, ir.IntType(count)), ir.VectorType(_BIT, count))
     return builder.select(bits, if_set, if_not)
 
 
@@ -84,7 +103,7 @@ def above(builder: Any, values: Any, threshold: Any, missing_goes_right: Any) ->
 
 @_operation(types.int64)
 def lowest_set_bit(builder: Any, mask: Any) -> Any:
-    return builder.cttz(mask, ir.IntType(1)(1))
+    return builder.cttz(mask, _BIT(1))
 
 
 @_operation(_INTEGERS)
