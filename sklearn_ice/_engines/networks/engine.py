@@ -125,5 +125,5 @@ class Networks(Engine):
         return in_blocks(score, self._link, shape, size, n_threads)
 
     def _link(self, scores: np.ndarray) -> np.ndarray:
-        values = self.network.responses(scores)
+        values = scores if self.runner.ends_in_sigmoid else self.network.responses(scores)
         return both_classes(values) if self.job.predictor.method == "predict_proba" else values

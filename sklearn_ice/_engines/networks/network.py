@@ -18,6 +18,7 @@ from sklearn_ice._engines.networks.activations import (
     exp,
     leaky,
     normalised,
+    sigmoid,
 )
 from sklearn_ice._engines.networks.encoders import Branch, CastColumns, InputEncoder
 from sklearn_ice._engines.networks.tensor import Layer, Source, Tensor, concatenated
@@ -30,6 +31,10 @@ class OutputActivation(NamedTuple):
     activation: Activation
     scale: np.ndarray
     offset: np.ndarray
+
+    @property
+    def is_plain(self) -> bool:
+        return bool((self.scale == 1).all() and not self.offset.any())
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +71,7 @@ class Network:
         return cls(encoders, layers[:-1], scores, tuple(heads), np.dtype(dtype))
 
     def without_head(self) -> "Network":
-        if len(self.heads) != 1 or (self.heads[0].scale != 1).any() or self.heads[0].offset.any():
+        if len(self.heads) != 1 or not self.heads[0].is_plain:
             raise UnsupportedModel("the network does not end in one plain activation")
         return replace(self, heads=())
 
@@ -109,6 +114,15 @@ class Network:
         return {layer.activation.function for layer in self.layers} <= {leaky, capped}
 
     @property
+    def ends_in_sigmoid(self) -> bool:
+        """Whether all the scores pass one sigmoid, and nothing after it."""
+        whole = slice(0, self.scores.width)
+        return any(
+            head.scores == whole and head.activation.function is sigmoid and head.is_plain
+            for head in self.heads
+        )
+
+    @property
     def reads_plain_numbers(self) -> bool:
         return all(
             isinstance(encoder, CastColumns) and encoder.dtype.kind == "f"
@@ -132,7 +146,7 @@ class Network:
             part[...] = head.activation(part)
             if head.activation.function is exp:  # overflow where the model does
                 part[part > np.finfo(self.dtype).max] = np.inf
-            if (head.scale != 1).any() or head.offset.any():
+            if not head.is_plain:
                 part[...] = part * head.scale + head.offset
         return scores
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
+from math import prod
 
 import numpy as np
 
 from sklearn_ice._engines.blocks import CELLS_IN_CACHE
-from sklearn_ice._engines.networks.kernels.curves import fill
+from sklearn_ice._engines.networks.kernels.curves import fill, take_sigmoid
 from sklearn_ice._engines.networks.kernels.layout import Memory, in_panels
 from sklearn_ice._engines.networks.kernels.panels import PANEL_BYTES
 from sklearn_ice._engines.networks.kernels.plan import Plan, plan_of
@@ -25,6 +26,7 @@ class CompiledNetwork:
             return np.concatenate(parts, axis=-2).reshape(*units.shape[:-1], -1)
 
         self.weights, self.bias = padded(weights), padded(bias)
+        self.ends_in_sigmoid = network.ends_in_sigmoid
         self.program, self.scores_bias = program_of(network, lanes), network.scores.bias
         biases = [in_panels(layer.bias, lanes) for layer in network.layers]
         self.biases = np.concatenate(biases, dtype=network.dtype)
@@ -33,14 +35,22 @@ class CompiledNetwork:
         self.cells_per_block = min(CELLS_IN_CACHE // n_scores, 2**32 // n_weights)
 
     def prepared(self, sweeps: NetworkSweeps) -> Callable[[np.ndarray], np.ndarray]:
-        """A function from some rows' features to their scores: (scores, rows, points)."""
+        """A function from some rows' features to their scores: (scores, rows, points).
+
+        They have passed the sigmoid if the network ends in one.
+        """
         return partial(self._scores, plan_of(sweeps, self.weights), len(sweeps.values))
 
     def _scores(self, plan: Plan, n_sweeps: int, features: np.ndarray) -> np.ndarray:
-        scores = np.empty((len(self.scores_bias), len(features), len(plan.order)))
+        shape = (len(self.scores_bias), len(features), len(plan.order))
+        padded = np.empty(prod(shape) + PANEL_BYTES)
+        padded[-PANEL_BYTES:] = 0  # so that every score is in a whole panel
+        scores = padded[: prod(shape)].reshape(shape)
         scores[...] = self.scores_bias[:, None, None]
         memory = Memory.of(self.biases, n_sweeps, len(self.bias))
         features = np.ascontiguousarray(features)
         fill(features, self.weights, self.bias, self.program, plan, memory, scores)
+        if self.ends_in_sigmoid:
+            take_sigmoid(padded)
         is_in_order = (plan.order[1:] > plan.order[:-1]).all()
         return scores if is_in_order else scores.take(plan.order.argsort(), axis=2)

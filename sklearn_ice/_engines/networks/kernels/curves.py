@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_ice._engines.compiler import kernel
+from sklearn_ice._engines.compiler import bare_kernel, kernel
 from sklearn_ice._engines.networks.kernels.layout import DEPTH, TILE
 from sklearn_ice._engines.networks.kernels.lines import (
     centre_line,
@@ -23,6 +23,7 @@ from sklearn_ice._engines.networks.kernels.panels import (
     leaky_relu,
     load,
     load_like,
+    logistic,
     multiply,
     part,
     total,
@@ -45,6 +46,13 @@ def fill(
         _sum_others(features, row, weights, bias, plan.owners, memory)
         for place in range(len(plan.stretches)):
             _stretch(row, plan.stretches[place], program, plan, memory, scores)
+
+
+@bare_kernel
+def take_sigmoid(values: Any) -> None:
+    """In place, on whole panels. Without AVX-512, NumPy takes one exponential at a time."""
+    for panel in range(len(values) // lanes(values)):
+        store(values, panel, logistic(load(values, panel)))
 
 
 @part

@@ -94,20 +94,22 @@ def list_switches(layer: Any, n_points: int, slopes: Any, memory: Any) -> tuple[
             n_switches += switches >> lane & 1
 
     one, reached = slopes.dtype.type(1), memory.reached
-    for point in range(n_points + 2):
-        reached[point] = 0
     smallest = one
     for switch in range(n_switches):
         unit = item(memory.switching, switch)
         level, rate = item(sums, unit), item(rates, unit)
-        point = _count_below(steps, -level / rate)
-        put(crossings, switch, point)
-        put(reached, point + 1, item(reached, point + 1) + 1)
+        put(crossings, switch, _count_below(steps, -level / rate))
         smallest = min(smallest, level + last * rate)
     if _leaves_rounding(-smallest, layer, last, memory):
         return -1, -1
 
-    # Sort the switches by counting them.
+    # Sort the switches by counting them. That has a loop of its own, since a processor may hold
+    # every load back until it knows where the stores before it go.
+    for point in range(n_points + 2):
+        reached[point] = 0
+    for switch in range(n_switches):
+        after = item(crossings, switch) + 1
+        put(reached, after, item(reached, after) + 1)
     passed = 0
     for point in range(n_points + 1):
         passed += reached[point]

@@ -1,19 +1,18 @@
 """Panels: vectors of floats that fill two registers, and the arithmetic on them."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
-from numba.core.registry import cpu_target
 
-from sklearn_ice._engines.networks.activations import UNIT_BY_UNIT
+from sklearn_ice._engines.networks.activations import UNIT_BY_UNIT, sigmoid
 from sklearn_ice._engines.networks.kernels.traced import Traced, call
-from sklearn_ice._engines.simd import Vector, intrinsic, loader, repeated
+from sklearn_ice._engines.simd import HAS_AVX_512, Vector, intrinsic, loader, repeated
 
-PANEL_BYTES = 128 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 64
+PANEL_BYTES = 128 if HAS_AVX_512 else 64
 
 # For the parts of a kernel. They allocate nothing, so threads need not count references.
 part: Any = extending.register_jitable(_nrt=False, error_model="numpy", forceinline=True)
@@ -74,13 +73,14 @@ def total(_: Any, panel: Any) -> Any:
 def totals(_: Any, array: Any, first: Any) -> Any:
     """The totals of so many panels in a row that they fill one register.
 
-    Adding neighbouring lanes of two registers at a time takes far fewer steps than `total` of each.
+    Two registers at a time trade lanes and are added, as in a transposition. That takes far fewer
+    steps than the `total` of each.
     """
     panel = _panel_of(array)
     count, read = panel.count // 2, loader(array, panel)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        def added(x: Any, y: Any, *places: range) -> Any:
+        def added(x: Any, y: Any, *places: Iterable[int]) -> Any:
             orders = (ir.VectorType(ir.IntType(32), count)(list(one)) for one in places)
             return builder.fadd(*(builder.shuffle_vector(x, y, order) for order in orders))
 
@@ -88,9 +88,11 @@ def totals(_: Any, array: Any, first: Any) -> Any:
         places = [builder.add(start, start.type(i)) for i in range(count)]
         sums = [read(context, builder, _, (data, place)) for place in places]
         sums = [added(x, x, range(count), range(count, 2 * count)) for x in sums]
-        even, odd = range(0, 2 * count, 2), range(1, 2 * count, 2)
         while len(sums) > 1:
-            sums = [added(x, y, even, odd) for x, y in zip(sums[::2], sums[1::2])]
+            bit = count // len(sums)  # the lanes that have it go to the second of a pair
+            own = [count + i if i & bit else i for i in range(count)]
+            traded = [i ^ bit for i in own]
+            sums = [added(x, y, own, traded) for x, y in zip(sums[::2], sums[1::2])]
         return sums[0]
 
     return Vector(array.dtype, count)(array, types.intp), generate
@@ -140,6 +142,7 @@ add, multiply = lanewise(operator.add), lanewise(operator.mul)
 add_product = lanewise(lambda sums, x, y: sums + x * y)
 add_size = lanewise(lambda sums, x: sums + abs(x))
 leaky_relu = lanewise(lambda x, slope: x.if_below(x.constant(0), x * slope, x))
+logistic = lanewise(lambda x: sigmoid(x, None))
 leaky_gain = lanewise(lambda x, slope: x.constant(0).if_below(x, x.constant(1), slope))
 
 
