@@ -47,12 +47,14 @@ def make_nodes(
     `sets` maps each categorical split's node to the codes that go left.
     """
     sets = sets or {}
-    n_codes = 1 + max((int(max(codes, default=0)) for codes in sets.values()), default=0)
+    codes = np.concatenate([[], *sets.values()]).astype(int)
+    n_codes = 1 + codes.max(initial=0)
     if len(sets) * n_codes > 2**28:
         raise UnsupportedModel("the model's category codes are too large to tabulate")
     category_set, table = np.full(len(column), -1, np.int32), np.zeros((len(sets), n_codes), bool)
-    for row, (node, codes) in enumerate(sets.items()):
-        category_set[node], table[row, codes] = row, True
+    rows = np.arange(len(sets))
+    category_set[list(sets)] = rows
+    table[rows.repeat([len(one) for one in sets.values()]), codes] = True
     return Nodes(
         starts=np.append(0, np.cumsum(sizes)).astype(np.int64),
         column=np.ascontiguousarray(column, np.int32),

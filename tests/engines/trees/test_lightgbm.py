@@ -81,6 +81,17 @@ def test_categories_in_any_order(ordered):
     assert_conforms(model, X, "trees", include_missing=True)
 
 
+def test_sets_that_fill_several_words_among_trees_that_have_none():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.integers(0, 100, 2000), rng.integers(0, 5, 2000), rng.random(2000)])
+    y = np.sin(X[:, 0] ** 2) + X[:, 1] % 2 + 9 * X[:, 2]
+    model = LGBMRegressor(n_estimators=30, num_leaves=3, min_data_per_group=3, verbose=-1)
+    model.fit(X, y, categorical_feature=[0, 1])
+    assert "num_cat=0" in model.booster_.model_to_string()
+    result = assert_conforms(model, X[:20], "trees", reference=X)
+    assert np.ptp(result["x0"].average[0, 64:]) > 0
+
+
 def test_categories_given_as_numbers():
     X, y = numbers()
     model = LGBMRegressor(**SMALL, min_data_per_group=3).fit(X, y, categorical_feature=[2])

@@ -1,6 +1,7 @@
 """LightGBM's wrappers and its Booster, from the model's text."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -75,7 +76,7 @@ def read(model: Any, method: str, sample: Table) -> Forest:
     n_scores = booster.num_model_per_iteration()
     value = per_node(joined("leaf_value", float), ~is_split)
     is_mean = "\naverage_output" in header and method != "decision_function"
-    sets = _sets(fields, is_categorical, threshold, n_splits)
+    sets = _sets(joined, is_categorical, threshold, n_splits)
     nodes = make_nodes(
         sizes=sizes,
         column=per_node(column, fill=-1),
@@ -103,21 +104,23 @@ def read(model: Any, method: str, sample: Table) -> Forest:
 
 
 def _sets(
-    fields: dict[str, list[str]],
+    joined: Callable[[str, type], np.ndarray],
     is_categorical: np.ndarray,
     threshold: np.ndarray,
     n_splits: np.ndarray,
 ) -> list[np.ndarray]:
     """The set of each categorical split, whose threshold says which of its tree's sets it is."""
-    trees = np.repeat(np.arange(len(n_splits)), n_splits)[is_categorical]
-    lines = zip(fields["cat_boundaries"], fields["cat_threshold"])
-    of_tree = {
-        tree: np.split(np.array(words.split(), np.uint32), np.array(bounds.split(), int)[1:-1])
-        for tree, (bounds, words) in zip(np.unique(trees), lines)
-    }
-    return [
-        set_bits(of_tree[tree][int(which)]) for tree, which in zip(trees, threshold[is_categorical])
-    ]
+    if not is_categorical.any():
+        return []
+    # Each tree counts its words from 0, so the step from one tree to the next is negative.
+    n_words = np.diff(joined("cat_boundaries", int))
+    starts = 32 * np.append(0, n_words[n_words > 0].cumsum())
+    bits = set_bits(joined("cat_threshold", int))
+    bounds = bits.searchsorted(starts)
+    n_sets = joined("num_cat", int)
+    firsts = np.repeat(n_sets.cumsum() - n_sets, n_splits)
+    places = firsts[is_categorical] + threshold[is_categorical].astype(int)
+    return [bits[bounds[i] : bounds[i + 1]] - starts[i] for i in places.tolist()]
 
 
 def _levels(booster: Any, sample: Table) -> dict[int, list[Any]]:
