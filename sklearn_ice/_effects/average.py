@@ -28,6 +28,7 @@ from sklearn_ice._messages import listing, warn
 from sklearn_ice._result import Reason
 
 _CELLS_AT_ONCE = 2**23
+_FEW_CELLS = 2**16  # which fit at once, however many outputs each has
 
 
 class _Asked(NamedTuple):
@@ -163,14 +164,18 @@ def _of_contrasts(
 ) -> Iterator[Effects]:
     """The effects of setting every row to one value, and then to another."""
     rows = explainer.data.evaluated
-    most_points = max(2, _CELLS_AT_ONCE // (len(rows) * len(explainer.targets) * len(asked)))
+    cells_per_point = len(rows) * len(asked)
+    if cells_per_point * sum(one.sweep.n_points for one in contrasts) > _FEW_CELLS:
+        cells_per_point *= len(explainer.targets)  # which takes a call of the model to know
+    most_points = max(2, _CELLS_AT_ONCE // cells_per_point)
     for batch in explainer.progress.over(list(_batches(contrasts, most_points))):
         sweeps = [one.sweep for one in batch]
         curves = []
         for name, evaluator, _ in explainer.progress.over(asked):
+            plan = evaluator.plan(evaluator.rows_at(rows), sweeps)  # which finds the outputs too
             reducer = KeepCurves(explainer.chosen_outputs(name), None, np.ones(len(rows), bool))
-            curves.append(evaluator.run(evaluator.rows_at(rows), sweeps, reducer).individual)
-        by_point = np.moveaxis(np.array(curves), -1, 0)
+            curves.append(evaluator.evaluate(plan, reducer).individual)
+        by_point = np.ascontiguousarray(np.moveaxis(np.array(curves), -1, 0))
         starts = np.cumsum([0, *(sweep.n_points for sweep in sweeps)])
         bases = [start + one.base for one, start in zip(batch, starts) for _ in one.names]
         points = [start + point for one, start in zip(batch, starts) for point in one.names]
