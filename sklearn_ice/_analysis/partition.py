@@ -6,7 +6,7 @@ scikit-learn's trees would do, if they split on sets of levels.
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -186,20 +186,23 @@ class _Search:
     ) -> _Split | None:
         codes = attribute.codes[rows]
         n_codes = attribute.missing_code + 1
-        sums = np.array([np.bincount(codes, moment, n_codes) for moment in moments])
-        used = np.flatnonzero(sums[0] > 0)
+        is_used = np.bincount(codes, minlength=n_codes) > 0
+        used = np.flatnonzero(is_used)
         if len(used) < 2:
             return None
+        places = (is_used.cumsum() - 1)[codes]
+        sums = np.array([np.bincount(places, moment) for moment in moments])
+        orders: list[Any] = [slice(None)]
         if attribute.n_levels:  # the best set is a range of the levels, once ordered by shape
-            means = sums[2:, used] / sums[1, used]
-            direction = np.linalg.eigh((means * sums[1, used]) @ means.T)[1][:, -1]
-            orders = [used[np.argsort(direction @ means)]]
-        else:  # missing values join the right side, or else the left
-            orders = [used, np.roll(used, 1)] if used[-1] == attribute.missing_code else [used]
+            means = sums[2:] / sums[1]
+            direction = np.linalg.eigh((means * sums[1]) @ means.T)[1][:, -1]
+            orders = [np.argsort(direction @ means)]
+        elif is_used[-1]:  # missing values join the right side, or else the left
+            orders.append(np.roll(np.arange(len(used)), 1))
 
         best = None
         for order in orders:
-            left = sums.take(order, axis=1).cumsum(axis=1)
+            left = sums[:, order].cumsum(axis=1)
             first, end = left[0].searchsorted([_MIN_ROWS, len(rows) - _MIN_ROWS + 1])
             if first < end:
                 weights = left[1, first:end]
@@ -207,7 +210,7 @@ class _Search:
                 gains = (scores**2).sum(axis=0) * (1 / weights + 1 / (left[1, -1] - weights))
                 if best is None or gains.max() > best.gain:
                     n_left = first + gains.argmax() + 1
-                    best = _Split(gains.max(), attribute, order[:n_left], order[n_left:])
+                    best = _Split(gains.max(), attribute, *np.split(used[order], [n_left]))
         if best and attribute.n_levels and best.right.min() < best.left.min():
             # An eigenvector's sign is arbitrary, and must not decide the groups' numbers.
             return best._replace(left=best.right, right=best.left)

@@ -92,25 +92,29 @@ def share_of_bend(view: CurveView, averaging: np.ndarray) -> tuple[float, Link |
     That model has each row's level and the mean shape of this one, on the straightened scale.
     `averaging` (groups, rows) holds each group's weights, which sum to 1.
     """
-    usable = np.ix_(view.usable_rows, view.usable_points)
     sizes = (averaging > 0) @ view.row_weights
-
-    def contrasts(shapes: np.ndarray) -> np.ndarray:
-        return (averaging - view.row_weights) @ shapes * np.sqrt(sizes)[:, None]
-
-    found = contrasts(view.shapes)
+    contrasts = (averaging - view.row_weights) * np.sqrt(sizes)[:, None]
+    found = contrasts @ view.shapes
+    weights = view.row_weights[view.usable_rows]
+    grid_weights = view.grid_weights[view.usable_points]
     shares = [(0.0, None)]
     for link in _plausible_links(view):
-        values = view.values[usable]
+        values = _usable_values(view)
         straight = link.straighten(values if link is LOGS else values.clip(_CLIP, 1 - _CLIP))
-        levels = (straight @ view.grid_weights[view.usable_points])[:, None]
-        additive = np.zeros(view.values.shape)
-        additive[usable] = link.bend(
-            levels + view.row_weights[view.usable_rows] @ (straight - levels)
-        )
-        share = np.vdot(found, contrasts(view.shapes_of(additive))) / np.vdot(found, found)
+        levels = straight @ grid_weights
+        additive = link.bend(levels[:, None] + (weights @ straight - weights @ levels))
+        # A shape is linear in its curve, so only the few contrasts need to be made shapes.
+        expected = contrasts[:, view.usable_rows] @ additive
+        expected = (expected - (expected @ grid_weights)[:, None]) * np.sqrt(grid_weights)
+        share = np.vdot(found[:, view.usable_points], expected) / np.vdot(found, found)
         shares.append((float(min(share, 1)), link))  # type: ignore[arg-type]
     return max(shares, key=lambda one: one[0])
+
+
+def _usable_values(view: CurveView) -> np.ndarray:
+    return (
+        view.values[np.ix_(view.usable_rows, view.usable_points)] if view.has_gaps else view.values
+    )
 
 
 def _plausible_links(view: CurveView) -> list[Link]:
@@ -119,9 +123,7 @@ def _plausible_links(view: CurveView) -> list[Link]:
         return []
     if quantity.scale == "probability":
         return [HAZARDS if quantity.is_survival else LOG_ODDS]
-    values = (
-        view.values[np.ix_(view.usable_rows, view.usable_points)] if view.has_gaps else view.values
-    )
+    values = _usable_values(view)
     if values.min() <= 0:
         return [LOG_ODDS] if values.min() == 0 and values.max() <= 1 else []
     return [LOGS, LOG_ODDS] if values.max() <= 1 else [LOGS]

@@ -198,7 +198,8 @@ def _caveat(view: CurveView, averaging: np.ndarray) -> Reason | None:
 
 
 def _table(view: CurveView, columns: dict[str, Any]) -> pd.DataFrame:
-    table = pd.DataFrame(columns, columns=["rule", "rows", "share", "effect", "change"])
+    names = ["rule", "rows", "share", "effect", "change"]
+    table = pd.DataFrame(columns) if columns else pd.DataFrame(columns=names)
     table.attrs["coverage"] = coverage(view)
     return table
 

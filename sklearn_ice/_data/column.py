@@ -210,6 +210,10 @@ class Column:
     @cached_property
     def _factors(self) -> tuple[np.ndarray, Values]:
         codes = np.full(len(self), -1)
+        if isinstance(self.values, np.ndarray) and self.values.dtype.kind == "f":
+            # Most floats are distinct, so it does not pay to hash them before they are sorted.
+            distinct, codes[~self.missing] = np.unique(self.present, return_inverse=True)
+            return codes, distinct
         try:
             codes[~self.missing] = pd.factorize(self.present, sort=True)[0]
         except (TypeError, NotImplementedError):  # values that have no order among themselves
