@@ -17,8 +17,10 @@ from sklearn_ice._engines.base import (
     rows_within_budget,
 )
 from sklearn_ice._engines.blocks import CELLS_IN_CACHE, in_blocks
-from sklearn_ice._engines.links import Link, identity
+from sklearn_ice._engines.links import Link, classes_at_odds, identity, one_versus_rest, softmax
 from sklearn_ice._means import mean_of, totals
+
+_LARGEST_EXPONENT = 700  # of a float
 
 
 def _sums_of_others(terms: np.ndarray) -> np.ndarray:
@@ -61,15 +63,21 @@ class Additive(Engine):
     def curves(self, rows: Table) -> np.ndarray:
         terms = self._terms(rows, self.owners, len(self.sizes) + 1)
         others = self.intercept + _sums_of_others(terms)
+        on_grid, link = self.grid_terms, self.link
+        join: np.ufunc = np.add
+        is_logistic = len(terms) == 1 and link in (softmax, one_versus_rest)
+        if is_logistic and abs(others).max() + abs(on_grid).max() < _LARGEST_EXPONENT:
+            # The odds are a product, so no cell needs an exponential of its own.
+            others, on_grid = np.exp(-others), np.exp(-on_grid)
+            join, link = np.multiply, classes_at_odds
 
         def score(block: slice) -> np.ndarray:
             scores = others[:, block].repeat(self.sizes, axis=2)
-            scores += self.grid_terms
-            return scores
+            return join(scores, on_grid, out=scores)
 
-        shape = (len(terms), len(rows), self.grid_terms.shape[2])
-        size = max(1, CELLS_IN_CACHE // self.grid_terms.size)
-        return in_blocks(score, self.link, shape, size, self.n_threads)
+        shape = (len(terms), len(rows), on_grid.shape[2])
+        size = max(1, CELLS_IN_CACHE // on_grid.size)
+        return in_blocks(score, link, shape, size, self.n_threads)
 
     def pooled(self, blocks: Blocks) -> Blocks:
         """Rows whose terms have the same weighted sum as those of these."""

@@ -37,6 +37,12 @@ def logistic_classes(scores: np.ndarray, slope: float = 1.0) -> np.ndarray:
     return both_classes(logistic(scores, slope))
 
 
+def classes_at_odds(against: np.ndarray) -> np.ndarray:
+    """From the odds against the positive class."""
+    against += 1
+    return both_classes(np.reciprocal(against, out=against))
+
+
 def softmax(scores: np.ndarray) -> np.ndarray:
     if len(scores) == 1:
         return logistic_classes(scores)

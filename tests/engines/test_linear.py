@@ -57,3 +57,13 @@ def test_an_outlier_does_not_blur_its_own_curve():
     curves = individual_conditional_expectation(model, X, method="linear")["x0"]
     truth = plain_loop(model.predict, X, 0, curves.grid_values)
     np.testing.assert_allclose(curves.individual, truth, atol=1e-12)
+
+
+@pytest.mark.parametrize("scale", [1, 30, 3000], ids=["mild", "saturated", "beyond exp"])
+def test_logistic_curves_keep_their_digits_near_zero(scale):
+    X, y = numbers("binary")
+    model = linear_model.LogisticRegression().fit(X, y)
+    model.coef_ *= scale
+    for j, curves in enumerate(individual_conditional_expectation(model, X).values()):
+        truth = plain_loop(model.predict_proba, X, j, curves.grid_values)[1]
+        np.testing.assert_allclose(curves.individual[0], truth, rtol=1e-10, atol=1e-300)
