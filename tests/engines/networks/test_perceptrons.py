@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 from sklearn_ice import individual_conditional_expectation as ice
-from tests.oracle import assert_conforms
+from tests.oracle import assert_conforms, plain_loop
 from tests.samples import numbers, table
 
 
@@ -124,3 +124,13 @@ def test_a_small_job_loads_no_compiler_and_a_large_one_can_do_without():
     environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
     printed = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
     assert printed.split() == ["brute", "False", "brute", "True", "True"]
+
+
+@pytest.mark.parametrize("scale", [100, 1e5], ids=["saturated", "beyond exp"])
+def test_a_last_sigmoid_keeps_its_digits_near_zero(scale):
+    X, y = numbers("binary")
+    model = MLPClassifier(5, max_iter=5, random_state=0).fit(X, y)
+    model.coefs_[-1] *= scale
+    curves = ice(model, X[:37], [0], method="network")["x0"]
+    truth = plain_loop(model.predict_proba, X[:37], 0, curves.grid_values)[1]
+    np.testing.assert_allclose(curves.individual[0], truth, rtol=1e-9, atol=1e-300)
