@@ -1,5 +1,6 @@
 """Choose which rows are evaluated, and which keep their curves."""
 
+from functools import lru_cache
 from math import ceil
 from numbers import Integral, Real
 from typing import Any
@@ -55,6 +56,11 @@ def spread_out(n_rows: int, size: int) -> np.ndarray:
     """A fixed sample, for work that should not vary from call to call."""
     if size >= n_rows:
         return np.arange(n_rows)
+    return _fixed_sample(n_rows, size).copy()
+
+
+@lru_cache(32)
+def _fixed_sample(n_rows: int, size: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
 
 

@@ -81,15 +81,15 @@ class PandasTable(_Frame):
         if isinstance(rows, slice):
             return replace(self, frame=self.frame.iloc[rows])
         # `take` returns a view when asked for every row in order.
-        is_all = len(rows) == len(self) and (np.asarray(rows) == np.arange(len(self))).all()
-        return replace(self, frame=self.frame.copy() if is_all else self.frame.take(rows))
+        taken = self.frame.take(rows)
+        return replace(self, frame=taken.copy() if len(rows) == len(self) else taken)
 
     def filled_with(self, columns: Mapping[int, Values]) -> Self:
-        table = self._first_row_for(columns)
         if (dtype := self._one_dtype) is None or any(x.dtype != dtype for x in columns.values()):
-            table = table._set(columns)
+            table = self._rows_with(np.zeros(max(map(len, columns.values())), int), columns)
             table._columns.update({j: Column(values) for j, values in columns.items()})
             return table
+        table = self._first_row_for(columns)
         matrix = table.frame.to_numpy(copy=True)
         for position, values in columns.items():
             matrix[:, position] = values
@@ -104,9 +104,9 @@ class PandasTable(_Frame):
         of_column: np.ndarray,
     ) -> Self:
         # pandas takes long over each step, so do not make a frame for each key and stack them.
-        table = self[rows]
         is_donated = keys[:, None] == of_column
         if self._one_dtype is not None and self._one_dtype == donor._one_dtype:
+            table = self[rows]
             given = donor.frame.to_numpy()[donor_rows]
             return table._holding(np.where(is_donated, given, table.frame.to_numpy()))
         columns = {}
@@ -115,7 +115,7 @@ class PandasTable(_Frame):
             own = self.column(j).values.take(rows)
             given = donor.column(j).values.take(donor_rows)
             columns[j] = joined([own, given]).take(places + len(rows) * is_donated[:, j])
-        return table._set(columns)
+        return self._rows_with(rows, columns)
 
     @cached_property
     def _dtypes(self) -> list[Any]:
@@ -164,19 +164,19 @@ class PandasTable(_Frame):
 
     def _set(self, columns: Mapping[int, Values]) -> Self:
         """Replace columns in place, in a frame that nobody else holds."""
-        frame = self.frame
-        # A Series stops pandas from inferring another dtype.
-        boxed = {
-            j: pd.Series(x, frame.index, object, copy=False) if x.dtype == object else x
-            for j, x in columns.items()
-        }
-        if len(columns) == self.shape[1] and type(frame) is pd.DataFrame and not frame.attrs:
-            frame = pd.DataFrame(dict(sorted(boxed.items())), frame.index)
-            frame.columns = self.frame.columns
-        else:
-            for position, values in boxed.items():
-                frame.isetitem(position, values)
-        return replace(self, frame=frame)  # without what was cached of the old columns
+        for position, values in columns.items():
+            self.frame.isetitem(position, _boxed(values, self.frame.index))
+        return replace(self)  # without what was cached of the old columns
+
+    def _rows_with(self, rows: np.ndarray, columns: Mapping[int, Values]) -> Self:
+        """A copy of some rows, with these columns in place of their own."""
+        is_plain = type(self.frame) is pd.DataFrame and not self.frame.attrs and not self.layout
+        if len(columns) < self.shape[1] or not is_plain:
+            return self[rows]._set(columns)
+        index = self.frame.index.take(rows)
+        frame = pd.DataFrame({j: _boxed(columns[j], index) for j in sorted(columns)}, index)
+        frame.columns = self.frame.columns
+        return replace(self, frame=frame, row_params=self._params_at(rows))
 
     def _stacked(self, others: Sequence[Self]) -> Self:
         return replace(self, frame=pd.concat([table.frame for table in (self, *others)]))
@@ -258,6 +258,11 @@ class NarwhalsTable(_Frame):
             if own.is_narrower_than(reference.column(position)):
                 columns.append(_to_series(own, reference.frame[:, position]))
         return self._with(columns)
+
+
+def _boxed(values: Values, index: pd.Index) -> Any:
+    """A Series stops pandas from inferring another dtype for objects."""
+    return pd.Series(values, index, object, copy=False) if values.dtype == object else values
 
 
 def is_frame(data: Any) -> bool:

@@ -15,7 +15,8 @@ def library_of(thing: Any) -> str:
 
 def exact_type(model: Any) -> str:
     """Such as "sklearn.Ridge". A user's subclass, which may predict otherwise, never matches."""
-    return _name_of(type(model))
+    kind: Any = type(model)
+    return _name_of(kind)
 
 
 @lru_cache

@@ -60,7 +60,7 @@ def behind(steps: Sequence[Any], build_model: Builder, job: Job) -> Engine:
 
 def past_known_steps(predictor: Predictor, rows: Table, cache: Cache) -> tuple[Predictor, Table]:
     """The rest of a pipeline and its input, if an engine has that for `rows`. Else as given."""
-    known = leading_known(predictor, rows)
+    known = leading_known(predictor, rows, cache)
     if (inputs := cached_output(known, rows, cache)) is None:
         return predictor, rows
     [(steps, last)] = members_of(look_through(predictor.estimator))

@@ -59,14 +59,16 @@ def count_known(steps: Sequence[Any], width: int) -> int:
     return len(steps)
 
 
-def leading_known(predictor: Predictor, table: Table) -> list[Any]:
+def leading_known(predictor: Predictor, table: Table, cache: Cache) -> list[Any]:
     """The known steps that a table passes first, if it is all that a plain pipeline is given."""
     model = look_through(predictor.estimator)
     has_more = predictor.derive is not None or predictor.params or table.row_params or table.layout
     if has_more or exact_type(model) not in PIPELINES or is_patched(model):
         return []
-    [(steps, _)] = members_of(model)
-    return steps[: count_known(steps, table.shape[1])]
+    if (key := (leading_known, id(model))) not in cache:
+        [(steps, _)] = members_of(model)
+        cache[key] = steps[: count_known(steps, table.shape[1])]
+    return cache[key]
 
 
 def cache_outputs(steps: Sequence[Any], job: Job, output: Table) -> int:

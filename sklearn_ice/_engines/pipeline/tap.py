@@ -40,7 +40,7 @@ class _Tap(BaseEstimator):
 def tapped(job: Job) -> Predictor | None:
     """A predictor that answers like the job's, and caches what the known steps make of the job."""
     rows = job.rows
-    steps = leading_known(job.predictor, job.grid)
+    steps = leading_known(job.predictor, job.grid, job.cache)
     if rows is None or not steps or not all(libraries_in(step) <= _ROW_WISE for step in steps):
         return None
     if len(rows) > rows_within_budget(len(trace(steps, rows.shape[1]).source)):
