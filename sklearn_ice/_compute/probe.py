@@ -171,14 +171,22 @@ def _are_close(found: np.ndarray, truth: np.ndarray, whole: np.ndarray | None = 
     """Whether they are equal up to single precision, in which a sum may depend on the batch."""
     if found.shape != truth.shape:
         return True  # which the evaluator reports
+    whole = truth if whole is None else whole
+    if all(map(_starts_with_complement, (found, whole))):  # whose rounding is that of the other
+        found, truth, whole = found[:, 1:], truth[:, 1:], whole[:, 1:]
     epsilon = float(np.finfo(truth.dtype).eps)
-    whole = np.nan_to_num(truth if whole is None else whole, posinf=0, neginf=0).astype(float)
+    whole = np.nan_to_num(whole, posinf=0, neginf=0).astype(float)
     size = abs(truth) + np.quantile(abs(whole), 0.75, axis=0)
     with np.errstate(all="ignore"):
         # A level far from 0 must not hide a difference that matters beside the spread.
         margin = np.minimum(1e-4 * size, 0.01 * np.ptp(whole, axis=0) + 1e-6 * size)
         is_close = abs(found - truth) <= np.maximum(margin, 8 * epsilon * size)
     return bool((is_close | (found == truth) | (np.isnan(found) & np.isnan(truth))).all())
+
+
+def _starts_with_complement(shares: np.ndarray) -> bool:
+    """Whether the first of two columns is just 1 minus the second."""
+    return shares.shape[1] == 2 and np.array_equal(shares[:, 0], 1 - shares[:, 1], equal_nan=True)
 
 
 def agree(found: np.ndarray, truth: np.ndarray, tolerance: float) -> bool:

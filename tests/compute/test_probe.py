@@ -58,6 +58,20 @@ def test_rounding_that_depends_on_the_batch_is_no_mixing():
     np.testing.assert_allclose(result.prediction[0], product(X), rtol=1e-5)
 
 
+def test_the_complement_of_a_probability_has_that_ones_rounding():
+    class Sure:
+        def __init__(self, share):
+            self.share = share
+
+        def predict_proba(self, X):
+            return np.full(len(X), self.share(len(X)), np.float32)
+
+    result = ice(Sure(lambda n: 1 - 2.0**-24 * (n > 20)), X)
+    np.testing.assert_allclose(result.prediction, 1, rtol=1e-6)
+    with pytest.raises(ValueError, match="row by row"):  # as little, but here it doubles the odds
+        ice(Sure(lambda n: 2.0**-24 * (1 + (n > 20))), X)
+
+
 def test_a_series_is_matched_by_label_in_every_argument():
     is_up = X["sign"] > 0
     options = {"sample_weight": is_up, "predict_params": {"factor": X["sign"]}}
