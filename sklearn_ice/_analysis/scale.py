@@ -104,9 +104,9 @@ def share_of_bend(view: CurveView, averaging: np.ndarray) -> tuple[float, Link |
         levels = straight @ grid_weights
         additive = link.bend(levels[:, None] + (weights @ straight - weights @ levels))
         # A shape is linear in its curve, so only the few contrasts need to be made shapes.
-        expected = contrasts[:, view.usable_rows] @ additive
-        expected = (expected - (expected @ grid_weights)[:, None]) * np.sqrt(grid_weights)
-        share = np.vdot(found[:, view.usable_points], expected) / np.vdot(found, found)
+        expected = np.zeros(found.shape)
+        expected[:, view.usable_points] = contrasts[:, view.usable_rows] @ additive
+        share = np.vdot(found, view.shapes_of(expected)) / np.vdot(found, found)
         shares.append((float(min(share, 1)), link))  # type: ignore[arg-type]
     return max(shares, key=lambda one: one[0])
 

@@ -191,9 +191,10 @@ class PandasTable(_Frame):
         return self.copy()._set(columns) if columns else self
 
     def _floats(self, columns: np.ndarray, absent: float) -> np.ndarray:
+        if len(columns) == 1:  # which needs no look at a wide frame's other dtypes
+            return super()._floats(columns, absent)
         dtypes = {self._dtypes[j] for j in columns.tolist()}
-        is_plain = all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes)
-        if len(columns) == 1 or not is_plain:
+        if not all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
             return super()._floats(columns, absent)
         is_all = np.array_equal(columns, np.arange(self.shape[1]))
         chosen = self.frame if is_all else self.frame.take(columns, axis=1)

@@ -28,7 +28,7 @@ from sklearn_ice._messages import listing, warn
 from sklearn_ice._result import Reason
 
 _CELLS_AT_ONCE = 2**23
-_FEW_CELLS = 2**16  # which fit at once, however many outputs each has
+_FEW_CELLS = 2**16  # which fit at once even with 128 outputs each
 
 
 class _Asked(NamedTuple):

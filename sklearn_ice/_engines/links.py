@@ -18,9 +18,12 @@ def exp(scores: np.ndarray) -> np.ndarray:
 
 def logistic(scores: np.ndarray, slope: float = 1.0) -> np.ndarray:
     scores *= -slope
-    scores = exp(scores)
-    scores += 1
-    return np.reciprocal(scores, out=scores)
+    return _probability_at(exp(scores))
+
+
+def _probability_at(odds_against: np.ndarray) -> np.ndarray:
+    odds_against += 1
+    return np.reciprocal(odds_against, out=odds_against)
 
 
 def both_classes(probabilities: np.ndarray) -> np.ndarray:
@@ -39,8 +42,7 @@ def logistic_classes(scores: np.ndarray, slope: float = 1.0) -> np.ndarray:
 
 def classes_at_odds(against: np.ndarray) -> np.ndarray:
     """From the odds against the positive class."""
-    against += 1
-    return both_classes(np.reciprocal(against, out=against))
+    return both_classes(_probability_at(against))
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:

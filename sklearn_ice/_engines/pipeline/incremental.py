@@ -60,9 +60,8 @@ class _Whole(IncrementalTransform):
     """Runs the steps on every cell."""
 
     def propagate(self, row_sweep: RowSweep) -> RowSweep | None:
-        is_safe = all(map(is_thread_safe, self.steps))
-        blocks = self._blocks(row_sweep.n_points, is_safe)
-        n_threads = min(self.n_threads, len(blocks)) if is_safe else 1
+        blocks = self._blocks(row_sweep.n_points)
+        n_threads = min(self.n_threads, len(blocks)) if self._is_thread_safe else 1
         parts = calls_on_threads(partial(self._changes, row_sweep), blocks, n_threads)
         columns = np.unique(np.concatenate([part.columns for part in parts]))
         if not len(columns):
@@ -70,7 +69,7 @@ class _Whole(IncrementalTransform):
         first, *rest = (self._values(part, rows, columns) for part, rows in zip(parts, blocks))
         return RowSweep(columns, first.stacked_on(rest) if rest else first, row_sweep.n_points)
 
-    def _blocks(self, n_points: int, is_safe: bool) -> list[slice]:
+    def _blocks(self, n_points: int) -> list[slice]:
         """Rows whose cells fit in the cache, or all at once if each call would cost too much.
 
         A step is slow to take a frame, which pays only if it has much to do, and can on threads.
@@ -79,7 +78,7 @@ class _Whole(IncrementalTransform):
             isinstance(table.native, np.ndarray) for table in (self.rows, self.output)
         )
         n_blocks = 1
-        if gives_array and (takes_array or (is_safe and self._source is None)):
+        if gives_array and (takes_array or (self._is_thread_safe and self._source is None)):
             n_numbers = len(self.rows) * n_points * max(self.rows.shape[1], self.output.shape[1])
             n_blocks = ceil(n_numbers / _NUMBERS_AT_ONCE)
         return list(gen_even_slices(len(self.rows), n_blocks))
@@ -102,6 +101,10 @@ class _Whole(IncrementalTransform):
             return part.values
         within = part._replace(columns=columns.searchsorted(part.columns))
         return within.cells(self.output[rows].narrowed(columns))
+
+    @cached_property
+    def _is_thread_safe(self) -> bool:
+        return all(map(is_thread_safe, self.steps))
 
     @cached_property
     def _source(self) -> np.ndarray | None:

@@ -227,7 +227,7 @@ def _fill(
                 depth, come, row = split.depth, ALL, split.column * n_words + word
                 if split.is_repeat:
                     rights = masks[depth, 2]
-                else:
+                else:  # missing values are sent right and then masked, which spares a comparison
                     rights = going_right(
                         values, row, split.threshold, True, sets, split.category_set
                     )
