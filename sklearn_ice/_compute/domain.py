@@ -136,4 +136,5 @@ def sorted_values(own: Column, reference: Column) -> np.ndarray:
     values = own.plain
     if reference is not own:
         values = np.concatenate([values, reference.plain.astype(values.dtype)])
-    return np.sort(values[np.isfinite(values)])
+    values = np.sort(values)
+    return values[np.isfinite(values)]

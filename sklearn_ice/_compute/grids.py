@@ -13,7 +13,7 @@ from sklearn_ice._compute.domain import sorted_values
 from sklearn_ice._compute.model import CheckedModel
 from sklearn_ice._compute.options import Options
 from sklearn_ice._compute.reading import features_that_matter
-from sklearn_ice._compute.sorting import distributions_of, in_batches
+from sklearn_ice._compute.sorting import distributions_of
 from sklearn_ice._data import Column, Values
 from sklearn_ice._data.column import joined
 from sklearn_ice._engines import UnsupportedModel
@@ -133,14 +133,11 @@ class GridMaker:
         n_threads = max(model.workers.n_threads for model in self.models)
         varied: dict[Feature, T] = {}
         skipped: dict[Hashable, Reason] = {}
-        for batch in in_batches(features, self.data.reference):
-            distributions = dict(
-                zip(batch, distributions_of(batch, self.data.reference, n_threads))
-            )
-            reasons = self._reasons_to_skip(distributions, named is not None, max_levels)
-            varied |= {one: make(distributions[one]) for one in batch if one not in reasons}
+        for batch in distributions_of(features, self.data.reference, self.options, n_threads):
+            reasons = self._reasons_to_skip(batch, named is not None, max_levels)
+            varied |= {one: make(batch[one]) for one in batch if one not in reasons}
             skipped |= {one.name: reason for one, reason in reasons.items()}
-            del distributions  # before the next are made
+            del batch  # before the next are made
         skipped |= self.data.skipped if named is None else {}
         if not varied:
             name, reason = next(iter(skipped.items()))
@@ -270,7 +267,7 @@ class GridMaker:
 
         # Statistics reach into the tails unless the user chose the range, and to a missing value.
         wide = distribution.with_tails(usual) if options.has_usual_range else usual
-        has_missing = bool(self._own_column(distribution).missing.any())
+        has_missing = self._own_column(distribution).n_missing > 0
         has_missing = has_missing and distribution.feature.can_be_missing(self.data.table)
         if wide is (splits or usual) and (grid.axis.has_missing or not has_missing):
             return grid

@@ -7,7 +7,7 @@ import numpy as np
 
 from sklearn_ice._compute.model import CheckedModel
 from sklearn_ice._compute.rows import spread_out
-from sklearn_ice._data import Table
+from sklearn_ice._data import Table, Values
 from sklearn_ice._engines import rows_within_budget
 from sklearn_ice._features import Feature
 from sklearn_ice._model import exact_type, parts
@@ -78,15 +78,26 @@ def _changing(
 
 def _with_other_values(rows: Table, feature: Feature, reference: Table) -> Table:
     """The rows with values that span the feature's range or levels, rare ones included."""
+    distinct = _distinct_values(feature, reference)
+    [n_distinct] = set(map(len, distinct.values()))
+    donors = np.linspace(0, n_distinct - 1, len(rows)).round().astype(int)
+    donors = np.random.default_rng(0).permutation(donors)
+    return rows.with_columns({j: values.take(donors) for j, values in distinct.items()})
+
+
+def _distinct_values(feature: Feature, reference: Table) -> dict[int, Values]:
+    """What the feature's columns hold for each of its values in order, a missing one at an end."""
     column = feature.read(reference)
+    is_float = isinstance(column.values, np.ndarray) and column.values.dtype.kind == "f"
+    if is_float and len(feature.columns) == 1 and not column.markers:
+        # Far quicker than finding their rows.
+        return {feature.columns[0]: np.unique(column.values)}
     try:
         codes = column.factorize()[0]
     except TypeError:  # lists and records have no order
         codes = np.arange(len(column))
     _, examples = np.unique(codes, return_index=True)
-    donors = examples[np.linspace(0, len(examples) - 1, len(rows)).round().astype(int)]
-    donors = np.random.default_rng(0).permutation(donors)
-    return rows.with_columns({j: reference.column(j).values.take(donors) for j in feature.columns})
+    return {j: reference.column(j).values.take(examples) for j in feature.columns}
 
 
 def _takes_all_it_is_given(model: Any, is_first: bool = True) -> bool:

@@ -82,19 +82,24 @@ class Column:
     def __init__(self, values: Values, markers: Sequence[float] = ()) -> None:
         self.values = values
         self.markers = markers
+        # Most columns and grids are NumPy's own numbers, which need no look at their values.
+        self._is_bare = type(values) is np.ndarray and values.dtype.kind in "iuf" and not markers
 
     def __len__(self) -> int:
         return len(self.values)
 
     @cached_property
     def missing(self) -> np.ndarray:
-        missing = pd.isna(self.values)
-        missing = (
-            missing if isinstance(self.values, np.ndarray) else np.array(missing)
-        )  # or it may be the mask
+        if self._is_bare:
+            return np.isnan(self.values)
+        missing = np.array(pd.isna(self.values))  # a copy, or it may be the array's own mask
         if self.markers:
             missing[~missing] = is_among(Column(self.values).plain, self.markers)
         return missing
+
+    @cached_property
+    def n_missing(self) -> int:
+        return int(np.count_nonzero(self.missing))
 
     def equals_any(self, codes: Sequence[float]) -> np.ndarray:
         """For each value, whether it is one of these numbers, in the column's own precision."""
@@ -108,7 +113,7 @@ class Column:
 
     @cached_property
     def present(self) -> Values:
-        return self.values[~self.missing] if self.missing.any() else self.values
+        return self.values[~self.missing] if self.n_missing else self.values
 
     @cached_property
     def kind(self) -> Kind:
@@ -135,7 +140,7 @@ class Column:
     @cached_property
     def is_boxed(self) -> bool:
         """Whether values are objects on a scale (decimals, dates, periods), best not made anew."""
-        if self.kind in ("level", "integer") or not len(self.present):
+        if self._is_bare or self.kind in ("level", "integer") or not len(self.present):
             return False
         if self.kind == "float":
             return self.values.dtype.kind == "O" and Decimal in map(type, self.present)
@@ -171,6 +176,8 @@ class Column:
 
     def numbers(self) -> np.ndarray:
         """Each value's place on its scale: days for time (since 1970), NaN where missing."""
+        if self._is_bare:
+            return np.array(self.values, float)
         plain = self.plain
         if self.kind == "datetime":
             plain = plain - np.datetime64(0, "s")
@@ -188,15 +195,17 @@ class Column:
         """The values as a numeric model reads them. Raises for text and time."""
         if self.kind in ("datetime", "duration"):
             raise TypeError(f"A {self.kind} is not a number.")
-        return self._with_gaps(np.asarray(self.present))
+        return self.numbers() if self._is_bare else self._with_gaps(np.asarray(self.present))
 
     def to_numpy(self) -> np.ndarray:
         """A new array of the values, in a plain dtype where one holds them exactly."""
-        if self.kind == "level" and self.missing.any():
+        if self._is_bare:
+            return np.array(self.values)
+        if self.kind == "level" and self.n_missing:
             return np.array(self.values.astype(object))
         if self.kind == "level" or self.is_boxed or self.timezone:
             return np.array(self.values)
-        if not self.missing.any():
+        if not self.n_missing:
             return self.plain.copy()
         dtype = np.dtype(float) if self.kind == "integer" else self.plain.dtype
         filled = np.full(len(self), "NaT" if dtype.kind in "mM" else np.nan, dtype)
@@ -209,23 +218,31 @@ class Column:
 
     @cached_property
     def _factors(self) -> tuple[np.ndarray, Values]:
-        codes = np.full(len(self), -1)
-        if isinstance(self.values, np.ndarray) and self.values.dtype.kind == "f":
+        codes, levels = self._factors_of_present()
+        if len(codes) == len(self):
+            return codes, levels
+        with_gaps = np.full(len(self), -1)
+        with_gaps[~self.missing] = codes
+        return with_gaps, levels
+
+    def _factors_of_present(self) -> tuple[np.ndarray, Values]:
+        present = self.present
+        if isinstance(present, np.ndarray) and present.dtype.kind == "f":
             # Most floats are distinct, so it does not pay to hash them before they are sorted.
-            distinct, codes[~self.missing] = np.unique(self.present, return_inverse=True)
+            distinct, codes = np.unique(present, return_inverse=True)
             return codes, distinct
         try:
-            codes[~self.missing] = pd.factorize(self.present, sort=True)[0]
+            codes, found = pd.factorize(present, sort=True)
         except (TypeError, NotImplementedError):  # values that have no order among themselves
-            appearance, levels = pd.factorize(np.asarray(self.present, dtype=object))
-            codes[~self.missing] = np.argsort(np.argsort([str(x) for x in levels]))[appearance]
-        examples = np.empty(codes.max(initial=-1) + 1, int)
-        examples[codes[~self.missing]] = np.flatnonzero(~self.missing)
-        levels = self.values.take(examples)
+            appearance, found = pd.factorize(np.asarray(present, dtype=object))
+            codes = np.argsort(np.argsort([str(x) for x in found]))[appearance]
+        examples = np.empty(len(found), int)
+        examples[codes] = np.arange(len(codes))
+        levels = present.take(examples)
         is_text = levels.dtype.kind in "OU" and not isinstance(levels, pd.Categorical)
         if is_text and self.kind == "level" and are_numbers(levels):  # "6" comes before "12"
             order = np.argsort([float(level) for level in levels], kind="stable")
-            return np.append(np.argsort(order), -1)[codes], levels.take(order)
+            return np.argsort(order)[codes], levels.take(order)
         return codes, levels
 
     def from_plain(self, plain: np.ndarray) -> Values:
@@ -293,7 +310,7 @@ class Column:
         if not is_gap.any():
             return values
         # Encoders treat None and NaN as different levels.
-        gap = self.values[self.missing.argmax()] if self.missing.any() else np.nan
+        gap = self.values[self.missing.argmax()] if self.n_missing and not self._is_bare else np.nan
         places = np.where(is_gap, -1, np.cumsum(~is_gap) - 1)
         if self.markers:
             return joined([values, self.hold(self.markers[:1])]).take(places)

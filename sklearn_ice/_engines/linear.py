@@ -1,15 +1,20 @@
 """Linear and generalised linear models, in closed form."""
 
+from math import ceil
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils import gen_even_slices
 
 from sklearn_ice._data import Table, as_table
 from sklearn_ice._engines import links
 from sklearn_ice._engines.additive import Additive
 from sklearn_ice._engines.base import TOLERANCE, Blocks, Engine, Job, UnsupportedModel, reading
+from sklearn_ice._engines.blocks import on_threads
 from sklearn_ice._engines.polynomial import Polynomial
+
+_CELLS_A_THREAD = 2**19
 
 FOLDS_AFFINE = FOLDS_POWERS = True
 MODELS = {
@@ -72,15 +77,25 @@ class Linear(Additive):
         super().__init__(job, intercept, link)
 
     def pooled(self, blocks: Blocks) -> Blocks:
-        """The mean of a block's terms is the terms of its mean row."""
+        """The mean of the terms is the terms of the mean row."""
+        sums = np.zeros(self.coef.shape[1])
+        total = 0.0
         for rows, weights in blocks:
             if weight := weights.sum():
                 with reading(self.model):
                     matrix = rows.to_matrix()
-                sums = (
-                    matrix.T @ weights if rows.is_sparse else np.einsum("r,rc->c", weights, matrix)
-                )
-                yield as_table(sums[None] / weight), np.array([weight])
+                sums += matrix.T @ weights if rows.is_sparse else self._column_sums(matrix, weights)
+                total += weight
+        return [(as_table(sums[None] / total), np.array([total]))]
+
+    def _column_sums(self, matrix: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Not through BLAS, whose sums vary with its threads."""
+
+        def summed(rows: slice) -> np.ndarray:
+            return np.einsum("r,rc->c", weights[rows], matrix[rows])
+
+        parts = list(gen_even_slices(len(matrix), ceil(matrix.size / _CELLS_A_THREAD)))
+        return np.sum(on_threads(summed, parts, self.n_threads), axis=0)
 
     def sums(
         self, table: Table, columns: np.ndarray, groups: np.ndarray, n_groups: int

@@ -1,8 +1,10 @@
 """Draw a feature's grid from its values in the reference data."""
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+from math import ceil, floor
 from typing import Any, Self
 
 import numpy as np
@@ -11,22 +13,30 @@ import pandas as pd
 from sklearn_ice._data import Column, Table
 from sklearn_ice._features import MAX_LEVELS, Feature, has_lone_levels
 from sklearn_ice._grid.grid import Grid, check_size
+from sklearn_ice._grid.lazy_sort import LazySorted
 from sklearn_ice._grid.splits import Splits
 from sklearn_ice._result import Reason
 from sklearn_ice._versions import QUANTILE_POSITION
 
 _NUMBER = re.compile(r"\s*[-+]?(\d[\d,]*\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
-_DECILES = np.arange(0.1, 1.0, 0.1)
+_DECILES = tuple(np.arange(0.1, 1.0, 0.1).tolist())
 _TAILS = np.array([0.005, 0.015, 0.025, 0.037, 0.963, 0.975, 0.985, 0.995])
 _N_SAMPLED_LEVELS = 30
 STRATUM = Reason("stratum", "it is a stratum, which a relative risk leaves out", "pass times")
 _WIDEST_GAP = 0.25  # without data that a default grid may cross, as a share of its range
 
+Ordered = np.ndarray | LazySorted
+
 
 class Distribution:
     """The values of a feature in the reference data, from which its grid is drawn."""
 
-    def __init__(self, feature: Feature, column: Column, is_categorical: bool) -> None:
+    ordered: Ordered  # the finite quantities
+    n_distinct: int  # or, if they are sorted lazily, a lower bound in the hundreds at least
+
+    def __init__(
+        self, feature: Feature, column: Column, is_categorical: bool, lazy: LazySorted | None = None
+    ) -> None:
         self.feature = feature
         self.name = feature.name
         self.column = column
@@ -42,6 +52,9 @@ class Distribution:
                 self.is_nested = True
                 self.levels = column.values[:0]
             self.n_distinct = len(self.levels)
+        elif lazy is not None:
+            self.ordered = lazy
+            self.n_distinct = lazy.n_filled_bins
         else:
             plain = column.plain
             if specials := feature.domain.specials:
@@ -56,6 +69,15 @@ class Distribution:
     def of(cls, feature: Feature, table: Table) -> Self:
         column = feature.read(table)
         return cls(feature, column, feature.is_categorical(column))
+
+    @classmethod
+    def lazy(cls, feature: Feature, ordered: LazySorted) -> Self:
+        """Of a long column of floats."""
+        column = Column(ordered.values)
+        if np.isinf(ordered[[0, -1]]).any():
+            return cls(feature, column, False)
+        column.n_missing = len(column) - len(ordered)  # which saves a pass over the values
+        return cls(feature, column, False, ordered)
 
     def is_informative(self, is_read: bool = False) -> bool:
         """Whether the feature can describe a row. An identifier can, if the model reads it."""
@@ -79,7 +101,7 @@ class Distribution:
             return Reason("empty", "all its values are missing or infinite")
         if domain.specials or len(domain.levels) > 1:
             return None
-        if self.n_distinct == 1 and not self.column.missing.any():
+        if self.n_distinct == 1 and not self.column.n_missing:
             return Reason("constant", "it is constant")
         if self.n_distinct == 1 and not include_missing:
             text = "it is constant where it is not missing"
@@ -111,8 +133,7 @@ class Distribution:
         if grid.axis.origin not in ("uniform", "quantile"):
             return grid
         plain = Column(grid.values).plain
-        ranks = _TAILS * (len(self.ordered) - 1)
-        tails = self.ordered[np.where(_TAILS < 0.5, np.floor(ranks), np.ceil(ranks)).astype(int)]
+        tails = self.ordered[_tail_ranks(len(self.ordered))]
         beyond = tails[(tails < plain[0]) | (tails > plain[-1])]
         return self._grid_of(np.unique(np.append(plain, beyond)), grid.axis.origin)
 
@@ -120,8 +141,11 @@ class Distribution:
         if self.is_categorical:
             return self.level_grid()
         self.check_usable()
-        if (method == "auto" and self.n_distinct < resolution) or self.feature.has_twin:
-            return self._grid_of(np.unique(self.ordered), "distinct")
+        if self.feature.has_twin or (method == "auto" and self.n_distinct < resolution):
+            ordered = np.asarray(self.ordered)
+            distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
+            if self.feature.has_twin or len(distinct) < resolution:
+                return self._grid_of(distinct, "distinct")
         origin = "quantile" if method == "quantile" else "uniform"
         if self.ordered.dtype.kind == "f":
             spaced = self._spaced(self.ordered, method, resolution, percentiles)
@@ -130,7 +154,7 @@ class Distribution:
         # Count from the minimum in whole steps: floats are too coarse for large integers, and
         # dates without a time of day should stay so.
         is_time = self.ordered.dtype.kind in "mM"
-        ticks = self.ordered.astype(np.int64).view(np.uint64)
+        ticks = np.asarray(self.ordered).astype(np.int64).view(np.uint64)
         offsets = ticks - ticks[0]
         step = max(np.gcd.reduce(offsets), np.uint64(1)) if is_time else np.uint64(1)
         counts = offsets // step
@@ -143,9 +167,14 @@ class Distribution:
         """Two values: the quartiles, or if those are the same, that and the median of the rest."""
         self.check_usable()
         is_float = self.ordered.dtype.kind == "f" and self.n_distinct > 2
-        how: Any = "linear" if is_float and not self.column.is_boxed else "nearest"
-        ends = np.unique(np.quantile(self.ordered, [0.25, 0.75], method=how))
-        if len(ends) == 1 and len(rest := self.ordered[self.ordered != ends[0]]):
+        ranks = np.array([0.25, 0.75]) * (len(self.ordered) - 1)
+        if is_float and not self.column.is_boxed:  # as `numpy.quantile`, from the two neighbours
+            ends = np.unique([np.quantile(self.ordered[[floor(x), ceil(x)]], x % 1) for x in ranks])
+        else:
+            ends = np.unique(self.ordered[ranks.round().astype(int)])
+        if len(ends) == 1 and self.n_distinct > 1:
+            rest = np.asarray(self.ordered)
+            rest = rest[rest != ends[0]]
             ends = np.sort(np.append(ends, rest[len(rest) // 2]))
         return self._grid_of(ends.astype(self.ordered.dtype), "quantile")
 
@@ -196,7 +225,7 @@ class Distribution:
         high = float(self.ordered[-1])
         if self.feature.domain.specials:  # what lies beyond the quantities only sets those apart
             thresholds = thresholds[
-                (splits.seen(self.ordered[:1]) <= thresholds) & (thresholds < high)
+                (splits.seen(self.ordered[[0]]) <= thresholds) & (thresholds < high)
             ]
             splits = replace(splits, thresholds=thresholds)
         bounds = (
@@ -242,7 +271,7 @@ class Distribution:
         if axis.is_categorical or self.n_distinct == 0:
             return replace(grid, axis=replace(axis, counts=axis.count(self.column)))
         numbers = self._numbers
-        counts = np.full(len(grid), len(self.column) - len(self.column.present))
+        counts = np.full(len(grid), self.column.n_missing)
         below = np.concatenate([[0], numbers.searchsorted(axis.borders, "right"), [len(numbers)]])
         for point, special in enumerate(axis.specials, len(axis.positions)):
             counts[point] = self.column.equals_any([special]).sum()
@@ -250,9 +279,10 @@ class Distribution:
         return replace(grid, axis=replace(axis, deciles=self._deciles, counts=counts))
 
     @cached_property
-    def _numbers(self) -> np.ndarray:
+    def _numbers(self) -> Ordered:
         """The places of the sorted values."""
-        return Column(self.ordered).numbers() if self.ordered.dtype.kind in "mM" else self.ordered
+        is_time = self.ordered.dtype.kind in "mM"
+        return Column(np.asarray(self.ordered)).numbers() if is_time else self.ordered
 
     @cached_property
     def _deciles(self) -> np.ndarray:
@@ -267,9 +297,9 @@ class Distribution:
 
     @staticmethod
     def _spaced(
-        ordered: np.ndarray, method: str, resolution: int, percentiles: tuple[float, float]
+        ordered: Ordered, method: str, resolution: int, percentiles: tuple[float, float]
     ) -> np.ndarray:
-        low, high = _quantiles(ordered, np.array(percentiles))
+        low, high = _quantiles(ordered, percentiles)
         if high - low <= 4 * np.spacing(abs(high)):  # nearly constant: the tails are all there is
             return np.linspace(float(ordered[0]), float(ordered[-1]), resolution)
         if method == "quantile":
@@ -286,11 +316,36 @@ class Distribution:
         return Grid.of(self.column.present.take(examples[nearest]), origin)
 
 
-def _along_the_data(ordered: np.ndarray, low: float, high: float, count: int) -> np.ndarray:
+def likely_bins(
+    ordered: LazySorted, resolution: int, percentiles: tuple[float, float]
+) -> np.ndarray:
+    """The bins that an even grid will ask for, with its tails, counts and deciles.
+
+    Bins are even too, so they tell where the grid will lie. One that is missed costs only time.
+    """
+    n_values = len(ordered)
+    ranks, weight = _ranks_around(n_values, tuple(percentiles))
+    lower, upper = ordered.keys_at(ranks)
+    low, high = (1 - weight) * lower + weight * upper
+    tails = ordered.keys_at(_tail_ranks(n_values))
+    points = np.sort(np.append(np.linspace(low, high, resolution), tails))
+    borders = (points[:-1] / 2 + points[1:] / 2).astype(int)  # each in that bin or the next
+    others = ordered.keys_at(_ranks_around(n_values, (0, 0.25, 0.75, 1, *_DECILES))[0]).ravel()
+    return np.concatenate([lower, upper, tails, borders, borders + 1, others])
+
+
+def _tail_ranks(n_values: int) -> np.ndarray:
+    ranks = _TAILS * (n_values - 1)
+    return np.where(_TAILS < 0.5, np.floor(ranks), np.ceil(ranks)).astype(int)
+
+
+def _along_the_data(ordered: Ordered, low: float, high: float, count: int) -> np.ndarray:
     """Even steps from `low` to `high`, which jump over any wide stretch that holds no data."""
-    inside = ordered[ordered.searchsorted(low, "right") : ordered.searchsorted(high)]
-    for every in (1 + len(inside) // 1_000, 1):  # a few of the values mostly show that none is wide
-        values = np.concatenate([[low], inside[::every], [high]])
+    every = 1 + len(ordered) // 1_000
+    few = ordered.bins.sample if isinstance(ordered, LazySorted) else ordered[::every]
+    for some in map(np.asarray, [few, ordered]):  # a few mostly show that no stretch is wide
+        inside = some[some.searchsorted(low, "right") : some.searchsorted(high)]
+        values = np.concatenate([[low], inside, [high]])
         gaps = values[1:] - values[:-1]
         if gaps.max() <= _WIDEST_GAP * (high - low):
             return np.linspace(low, high, count)
@@ -307,13 +362,19 @@ def _along_the_data(ordered: np.ndarray, low: float, high: float, count: int) ->
     return np.concatenate([np.linspace(*stretch) for stretch in zip(starts, ends, sizes)])
 
 
-def _quantiles(ordered: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def _quantiles(ordered: Ordered, shares: Collection[float]) -> np.ndarray:
     """The quantiles that scikit-learn's grids use, of values already sorted."""
     if len(ordered) == 1:
         return np.full(len(shares), float(ordered[0]))
-    rank = len(ordered) * shares + (QUANTILE_POSITION + shares * (1 - 2 * QUANTILE_POSITION))
-    below = np.floor(rank.clip(1, len(ordered) - 1)).astype(int)
-    weight = (rank - below).clip(0, 1)
-    lower = ordered[below - 1].astype(float)
-    upper = ordered[below].astype(float)
+    ranks, weight = _ranks_around(len(ordered), tuple(shares))
+    lower, upper = ordered[ranks].astype(float)
     return np.where(lower == upper, lower, (1 - weight) * lower + weight * upper)
+
+
+@lru_cache(16)  # since the columns of a table ask alike
+def _ranks_around(n_values: int, shares: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """The ranks below and above each quantile, and the weight of the one above."""
+    share = np.array(shares)
+    rank = n_values * share + (QUANTILE_POSITION + share * (1 - 2 * QUANTILE_POSITION))
+    above = np.floor(rank.clip(1, n_values - 1)).astype(int)
+    return np.stack([above - 1, above]), (rank - above).clip(0, 1)

@@ -39,7 +39,7 @@ class Grid:
     @classmethod
     def of(cls, values: Values, origin: str, is_categorical: bool = False, **more: Any) -> "Grid":
         column = Column(values)
-        n_points = len(column.present)
+        n_points = len(column) - column.n_missing
         positions = np.arange(n_points) * 1.0 if is_categorical else column.numbers()[:n_points]
         kind = "level" if is_categorical else column.kind
         placed: Any = {"values": column.to_numpy(), "positions": positions, "kind": kind}

@@ -68,8 +68,8 @@ def test_a_long_array_gets_the_same_grids_and_averages(monkeypatch):
     weights = X["n"] % 4
     expected = ice(model, array, sample_weight=weights, method="brute")
     monkeypatch.setattr(sorting, "_LONG", 10)
-    monkeypatch.setattr(sorting, "_CELLS_AT_ONCE", 1)
-    monkeypatch.setattr(sorting, "_FEATURES_AT_ONCE", 2)
+    monkeypatch.setattr(sorting, "_BYTES_AT_ONCE", 1)
+    monkeypatch.setattr(sorting, "_BYTES_A_ROW", 16)
     before = array.copy()
     for name, curves in ice(model, array, sample_weight=weights, subsample=5).items():
         assert curves.grid_values.tolist() == expected[name].grid_values.tolist()
