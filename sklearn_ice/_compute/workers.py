@@ -1,12 +1,15 @@
 """Decide where the work runs."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
-from joblib import cpu_count, effective_n_jobs
+import joblib
 from joblib.parallel import get_active_backend
 
 from sklearn_ice._model import holds_network, own_threads
+
+cpu_count = cache(joblib.cpu_count)  # which reads the limits of the container each time
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Workers:
         """From `n_jobs`, joblib's active backend and the model's own threads."""
         # A preference for threads is overruled only by a backend that the user chose.
         backend, configured_jobs = get_active_backend(prefer="threads")
-        n_workers = effective_n_jobs(n_jobs)
+        n_workers = joblib.effective_n_jobs(n_jobs)
         if not getattr(backend, "uses_threads", False):
             is_local = type(backend).__module__.startswith("joblib._parallel_backends")
             return cls(1, n_workers, _beside(estimator, n_workers) if is_local else n_workers)

@@ -1,9 +1,10 @@
 """Fill an engine's output a block of rows at a time, so that each block is finished in cache."""
 
+import os
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import copy_context
 from functools import cache
@@ -18,6 +19,7 @@ from threadpoolctl import ThreadpoolController
 from sklearn_ice._engines.links import Link
 
 CELLS_IN_CACHE = 2**17
+_MOST_THREADS = 1_024  # of which one starts only when none is idle
 
 native_pools = cache(ThreadpoolController)  # of BLAS and OpenMP, which take a while to find
 pools_lock = RLock()  # or two callers would each restore the other's limit
@@ -84,7 +86,7 @@ def calls_on_threads(
 
 
 def on_threads(function: Callable[[Any], T], items: Sequence[Any], n_threads: int) -> list[T]:
-    """The function of each item. The calling thread works too, since a new one is slow to start."""
+    """The function of each item. The calling thread works too, since another is slow to wake."""
     if n_threads == 1:
         return list(map(function, items))
     places, results = iter(range(len(items))), {}
@@ -96,13 +98,23 @@ def on_threads(function: Callable[[Any], T], items: Sequence[Any], n_threads: in
         finally:
             deque(places, maxlen=0)  # after an error or Ctrl-C, leave nothing for the others
 
-    # numba's own thread pool survives neither a fork nor two callers; a fresh one does.
     # The caller's context carries its `numpy.errstate`.
-    with ThreadPoolExecutor(n_threads) as pool:
-        helpers = [
-            pool.submit(copy_context().run, work) for _ in range(1, min(n_threads, len(items)))
-        ]
+    pool = _pool_of(os.getpid())
+    helpers = [pool.submit(copy_context().run, work) for _ in range(1, min(n_threads, len(items)))]
+    try:
         work()
-    for helper in helpers:
+    finally:
+        started = [helper for helper in helpers if not helper.cancel()]
+        wait(started)
+    for helper in started:
         helper.result()
     return [results[place] for place in range(len(items))]
+
+
+@cache
+def _pool_of(process: int) -> ThreadPoolExecutor:
+    """Threads that are kept, since starting them costs a small job more than its work.
+
+    A fork inherits none. numba's own pool survives neither that nor two callers.
+    """
+    return ThreadPoolExecutor(_MOST_THREADS, "sklearn_ice")

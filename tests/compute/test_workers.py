@@ -222,6 +222,24 @@ def test_threads_keep_the_order_and_stop_at_an_error():
     assert max(started) < 9_999
 
 
+def test_work_on_threads_may_start_more_and_is_over_when_it_returns():
+    running = set()
+
+    def inner(number):
+        running.add(number)
+        time.sleep(0.01 if number % 3 else 0)
+        running.remove(number)
+        return 1 / number
+
+    def outer(first):
+        return sum(on_threads(inner, range(first, first + 3), 3))
+
+    assert sum(on_threads(outer, [1, 4, 7], 3)) == pytest.approx(sum(1 / np.arange(1, 10)))
+    with pytest.raises(ZeroDivisionError):
+        on_threads(outer, [1, -1, 4], 3)
+    assert not running
+
+
 @pytest.mark.slow
 def test_threads_share_no_metric_and_keep_the_callers_errstate():
     rows = np.random.default_rng(0).normal(size=(400, 3))
