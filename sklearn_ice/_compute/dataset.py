@@ -157,14 +157,17 @@ class Dataset:
     def sample(self, kept: np.ndarray, evaluated: np.ndarray, schema: Schema) -> Sample:
         """What a result keeps of the data."""
         size = np.clip(2**21 // self.reference.cells_per_row, 1_000, 10_000)
+        chosen = rows.spread_out(len(self.reference), size)
+        kept_rows = self.table[kept].native
+        is_the_same = self.reference is self.table and np.array_equal(chosen, kept)
         return Sample(
-            rows=self.table[kept].native,
+            rows=kept_rows,
             positions=kept,
             index=self.rows.index.take(kept),  # which keeps a frequency, as the rows do
             weights=self.weights_at(kept),
             n_given=len(self.table),
             n_evaluated=len(evaluated),
-            reference=self.reference[rows.spread_out(len(self.reference), size)].native,
+            reference=kept_rows if is_the_same else self.reference[chosen].native,
             columns=schema.arguments(),
             stands_for_inputs=self.table.layout is not None,
             origins=self.rows.origins,
@@ -215,6 +218,9 @@ def _choose_rows(
     n_rows: int, options: Options, required: np.ndarray, weights: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The positions of the rows to evaluate, and of those of them to keep."""
+    rows.check_seed(options.random_state)
+    if options.max_samples is None and options.subsample is None:
+        return np.arange(n_rows), np.arange(n_rows)
     source = rows.random_source(options.random_state)
     n_evaluated = rows.sample_size("max_samples", options.max_samples, n_rows)
     evaluated = rows.draw(n_rows, n_evaluated, source, required)

@@ -66,7 +66,8 @@ class CheckedModel:
 
     @cached_property
     def outputs(self) -> Outputs:
-        outputs = self.request.outputs(self.predictor, self.table, self.probe.heads)
+        probe = self.probe
+        outputs = self.request.outputs(self.predictor, self.table, probe.rows, probe.heads)
         return outputs if self.transform is None else outputs.converted(self.transform, self.probed)
 
     @property

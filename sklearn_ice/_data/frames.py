@@ -80,9 +80,11 @@ class PandasTable(_Frame):
     def _rows(self, rows: slice | np.ndarray) -> Self:
         if isinstance(rows, slice):
             return replace(self, frame=self.frame.iloc[rows])
-        # `take` returns a view when asked for every row in order.
-        taken = self.frame.take(rows)
-        return replace(self, frame=taken.copy() if len(rows) == len(self) else taken)
+        if len(rows) != len(self) or not np.array_equal(rows, np.arange(len(self))):
+            return replace(self, frame=self.frame.take(rows))
+        frame = self.frame.copy()  # where `take` would return a view
+        frame.index = frame.index.take(rows)
+        return replace(self, frame=frame)
 
     def filled_with(self, columns: Mapping[int, Values]) -> Self:
         if (dtype := self._one_dtype) is None or any(x.dtype != dtype for x in columns.values()):

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn_ice._data import Table
 from sklearn_ice._engines.base import UnsupportedModel
 from sklearn_ice._engines.pipeline import folding
-from sklearn_ice._engines.pipeline.known import count_known
+from sklearn_ice._engines.pipeline.known import Known
 from sklearn_ice._engines.pipeline.lineage import trace
 from sklearn_ice._engines.pipeline.steps import transform
 from sklearn_ice._grid import halfway, neighbours
@@ -33,7 +33,7 @@ class Line:
             raise UnsupportedModel("steps are read only on a table")
         sample = sample.unpacked
         self.steps, self.sample, self.column, self.span = steps, sample, column, span
-        self.first_steps = steps[: count_known(steps, sample.shape[1])]
+        self.first_steps = Known.among(steps, sample.shape[1]).steps
         rest = [x for x in steps[len(self.first_steps) :] if not isinstance(x, ColumnSubset)]
         if not folding.are_affine(rest):
             raise UnsupportedModel("a step may mix the column with others")

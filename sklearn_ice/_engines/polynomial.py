@@ -16,6 +16,7 @@ from sklearn_ice._engines.base import (
     require_finite,
     rows_within_budget,
 )
+from sklearn_ice._engines.blocks import CELLS_IN_CACHE, in_blocks
 from sklearn_ice._engines.links import Link
 
 
@@ -43,7 +44,7 @@ class Polynomial(Engine):
     def _columns(self, table: Table) -> np.ndarray:
         values = floats_of(table, self.job.estimator)
         require_finite(values)
-        return np.vstack([values.T, np.ones(len(table))])
+        return np.ascontiguousarray(np.vstack([values.T, np.ones(len(table))]))
 
     def curves(self, rows: Table) -> np.ndarray:
         values, starts = self._columns(rows), self.job.starts
@@ -52,7 +53,7 @@ class Polynomial(Engine):
         for (_, columns, n_points), start in zip(self.job.sweeps, starts):
             swept, weights = self._split(values, terms, columns)
             on_grid = _products(self.grid[:, :n_points], swept)
-            scores[..., start : start + n_points] = weights @ on_grid
+            np.matmul(weights, on_grid, out=scores[..., start : start + n_points])
         return self._respond(scores)
 
     def row_sweep_curves(self, rows: Table, row_sweep: RowSweep) -> np.ndarray:
@@ -69,7 +70,7 @@ class Polynomial(Engine):
         self, values: np.ndarray, terms: np.ndarray, columns: tuple[int, ...] | np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The distinct products of swept columns, and their weights (scores, rows, products)."""
-        is_swept = np.isin(self.factors, columns)
+        is_swept = np.isin(np.arange(len(values)), columns)[self.factors]
         is_touched = is_swept.any(axis=1)
         factors, is_swept = self.factors[is_touched], is_swept[is_touched]
         swept, kinds = np.unique(
@@ -77,15 +78,22 @@ class Polynomial(Engine):
         )
         rest = _products(values, np.where(is_swept, -1, factors))
         weights = [(self.coef * ~is_touched) @ terms]
+        coef = self.coef[:, is_touched]
         for kind in range(len(swept)):
             is_kind = kinds.ravel() == kind
-            weights.append(self.coef[:, is_touched][:, is_kind] @ rest[is_kind])
+            weights.append(coef[:, is_kind] @ rest[is_kind])
         return np.vstack([np.full(self.factors.shape[1], -1), swept]), np.stack(weights, axis=2)
 
     def _respond(self, scores: np.ndarray) -> np.ndarray:
         require_finite(scores)
-        scores += self.intercept
-        return self.link(scores)
+        size = max(1, CELLS_IN_CACHE // scores[:, 0].size)
+        return in_blocks(
+            lambda rows: scores[:, rows] + self.intercept,
+            self.link,
+            scores.shape,
+            size,
+            self.job.n_threads,
+        )
 
 
 def _products(columns: np.ndarray, factors: np.ndarray) -> np.ndarray:

@@ -97,11 +97,14 @@ class Evidence:
     is_exclusive: bool  # whether they stand for classes of which exactly one holds
 
     @classmethod
-    def of(cls, predictor: Predictor, table: Table, heads: list[Head], declared: str) -> "Evidence":
+    def of(
+        cls, predictor: Predictor, table: Table, rows: Table, heads: list[Head], declared: str
+    ) -> "Evidence":
+        """`heads` are the prediction for a few `rows` of the table."""
         adapter = final_adapter(predictor.estimator)
         method = predictor.method
         is_usual = adapter.keeps_meaning(predictor.params)
-        shown = adapter.meaning(method, _spread(table, _FEW_ROWS)) if is_usual else None
+        shown = adapter.meaning(method, rows) if is_usual else None
         named: Meaning | None = "probability" if method == "predict_proba" else None
         meaning = shown or named
 
@@ -157,7 +160,7 @@ def are_probabilities(values: np.ndarray) -> bool:
 
 def _sums_to_one(values: np.ndarray) -> bool:
     with np.errstate(invalid="ignore"):
-        return np.allclose(np.nan_to_num(values.sum(axis=1), nan=1), 1, atol=1e-2)
+        return not (abs(values.sum(axis=1) - 1) > 1e-2).any()
 
 
 def _spread(table: Table, n_rows: int) -> Table:

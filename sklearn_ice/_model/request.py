@@ -89,8 +89,10 @@ class Request:
             members = renamed(per_class(classes), self.target_names, len(classes) == 2)
             matching_targets(self.target, members)
 
-    def outputs(self, predictor: Predictor, table: Table, heads: list[Head]) -> Outputs:
-        """Every output of the model, given its prediction for a few rows of the table."""
+    def outputs(
+        self, predictor: Predictor, table: Table, rows: Table, heads: list[Head]
+    ) -> Outputs:
+        """Every output of the model, given its prediction for a few `rows` of the table."""
         if self.times is not None:
             return self._survival_outputs()
         declared = self.output_scale
@@ -98,7 +100,7 @@ class Request:
         is_chosen = predictor.method == "decision_function" and "predict_proba" in offered
         if self.response_method == "log_odds" and is_chosen:  # since its scores are the logits
             declared = "logit"
-        evidence = Evidence.of(predictor, table, heads, declared)
+        evidence = Evidence.of(predictor, table, rows, heads, declared)
         sample = predictor.joined(heads)
         source = self._source(predictor, evidence)
         scale = "probability" if source else self._plain_scale(predictor, evidence, sample)

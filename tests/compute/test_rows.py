@@ -64,6 +64,7 @@ def test_batches_respect_working_memory_and_keep_a_rows_points_together():
         {"sample_weight": [1, 2]},
         {"sample_weight": -np.ones(len(X))},
         {"random_state": "seed"},
+        {"random_state": -1},
         {"grid_resolution": 1},
         {"grid_method": "linear"},
         {"percentiles": (5, 95)},

@@ -14,11 +14,12 @@ from sklearn_ice._engines.batched import Batched
 from sklearn_ice._engines.pipeline import folding
 from sklearn_ice._engines.pipeline.incremental import has_branches
 from sklearn_ice._engines.pipeline.known import (
+    Known,
     KnownSteps,
     cached_output,
-    count_known,
     leading_known,
 )
+from sklearn_ice._engines.pipeline.lineage import known_source
 from sklearn_ice._engines.pipeline.steps import Deriving, run
 from sklearn_ice._engines.pipeline.unknown import UnknownSteps
 from sklearn_ice._model import Predictor, exact_type
@@ -45,8 +46,8 @@ def behind(steps: Sequence[Any], build_model: Builder, job: Job) -> Engine:
         return build_model(job)
     if job.is_folded:
         raise UnsupportedModel("folded steps must come last")
-    if n_known := count_known(steps, job.grid.shape[1]):
-        return KnownSteps(steps[:n_known], job, partial(behind, steps[n_known:], build_model))
+    if (known := Known.among(steps, job.grid.shape[1])).steps:
+        return KnownSteps(known, job, partial(behind, steps[len(known.steps) :], build_model))
     if folding.can_fold(steps):
         with suppress(UnsupportedModel):
             return folding.build(steps, job, build_model)
@@ -60,7 +61,7 @@ def behind(steps: Sequence[Any], build_model: Builder, job: Job) -> Engine:
 
 def past_known_steps(predictor: Predictor, rows: Table, cache: Cache) -> tuple[Predictor, Table]:
     """The rest of a pipeline and its input, if an engine has that for `rows`. Else as given."""
-    known = leading_known(predictor, rows, cache)
+    known = leading_known(predictor, rows, cache).steps
     if (inputs := cached_output(known, rows, cache)) is None:
         return predictor, rows
     [(steps, last)] = members_of(look_through(predictor.estimator))
@@ -76,7 +77,7 @@ def _count_unknown(steps: Sequence[Any]) -> int:
     if has_branches(steps[0]):
         return 1
     for count, step in enumerate(steps[1:], 1):
-        is_known = count_known([step], getattr(step, "n_features_in_", 1))
+        is_known = known_source([step], getattr(step, "n_features_in_", 1)) is not None
         if is_known or has_branches(step) or folding.can_fold(steps[count:]):
             return count
     return len(steps)

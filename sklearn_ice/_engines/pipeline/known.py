@@ -1,7 +1,7 @@
 """Steps that act column by column run on the rows and on the grids, and not on every cell."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,17 +18,33 @@ from sklearn_ice._engines.base import (
     rows_within_budget,
 )
 from sklearn_ice._engines.pipeline.incremental import IncrementalTransform
-from sklearn_ice._engines.pipeline.lineage import known_source, trace
+from sklearn_ice._engines.pipeline.lineage import known_source
 from sklearn_ice._engines.pipeline.steps import transform
 from sklearn_ice._model import Predictor, exact_type
 from sklearn_ice._model.parts import PIPELINES, is_patched, look_through, members_of
 
 
+class Known(NamedTuple):
+    """The first steps, as far as they act column by column."""
+
+    steps: Sequence[Any]
+    source: np.ndarray  # the input behind each column of their output
+
+    @classmethod
+    def among(cls, steps: Sequence[Any], width: int) -> "Known":
+        source = np.arange(width)
+        for count, step in enumerate(steps):
+            if (inputs := known_source([step], len(source))) is None:
+                return cls(steps[:count], source)
+            source = source[inputs]
+        return cls(steps, source)
+
+
 class KnownSteps(Engine):
-    def __init__(self, steps: Sequence[Any], job: Job, build_rest: Builder) -> None:
+    def __init__(self, known: Known, job: Job, build_rest: Builder) -> None:
+        steps, source = known
         self.steps, self.job = steps, job
         self.incremental: IncrementalTransform | None = None  # the same rows get many row sweeps
-        source = trace(steps, job.grid.shape[1]).source
         grid = _transform_grid(steps, job, len(source))
         if grid.shape[1] != len(source):
             raise UnsupportedModel("the pipeline's output is not as wide as its steps say")
@@ -50,24 +66,15 @@ class KnownSteps(Engine):
         return self.rest.row_sweep_curves(self.incremental.output, propagated)
 
 
-def count_known(steps: Sequence[Any], width: int) -> int:
-    """How many of the first steps act column by column."""
-    for count, step in enumerate(steps):
-        if (source := known_source([step], width)) is None:
-            return count
-        width = len(source)
-    return len(steps)
-
-
-def leading_known(predictor: Predictor, table: Table, cache: Cache) -> list[Any]:
+def leading_known(predictor: Predictor, table: Table, cache: Cache) -> Known:
     """The known steps that a table passes first, if it is all that a plain pipeline is given."""
     model = look_through(predictor.estimator)
     has_more = predictor.derive is not None or predictor.params or table.row_params or table.layout
     if has_more or exact_type(model) not in PIPELINES or is_patched(model):
-        return []
+        return Known.among([], table.shape[1])
     if (key := (leading_known, id(model))) not in cache:
         [(steps, _)] = members_of(model)
-        cache[key] = steps[: count_known(steps, table.shape[1])]
+        cache[key] = Known.among(steps, table.shape[1])
     return cache[key]
 
 

@@ -16,7 +16,6 @@ from sklearn_ice._data import as_table
 from sklearn_ice._engines.base import Job, rows_within_budget
 from sklearn_ice._engines.pipeline import libraries
 from sklearn_ice._engines.pipeline.known import cache_outputs, leading_known
-from sklearn_ice._engines.pipeline.lineage import trace
 from sklearn_ice._model import Predictor, libraries_in
 from sklearn_ice._model.parts import steps_before
 
@@ -40,10 +39,10 @@ class _Tap(BaseEstimator):
 def tapped(job: Job) -> Predictor | None:
     """A predictor that answers like the job's, and caches what the known steps make of the job."""
     rows = job.rows
-    steps = leading_known(job.predictor, job.grid, job.cache)
+    steps, source = leading_known(job.predictor, job.grid, job.cache)
     if rows is None or not steps or not all(libraries_in(step) <= _ROW_WISE for step in steps):
         return None
-    if len(rows) > rows_within_budget(len(trace(steps, rows.shape[1]).source)):
+    if len(rows) > rows_within_budget(len(source)):
         return None
     if (pipeline := _with_step(job.estimator, len(steps), _Tap(job, steps))) is None:
         return None

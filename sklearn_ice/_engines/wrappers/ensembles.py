@@ -131,15 +131,17 @@ def one_versus_rest(job: Job, build: Builder) -> Engine:
         return predicted_class(job, build)
     if job.predictor.method == "decision_function":
         return Composed(_engines(job, build), _side_by_side)
-    is_shared_out = not job.estimator.multilabel_ and len(job.estimator.estimators_) > 1
     members = _engines(job, build)
+    if len(members) == 1:  # of two classes, whose probabilities it gives
+        return members[0]
+    is_shared_out = not job.estimator.multilabel_
     return Composed(members, partial(_positives, is_shared_out), hands_back=is_shared_out)
 
 
 def _positives(is_shared_out: bool, blocks: Iterator[np.ndarray]) -> np.ndarray:
     positives = _side_by_side(block[1:2] for block in blocks)
     if not is_shared_out:
-        return links.both_classes(positives)
+        return positives
     total = positives.sum(axis=0)
     total[total < 1e-6] = np.nan  # dividing by it would magnify the members' rounding
     return np.divide(positives, total, out=positives)
