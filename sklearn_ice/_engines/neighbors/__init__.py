@@ -99,7 +99,7 @@ class Neighbors(Engine):
         is_open = distances[..., -1] - distances[..., -2] <= noise
         weights = np.ones(self.k)
         if self.is_weighted:
-            is_open |= distances[..., 0] * self.tolerance <= noise
+            is_open |= distances.min(axis=-1) * self.tolerance <= noise
             power = -0.5 if self.metric == "sqeuclidean" else -1
             weights = np.where(is_open[..., None], 1, distances[..., :-1]) ** power
         votes = np.stack([np.vecdot(one.take(nearest)[..., :-1], weights) for one in self.targets])
