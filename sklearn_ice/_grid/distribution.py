@@ -374,7 +374,7 @@ def _quantiles(ordered: Ordered, shares: Collection[float]) -> np.ndarray:
 @lru_cache(16)  # since the columns of a table ask alike
 def _ranks_around(n_values: int, shares: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:
     """The ranks below and above each quantile, and the weight of the one above."""
-    share = np.array(shares)
+    share = np.array(shares, float)
     rank = n_values * share + (QUANTILE_POSITION + share * (1 - 2 * QUANTILE_POSITION))
     above = np.floor(rank.clip(1, n_values - 1)).astype(int)
     return np.stack([above - 1, above]), (rank - above).clip(0, 1)
