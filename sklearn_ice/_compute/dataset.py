@@ -218,9 +218,6 @@ def _choose_rows(
     n_rows: int, options: Options, required: np.ndarray, weights: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The positions of the rows to evaluate, and of those of them to keep."""
-    rows.check_seed(options.random_state)
-    if options.max_samples is None and options.subsample is None:
-        return np.arange(n_rows), np.arange(n_rows)
     source = rows.random_source(options.random_state)
     n_evaluated = rows.sample_size("max_samples", options.max_samples, n_rows)
     evaluated = rows.draw(n_rows, n_evaluated, source, required)

@@ -136,5 +136,5 @@ def sorted_values(own: Column, reference: Column) -> np.ndarray:
     values = own.plain
     if reference is not own:
         values = np.concatenate([values, reference.plain.astype(values.dtype)])
-    values = np.sort(values)
+    values = np.sort(values)  # first, so that a column of an array of rows is read only once
     return values[np.isfinite(values)]

@@ -238,7 +238,7 @@ class GridMaker:
                     "Give X the dtypes of the reference."
                 ) from None
             column = own
-        is_all_that_varies = len(grid) == distribution.n_distinct == 1 and any(column.missing)
+        is_all_that_varies = len(grid) == distribution.n_distinct == 1 and column.n_missing > 0
         has_missing |= (
             self.options.include_missing or is_all_that_varies
         ) and feature.can_be_missing(self.data.table)

@@ -14,21 +14,16 @@ from sklearn_ice._messages import is_count
 _MOST_SHUFFLED = 2**18
 
 
-def check_seed(random_state: Any) -> None:
-    """Raise unless the `random_state` argument can be drawn from."""
-    is_seed = isinstance(random_state, Integral) and 0 <= int(random_state) < 2**32
-    is_source = isinstance(random_state, np.random.Generator | np.random.RandomState)
-    if not (is_seed or is_source or random_state is None or random_state is np.random):
-        raise ValueError(
-            f"random_state must be None, a seed or a NumPy generator; got {random_state!r}."
-        )
-
-
 def random_source(random_state: Any) -> Any:
     """A NumPy generator or RandomState, from the `random_state` argument."""
-    check_seed(random_state)
-    is_generator = isinstance(random_state, np.random.Generator)
-    return random_state if is_generator else check_random_state(random_state)
+    if isinstance(random_state, np.random.Generator):
+        return random_state
+    try:
+        return check_random_state(random_state)
+    except ValueError:
+        raise ValueError(
+            f"random_state must be None, a seed or a NumPy generator; got {random_state!r}."
+        ) from None
 
 
 def sample_size(name: str, size: Any, n_rows: int) -> int:

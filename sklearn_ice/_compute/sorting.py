@@ -28,7 +28,7 @@ class _Numbers(NamedTuple):
 
     @classmethod
     def of(cls, feature: Feature, table: Table, options: Options) -> Self | None:
-        if len(table) < _LONG or table.is_sparse:
+        if not _is_long(table):
             return None
         column = feature.read(table.for_dtypes)
         if not isinstance(column.values, np.ndarray) or column.values.dtype.kind not in "iuf":
@@ -61,10 +61,14 @@ def distributions_of(
             n_bytes = 0
 
 
+def _is_long(table: Table) -> bool:
+    return len(table) >= _LONG and not table.is_sparse
+
+
 def _sorted_together(
     batch: dict[Feature, _Numbers | None], table: Table, options: Options, n_threads: int
 ) -> dict[Feature, Distribution]:
-    if len(table) < _LONG or table.is_sparse:
+    if not _is_long(table):
         return {feature: Distribution.of(feature, table) for feature in batch}
     columns = {feature: numbers.values for feature, numbers in batch.items() if numbers}
     bins = {feature: numbers.bins for feature, numbers in batch.items() if numbers and numbers.bins}

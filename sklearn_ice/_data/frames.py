@@ -83,7 +83,7 @@ class PandasTable(_Frame):
         if len(rows) != len(self) or not np.array_equal(rows, np.arange(len(self))):
             return replace(self, frame=self.frame.take(rows))
         frame = self.frame.copy()  # where `take` would return a view
-        frame.index = frame.index.take(rows)
+        frame.index = frame.index.take(rows)  # of the type that any other rows would get
         return replace(self, frame=frame)
 
     def filled_with(self, columns: Mapping[int, Values]) -> Self:

@@ -50,16 +50,14 @@ def curves_of(
     gaps = []
     start = 0
     own = found.individual[..., -1].copy()
-    plain_means = found.means
-    own_means = plain_means[..., -1:]
+    own_means = found.means[..., -1:]
     kept_rows = data.table if len(kept) == len(data.table) else kept.table  # mostly read already
     for feature, grid in grids.by_feature.items():
         swept = slice(start, start + len(grid.sweep.values))
         start = swept.stop
         drawn = grid.sweep.drawn
         individual = found.individual[..., swept]
-        has_gaps = found.has_gaps[swept]
-        means = linked_mean(found.totals[..., swept]) if has_gaps.any() else plain_means[..., swept]
+        means = linked_mean(found.totals[..., swept])
         mean_log = found.mean_log_probability
         mean_log = None if mean_log is None else mean_log[:, swept]
         by_group = (
@@ -76,7 +74,7 @@ def curves_of(
             measured=_measured(grid, individual, means[:, 0], mean_log),
             group_averages=by_group,
         )
-        if has_gaps[drawn].any():
+        if found.has_gaps[swept][drawn].any():
             gaps.append(feature.name)
     return curves, gaps
 

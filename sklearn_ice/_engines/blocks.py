@@ -98,8 +98,8 @@ def on_threads(function: Callable[[Any], T], items: Sequence[Any], n_threads: in
         finally:
             deque(places, maxlen=0)  # after an error or Ctrl-C, leave nothing for the others
 
-    # The caller's context carries its `numpy.errstate`.
     pool = _pool_of(os.getpid())
+    # The caller's context carries its `numpy.errstate`.
     helpers = [pool.submit(copy_context().run, work) for _ in range(1, min(n_threads, len(items)))]
     try:
         work()
@@ -113,7 +113,7 @@ def on_threads(function: Callable[[Any], T], items: Sequence[Any], n_threads: in
 
 @cache
 def _pool_of(process: int) -> ThreadPoolExecutor:
-    """Threads that are kept, since starting them costs a small job more than its work.
+    """Threads that are kept, since starting them anew adds to the fixed cost of every call.
 
     A fork inherits none. numba's own pool survives neither that nor two callers.
     """

@@ -141,11 +141,8 @@ class Distribution:
         if self.is_categorical:
             return self.level_grid()
         self.check_usable()
-        if self.feature.has_twin or (method == "auto" and self.n_distinct < resolution):
-            ordered = np.asarray(self.ordered)
-            distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
-            if self.feature.has_twin or len(distinct) < resolution:
-                return self._grid_of(distinct, "distinct")
+        if self.feature.has_twin or (method == "auto" and self._has_fewer_values_than(resolution)):
+            return self._grid_of(self._distinct, "distinct")
         origin = "quantile" if method == "quantile" else "uniform"
         if self.ordered.dtype.kind == "f":
             spaced = self._spaced(self.ordered, method, resolution, percentiles)
@@ -277,6 +274,15 @@ class Distribution:
             counts[point] = self.column.equals_any([special]).sum()
         counts[axis.ascending] = below[1:] - below[:-1]
         return replace(grid, axis=replace(axis, deciles=self._deciles, counts=counts))
+
+    def _has_fewer_values_than(self, count: int) -> bool:
+        """`n_distinct` may be only a lower bound, which mostly settles it without a full sort."""
+        return self.n_distinct < count and len(self._distinct) < count
+
+    @cached_property
+    def _distinct(self) -> np.ndarray:
+        ordered = np.asarray(self.ordered)
+        return ordered[np.append(True, ordered[1:] != ordered[:-1])]
 
     @cached_property
     def _numbers(self) -> Ordered:

@@ -73,7 +73,7 @@ def axis_view(
     ]
     if scale.axis.has_missing:
         apart[-1] = apart[-1]._replace(kind="missing")
-    elif n_missing := int(column.missing.sum()):
+    elif n_missing := column.n_missing:
         apart.append(Slot("missing", "missing", n_missing, None))
     if scale.axis.is_categorical:
         view = _of_levels(scale, counts[:n_regular], column, points, is_brief)
