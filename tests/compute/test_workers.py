@@ -236,7 +236,7 @@ def test_work_on_threads_may_start_more_and_is_over_when_it_returns():
 
     assert sum(on_threads(outer, [1, 4, 7], 3)) == pytest.approx(sum(1 / np.arange(1, 10)))
     with pytest.raises(ZeroDivisionError):
-        on_threads(outer, [1, -1, 4], 3)
+        on_threads(outer, [4, -1, 7], 3)
     assert not running
 
 
