@@ -1,18 +1,20 @@
 """Pass a row sweep through steps, and run each step only on the columns that it reaches."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.utils import _safe_indexing, gen_even_slices
 
 from sklearn_ice._data import Table, as_table
 from sklearn_ice._engines.base import RowSweep, UnsupportedModel
 from sklearn_ice._engines.blocks import calls_on_threads
+from sklearn_ice._engines.pipeline.imputation import Bound, Donors, is_plain_imputer
 from sklearn_ice._engines.pipeline.lineage import Branch, branches_of, known_source
 from sklearn_ice._engines.pipeline.steps import differing, require_alike, transform
 from sklearn_ice._model import exact_type, is_thread_safe
@@ -26,19 +28,42 @@ def has_branches(step: Any) -> bool:
     return is_plain and not step.transformer_weights
 
 
+def has_shortcut(step: Any) -> bool:
+    """Whether a sweep can pass this step for less than running it on every cell."""
+    return has_branches(step) or is_plain_imputer(step)
+
+
+def imputers_in(steps: Sequence[Any]) -> Iterator[Any]:
+    """The imputers whose gaps are filled for them, if a transform is given a `Bound`."""
+    yield from filter(is_plain_imputer, steps)
+    for step in filter(has_branches, steps):
+        for branch in branches_of(step):
+            yield from imputers_in(steps_of(branch.transformer))
+
+
 class IncrementalTransform(ABC):
     """Transforms some rows once, and then only what a sweep changes in them."""
 
-    def __init__(self, steps: Sequence[Any], rows: Table, n_threads: int) -> None:
+    def __init__(
+        self, steps: Sequence[Any], rows: Table, n_threads: int, bound: Bound | None = None
+    ) -> None:
         self.steps = steps
         self.rows = rows
         self.n_threads = n_threads
+        self.bound = bound
 
     @staticmethod
-    def of(steps: Sequence[Any], rows: Table, n_threads: int) -> "IncrementalTransform":
-        if not any(map(has_branches, steps)):
+    def of(
+        steps: Sequence[Any], rows: Table, n_threads: int, bound: Bound | None = None
+    ) -> "IncrementalTransform":
+        if not any(map(has_shortcut, steps)):
             return _Whole(steps, rows, n_threads)
-        return (_Branching if len(steps) == 1 else _Chain)(steps, rows, n_threads)
+        if len(steps) > 1:
+            return _Chain(steps, rows, n_threads, bound)
+        return (_Branching if has_branches(steps[0]) else _Imputing)(steps, rows, n_threads, bound)
+
+    def _part(self, steps: Sequence[Any], rows: Table) -> "IncrementalTransform":
+        return self.of(steps, rows, self.n_threads, self.bound)
 
     @cached_property
     def output(self) -> Table:
@@ -85,7 +110,7 @@ class _Whole(IncrementalTransform):
 
     def _changes(self, row_sweep: RowSweep, rows: slice) -> RowSweep:
         """The sweep of the output for some rows, which may have no columns."""
-        cells = transform(self.steps, row_sweep.of_rows(rows).cells(self.rows[rows]), copy=False)
+        cells = transform(self.steps, self._cells(row_sweep.of_rows(rows), rows), copy=False)
         unchanged = self.output[rows]
         require_alike(cells, unchanged)
         if self._source is None:
@@ -94,6 +119,10 @@ class _Whole(IncrementalTransform):
             columns = np.flatnonzero(np.isin(self._source, row_sweep.columns))
         values = cells if len(columns) == cells.shape[1] else cells.narrowed(columns)
         return RowSweep(columns, values, row_sweep.n_points)
+
+    def _cells(self, row_sweep: RowSweep, rows: slice) -> Table:
+        """What the steps are given for the sweep of some rows."""
+        return row_sweep.cells(self.rows[rows])
 
     def _values(self, part: RowSweep, rows: slice, columns: np.ndarray) -> Table:
         """The cells of these rows in all the `columns`, of which `part` changes some."""
@@ -111,12 +140,34 @@ class _Whole(IncrementalTransform):
         return known_source(self.steps, self.rows.shape[1])
 
 
+class _Imputing(_Whole):
+    """Fills most gaps before a KNNImputer sees them, if every row is swept over the same points."""
+
+    def _cells(self, row_sweep: RowSweep, rows: slice) -> Table:
+        if self.bound is None or self.output.column(0).values.dtype != float:
+            return super()._cells(row_sweep, rows)
+        columns, values, n_points = row_sweep
+        own = self.rows[rows].to_floats()
+        points = values[:n_points].to_floats()
+        if len(differing(values, values[:n_points], (1, n_points))) or np.isinf(points).any():
+            return super()._cells(row_sweep, rows)
+        cells, is_rounded = self._donors.cells(own, columns, points, self.bound.sign)
+        self.bound.is_rounded[rows] |= is_rounded
+        cells = cells.reshape(-1, own.shape[1])
+        names = getattr(self.steps[0], "feature_names_in_", None)
+        return as_table(cells if names is None else pd.DataFrame(cells, columns=names))
+
+    @cached_property
+    def _donors(self) -> Donors:
+        return Donors(self.steps[0])
+
+
 class _Chain(IncrementalTransform):
     @cached_property
     def _links(self) -> tuple[IncrementalTransform, IncrementalTransform]:
-        cut = max(1, [*map(has_branches, self.steps)].index(True))
-        first = IncrementalTransform.of(self.steps[:cut], self.rows, self.n_threads)
-        return first, IncrementalTransform.of(self.steps[cut:], first.output, self.n_threads)
+        cut = max(1, [*map(has_shortcut, self.steps)].index(True))
+        first = self._part(self.steps[:cut], self.rows)
+        return first, self._part(self.steps[cut:], first.output)
 
     @cached_property
     def output(self) -> Table:
@@ -146,7 +197,7 @@ class _Branching(IncrementalTransform):
         steps, rows = steps_of(branch.transformer), self.rows.narrowed(branch.inputs)
         if branch.takes_vector:
             return _Whole([_Vector(), *steps], rows, self.n_threads)
-        return IncrementalTransform.of(steps, rows, self.n_threads)
+        return self._part(steps, rows)
 
     def propagate(self, row_sweep: RowSweep) -> RowSweep | None:
         columns, parts = [], []

@@ -21,7 +21,12 @@ from sklearn_ice._engines.base import (
     reading,
     rows_within_budget,
 )
-from sklearn_ice._engines.pipeline.incremental import IncrementalTransform, has_branches
+from sklearn_ice._engines.pipeline.imputation import Bound, between_bounds
+from sklearn_ice._engines.pipeline.incremental import (
+    IncrementalTransform,
+    has_branches,
+    imputers_in,
+)
 from sklearn_ice._engines.pipeline.lineage import branches_of, known_source
 from sklearn_ice._engines.pipeline.steps import differing, require_alike, transform
 from sklearn_ice._model.parts import steps_of
@@ -45,12 +50,21 @@ class UnknownSteps(Engine):
         self.rest, self.fallback = build_rest(self.rest_job), call_rest(self.rest_job)
         self.inherit([self.rest])
         self.calls_model = True
+        n_donors = sum(len(imputer._fit_X) for imputer in imputers_in(steps))
+        # Rows with gaps may be computed twice, which pays only if the model has an engine.
+        self.fills_gaps = n_donors > 0 and not (job.is_small(n_donors) or "brute" in self.name)
+        self.hands_back |= self.fills_gaps
         self.width = max(self.rest.width, grid.cells_per_row, job.grid.cells_per_row)
         longest = max((job.sweeps[position].n_points for position in self.followed), default=1)
         self.max_rows = min(self.max_rows, rows_within_budget(longest * self.width))
 
     def curves(self, rows: Table) -> np.ndarray:
-        incremental = IncrementalTransform.of(self.steps, rows, self.job.n_threads)
+        if self.fills_gaps:
+            return between_bounds(self._curves, rows, self.tolerance)
+        return self._curves(rows)
+
+    def _curves(self, rows: Table, bound: Bound | None = None) -> np.ndarray:
+        incremental = IncrementalTransform.of(self.steps, rows, self.job.n_threads, bound)
         require_alike(incremental.output, self.rest_job.grid)
         grid, sweeps = self.rest_job.grid, list(self.rest_job.sweeps)
         taken, blocks = {column for sweep in sweeps for column in sweep.columns}, {}
