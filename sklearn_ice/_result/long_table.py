@@ -1,6 +1,6 @@
 """A result as a table with a line for each point of each curve."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from itertools import pairwise
 from typing import Any
 
@@ -29,29 +29,27 @@ def long_table(
     n_outputs = len(output_names)
     n_curves = n_outputs * len(labels)
 
-    def spread(values: Any, places: Callable[[int, int], np.ndarray]) -> pd.Series:
-        """One column at a time, so that no more than one array of places is ever held."""
-        taken = values.take(np.concatenate([places(a, b) for a, b in pairwise(starts)]))
-        return pd.Series(unboxed(taken), dtype=taken.dtype, copy=False)
+    sizes = np.diff(starts)
 
-    outputs = np.arange(n_outputs)
-    rows = np.tile(np.arange(len(labels)), n_outputs)
+    def cycled(values: pd.Index, n_cycles: int, n_lines: np.ndarray) -> pd.Series:
+        """For each feature, all the values `n_cycles` times over, each on the feature's lines."""
+        runs = values.take(np.tile(np.arange(len(values)), n_cycles * len(n_lines)))
+        return _series(unboxed(runs).repeat(n_lines.repeat(n_cycles * len(values))))
+
+    points = np.concatenate([np.tile(np.arange(a, b), n_curves) for a, b in pairwise(starts)])
     columns = {
-        "feature": pd.Series(names.repeat(n_curves * np.diff(starts)), copy=False),
-        "output": spread(
-            pd.Index(output_names), lambda a, b: outputs.repeat(len(labels) * (b - a))
-        ),
-        "row": spread(labels, lambda a, b: rows.repeat(b - a)),
-        **{
-            name: spread(
-                pd.Index(grid, dtype=grid.dtype, tupleize_cols=False),
-                lambda a, b: np.tile(np.arange(a, b), n_curves),
-            )
-            for name, grid in grids.items()
-        },
+        "feature": _series(unboxed(names).repeat(n_curves * sizes)),
+        "output": cycled(pd.Index(output_names), 1, len(labels) * sizes),
+        "row": cycled(labels, n_outputs, sizes),
+        **{name: _series(unboxed(grid).take(points)) for name, grid in grids.items()},
         "prediction": np.concatenate([curves.individual.ravel() for curves in by_feature.values()]),
     }
     return pd.DataFrame(columns, copy=False)
+
+
+def _series(values: Any) -> pd.Series:
+    """In the dtype that the values have, which pandas would otherwise infer anew."""
+    return pd.Series(values, dtype=values.dtype, copy=False)
 
 
 def _shared(axes: list[Axis]) -> list[pd.DataFrame]:

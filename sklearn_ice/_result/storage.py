@@ -18,6 +18,7 @@ from sklearn_ice._result.part import FORMAT, Part, check_format
 
 MAX_BYTES = 8 * 2**30  # of any result, in memory or unpacked
 _MAX_RATIO = 1_032  # that deflate can reach
+_RUN = 512  # values in a row, of which a few show how well an array deflates
 _DOCUMENT = "result.json"
 # What reading a file that was cut short, changed, or is of another kind can raise.
 _DAMAGE = (
@@ -46,8 +47,18 @@ def save_part(part: Part, path: Target) -> None:
     ):
         archive.writestr(_DOCUMENT, document)
         for name, array in encoder.arrays.items():
-            with archive.open(name, "w", force_zip64=True) as member:
+            entry = name if _shrinks(array) else zipfile.ZipInfo(name)  # which is stored as it is
+            with archive.open(entry, "w", force_zip64=True) as member:
                 npy.write_array(member, array, version=(1, 0), allow_pickle=False)
+
+
+def _shrinks(array: np.ndarray) -> bool:
+    """Whether deflating pays. Smooth curves take it the longest, and lose only a few percent."""
+    if array.size < 4 * _RUN:
+        return array.size >= _RUN
+    starts = np.linspace(0, array.size - _RUN, 4).astype(int)
+    sample = b"".join(array.flat[start : start + _RUN].tobytes() for start in starts)
+    return len(zlib.compress(sample, 1)) < 0.9 * len(sample)
 
 
 def load_part(kind: type[Stored], path: Target) -> Stored:

@@ -305,3 +305,14 @@ def test_a_small_file_cannot_declare_a_huge_matrix(path, tmp_path):
             new.writestr(name, old.read(name).replace(b"[12, 2]", b"[12, 2000000000]"))
     with pytest.raises(ValueError, match="too large"):
         ICEResult.load(tmp_path / "b")
+
+
+def test_only_curves_that_shrink_are_deflated():
+    X = np.random.default_rng(0).random((200, 2))
+    smooth = ice(lambda X: np.sin(X[:, 0] * X[:, 1]), X, [0])
+    steps = ice(lambda X: X[:, 0] // 0.3, X, [0])
+    for one, method in [(smooth, zipfile.ZIP_STORED), (steps, zipfile.ZIP_DEFLATED)]:
+        one.save(file := io.BytesIO())
+        largest = max(zipfile.ZipFile(file).infolist(), key=lambda member: member.file_size)
+        assert largest.compress_type == method
+        np.testing.assert_array_equal(ICEResult.load(file)["x0"].individual, one["x0"].individual)
