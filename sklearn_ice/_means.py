@@ -12,7 +12,9 @@ def totals(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
 
     def summed(terms: np.ndarray) -> np.ndarray:
         # Not through BLAS, whose sums vary with its threads.
-        return terms.sum(-2) if weights is None else np.einsum("...rp,r->...p", terms, weights)
+        if weights is None:
+            return np.einsum("...rp->...p", terms)  # along few points, far sooner than `sum`
+        return np.einsum("...rp,r->...p", terms, weights)
 
     with np.errstate(invalid="ignore"):
         total = summed(values)

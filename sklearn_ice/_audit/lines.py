@@ -246,7 +246,7 @@ def _foci(points: np.ndarray, values: np.ndarray) -> Iterator[_Focus]:
     with np.errstate(invalid="ignore"):
         rises = np.diff(values, axis=1)
         is_extreme = rises[:, :-1] * rises[:, 1:] < 0
-        sharpness = np.nan_to_num(np.where(is_extreme, abs(np.diff(rises, axis=1)), 0))
+        sharpness = np.where(is_extreme, abs(np.diff(rises, axis=1)), 0)
     each = np.arange(len(values))
     for _ in range(_N_EXTREMES):
         centres = sharpness.argmax(axis=1)
@@ -255,8 +255,8 @@ def _foci(points: np.ndarray, values: np.ndarray) -> Iterator[_Focus]:
             break
         yield _Focus(rows, centres[rows] + 1, np.sign(rises[rows, centres[rows]]), is_slope=False)
         sharpness[each, centres] = 0
-    signs = np.sign(np.nan_to_num(rises, posinf=0, neginf=0).sum(axis=1))
-    flattest = np.nan_to_num(signs[:, None] * _slopes(points, values), nan=np.inf).argmin(axis=1)
+    signs = np.sign(np.where(np.isfinite(rises), rises, 0).sum(axis=1))
+    flattest = np.fmin(signs[:, None] * _slopes(points, values), np.inf).argmin(axis=1)  # not NaN
     rows = np.flatnonzero(signs)
     if len(rows):
         yield _Focus(rows, flattest[rows], signs[rows], is_slope=True)
@@ -265,7 +265,7 @@ def _foci(points: np.ndarray, values: np.ndarray) -> Iterator[_Focus]:
 def _slopes(points: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The slope of each step from one point to the next."""
     with np.errstate(all="ignore"):
-        return np.diff(values, axis=1) / np.diff(points.astype(float), axis=1)
+        return np.diff(values, axis=1) / np.diff(points.astype(float, copy=False), axis=1)
 
 
 def _merged(blocks: list[_Block]) -> _Block:
@@ -274,4 +274,5 @@ def _merged(blocks: list[_Block]) -> _Block:
         return blocks[0]
     points, heights = (np.concatenate(parts, axis=-1) for parts in zip(*blocks))
     order = np.argsort(points, axis=1, kind="stable")
-    return _Block(np.take_along_axis(points, order, 1), np.take_along_axis(heights, order[None], 2))
+    order += np.arange(0, order.size, order.shape[1])[:, None]  # a flat `take` is the fastest
+    return _Block(points.take(order), heights.reshape(len(heights), -1).take(order, axis=1))

@@ -97,6 +97,17 @@ class PandasTable(_Frame):
             matrix[:, position] = values
         return table._holding(matrix)
 
+    def crossed(self, donor: Self, columns: Sequence[int]) -> Self:
+        if not (self._is_plain and self._shares_dtype(donor)):
+            return super().crossed(donor, columns)
+        by_column = self.frame.to_numpy().T.repeat(len(donor), axis=1)  # far sooner than `take`
+        for j in columns:
+            by_column[j].reshape(len(self), -1)[...] = donor.column(j).values
+        rows = np.arange(len(self)).repeat(len(donor))
+        index = self.frame.index.repeat(len(donor))
+        frame = pd.DataFrame(by_column.T, index, self.frame.columns, copy=False)
+        return replace(self, frame=frame, row_params=self._params_at(rows))
+
     def patched(
         self,
         rows: np.ndarray,
@@ -107,7 +118,7 @@ class PandasTable(_Frame):
     ) -> Self:
         # pandas takes long over each step, so do not make a frame for each key and stack them.
         is_donated = keys[:, None] == of_column
-        if self._one_dtype is not None and self._one_dtype == donor._one_dtype:
+        if self._shares_dtype(donor):
             table = self[rows]
             given = donor.frame.to_numpy()[donor_rows]
             return table._holding(np.where(is_donated, given, table.frame.to_numpy()))
@@ -129,6 +140,16 @@ class PandasTable(_Frame):
         first, *others = set(self._dtypes)
         is_numeric = isinstance(first, np.dtype) and first.kind in "biuf"
         return first if is_numeric and not others and type(self.frame) is pd.DataFrame else None
+
+    def _shares_dtype(self, other: Self) -> bool:
+        """Whether both are matrices of numbers, of the same dtype."""
+        own, others = self._one_dtype, other._one_dtype
+        return own is not None and others is not None and own == others
+
+    @property
+    def _is_plain(self) -> bool:
+        """Whether nothing is lost if the frame is built anew from its values and labels."""
+        return type(self.frame) is pd.DataFrame and not self.frame.attrs and not self.layout
 
     @cached_property
     def _is_small(self) -> bool:
@@ -172,8 +193,7 @@ class PandasTable(_Frame):
 
     def _rows_with(self, rows: np.ndarray, columns: Mapping[int, Values]) -> Self:
         """A copy of some rows, with these columns in place of their own."""
-        is_plain = type(self.frame) is pd.DataFrame and not self.frame.attrs and not self.layout
-        if len(columns) < self.shape[1] or not is_plain:
+        if len(columns) < self.shape[1] or not self._is_plain:
             return self[rows]._set(columns)
         index = self.frame.index.take(rows)
         frame = pd.DataFrame({j: _boxed(columns[j], index) for j in sorted(columns)}, index)

@@ -88,8 +88,8 @@ class Table(ABC):
 
     def crossed(self, donor: Self, columns: Sequence[int]) -> Self:
         """A copy with each row once for each row of `donor`, from which it takes `columns`."""
-        rows, donor_rows = np.divmod(np.arange(len(self) * len(donor)), len(donor))
-        return self.mix(rows, donor, donor_rows, columns)
+        rows = np.arange(len(self)).repeat(len(donor))
+        return self.mix(rows, donor, np.tile(np.arange(len(donor)), len(self)), columns)
 
     def patched(
         self,

@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.linear_model import Ridge
 
 from sklearn_ice import individual_conditional_expectation as ice
-from sklearn_ice._data import as_table
+from sklearn_ice._data import Table, as_table
 from tests.oracle import plain_loop
 from tests.samples import numbers
 
@@ -161,3 +161,15 @@ def test_crossed_and_repeated_rows_keep_their_keywords(container):
     for table in (rows.repeated(3), rows.crossed(donor, [0, 2])):
         assert table.row_params["offset"].tolist() == np.arange(5).repeat(3).tolist()
     np.testing.assert_array_equal(rows.to_floats(), X)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int64", "bool"])
+@pytest.mark.parametrize("index", [None, list("cab"), pd.date_range("2020", periods=3)])
+def test_a_frame_of_one_dtype_is_crossed_like_any_other(dtype, index):
+    frame = pd.DataFrame(np.arange(12).reshape(3, 4) % 5, index, list("abac")).astype(dtype)
+    table = as_table(frame).with_row_params({"offset": np.arange(3)})
+    donor = as_table(frame.iloc[:0:-1])
+    found, expected = table.crossed(donor, [0, 3]), Table.crossed(table, donor, [0, 3])
+    pd.testing.assert_frame_equal(found.native, expected.native)
+    np.testing.assert_array_equal(found.row_params["offset"], expected.row_params["offset"])
+    assert not np.shares_memory(found.native.to_numpy(), frame.to_numpy())
