@@ -6,9 +6,13 @@ import numpy as np
 import pandas as pd
 
 from sklearn_ice._analysis.coverage import warn_of_gaps
-from sklearn_ice._analysis.view import ResultView
+from sklearn_ice._analysis.view import CurveView, ResultView, principal_scores
 from sklearn_ice._messages import is_count
 from sklearn_ice._result import ICEResult
+from sklearn_ice._threads import one_thread_each
+
+# k-means runs on the shapes' leading principal components, since k centres span only k of them.
+_SPARE_COMPONENTS = 8
 
 
 def cluster_curves(
@@ -49,8 +53,6 @@ def cluster_curves(
     >>> cluster_curves(result, "x0", 2).tolist()
     [0, 0, 1, 0, 1]
     """
-    from sklearn.cluster import KMeans  # slow to import, and seldom needed
-
     view = ResultView(result).select(feature, target)
     is_finite = view.usable_rows
     if not (is_count(n_clusters) and n_clusters <= is_finite.sum()):
@@ -61,11 +63,21 @@ def cluster_curves(
     if view.has_gaps:
         warn_of_gaps([view.feature.name])
     labels = np.where(is_finite, 0, -1)
-    shapes = view.shapes[is_finite]
-    weights = view.row_weights[is_finite]
-    if view.heterogeneity > 0:
-        n_shapes = len(np.unique((shapes[weights > 0] / view.heterogeneity).round(4) + 0.0, axis=0))
-        k_means = KMeans(min(n_clusters, n_shapes), n_init=4, random_state=random_state)
-        found = k_means.fit_predict(shapes, sample_weight=weights)
-        labels[is_finite] = np.argsort(np.argsort(-np.bincount(found), kind="stable"))[found]
+    with one_thread_each():  # or BLAS's threads would go on spinning while k-means runs
+        if view.heterogeneity > 0:
+            labels[is_finite] = _clusters(view, n_clusters, random_state)
     return pd.Series(labels, result.sample.index, name="cluster")
+
+
+def _clusters(view: CurveView, n_clusters: int, random_state: Any) -> np.ndarray:
+    """The cluster of each usable row, numbered from the largest."""
+    from sklearn.cluster import KMeans  # slow to import, and seldom needed
+
+    weights = view.row_weights[view.usable_rows]
+    deviations = view.deviations[view.usable_rows]
+    scores = principal_scores(deviations, weights, n_clusters + _SPARE_COMPONENTS)
+    rounded = (scores[weights > 0] / view.heterogeneity).round(4) + 0.0  # no negative zero
+    n_shapes = len({shape.tobytes() for shape in rounded})
+    k_means = KMeans(min(n_clusters, n_shapes), n_init=4, random_state=random_state)
+    found = k_means.fit_predict(scores, sample_weight=weights)
+    return np.argsort(np.argsort(-np.bincount(found), kind="stable"))[found]

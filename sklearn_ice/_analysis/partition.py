@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sklearn_ice._analysis.rules import Attribute, Condition
-from sklearn_ice._analysis.view import CurveView, ResultView
+from sklearn_ice._analysis.view import CurveView, ResultView, principal_scores
 
 _MAX_DEPTH = 3
 _MIN_ROWS = 5  # on either side of a split
@@ -138,8 +138,7 @@ def _principal_scores(view: CurveView, max_points: int = 256) -> np.ndarray:
         starts = np.linspace(0, n_points, max_points, endpoint=False).astype(int)
         deviations = np.add.reduceat(deviations * np.sqrt(view.grid_weights), starts, axis=1)
         deviations /= np.sqrt(np.add.reduceat(view.grid_weights, starts).clip(1e-300))
-    axes = np.linalg.eigh((deviations.T * view.row_weights) @ deviations)[1]
-    return deviations @ axes[:, : -_N_COMPONENTS - 1 : -1]
+    return principal_scores(deviations, view.row_weights, _N_COMPONENTS)
 
 
 @dataclass

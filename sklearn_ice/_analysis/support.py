@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn import config_context
 
 from sklearn_ice._analysis.view import ResultView
 from sklearn_ice._data import Column
@@ -135,13 +136,17 @@ class _Predictors:
         matrix = np.tile(matrix, ceil(_MIN_PREDICTORS / matrix.shape[1]))
         fitted = matrix[known]
 
+        random = np.random.RandomState(0)
+        seeds = random.randint(2**31 - 1, size=_N_TREES)
+
         def leaves_of(seed: int) -> np.ndarray:
-            tree = ExtraTreeRegressor(min_samples_leaf=_NEIGHBOURS, random_state=seed)
+            random.seed(seed)  # a new generator would take as long as a small tree
+            tree = ExtraTreeRegressor(min_samples_leaf=_NEIGHBOURS, random_state=random)
             return tree.fit(fitted, response, check_input=False).apply(matrix, check_input=False)
 
         # Tree by tree, since a forest resets the warning filters, which all threads share.
-        seeds = np.random.RandomState(0).randint(2**31 - 1, size=_N_TREES)
-        leaves = np.column_stack([leaves_of(seed) for seed in seeds])
+        with config_context(skip_parameter_validation=True):
+            leaves = np.column_stack([leaves_of(seed) for seed in seeds])
         leaves += np.arange(_N_TREES) * (leaves.max() + 1)
         return leaves[known], leaves[self.n_reference :]
 

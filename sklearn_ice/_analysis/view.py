@@ -163,5 +163,12 @@ class CurveView:
         return float(np.sqrt(self.row_weights @ np.einsum("rp,rp->r", shapes, shapes)))
 
 
+def principal_scores(deviations: np.ndarray, weights: np.ndarray, n_components: int) -> np.ndarray:
+    """The rows along their leading principal components, the largest first."""
+    scaled = deviations * np.sqrt(weights)[:, None]
+    axes = np.linalg.eigh(scaled.T @ scaled).eigenvectors
+    return deviations @ axes[:, : -n_components - 1 : -1]
+
+
 def _shares(weights: np.ndarray) -> np.ndarray:
     return weights / weights.sum() if weights.any() else weights

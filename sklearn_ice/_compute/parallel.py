@@ -12,8 +12,8 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn_ice._compute.model import CheckedModel
 from sklearn_ice._compute.tasks import Chunk, Piece, Task
 from sklearn_ice._engines import Batched
-from sklearn_ice._engines.blocks import calls_on_threads
 from sklearn_ice._model import is_thread_safe
+from sklearn_ice._threads import calls_on_threads
 
 _TASKS_PER_WORKER = 4  # enough to even out the load
 

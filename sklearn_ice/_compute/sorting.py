@@ -8,9 +8,9 @@ from sklearn.utils import gen_batches
 
 from sklearn_ice._compute.options import Options
 from sklearn_ice._data import Column, Table
-from sklearn_ice._engines import on_threads
 from sklearn_ice._features import Feature
 from sklearn_ice._grid import Bins, Distribution, LazySorted, keys_of, likely_bins
+from sklearn_ice._threads import on_threads
 
 _LONG = 2**16  # rows, from which threads pay
 _VERY_LONG = 2**18  # and a lazy sort
@@ -49,12 +49,13 @@ def distributions_of(
     features: Sequence[Feature], table: Table, options: Options, n_threads: int
 ) -> Iterator[dict[Feature, Distribution]]:
     """Each feature's values in the table, for as many at a time as take little memory."""
+    is_shared = table.array_dtype is not None or table.has_index  # polars and Arrow may copy
     room = max(_BYTES_A_ROW, _BYTES_AT_ONCE // len(table))
     batch: dict[Feature, _Numbers | None] = {}
     n_bytes = 0
     for feature in features:
         batch[feature] = numbers = _Numbers.of(feature, table, options)
-        n_bytes += 2 if numbers and numbers.bins else 8  # a key or a value
+        n_bytes += 2 if is_shared and numbers and numbers.bins else 8  # a key or a value
         if n_bytes >= room or feature is features[-1]:
             yield _sorted_together(batch, table, options, n_threads)
             batch = {}

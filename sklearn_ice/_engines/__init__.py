@@ -11,7 +11,6 @@ from sklearn_ice._engines.base import (
     rows_within_budget,
 )
 from sklearn_ice._engines.batched import Batched, batch_size
-from sklearn_ice._engines.blocks import on_threads
 from sklearn_ice._engines.declared import Declared, declared_by
 from sklearn_ice._engines.pipeline import past_known_steps
 from sklearn_ice._engines.pipeline.tap import tapped
@@ -39,7 +38,6 @@ __all__ = [
     "check_splits",
     "declared_by",
     "find_splits",
-    "on_threads",
     "past_known_steps",
     "rows_within_budget",
     "shape_of",

@@ -11,8 +11,8 @@ from sklearn_ice._data import Table, as_table
 from sklearn_ice._engines import links
 from sklearn_ice._engines.additive import Additive
 from sklearn_ice._engines.base import TOLERANCE, Blocks, Engine, Job, UnsupportedModel, reading
-from sklearn_ice._engines.blocks import on_threads
 from sklearn_ice._engines.polynomial import Polynomial
+from sklearn_ice._threads import on_threads
 
 _CELLS_A_THREAD = 2**19
 

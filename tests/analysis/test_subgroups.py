@@ -3,10 +3,12 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
 
 from sklearn_ice import cluster_curves, find_subgroups
 from sklearn_ice import individual_conditional_expectation as ice
+from sklearn_ice._analysis.view import ResultView
 from tests.samples import numbers, table
 
 X, _ = table(n_rows=600)
@@ -94,3 +96,13 @@ def test_mistakes_are_named():
         cluster_curves(result, "x0", 0, target=0)
     with pytest.raises(TypeError, match=r"display\.result"):
         find_subgroups(X, "x0")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_clusters_are_as_tight_as_those_of_the_whole_curves(seed):
+    X = np.random.default_rng(seed).random((400, 3))
+    result = ice(lambda X: np.sin(40 * X[:, 0] * X[:, 1]) + 4 * X[:, 0] * X[:, 2], X, [0])
+    shapes = ResultView(result).select("x0", None).shapes
+    means = pd.DataFrame(shapes).groupby(cluster_curves(result, "x0", 4)).transform("mean")
+    best = KMeans(4, n_init=4, random_state=0).fit(shapes).inertia_
+    assert ((shapes - means.to_numpy()) ** 2).sum() < 1.03 * best

@@ -26,8 +26,8 @@ from threadpoolctl import ThreadpoolController
 from sklearn_ice import individual_conditional_expectation as ice
 from sklearn_ice._compute import workers
 from sklearn_ice._compute.workers import Workers
-from sklearn_ice._engines import on_threads
 from sklearn_ice._model import is_thread_safe
+from sklearn_ice._threads import on_threads
 from tests.oracle import assert_conforms
 from tests.samples import numbers
 

@@ -19,8 +19,9 @@ from sklearn_ice._engines.base import (
     require_finite,
     rows_within_budget,
 )
-from sklearn_ice._engines.blocks import CELLS_IN_CACHE, calls_on_threads
+from sklearn_ice._engines.blocks import CELLS_IN_CACHE
 from sklearn_ice._engines.kernel.readers import Expansion
+from sklearn_ice._threads import calls_on_threads
 
 _CENTRES_PER_BLOCK = 128  # with 512 rows, the working arrays stay in cache
 _MAX_ROWS = 512

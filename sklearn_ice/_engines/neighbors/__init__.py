@@ -18,7 +18,7 @@ from sklearn_ice._engines.base import (
     require_finite,
     rows_within_budget,
 )
-from sklearn_ice._engines.blocks import on_threads
+from sklearn_ice._threads import on_threads
 
 MODELS = {"sklearn.KNeighborsClassifier", "sklearn.KNeighborsRegressor"}
 

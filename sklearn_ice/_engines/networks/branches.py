@@ -9,12 +9,12 @@ import numpy as np
 
 from sklearn_ice._data import Table
 from sklearn_ice._engines.base import TOLERANCE, Engine, Job, Sweep, UnsupportedModel, reading
-from sklearn_ice._engines.blocks import one_thread_each
 from sklearn_ice._engines.links import both_classes
 from sklearn_ice._engines.networks import recurrent
 from sklearn_ice._engines.networks.graph import PerRow
 from sklearn_ice._engines.networks.readers.keras import graph_with_outputs
 from sklearn_ice._model import exact_type
+from sklearn_ice._threads import one_thread_each
 
 
 class Branches(Engine):

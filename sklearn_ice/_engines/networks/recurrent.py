@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_ice._engines.blocks import on_threads
 from sklearn_ice._engines.networks.graph import mask_of
 from sklearn_ice._model import exact_type
+from sklearn_ice._threads import on_threads
 
 _NUMBERS_IN_CACHE = 2**17  # of the gates of one block of cells
 

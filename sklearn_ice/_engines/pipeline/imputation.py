@@ -95,7 +95,8 @@ class Donors:
         cells = np.fmax(own[:, None], moved)
         is_gap = np.isnan(cells[0, 0])
         n_shared = self.is_present @ (1.0 - is_gap)
-        rest, on_grid = (self._squares(part, n_shared.clip(1)) for part in (own, moved))
+        terms = self.terms / n_shared.clip(1)
+        rest, on_grid = _squares(own, terms), _squares(moved, terms)
         # The imputer expands the square too, so its rounding grows with the norms.
         noise = 16 * len(is_gap) * _EPSILON * (np.nansum(cells**2, axis=2) + self.largest_norm)
 
@@ -114,12 +115,12 @@ class Donors:
         slack[~is_sure] = 0
         return means, slack
 
-    def _squares(self, rows: np.ndarray, divisors: np.ndarray) -> np.ndarray:
-        """Shape (rows, stored): sums of squared differences, each over its divisor."""
-        values = np.nan_to_num(rows)
-        squares = np.hstack([values**2, values, ~np.isnan(rows)]) @ self.terms
-        squares /= divisors
-        return np.maximum(squares, 0, out=squares)
+
+def _squares(rows: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    """Shape (rows, stored): the sums of x² - 2xy + y², where `terms` has what depends on y."""
+    values = np.nan_to_num(rows)
+    squares = np.hstack([values**2, values, ~np.isnan(rows)]) @ terms
+    return np.maximum(squares, 0, out=squares)
 
 
 def _alike(rows: np.ndarray, size: int) -> list[np.ndarray]:

@@ -13,12 +13,12 @@ from sklearn.utils import _safe_indexing, gen_even_slices
 
 from sklearn_ice._data import Table, as_table
 from sklearn_ice._engines.base import RowSweep, UnsupportedModel
-from sklearn_ice._engines.blocks import calls_on_threads
 from sklearn_ice._engines.pipeline.imputation import Bound, Donors, is_plain_imputer
 from sklearn_ice._engines.pipeline.lineage import Branch, branches_of, known_source
 from sklearn_ice._engines.pipeline.steps import differing, require_alike, transform
 from sklearn_ice._model import exact_type, is_thread_safe
 from sklearn_ice._model.parts import is_patched, steps_of
+from sklearn_ice._threads import calls_on_threads
 
 _NUMBERS_AT_ONCE = 2**18
 

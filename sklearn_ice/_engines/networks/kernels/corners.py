@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sklearn_ice._engines.blocks import on_threads
 from sklearn_ice._engines.compiler import bare_kernel, helper
 from sklearn_ice._engines.networks.activations import capped
 from sklearn_ice._engines.networks.network import Network
+from sklearn_ice._threads import on_threads
 
 _ROWS_AT_ONCE = 512
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from sklearn_ice._engines.base import Entry
-from sklearn_ice._engines.blocks import on_threads
 from sklearn_ice._engines.compiler import bare_kernel
 from sklearn_ice._engines.simd import item, put
 from sklearn_ice._engines.trees.forest import Nodes
@@ -21,6 +20,7 @@ from sklearn_ice._engines.trees.kernels.lanes import (
     zero_lanes,
 )
 from sklearn_ice._engines.trees.leaves import Paths, Shares
+from sklearn_ice._threads import on_threads
 
 _BLOCK = 64 * N_LANES  # rows, whose bits fill one vector
 _BLOCKS_PER_TASK = 6
