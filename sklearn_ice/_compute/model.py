@@ -12,11 +12,11 @@ import numpy as np
 
 from sklearn_ice._compute.dataset import Dataset
 from sklearn_ice._compute.options import Options
-from sklearn_ice._compute.probe import Probe, first_rows
+from sklearn_ice._compute.probe import Probe, probed_rows
 from sklearn_ice._compute.rows import spread_out
 from sklearn_ice._compute.workers import Workers
 from sklearn_ice._data import Table
-from sklearn_ice._engines import Declared, check_splits, declared_by, find_splits
+from sklearn_ice._engines import Declared, Job, check_splits, declared_by, find_splits
 from sklearn_ice._grid import Splits
 from sklearn_ice._model import Outputs, Predictor, Request, final_step
 from sklearn_ice._model.decision import label_predictor
@@ -54,11 +54,20 @@ class CheckedModel:
     def is_probed(self) -> bool:
         return "probe" in vars(self)
 
-    def probe_along_with(self, cells: Table, asked: Predictor) -> tuple[Probe, np.ndarray] | None:
-        """A probe and the prediction for some cells, from one call of `asked`, without an index."""
-        rows = first_rows(self.table)
+    def probe_along_with(
+        self, job: Job, row_numbers: np.ndarray, points: np.ndarray, asked: Predictor
+    ) -> tuple[Probe, np.ndarray] | None:
+        """A probe and the prediction for some cells of a job, from one call without an index."""
+        assert job.rows is not None
+        probed = probed_rows(self.table)
+        rows = self.table[probed]
         try:
-            heads = asked.heads(rows.stacked_on([cells]))
+            if job.rows is self.table:  # as one table, since stacking two frames takes long
+                unmoved = np.full(len(probed), -1)
+                cells = job.cells(job.rows, np.r_[probed, row_numbers], np.r_[unmoved, points])
+            else:
+                cells = rows.stacked_on([job.cells(job.rows, row_numbers, points)])
+            heads = asked.heads(cells)
         except Exception:  # asked separately, the rows or the cells will raise it again
             return None
         own = [head._replace(values=head.values[: len(rows)]) for head in heads]

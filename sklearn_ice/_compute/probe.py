@@ -35,7 +35,7 @@ class Probe:
     @classmethod
     def of(cls, predictor: Predictor, table: Table) -> "Probe":
         """Ask the model for a few rows of the table."""
-        rows = first_rows(table)
+        rows = table[probed_rows(table)]
         ask = replace(predictor, reads_index=True).heads
         try:
             return cls(predictor, table, rows, ask(rows.copy()))
@@ -125,9 +125,9 @@ class Probe:
         )
 
 
-def first_rows(table: Table) -> Table:
-    """The few rows of a probe."""
-    return table[spread_out(len(table), _FIRST_ROWS)]
+def probed_rows(table: Table) -> np.ndarray:
+    """The positions of the few rows of a probe."""
+    return spread_out(len(table), _FIRST_ROWS)
 
 
 class _Trial(NamedTuple):

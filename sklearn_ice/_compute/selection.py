@@ -54,10 +54,6 @@ class Spots(NamedTuple):
         points = starts[:, None] + np.outer(sizes - 1, [0, 0.3, 0.6, 1]).round().astype(int)
         return cls(np.resize(spread_out(n_rows, points.size), points.size), points.ravel())
 
-    def cells(self, job: Job, rows: Table) -> Table:
-        """The model's inputs at these spots."""
-        return job.cells(rows, self.row_numbers, self.points)
-
 
 class Candidate(NamedTuple):
     """The fastest engine for a job, not yet checked against the model."""
@@ -75,12 +71,12 @@ class Candidate(NamedTuple):
         spots = Spots.of(job, len(rows))
         answer = None
         if (with_tap := tapped(job)) is not None:  # first, since the engine takes what it caches
-            answer = model.probe_along_with(spots.cells(job, rows), with_tap)
+            answer = model.probe_along_with(job, spots.row_numbers, spots.points, with_tap)
         engine = build(job)
         if engine.calls_model and past_known_steps(job.predictor, rows, job.cache)[1].has_index:
             return cls(job, engine)  # it may read the index, which that one call would lack
         if answer is None and not isinstance(engine, Batched):
-            answer = model.probe_along_with(spots.cells(job, rows), job.predictor)
+            answer = model.probe_along_with(job, spots.row_numbers, spots.points, job.predictor)
         if answer is None:
             return cls(job, engine)
         model.probe, truth = answer
@@ -155,5 +151,5 @@ class _SpotChecked(Engine):
         spots = self.spots if self.spots and rows is job.rows else Spots.of(job, len(rows))
         truth = spots.truth
         if truth is None:
-            truth = job.predictor.predict(spots.cells(job, rows))
+            truth = job.predictor.predict(job.cells(rows, spots.row_numbers, spots.points))
         return agree(block[:, spots.row_numbers, spots.points].T, truth, self.tolerance)

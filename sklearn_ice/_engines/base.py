@@ -163,10 +163,13 @@ class Job:
         return replace(self, grid=grid, sweeps=sweeps, rows=None)
 
     def cells(self, rows: Table, row_numbers: np.ndarray, points: np.ndarray) -> Table:
-        """The inputs behind some cells of an engine's output. `points` must be sorted."""
-        starts = self.starts
-        sweeps = np.searchsorted(starts, points, "right") - 1
-        return rows.patched(row_numbers, self.grid, points - starts[sweeps], sweeps, self.owners())
+        """The inputs behind some cells of an engine's output.
+
+        `points` must be sorted. At the point -1, a row stays as it is.
+        """
+        sweeps = np.searchsorted(self.starts, points, "right") - 1
+        in_grid = (points - self.starts[sweeps]).clip(0)
+        return rows.patched(row_numbers, self.grid, in_grid, sweeps, self.owners())
 
 
 class Engine(ABC):
