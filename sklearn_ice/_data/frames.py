@@ -143,8 +143,8 @@ class PandasTable(_Frame):
 
     def _shares_dtype(self, other: Self) -> bool:
         """Whether both are matrices of numbers, of the same dtype."""
-        own, others = self._one_dtype, other._one_dtype
-        return own is not None and others is not None and own == others
+        own = self._one_dtype
+        return own is not None and other._one_dtype is not None and own == other._one_dtype
 
     @property
     def _is_plain(self) -> bool:

@@ -18,6 +18,7 @@ from sklearn_ice._engines.base import (
 )
 from sklearn_ice._engines.blocks import CELLS_IN_CACHE, in_blocks
 from sklearn_ice._engines.links import Link
+from sklearn_ice._threads import one_thread_each
 
 
 class Polynomial(Engine):
@@ -50,10 +51,11 @@ class Polynomial(Engine):
         values, starts = self._columns(rows), self.job.starts
         terms = _products(values, self.factors)
         scores = np.empty((len(self.coef), len(rows), starts[-1]))
-        for (_, columns, n_points), start in zip(self.job.sweeps, starts):
-            swept, weights = self._split(values, terms, columns)
-            on_grid = _products(self.grid[:, :n_points], swept)
-            np.matmul(weights, on_grid, out=scores[..., start : start + n_points])
+        with one_thread_each():  # or BLAS's threads would go on spinning beside the link's
+            for (_, columns, n_points), start in zip(self.job.sweeps, starts):
+                swept, weights = self._split(values, terms, columns)
+                on_grid = _products(self.grid[:, :n_points], swept)
+                np.matmul(weights, on_grid, out=scores[..., start : start + n_points])
         return self._respond(scores)
 
     def row_sweep_curves(self, rows: Table, row_sweep: RowSweep) -> np.ndarray:

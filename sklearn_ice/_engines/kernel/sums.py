@@ -2,11 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from math import comb
 
 import numpy as np
 from scipy.spatial.distance import cdist
+from sklearn.utils import gen_batches
 
 from sklearn_ice._data import Table
 from sklearn_ice._engines.base import (
@@ -33,6 +34,8 @@ _MAX_FACTORED_EXPONENT = 120.0  # two such factors still leave exp(-300) nothing
 
 # Some centres, and their weights in each score.
 _Part = tuple[np.ndarray, np.ndarray]
+# The distinct values of some columns, and each row's place among them; None if few repeat.
+_Repeats = tuple[np.ndarray, np.ndarray] | None
 
 
 class _KernelSum(Engine):
@@ -59,11 +62,13 @@ class _KernelSum(Engine):
     def _mapped(self, values: np.ndarray) -> np.ndarray:
         return values if self.affine is None else values @ self.affine.matrix + self.affine.offset
 
-    def _parts(self, n_rows: int = _MAX_ROWS) -> Iterator[_Part]:
+    def _blocks(self, n_rows: int) -> Iterator[slice]:
         """The fewer the rows and points, the more centres fit in the cache beside them."""
         size = _CENTRES_PER_BLOCK * max(1, _MAX_ROWS // max(n_rows, len(self.grid)))
-        for first in range(0, len(self.expansion.centres), size):
-            block = slice(first, first + size)
+        return gen_batches(len(self.expansion.centres), size)
+
+    def _parts(self, n_rows: int = _MAX_ROWS) -> Iterator[_Part]:
+        for block in self._blocks(n_rows):
             yield self.expansion.centres[block], self.expansion.weights[block].T
 
     def _intercepts(self, n_rows: int, n_points: int) -> np.ndarray:
@@ -144,29 +149,53 @@ class RadialSum(_KernelSum):
     def _fill(self, values: np.ndarray, scores: np.ndarray, positions: range) -> None:
         """Add the kernels to the scores of the sweeps at these positions."""
         if self.affine is None:
+            repeats = {i: _repeats(values[:, list(self.sweeps[i].columns)]) for i in positions}
             for part in self._parts(len(values)):
-                self._add(part, values, scores, positions)
+                self._add(part, values, scores, repeats)
         else:
             for points, middles, moves in self._moves(values, positions):
                 scores[..., points] = self._oblique(middles, moves)
 
-    def _add(self, part: _Part, values: np.ndarray, scores: np.ndarray, positions: range) -> None:
+    def _add(
+        self, part: _Part, values: np.ndarray, scores: np.ndarray, repeats: dict[int, _Repeats]
+    ) -> None:
+        """Add some centres' terms to the sweeps at the positions that `repeats` has."""
         centres, weights = part
         whole = self._separation(values, centres)
-        for position in positions:
+        can_divide = any(repeats.values()) and whole.max() * self.gamma < _MAX_EXPONENT
+        kernels = self._kernel(whole.copy()) if can_divide else None
+        for position, repeated in repeats.items():
             sweep, start = self.sweeps[position], self.starts[position]
             swept = list(sweep.columns)
-            rest = self._separation(values[:, swept], centres[:, swept])
-            far = np.flatnonzero(rest.max(axis=1) * self.gamma > _MAX_SUBTRACTED_EXPONENT)
-            with np.errstate(invalid="ignore"):
-                np.subtract(whole, rest, out=rest)
-            if len(far):
-                rest[far] = self._separation(
-                    *(np.delete(x, swept, 1) for x in (values[far], centres))
-                )
+            if repeated and kernels is not None:  # an exponential for each value, not for each row
+                distinct, places = repeated
+                own = self._kernel(self._separation(distinct, centres[:, swept])).take(places, 0)
+                rest = np.divide(kernels, own, out=own)
+            else:
+                rest = self._kernel(self._without(swept, values, centres, whole))
             on_grid = self._separation(centres[:, swept], self.grid[: sweep.n_points, swept])
             weighted = self._kernel(on_grid) * weights[:, :, None]
-            scores[..., start : start + sweep.n_points] += self._kernel(rest) @ weighted
+            scores[..., start : start + sweep.n_points] += rest @ weighted
+
+    def _without(
+        self, swept: list[int], values: np.ndarray, centres: np.ndarray, whole: np.ndarray
+    ) -> np.ndarray:
+        """The separation in all other columns, from the `whole` one."""
+        rest = self._separation(values[:, swept], centres[:, swept])
+        far = np.flatnonzero(rest.max(axis=1) * self.gamma > _MAX_SUBTRACTED_EXPONENT)
+        with np.errstate(invalid="ignore"):
+            np.subtract(whole, rest, out=rest)
+        if len(far):
+            rest[far] = self._separation(*(np.delete(x, swept, 1) for x in (values[far], centres)))
+        return rest
+
+    @cached_property
+    def _around_origin(self) -> tuple[np.ndarray, np.ndarray]:
+        """The centres' mean, and a matrix that takes (x, |x|², 1) to |x - c|², as seen from it."""
+        origin = self.expansion.centres.mean(axis=0)
+        centres = self.expansion.centres - origin
+        norms = np.vecdot(centres, centres)
+        return origin, np.vstack([-2 * centres.T, np.ones(len(norms)), norms])
 
     def _oblique(self, middles: np.ndarray, moves: np.ndarray) -> np.ndarray:
         """Behind affine steps a sweep follows no axis, but |x + m - c|² still splits in three.
@@ -174,22 +203,36 @@ class RadialSum(_KernelSum):
         The parts are |x - c|², -2 m·c and 2 m·x + |m|². Rows for which one of them is too large to
         exponentiate alone are done cell by cell.
         """
-        origin = self.expansion.centres.mean(axis=0)
-        by_centre = 2 * self.gamma * (self.expansion.centres - origin) @ moves.T
-        by_row = -self.gamma * (2 * (middles - origin) @ moves.T + (moves**2).sum(axis=1))
-        is_far = np.maximum(abs(by_row).max(axis=1), abs(by_centre).max()) > _MAX_FACTORED_EXPONENT
+        origin, to_centres = self._around_origin
+        shifted = middles - origin
+        norms = np.vecdot(shifted, shifted)
+        by_centre = to_centres[:-2].T @ (-self.gamma * moves.T)
+        by_row = -self.gamma * (2 * shifted @ moves.T + (moves**2).sum(axis=1))
+        largest = np.maximum(abs(by_row).max(axis=1), max(by_centre.max(), -by_centre.min()))
+        is_far = (largest > _MAX_FACTORED_EXPONENT) | (
+            self.gamma * norms > _MAX_SUBTRACTED_EXPONENT
+        )
         scores = self._intercepts(len(middles), len(moves))
         if not is_far.all():
+            near = np.column_stack([shifted, norms, np.ones(len(norms))])[~is_far]
+            weights = self.expansion.weights.T[:, :, None]
             total = sum(
-                self._kernel(self._separation(middles[~is_far], centres))
-                @ (np.exp(2 * self.gamma * (centres - origin) @ moves.T) * weights[:, :, None])
-                for centres, weights in self._parts(len(middles))
+                self._kernel(near @ to_centres[:, block])
+                @ (np.exp(by_centre[block]) * weights[:, block])
+                for block in self._blocks(len(middles))
             )
             scores[:, ~is_far] += total * np.exp(by_row[~is_far])
         if is_far.any():
             far = middles[is_far]
             scores[:, is_far] = self._cell_by_cell(far, np.arange(self.width), far[:, None] + moves)
         return scores
+
+
+def _repeats(values: np.ndarray) -> _Repeats:
+    if not values.size:
+        return None
+    distinct, places = np.unique(values, axis=0, return_inverse=True)
+    return (distinct, places.ravel()) if 3 * len(distinct) <= 2 * len(values) else None
 
 
 class DotSum(_KernelSum):
