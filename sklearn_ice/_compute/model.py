@@ -71,7 +71,8 @@ class CheckedModel:
         except Exception:  # asked separately, the rows or the cells will raise it again
             return None
         own = [head._replace(values=head.values[: len(rows)]) for head in heads]
-        return Probe(self.predictor, self.table, rows, own), asked.joined(heads)[len(rows) :]
+        probe = Probe(self.predictor, self.table, rows, own, is_by_index=False)
+        return probe, asked.joined(heads)[len(rows) :]
 
     @cached_property
     def outputs(self) -> Outputs:

@@ -29,6 +29,7 @@ class Probe:
     table: Table
     rows: Table  # a few of it
     heads: list[Head]  # the prediction for those
+    is_by_index: bool = True  # whether the model was shown their index
     is_random: bool | None = None  # unknown until an engine needs to call the model
     seconds_per_row: float = 0.0
 
@@ -86,7 +87,7 @@ class Probe:
             again = replace(self.predictor, reads_index=reads_index).predict(self.rows.copy())
             return agree(again, self.predictor.joined(self.heads), 0)
 
-        if not self.rows.has_index:
+        if not (self.rows.has_index and self.is_by_index):
             return False
         with suppress(Exception):  # whatever a model raises when it misses its index
             if gives_the_same(False):

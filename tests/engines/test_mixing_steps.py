@@ -228,3 +228,26 @@ def test_blocks_of_rows_may_differ_in_the_columns_that_a_step_changes(step, as_f
     monkeypatch.setattr(incremental, "_NUMBERS_AT_ONCE", 200)
     for name, curves in assert_conforms(model, X, "trees").items():
         np.testing.assert_array_equal(curves.individual, whole[name].individual)
+
+
+@pytest.mark.parametrize(
+    ("function", "is_by_column"),
+    [
+        (lambda X: X.clip(-1, np.arange(12) / 6), True),
+        (lambda X: X - X.sum(axis=1, keepdims=True), False),  # which rounds by the layout
+        (lambda X: X.view("c16").imag, False),  # which needs each row in one piece
+    ],
+)
+def test_a_step_gets_its_cells_by_column_only_if_no_bit_changes(function, is_by_column):
+    X = np.random.default_rng(0).normal(size=(300, 12))
+    are_by_column = []
+
+    def step(cells):
+        if len(cells) > len(X):
+            are_by_column.append(cells.flags.f_contiguous)
+        return function(cells)
+
+    model = make_pipeline(FunctionTransformer(step), HistGradientBoostingRegressor(max_iter=5))
+    individual_conditional_expectation(model.fit(X, X[:, 1]), X, [1])
+    assert any(are_by_column) == is_by_column
+    assert_conforms(model, X, "trees", features=[1, 2])

@@ -21,6 +21,7 @@ from sklearn_ice._model.parts import is_patched, steps_of
 from sklearn_ice._threads import calls_on_threads
 
 _NUMBERS_AT_ONCE = 2**18
+_FEWEST_COMPARED = 256  # rows, to show that the order of a step's sums plays no part
 
 
 def has_branches(step: Any) -> bool:
@@ -122,7 +123,28 @@ class _Whole(IncrementalTransform):
 
     def _cells(self, row_sweep: RowSweep, rows: slice) -> Table:
         """What the steps are given for the sweep of some rows."""
-        return row_sweep.cells(self.rows[rows])
+        if not self._takes_columns:
+            return row_sweep.cells(self.rows[rows])
+        by_column = self.rows.native[rows].T.repeat(row_sweep.n_points, axis=1)
+        by_column[row_sweep.columns] = row_sweep.values.native.T
+        return as_table(by_column.T)
+
+    @cached_property
+    def _takes_columns(self) -> bool:
+        """Whether the steps give the same bits for an array that is stored column by column.
+
+        NumPy is then several times faster at whatever has a setting for each column, as a cap has.
+        """
+        rows = self.rows
+        is_array = isinstance(rows.native, np.ndarray) and not rows.row_params
+        if not is_array or len(rows) < _FEWEST_COMPARED or self._source is not None:
+            return False
+        try:
+            found = transform(self.steps, as_table(rows.native.copy("F")), copy=False)
+            require_alike(found, self.output)
+        except UnsupportedModel:
+            return False
+        return not len(differing(found, self.output, (len(rows), 1)))
 
     def _values(self, part: RowSweep, rows: slice, columns: np.ndarray) -> Table:
         """The cells of these rows in all the `columns`, of which `part` changes some."""

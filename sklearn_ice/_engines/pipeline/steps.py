@@ -97,8 +97,11 @@ def _differs(
     found: np.ndarray, wanted: np.ndarray, shape: tuple[int, int], layout: tuple[int, int]
 ) -> np.ndarray:
     bits, width = f"u{found.itemsize}", found.shape[1]  # as bits, NaN equals NaN
-    differs = found.view(bits).reshape(*shape, width) != wanted.view(bits).reshape(*layout, width)
-    return differs.any(axis=0).any(axis=0)
+    found, wanted = found.view(bits), wanted.view(bits)
+    if found.flags.f_contiguous:  # NumPy is slow unless it works along the runs of memory
+        differs = found.T.reshape(width, *shape) != wanted.T.copy().reshape(width, *layout)
+        return differs.any(axis=(1, 2))
+    return (found.reshape(*shape, width) != wanted.reshape(*layout, width)).any(axis=0).any(axis=0)
 
 
 def _addresses(objects: np.ndarray) -> np.ndarray:
