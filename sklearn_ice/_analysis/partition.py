@@ -22,6 +22,7 @@ _MIN_GAIN_OF_EFFECT = 0.002  # of their mean square: groups must differ by a vis
 _MAX_EXHAUSTIVE = 50
 _N_CANDIDATES = 5
 _N_SCREENED_COMPONENTS = 3
+_N_SCREENED_POINTS = 32
 _TRIAL_CUTS = np.array([0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98])
 _MAX_TRIAL_LEVELS = 64
 
@@ -79,7 +80,7 @@ class Partitioner:
         """One matrix product tries a few splits on every column, to find the likeliest ones."""
         if not views:
             return
-        scores = [_principal_scores(view, 24) for view in views]
+        scores = [_principal_scores(view, _N_SCREENED_POINTS) for view in views]
         leading = np.zeros((len(views), _N_SCREENED_COMPONENTS, len(scores[0])), np.float32)
         for block, view, one in zip(leading, views, scores):
             block[: one.shape[1]] = one.T[: len(block)] * view.row_weights / view.heterogeneity
@@ -89,13 +90,13 @@ class Partitioner:
         # The best set of levels gains at most what all the levels do, so those are ranked apart.
         by_cut = np.where(has_sets, -1, np.maximum.reduceat(gains, starts, axis=1))
         by_set = np.where(has_sets, np.add.reduceat(gains, starts, axis=1), -1)
-        for view, *ranked in zip(views, by_cut, by_set):
+        for view, screened, *ranked in zip(views, scores, by_cut, by_set):
             best = (np.argsort(-gain)[:_N_CANDIDATES] for gain in ranked)
             likeliest = {i for gain, some in zip(ranked, best) for i in some if gain[i] >= 0}
             others = _other_than(view, [self.attributes[i] for i in sorted(likeliest)])
-            yield _Search(
-                others, _principal_scores(view), view.row_weights, len(self.attributes) - 1
-            )
+            is_whole = len(view.grid_weights) <= _N_SCREENED_POINTS
+            whole = screened if is_whole else _principal_scores(view)
+            yield _Search(others, whole, view.row_weights, len(self.attributes) - 1)
 
     @cached_property
     def _trial_splits(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -207,9 +208,10 @@ class _Search:
                 weights = left[1, first:end]
                 scores = left[2:, first:end]
                 gains = (scores**2).sum(axis=0) * (1 / weights + 1 / (left[1, -1] - weights))
-                if best is None or gains.max() > best.gain:
-                    n_left = first + gains.argmax() + 1
-                    best = _Split(gains.max(), attribute, *np.split(used[order], [n_left]))
+                place = gains.argmax()
+                if best is None or gains[place] > best.gain:
+                    n_left, ordered = first + place + 1, used[order]
+                    best = _Split(gains[place], attribute, ordered[:n_left], ordered[n_left:])
         if best and attribute.n_levels and best.right.min() < best.left.min():
             # An eigenvector's sign is arbitrary, and must not decide the groups' numbers.
             return best._replace(left=best.right, right=best.left)
