@@ -89,17 +89,37 @@ class Grid:
         """A few of the points, which still reach into the tails."""
         axis = self.axis
         n_regular = len(axis.positions)
-        chosen = np.linspace(0, n_regular - 1, _N_THINNED_LEVELS).round().astype(int)
-        if not axis.is_categorical and axis.counts is not None:
-            near = axis.ascending[~axis.is_far[axis.ascending]]
+        if axis.is_categorical or axis.counts is None:
+            chosen = np.linspace(0, n_regular - 1, _N_THINNED_LEVELS).round().astype(int)
+        else:
+            order = axis.ascending
+            near = order[~axis.is_far[order]]
             reached = (axis.counts[near] + 1 / len(axis)).cumsum()
             places = reached.searchsorted(_THINNED_SHARES * reached[-1])
             chosen = near[np.append(places.clip(max=len(near) - 1), len(near) // 2)]
         chosen = np.unique(chosen)
         kept = np.append(chosen, np.arange(n_regular, len(self)))
-        axis = replace(axis, origin="custom", counts=None, edges=None, cuts=None)
-        axis = replace(axis, values=axis.values[kept], positions=axis.positions[chosen])
-        return Grid(self.values.take(kept), axis)
+        thin = replace(
+            axis,
+            values=axis.values[kept],
+            positions=axis.positions[chosen],
+            origin="custom",
+            counts=None if axis.counts is None else _merged_counts(axis, axis.counts, chosen, kept),
+            edges=None,
+            cuts=None,
+        )
+        return Grid(self.values.take(kept), thin)
+
+
+def _merged_counts(
+    axis: Axis, counts: np.ndarray, chosen: np.ndarray, kept: np.ndarray
+) -> np.ndarray:
+    """The counts at the `kept` points. Each `chosen` number takes over those nearest to it."""
+    merged = counts[kept]
+    if not axis.is_categorical:
+        nearest = abs(axis.positions[:, None] - axis.positions[chosen]).argmin(axis=1)
+        merged[: len(chosen)] = np.bincount(nearest, counts[: len(nearest)], len(chosen))
+    return merged
 
 
 def check_size(name: Hashable, size: int, is_categorical: bool) -> None:

@@ -73,7 +73,7 @@ class Axis(Part):
     @property
     def ascending(self) -> np.ndarray:
         """The points from lowest to highest, since a custom grid may come in any order."""
-        return np.argsort(self.positions, kind="stable")
+        return self.positions.argsort(kind="stable")
 
     @property
     def borders(self) -> np.ndarray:

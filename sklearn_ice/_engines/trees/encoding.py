@@ -26,9 +26,9 @@ class Encoding:
     def encode(self, table: Table, positions: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """The model's `columns`, which `table` holds at `positions`, as float64 with NaN."""
         is_coded = np.array([column in self.levels for column in columns.tolist()], bool)
-        numbers = table.to_floats(positions[~is_coded], self.absent)
-        with np.errstate(over="ignore"):
-            values = numbers.astype(self.precision, copy=False).astype(float, copy=False)
+        values = table.to_floats(positions[~is_coded], self.absent)
+        with np.errstate(over="ignore"):  # round in place, since a wide table is large
+            np.positive(values, out=values, dtype=self.precision, casting="same_kind")
         if is_coded.any():
             numbers, values = values, np.empty((len(table), len(columns)))
             values[:, ~is_coded] = numbers
