@@ -10,6 +10,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from xgboost import XGBRegressor
 
 from sklearn_ice import individual_conditional_expectation as ice
+from sklearn_ice._data import Column
+from sklearn_ice._grid import Grid
 from tests.oracle import plain_loop
 from tests.samples import numbers, table
 
@@ -130,3 +132,13 @@ def test_splits_through_a_pipeline():
     assert set(every_age.round(9).flat) == set(ages.individual.round(9).flat)
     with pytest.raises(ValueError, match="not a tree model"):
         ice(zeros, X, grid_method="splits")
+
+
+def test_a_thinned_grid_still_counts_every_row():
+    X = np.random.default_rng(0).lognormal(size=(5000, 1))
+    X[:70] = np.nan
+    axis = ice(zeros, X, include_missing=True)["x0"].axis
+    thin = Grid(axis.values, axis).thinned().axis
+    assert len(thin) < 12
+    assert (thin.counts.sum(), thin.counts[-1]) == (5000, 70)
+    np.testing.assert_allclose(thin.counts, thin.count(Column(X[:, 0])), atol=100)

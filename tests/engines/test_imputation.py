@@ -100,6 +100,14 @@ def test_few_cells_reach_the_imputer(steps, container, imputed):
         np.testing.assert_allclose(curves.individual, truth[name].individual, atol=1e-10)
 
 
+def test_only_rows_with_gaps_of_their_own_are_computed_twice():
+    X, _ = gappy()
+    points = np.array([[0.5], [np.nan]])
+    _, is_rounded = imputation.Donors(KNNImputer().fit(X)).cells(X, [0], points, -1)
+    assert is_rounded.any()
+    assert np.isnan(X[is_rounded, 1:]).any(axis=1).all()
+
+
 def test_a_tree_that_splits_on_the_last_bit_of_a_mean():
     rng = np.random.default_rng(0)
     X = np.column_stack([rng.normal(size=1000), rng.choice([0.1, 0.2, 0.7], 1000)])

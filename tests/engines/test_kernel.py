@@ -66,6 +66,17 @@ def test_unscaled_columns_and_outliers():
     assert_conforms(svm.SVR(gamma=0.5).fit(X[3:], y[3:]), X, "kernel")
 
 
+@pytest.mark.parametrize("gamma", [0.01, 1, 100])
+@pytest.mark.parametrize("outlier", [0, 30, 1e4])
+@pytest.mark.parametrize("steps", [[], [PCA(3)]], ids=["axes", "oblique"])
+def test_values_that_repeat_near_and_far_from_the_centres(steps, outlier, gamma):
+    X, y = numbers()
+    X[:, :3] = X[:, :3].round()
+    model = make_pipeline(*steps, svm.SVR(gamma=gamma)).fit(X, y)
+    X[0, 1] += outlier
+    assert_conforms(model, X[:40], "kernel")
+
+
 def test_sparse():
     X, y = numbers()
     X = sparse.csr_matrix(X)

@@ -5,15 +5,13 @@ a tree may split on them. The curves are therefore computed at the lowest value 
 have, and again at the highest. Where the two differ, the cell is handed back to the model.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import gen_batches
 
-from sklearn_ice._data import Table
 from sklearn_ice._engines.base import load_kernels, rows_within_budget
 from sklearn_ice._model import exact_type
 from sklearn_ice._model.parts import is_patched
@@ -42,19 +40,15 @@ class Bound:
     sign: int
     is_rounded: np.ndarray  # for each row
 
+    @classmethod
+    def of(cls, sign: int, n_rows: int) -> Self:
+        return cls(sign, np.zeros(n_rows, bool))
 
-def between_bounds(
-    curves: Callable[[Table, Bound], np.ndarray], rows: Table, tolerance: float
-) -> np.ndarray:
-    """The curves, with NaN where they depend on how a mean was rounded."""
-    low = Bound(-1, np.zeros(len(rows), bool))
-    block = curves(rows, low)
-    if len(rounded := np.flatnonzero(low.is_rounded)):
-        at_low = block[:, rounded]
-        at_high = curves(rows[rounded], Bound(1, np.zeros(len(rounded), bool)))
-        is_sure = np.isclose(at_low, at_high, rtol=tolerance / 100, atol=0)
-        block[:, rounded] = np.where(is_sure, at_low, np.nan)
-    return block
+    def take_rounded(self) -> np.ndarray:
+        """The positions of the rows that were rounded since the last call."""
+        rounded = np.flatnonzero(self.is_rounded)
+        self.is_rounded[:] = False
+        return rounded
 
 
 class Donors:
@@ -73,7 +67,7 @@ class Donors:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each row with each point in `columns`, and for each row whether a mean was rounded.
 
-        The cells have shape (rows, points, width). One with a tie keeps its gaps, for the imputer.
+        The cells have shape (rows, points, width). Some, as with a tie, are left to the imputer.
         """
         own = rows.copy()
         own[:, columns] = np.nan
@@ -83,13 +77,19 @@ class Donors:
         is_rounded = np.zeros(len(rows), bool)
         size = rows_within_budget(len(self.stored), 2**19)
         for some_rows, some_points in product(_alike(own, size), _alike(moved, size)):
-            if np.isnan(cells[some_rows[0], some_points[0]]).any():
-                filled, slack = self._filled(own[some_rows], moved[some_points])
-                cells[np.ix_(some_rows, some_points)] = filled + sign * slack
-                is_rounded[some_rows] |= slack.any(axis=(1, 2))
+            is_gap = np.isnan(cells[some_rows[0], some_points[0]])
+            if not is_gap.any():
+                continue
+            # A row whose only gap is at the sweep's missing point is not worth a second curve.
+            may_round = bool(np.delete(is_gap, columns).any())
+            filled, slack = self._filled(own[some_rows], moved[some_points], may_round)
+            cells[np.ix_(some_rows, some_points)] = filled + sign * slack
+            is_rounded[some_rows] |= slack.any(axis=(1, 2))
         return cells, is_rounded
 
-    def _filled(self, own: np.ndarray, moved: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _filled(
+        self, own: np.ndarray, moved: np.ndarray, may_round: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Cells that all have the same gaps, filled, and how far off each value may be."""
         find_nearest = load_kernels("neighbors.search").find_nearest
         cells = np.fmax(own[:, None], moved)
@@ -111,6 +111,7 @@ class Donors:
             is_sure &= distances[..., -1] > distances[..., -2] + noise
             donated = self.stored[nearest[..., :-1], column]
             means[..., column], slack[..., column] = _mean_and_slack(donated)
+        is_sure &= may_round | ~slack.any(axis=2)
         means[~is_sure] = cells[~is_sure]
         slack[~is_sure] = 0
         return means, slack

@@ -75,11 +75,12 @@ class IncrementalTransform(ABC):
         """The sweep of the output that a sweep of the input causes; None if it causes none."""
 
     def propagate_always(self, row_sweep: RowSweep) -> RowSweep:
-        """Like `propagate`, but in place of None, a sweep that leaves every row as it is."""
-        if (propagated := self.propagate(row_sweep)) is not None:
-            return propagated
-        unchanged = self.output.narrowed([0]).repeated(row_sweep.n_points)
-        return RowSweep(np.zeros(1, int), unchanged, row_sweep.n_points)
+        """Like `propagate`, but with `unchanged` in place of None."""
+        return self.propagate(row_sweep) or self.unchanged(row_sweep.n_points)
+
+    def unchanged(self, n_points: int) -> RowSweep:
+        """A sweep of the output that leaves every row as it is."""
+        return RowSweep(np.zeros(1, int), self.output.narrowed([0]).repeated(n_points), n_points)
 
 
 class _Whole(IncrementalTransform):

@@ -6,6 +6,7 @@ pipeline is given an ordinary sweep, and otherwise a row sweep.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from sklearn_ice._engines.base import (
     reading,
     rows_within_budget,
 )
-from sklearn_ice._engines.pipeline.imputation import Bound, between_bounds
+from sklearn_ice._engines.pipeline.imputation import Bound
 from sklearn_ice._engines.pipeline.incremental import (
     IncrementalTransform,
     has_branches,
@@ -59,19 +60,20 @@ class UnknownSteps(Engine):
         self.max_rows = min(self.max_rows, rows_within_budget(longest * self.width))
 
     def curves(self, rows: Table) -> np.ndarray:
-        if self.fills_gaps:
-            return between_bounds(self._curves, rows, self.tolerance)
-        return self._curves(rows)
-
-    def _curves(self, rows: Table, bound: Bound | None = None) -> np.ndarray:
-        incremental = IncrementalTransform.of(self.steps, rows, self.job.n_threads, bound)
+        low = Bound.of(-1, len(rows))
+        incremental = self._transform(rows, low if self.fills_gaps else None)
+        at_high = cache(lambda some: self._transform(rows[np.array(some)], Bound.of(1, len(some))))
         require_alike(incremental.output, self.rest_job.grid)
         grid, sweeps = self.rest_job.grid, list(self.rest_job.sweeps)
         taken, blocks = {column for sweep in sweeps for column in sweep.columns}, {}
         for position in self.followed:
-            row_sweep = incremental.propagate(
-                _as_row_sweep(self.job.sweeps[position], self.job.grid, len(rows))
-            )
+            given = _as_row_sweep(self.job.sweeps[position], self.job.grid, len(rows))
+            row_sweep = incremental.propagate(given)
+            if len(rounded := low.take_rounded()):
+                row_sweep = row_sweep or incremental.unchanged(given.n_points)
+                blocks[position] = self._rest_row_sweep(incremental.output, row_sweep)
+                self._hand_back(blocks[position], rounded, position, at_high(tuple(rounded)))
+                continue
             if row_sweep is None:
                 continue
             columns, values, n_points = row_sweep
@@ -93,8 +95,23 @@ class UnknownSteps(Engine):
         return np.concatenate([blocks[position] for position in range(len(sweeps))], axis=2)
 
     def row_sweep_curves(self, rows: Table, row_sweep: RowSweep) -> np.ndarray:
-        incremental = IncrementalTransform.of(self.steps, rows, self.job.n_threads)
+        return self._through(self._transform(rows), row_sweep)
+
+    def _transform(self, rows: Table, bound: Bound | None = None) -> IncrementalTransform:
+        return IncrementalTransform.of(self.steps, rows, self.job.n_threads, bound)
+
+    def _through(self, incremental: IncrementalTransform, row_sweep: RowSweep) -> np.ndarray:
         return self._rest_row_sweep(incremental.output, incremental.propagate_always(row_sweep))
+
+    def _hand_back(
+        self, block: np.ndarray, rounded: np.ndarray, position: int, high: IncrementalTransform
+    ) -> None:
+        """Put NaN where a sweep's curves depend on how an imputer rounds these rows' means."""
+        require_alike(high.output, self.rest_job.grid)
+        row_sweep = _as_row_sweep(self.job.sweeps[position], self.job.grid, len(rounded))
+        at_low, at_high = block[:, rounded], self._through(high, row_sweep)
+        is_sure = np.isclose(at_low, at_high, rtol=self.tolerance / 100, atol=0)
+        block[:, rounded] = np.where(is_sure, at_low, np.nan)
 
     def _rest_curves(self, job: Job, rows: Table) -> np.ndarray:
         with reading(job.estimator):
