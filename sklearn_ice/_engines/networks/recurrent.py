@@ -1,7 +1,7 @@
 """Stock LSTM and GRU layers along a sweep, where a row's cells share all steps before the change.
 
-Arrays have the cells on their last axis, so that each gate is contiguous. A sigmoid is written with
-tanh, which NumPy vectorises: sigmoid(z) = (1 + tanh(z / 2)) / 2.
+Arrays have the cells on their last axis, so that each gate is contiguous. A gate's weights are
+negated, so that to multiply by its sigmoid is to divide by 1 + exp(z).
 """
 
 import sys
@@ -42,12 +42,12 @@ class Recurrence:
         if self.is_lstm:  # Keras has the gates input, forget, candidate and output
             weights = np.vstack([recurrent, kernel, bias[0] if bias else np.zeros(4 * n)])
             weights = weights[:, np.r_[: 2 * n, 3 * n : 4 * n, 2 * n : 3 * n]]
-            weights[:, : 3 * n] /= 2
+            weights[:, : 3 * n] *= -1
         else:  # update and reset, and then the candidate's parts from the output and the input
             of_input, of_output = bias[0] if bias else np.zeros((2, 3 * n))
             from_output = np.vstack([recurrent, 0 * kernel, of_output])
             from_input = np.vstack([0 * recurrent, kernel, of_input])
-            gates = (from_output + from_input)[:, : 2 * n] / 2
+            gates = -(from_output + from_input)[:, : 2 * n]
             weights = np.hstack([gates, from_output[:, 2 * n :], from_input[:, 2 * n :]])
         self.weights = np.ascontiguousarray(weights.T, np.float32)
 
@@ -127,29 +127,32 @@ class Recurrence:
         states[1] = memory
 
 
+@np.errstate(over="ignore")  # an infinite divisor shuts its gate
+def _divisors(gates: np.ndarray) -> np.ndarray:
+    """The reciprocals of the gates' sigmoids, in place."""
+    np.exp(gates, out=gates)
+    gates += 1
+    return gates
+
+
 def _lstm(gates: np.ndarray, output: np.ndarray, memory: np.ndarray) -> None:
-    np.tanh(gates, out=gates)
-    gates[:3] += 1
-    write, keep, show, candidate = gates
-    memory *= keep
-    candidate *= write
+    write, keep, show = _divisors(gates[:3])
+    candidate = np.tanh(gates[3], out=gates[3])
+    candidate /= write
+    memory /= keep
     memory += candidate
-    memory *= 0.5
     np.tanh(memory, out=output)
-    output *= show
-    output *= 0.5
+    output /= show
 
 
 def _gru(gates: np.ndarray, output: np.ndarray, _: np.ndarray) -> None:
-    np.tanh(gates[:2], out=gates[:2])
-    gates[:2] += 1
-    gates[:2] *= 0.5
-    keep, reset, candidate, from_input = gates
-    candidate *= reset
+    keep, reset = _divisors(gates[:2])
+    candidate, from_input = gates[2:]
+    candidate /= reset
     candidate += from_input
     np.tanh(candidate, out=candidate)
     output -= candidate
-    output *= keep
+    output /= keep
     output += candidate
 
 

@@ -18,6 +18,7 @@ from sklearn_ice._engines.wrappers.classes import predicted_class
 from sklearn_ice._engines.wrappers.ensembles import mean
 from sklearn_ice._model import Predictor, exact_type
 from sklearn_ice._model.parts import members_of
+from sklearn_ice._threads import calls_on_threads
 from sklearn_ice._versions import CALIBRATES_LOGITS
 
 _SMOOTH_INVERSES = (None, np.exp, np.expm1, np.exp2, np.sinh, np.square)
@@ -31,7 +32,7 @@ def transformed_target(job: Job, build: Builder) -> Engine:
         and transformer.inverse_func in _SMOOTH_INVERSES
     )
     engine = build(job.asking(job.estimator.regressor_))
-    return _mapped(engine, transformer.inverse_transform, "predict", is_smooth)
+    return _mapped(job, engine, transformer.inverse_transform, "predict", is_smooth)
 
 
 def calibrated(job: Job, build: Builder) -> Engine:
@@ -48,7 +49,7 @@ def _calibrated(job: Job, fold: Any, build: Builder) -> Engine:
     takes_log = method == "predict_proba" and (CALIBRATES_LOGITS or fold.method != "sigmoid")
     is_smooth = fold.method in ("sigmoid", "temperature") and not takes_log
     engine = build(job.asking(fold.estimator, method))
-    return _mapped(engine, calibrator.predict_proba, method, is_smooth)
+    return _mapped(job, engine, calibrator.predict_proba, method, is_smooth)
 
 
 def thresholded(job: Job, build: Builder) -> Engine:
@@ -61,7 +62,7 @@ def thresholded(job: Job, build: Builder) -> Engine:
     decider = copy.copy(job.estimator)
     decider.estimator = decider.estimator_ = _Echo(inner.classes_, method)
     decide = partial(_predict, Predictor.of(decider, "predict"))
-    return _mapped(build(job.asking(inner, method)), decide, method, is_smooth=False)
+    return _mapped(job, build(job.asking(inner, method)), decide, method, is_smooth=False)
 
 
 def _predict(predictor: Predictor, cells: np.ndarray) -> np.ndarray:
@@ -69,20 +70,22 @@ def _predict(predictor: Predictor, cells: np.ndarray) -> np.ndarray:
 
 
 def _mapped(
-    engine: Engine, function: Callable[[np.ndarray], Any], method: str, is_smooth: bool
+    job: Job, engine: Engine, function: Callable[[np.ndarray], Any], method: str, is_smooth: bool
 ) -> Engine:
-    link = partial(cell_by_cell, function)
-    if is_smooth:
-        return Composed([engine], only(link))
-    steep = Steep(link, engine.tolerance, method == "predict_proba")
+    if is_smooth:  # and so known to be scikit-learn's own code, which may run on threads
+        return Composed([engine], only(partial(cell_by_cell, function, n_threads=job.n_threads)))
+    steep = Steep(partial(cell_by_cell, function), engine.tolerance, method == "predict_proba")
     return Composed([engine], only(steep), hands_back=True)
 
 
-def cell_by_cell(function: Callable[[np.ndarray], Any], block: np.ndarray) -> np.ndarray:
+def cell_by_cell(
+    function: Callable[[np.ndarray], Any], block: np.ndarray, n_threads: int = 1
+) -> np.ndarray:
     """Apply a function of a matrix, with a row per cell, to an engine's output."""
     cells = block.reshape(len(block), -1).T
     pieces = np.array_split(cells, min(len(cells), 1 + block.size // CELLS_IN_CACHE))
-    mapped = [np.reshape(function(piece), (len(piece), -1)).T for piece in pieces]
+    answers = calls_on_threads(function, pieces, min(n_threads, len(pieces)))
+    mapped = [np.reshape(answer, (len(piece), -1)).T for answer, piece in zip(answers, pieces)]
     joined = np.empty((len(mapped[0]), len(cells)))
     return np.concatenate(mapped, axis=1, out=joined).reshape(-1, *block.shape[1:])
 
