@@ -115,8 +115,13 @@ class Recurrence:
             padded = () if mask is None else np.flatnonzero(~mask[:, step])
             kept = (output[:, padded], memory[:, padded]) if len(padded) else None
             stack[n:-1] = values
-            np.matmul(self.weights, stack, out=gates)
-            (_lstm if self.is_lstm else _gru)(gates.reshape(4, n, -1), output, memory)
+            if self.is_lstm:
+                np.matmul(self.weights, stack, out=gates)
+                _lstm(gates.reshape(4, n, -1), output, memory)
+            else:  # the last part does not read the output
+                np.matmul(self.weights[: 3 * n], stack, out=gates[: 3 * n])
+                np.matmul(self.weights[3 * n :, n:], stack[n:], out=gates[3 * n :])
+                _gru(gates.reshape(4, n, -1), output)
             if kept:
                 output[:, padded], memory[:, padded] = kept
             if self.returns_sequences:
@@ -145,7 +150,7 @@ def _lstm(gates: np.ndarray, output: np.ndarray, memory: np.ndarray) -> None:
     output /= show
 
 
-def _gru(gates: np.ndarray, output: np.ndarray, _: np.ndarray) -> None:
+def _gru(gates: np.ndarray, output: np.ndarray) -> None:
     keep, reset = _divisors(gates[:2])
     candidate, from_input = gates[2:]
     candidate /= reset
