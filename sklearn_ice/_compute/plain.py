@@ -13,7 +13,7 @@ from sklearn_ice._compute.inputs import Given, Part
 from sklearn_ice._compute.options import Options
 from sklearn_ice._data import Column, NotNumeric, Table, to_pandas
 from sklearn_ice._data.channels import Channel, Move
-from sklearn_ice._data.column import unboxed
+from sklearn_ice._data.column import boxed, unboxed
 from sklearn_ice._data.layout import Block, Frame, Input, InputsTable, Layout, Window
 from sklearn_ice._features import MAX_LEVELS, STEP, Domain, Schema, Span, has_lone_levels
 from sklearn_ice._grid.dummies import are_dummies
@@ -321,7 +321,7 @@ class _Maker:
                 "The frames among the inputs have different indexes, so it is unclear whether "
                 "their rows belong together. Give them one index."
             )
-        frame = pd.DataFrame({j: pd.Series(x, dtype=x.dtype) for j, x in enumerate(columns)})
+        frame = pd.DataFrame(dict(enumerate(map(boxed, columns))))
         frame.columns = pd.Index(self.labels, tupleize_cols=False)
         frame.index = own[0] if own else frame.index
         layout = Layout(tuple(inputs), source.container, bool(own))

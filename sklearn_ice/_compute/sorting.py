@@ -33,10 +33,7 @@ class _Numbers(NamedTuple):
         column = feature.read(table.for_dtypes)
         if not isinstance(column.values, np.ndarray) or column.values.dtype.kind not in "iuf":
             return None
-        if isinstance(table.native, np.ndarray):
-            values = table.native[:, feature.columns[0]]
-        else:
-            values = np.asarray(feature.read(table).values)
+        values = table.view(feature.columns[0])
         domain = feature.domain
         has_codes = domain.markers or domain.specials or domain.levels
         is_plain = values.dtype.kind == "f" and not (has_codes or feature.is_categorical(column))
@@ -49,13 +46,12 @@ def distributions_of(
     features: Sequence[Feature], table: Table, options: Options, n_threads: int
 ) -> Iterator[dict[Feature, Distribution]]:
     """Each feature's values in the table, for as many at a time as take little memory."""
-    is_shared = table.array_dtype is not None or table.has_index  # polars and Arrow may copy
     room = max(_BYTES_A_ROW, _BYTES_AT_ONCE // len(table))
     batch: dict[Feature, _Numbers | None] = {}
     n_bytes = 0
     for feature in features:
         batch[feature] = numbers = _Numbers.of(feature, table, options)
-        n_bytes += 2 if is_shared and numbers and numbers.bins else 8  # a key or a value
+        n_bytes += 2 if table.has_views and numbers and numbers.bins else 8  # a key or a value
         if n_bytes >= room or feature is features[-1]:
             yield _sorted_together(batch, table, options, n_threads)
             batch = {}

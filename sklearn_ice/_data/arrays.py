@@ -48,7 +48,14 @@ class ArrayTable(_UniformTable):
         return self.data
 
     def column(self, position: int) -> Column:
-        return Column(np.ascontiguousarray(self.data[:, position]))
+        return Column(np.ascontiguousarray(self.view(position)))
+
+    @property
+    def has_views(self) -> bool:
+        return True
+
+    def view(self, position: int) -> np.ndarray:
+        return self.data[:, position]
 
     def filled_with(self, columns: Mapping[int, Values]) -> Self:
         table = self._first_row_for(columns)

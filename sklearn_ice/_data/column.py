@@ -66,7 +66,12 @@ def joined(parts: Sequence[Values]) -> Values:
     if all(type(part) is type(first) and part.dtype == first.dtype for part in parts):
         is_plain = isinstance(first, np.ndarray)
         return np.concatenate(parts) if is_plain else first._concat_same_type(parts)
-    return unboxed(pd.concat([pd.Series(part, dtype=part.dtype) for part in parts]))
+    return unboxed(pd.concat(map(boxed, parts)))
+
+
+def boxed(values: Values, index: pd.Index | None = None) -> pd.Series:
+    """A series that shares these values, in their dtype, which pandas would infer anew."""
+    return pd.Series(values, index, values.dtype, copy=False)
 
 
 def unboxed(series: pd.Series | pd.Index) -> Values:

@@ -9,7 +9,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
-from sklearn_ice._data.column import Column, Values, joined, unboxed
+from sklearn_ice._data.column import Column, Values, boxed, joined, unboxed
 from sklearn_ice._data.table import Table
 
 _PLAIN_NAME = "values"  # polars reads a name such as "^b$" as a pattern, even in a lone series
@@ -35,6 +35,10 @@ class PandasTable(_Frame):
 
     @property
     def has_index(self) -> bool:
+        return True
+
+    @property
+    def has_views(self) -> bool:
         return True
 
     def categories(self) -> dict[int, Any]:
@@ -285,7 +289,7 @@ class NarwhalsTable(_Frame):
 
 def _boxed(values: Values, index: pd.Index) -> Any:
     """A Series stops pandas from inferring another dtype for objects."""
-    return pd.Series(values, index, object, copy=False) if values.dtype == object else values
+    return boxed(values, index) if values.dtype == object else values
 
 
 def is_frame(data: Any) -> bool:
@@ -304,7 +308,7 @@ def to_pandas(frame: Any) -> pd.DataFrame:
         is_plain = column.values.dtype.kind in "biu" and not column.missing.any()
         values = column.plain if is_plain else column.values
         values = pd.Categorical(values) if position in categorical else values
-        columns[label] = pd.Series(values, dtype=values.dtype)
+        columns[label] = boxed(values)
     return pd.DataFrame(columns)
 
 

@@ -145,6 +145,15 @@ class Table(ABC):
         return False
 
     @property
+    def has_views(self) -> bool:
+        """Whether `view` is sure to copy nothing."""
+        return False
+
+    def view(self, position: int) -> np.ndarray:
+        """A column of NumPy's numbers as it lies in memory, only to be read."""
+        return np.asarray(self.column(position).values)
+
+    @property
     def cells_per_row(self) -> int:
         """How many numbers a row takes up."""
         return self.shape[1]

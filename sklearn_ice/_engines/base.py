@@ -51,9 +51,12 @@ class RowSweep(NamedTuple):
         cells = slice(rows.start * self.n_points, rows.stop * self.n_points)
         return self._replace(values=self.values[cells])
 
-    def cells(self, rows: Table) -> Table:
-        """Every cell as a whole row, in a new table."""
-        cells = rows.repeated(self.n_points)
+    def cells(self, rows: Table, by_column: bool = False) -> Table:
+        """Every cell as a whole row, in a new table. A bare array can be stored `by_column`."""
+        if by_column:
+            cells = as_table(rows.native.T.repeat(self.n_points, axis=1).T)
+        else:
+            cells = rows.repeated(self.n_points)
         if isinstance(cells.native, np.ndarray):  # in place, to spare a copy
             cells.native[:, self.columns] = self.values.native
             return cells
@@ -138,8 +141,7 @@ class Job:
             values = (values[:, None] ** self.powers).prod(axis=2)
         if self.affine is not None:
             values = values @ self.affine.matrix + self.affine.offset
-        names = getattr(self.estimator, "feature_names_in_", None)
-        return as_table(values if names is None else pd.DataFrame(values, columns=names))
+        return named_for(self.estimator, values)
 
     def asking(self, estimator: Any, method: str | None = None) -> "Job":
         """The same sweeps, for a model inside this one."""
@@ -250,6 +252,12 @@ def kind_of(model: Any) -> str:
     if network_of(model) is model:
         return "keras.Model" if hasattr(model, "predict_on_batch") else "torch.Module"
     return exact_type(model)
+
+
+def named_for(model: Any, values: np.ndarray) -> Table:
+    """An array under the column names that a model or a step was fitted with, if any."""
+    names = getattr(model, "feature_names_in_", None)
+    return as_table(values if names is None else pd.DataFrame(values, columns=names))
 
 
 def floats_of(table: Table, model: Any) -> np.ndarray:

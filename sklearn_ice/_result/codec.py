@@ -20,7 +20,7 @@ from pandas.api.extensions import ExtensionArray, ExtensionDtype
 from scipy import sparse
 
 from sklearn_ice._data import is_frame, to_pandas
-from sklearn_ice._data.column import unboxed
+from sklearn_ice._data.column import boxed, unboxed
 from sklearn_ice._result.part import FORMAT, FrozenDict, Part, restore
 
 _MAX_SIZE = 2**24  # that a file may declare without holding as much
@@ -99,7 +99,7 @@ def _index(values: Any, name: Any, frequency: str | None) -> pd.Index:
 
 
 def _frame(columns: pd.Index, index: pd.Index, *values: Any) -> pd.DataFrame:
-    series = {j: pd.Series(one, dtype=one.dtype) for j, one in enumerate(values)}
+    series = dict(enumerate(map(boxed, values)))
     return pd.DataFrame(series).set_axis(columns, axis=1).set_axis(index)
 
 

@@ -2,13 +2,12 @@
 
 from collections.abc import Hashable, Mapping
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sklearn_ice._data import Column
-from sklearn_ice._data.column import unboxed
+from sklearn_ice._data.column import boxed, unboxed
 from sklearn_ice._formats import level_texts
 from sklearn_ice._result.axis import Axis
 from sklearn_ice._result.curves import Curves
@@ -34,22 +33,17 @@ def long_table(
     def cycled(values: pd.Index, n_cycles: int, n_lines: np.ndarray) -> pd.Series:
         """For each feature, all the values `n_cycles` times over, each on the feature's lines."""
         runs = values.take(np.tile(np.arange(len(values)), n_cycles * len(n_lines)))
-        return _series(unboxed(runs).repeat(n_lines.repeat(n_cycles * len(values))))
+        return boxed(unboxed(runs).repeat(n_lines.repeat(n_cycles * len(values))))
 
     points = np.concatenate([np.tile(np.arange(a, b), n_curves) for a, b in pairwise(starts)])
     columns = {
-        "feature": _series(unboxed(names).repeat(n_curves * sizes)),
+        "feature": boxed(unboxed(names).repeat(n_curves * sizes)),
         "output": cycled(pd.Index(output_names), 1, len(labels) * sizes),
         "row": cycled(labels, n_outputs, sizes),
-        **{name: _series(unboxed(grid).take(points)) for name, grid in grids.items()},
+        **{name: boxed(unboxed(grid).take(points)) for name, grid in grids.items()},
         "prediction": np.concatenate([curves.individual.ravel() for curves in by_feature.values()]),
     }
     return pd.DataFrame(columns, copy=False)
-
-
-def _series(values: Any) -> pd.Series:
-    """In the dtype that the values have, which pandas would otherwise infer anew."""
-    return pd.Series(values, dtype=values.dtype, copy=False)
 
 
 def _shared(axes: list[Axis]) -> list[pd.DataFrame]:

@@ -5,11 +5,18 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from sklearn_ice._data import as_table
-from sklearn_ice._engines.base import TOLERANCE, Affine, Builder, Engine, Job, UnsupportedModel
+from sklearn_ice._engines.base import (
+    TOLERANCE,
+    Affine,
+    Builder,
+    Engine,
+    Job,
+    UnsupportedModel,
+    named_for,
+)
 from sklearn_ice._engines.pipeline.lineage import SELECTORS
 from sklearn_ice._engines.pipeline.steps import transform
 from sklearn_ice._model import exact_type
@@ -63,13 +70,10 @@ def _affine(steps: Sequence[Any], is_sparse: bool) -> Affine:
     """Steps that are known to be affine are described in full by the origin and the axes."""
     width = steps[0].n_features_in_
     axes = sparse.csr_matrix(_HUGE * sparse.eye(width + 1, width))
-    if not is_sparse:
-        if width > _MAX_DENSE_WIDTH:
-            raise UnsupportedModel("the affine steps are too wide to write down")
-        axes = axes.toarray()
-        if hasattr(steps[0], "feature_names_in_"):
-            axes = pd.DataFrame(axes, columns=steps[0].feature_names_in_)
-    images = transform(steps, as_table(axes), copy=False)
+    if not is_sparse and width > _MAX_DENSE_WIDTH:
+        raise UnsupportedModel("the affine steps are too wide to write down")
+    table = as_table(axes) if is_sparse else named_for(steps[0], axes.toarray())
+    images = transform(steps, table, copy=False)
     if images.shape[0] * images.shape[1] > 2**25:
         raise UnsupportedModel("the affine steps are too wide to write down")
     values = images.to_floats()

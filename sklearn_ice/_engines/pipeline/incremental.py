@@ -7,15 +7,14 @@ from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from sklearn.utils import _safe_indexing, gen_even_slices
 
 from sklearn_ice._data import Table, as_table
-from sklearn_ice._engines.base import RowSweep, UnsupportedModel
+from sklearn_ice._engines.base import RowSweep, UnsupportedModel, named_for
 from sklearn_ice._engines.pipeline.imputation import Bound, Donors, is_plain_imputer
 from sklearn_ice._engines.pipeline.lineage import Branch, branches_of, known_source
-from sklearn_ice._engines.pipeline.steps import differing, require_alike, transform
+from sklearn_ice._engines.pipeline.steps import differing, require_alike, shared_points, transform
 from sklearn_ice._model import exact_type, is_thread_safe
 from sklearn_ice._model.parts import is_patched, steps_of
 from sklearn_ice._threads import calls_on_threads
@@ -124,11 +123,7 @@ class _Whole(IncrementalTransform):
 
     def _cells(self, row_sweep: RowSweep, rows: slice) -> Table:
         """What the steps are given for the sweep of some rows."""
-        if not self._takes_columns:
-            return row_sweep.cells(self.rows[rows])
-        by_column = self.rows.native[rows].T.repeat(row_sweep.n_points, axis=1)
-        by_column[row_sweep.columns] = row_sweep.values.native.T
-        return as_table(by_column.T)
+        return row_sweep.cells(self.rows[rows], by_column=self._takes_columns)
 
     @cached_property
     def _takes_columns(self) -> bool:
@@ -169,16 +164,17 @@ class _Imputing(_Whole):
     def _cells(self, row_sweep: RowSweep, rows: slice) -> Table:
         if self.bound is None or self.output.column(0).values.dtype != float:
             return super()._cells(row_sweep, rows)
-        columns, values, n_points = row_sweep
-        own = self.rows[rows].to_floats()
-        points = values[:n_points].to_floats()
-        if len(differing(values, values[:n_points], (1, n_points))) or np.isinf(points).any():
+        shared = shared_points(row_sweep)
+        if shared is None or np.isinf(points := shared.to_floats()).any():
             return super()._cells(row_sweep, rows)
-        cells, is_rounded = self._donors.cells(own, columns, points, self.bound.sign)
+        own = self._floats[rows]
+        cells, is_rounded = self._donors.cells(own, row_sweep.columns, points, self.bound.sign)
         self.bound.is_rounded[rows] |= is_rounded
-        cells = cells.reshape(-1, own.shape[1])
-        names = getattr(self.steps[0], "feature_names_in_", None)
-        return as_table(cells if names is None else pd.DataFrame(cells, columns=names))
+        return named_for(self.steps[0], cells.reshape(-1, own.shape[1]))
+
+    @cached_property
+    def _floats(self) -> np.ndarray:
+        return self.rows.to_floats()
 
     @cached_property
     def _donors(self) -> Donors:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from sklearn_ice._data import Table, Values, as_table
 from sklearn_ice._data.column import unboxed
-from sklearn_ice._engines.base import UnsupportedModel
+from sklearn_ice._engines.base import RowSweep, UnsupportedModel
 from sklearn_ice._model.resources import chunks_in_cache
 
 
@@ -85,6 +85,13 @@ def differing(cells: Table, expected: Table, layout: tuple[int, int]) -> np.ndar
         return not _are_same(found, wanted[places])
 
     return np.flatnonzero(list(map(differs, _columns(cells), _columns(expected))))
+
+
+def shared_points(row_sweep: RowSweep) -> Table | None:
+    """The values of a row sweep's points, if they are the same for every row."""
+    _, values, n_points = row_sweep
+    points = values[:n_points]
+    return None if len(differing(values, points, (1, n_points))) else points
 
 
 def _columns(table: Table) -> Iterator[Values]:

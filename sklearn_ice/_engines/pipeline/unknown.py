@@ -29,7 +29,7 @@ from sklearn_ice._engines.pipeline.incremental import (
     imputers_in,
 )
 from sklearn_ice._engines.pipeline.lineage import branches_of, known_source
-from sklearn_ice._engines.pipeline.steps import differing, require_alike, transform
+from sklearn_ice._engines.pipeline.steps import require_alike, shared_points, transform
 from sklearn_ice._model.parts import steps_of
 
 
@@ -77,8 +77,7 @@ class UnknownSteps(Engine):
             if row_sweep is None:
                 continue
             columns, values, n_points = row_sweep
-            is_same_for_all = not len(differing(values, values[:n_points], (1, n_points)))
-            if taken.intersection(columns) or not is_same_for_all:
+            if taken.intersection(columns) or shared_points(row_sweep) is None:
                 blocks[position] = self._rest_row_sweep(incremental.output, row_sweep)
             else:
                 padded = values[np.arange(len(grid)).clip(max=n_points - 1)]
