@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from sklearn_ice._audit.bisection import Bisection
 from sklearn_ice._audit.limits import Limits
 from sklearn_ice._audit.rounding import Rounding
 from sklearn_ice._audit.scan import Scan, SpecialPoints
-from sklearn_ice._data import Column, Rows, Table, Values
+from sklearn_ice._data import Column, Rows, Table
 from sklearn_ice._data.column import is_among
 from sklearn_ice._engines import Shape
 from sklearn_ice._grid import Grid, neighbours
@@ -31,13 +32,14 @@ class _Block(NamedTuple):
     heights: np.ndarray  # (channels, rows, k)
 
 
-class _Focus(NamedTuple):
-    """For some rows, a place on the curve to narrow in on."""
+class _Foci(NamedTuple):
+    """For each of some rows, a place on one curve to narrow in on."""
 
     rows: np.ndarray
+    outputs: np.ndarray
     centres: np.ndarray  # the point, or the start of the step
     signs: np.ndarray  # 1 for a peak or on a rising curve, else -1
-    is_slope: bool  # whether it is the flattest step, and not an extreme
+    is_slope: np.ndarray  # whether it is the flattest step, and not an extreme
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -45,6 +47,7 @@ class LineScanner:
     """Scans rows along a number. All values are plain numbers in the dtype of `span`."""
 
     asker: Asker
+    column: Column  # of X, in whose dtype the model is given the values
     shape: Shape
     is_search: bool
     is_quick: bool
@@ -88,7 +91,7 @@ class LineScanner:
         blocks = [self._block(table, self._own_points(table, column, start, median, low, high))]
         own = None
         if len(self.shared):
-            heights, own = self.asker.curves(table, self._values(table, self.shared))
+            heights, own = self.asker.curves(table, self.column.from_plain(self.shared))
             blocks.append(_Block(np.broadcast_to(self.shared, heights.shape[1:]), heights))
         if self.is_search and len(limits.low) > 1:
             blocks.append(self._block(table, evenly(low, high, _N_STEPS_IN_LIMITS + 1)))
@@ -205,28 +208,34 @@ class LineScanner:
         n_points = coarse.points.shape[1]
         if n_points < 3:
             return
-        for output in self.targets:
-            for rows, centres, signs, is_slope in _foci(coarse.points, coarse.heights[output]):
-                low = coarse.points[rows, (centres - 1).clip(0)]
-                high = coarse.points[rows, (centres + 1 + is_slope).clip(max=n_points - 1)]
-                for _ in range(_N_ZOOMS):
-                    points, heights = self._block(table, evenly(low, high, _ZOOM_POINTS), rows)
-                    scores = -_slopes(points, heights[output]) if is_slope else heights[output]
-                    best = np.nan_to_num(signs[:, None] * scores, nan=-np.inf).argmax(axis=1)
-                    each = np.arange(len(rows))
-                    low = points[each, (best - 1).clip(0)]
-                    high = points[each, (best + 1 + is_slope).clip(max=_ZOOM_POINTS - 1)]
-                    # The other rows repeat a point that they have.
-                    block = _Block(*(x[..., :1].repeat(_ZOOM_POINTS, axis=-1) for x in filler))
-                    block.points[rows] = points
-                    block.heights[:, rows] = heights
-                    yield block
+        foci = [one for output in self.targets for one in _foci(coarse, output)]
+        if not foci:
+            return
+        rows, outputs, centres, signs, is_slope = map(np.concatenate, zip(*foci))
+        each = np.arange(len(rows))
+        low = coarse.points[rows, (centres - 1).clip(0)]
+        high = coarse.points[rows, (centres + 1 + is_slope).clip(max=n_points - 1)]
+        zooms = []
+        for _ in range(_N_ZOOMS):  # on all foci at once, since a call may cost more than its rows
+            points, heights = zoom = self._block(table, evenly(low, high, _ZOOM_POINTS), rows)
+            scores = heights[outputs, each]
+            slopes = _slopes(points[is_slope], np.diff(scores[is_slope]))
+            scores[is_slope] = np.column_stack([-slopes, np.full(len(slopes), np.nan)])
+            best = np.nan_to_num(signs[:, None] * scores, nan=-np.inf).argmax(axis=1)
+            low = points[each, (best - 1).clip(0)]
+            high = points[each, (best + 1 + is_slope).clip(max=_ZOOM_POINTS - 1)]
+            zooms.append(zoom)
+
+        points, heights = _side_by_side(zooms)
+        for start, end in pairwise(np.cumsum([0, *(len(focus.rows) for focus in foci)])):
+            # The other rows repeat a point that they have.
+            block = _Block(*(x[..., :1].repeat(points.shape[1], axis=-1) for x in filler))
+            block.points[rows[start:end]] = points[start:end]
+            block.heights[:, rows[start:end]] = heights[:, start:end]
+            yield block
 
     def _ask(self, table: Table, rows: np.ndarray, plain: np.ndarray) -> np.ndarray:
-        return self.asker.cells(table, rows, self._values(table, plain))
-
-    def _values(self, table: Table, plain: np.ndarray) -> Values:
-        return self.asker.feature.read(table[:1]).from_plain(plain)
+        return self.asker.cells(table, rows, self.column.from_plain(plain))
 
 
 def evenly(low: np.ndarray, high: np.ndarray, count: int) -> np.ndarray:
@@ -241,38 +250,54 @@ def evenly(low: np.ndarray, high: np.ndarray, count: int) -> np.ndarray:
     return np.sort(points.clip(low[:, None], high[:, None]), axis=1)
 
 
-def _foci(points: np.ndarray, values: np.ndarray) -> Iterator[_Focus]:
+@np.errstate(invalid="ignore")
+def _foci(coarse: _Block, output: int) -> list[_Foci]:
     """The curves' sharpest extremes, from the sharpest on, and then their flattest steps."""
-    with np.errstate(invalid="ignore"):
-        rises = np.diff(values, axis=1)
-        is_extreme = rises[:, :-1] * rises[:, 1:] < 0
-        sharpness = np.where(is_extreme, abs(np.diff(rises, axis=1)), 0)
-    each = np.arange(len(values))
+    foci = []
+
+    def add(rows: np.ndarray, centres: np.ndarray, signs: np.ndarray, is_slope: bool) -> None:
+        if n := len(rows):
+            foci.append(_Foci(rows, np.full(n, output), centres, signs, np.full(n, is_slope)))
+
+    rises = np.diff(coarse.heights[output])
+    is_up, is_down = rises > 0, rises < 0
+    turning = np.flatnonzero(is_up.any(axis=1) & is_down.any(axis=1))
+    is_up, is_down = is_up[turning], is_down[turning]
+    is_extreme = is_up[:, :-1] & is_down[:, 1:] | is_down[:, :-1] & is_up[:, 1:]
+    sharpness = np.where(is_extreme, abs(np.diff(rises[turning])), 0)
+    each = np.arange(len(turning))
     for _ in range(_N_EXTREMES):
         centres = sharpness.argmax(axis=1)
-        rows = np.flatnonzero(sharpness[each, centres] > 0)
-        if not len(rows):
-            break
-        yield _Focus(rows, centres[rows] + 1, np.sign(rises[rows, centres[rows]]), is_slope=False)
+        some = sharpness[each, centres] > 0
+        rows = turning[some]
+        add(rows, centres[some] + 1, np.sign(rises[rows, centres[some]]), is_slope=False)
         sharpness[each, centres] = 0
-    signs = np.sign(np.where(np.isfinite(rises), rises, 0).sum(axis=1))
-    flattest = np.fmin(signs[:, None] * _slopes(points, values), np.inf).argmin(axis=1)  # not NaN
+
+    signs = np.sign(rises.sum(axis=1, where=np.isfinite(rises)))
+    rises *= signs[:, None]
+    slopes = _slopes(coarse.points, rises)
+    flattest = np.fmin(slopes, np.inf, out=slopes).argmin(axis=1)  # not NaN
     rows = np.flatnonzero(signs)
-    if len(rows):
-        yield _Focus(rows, flattest[rows], signs[rows], is_slope=True)
+    add(rows, flattest[rows], signs[rows], is_slope=True)
+    return foci
 
 
-def _slopes(points: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """The slope of each step from one point to the next."""
-    with np.errstate(all="ignore"):
-        return np.diff(values, axis=1) / np.diff(points.astype(float, copy=False), axis=1)
+@np.errstate(all="ignore")
+def _slopes(points: np.ndarray, rises: np.ndarray) -> np.ndarray:
+    """The slope of each step from one point to the next, in place of its rise."""
+    distinct = points if points.strides[0] else points[:1]  # where all rows share them
+    return np.divide(rises, np.diff(distinct.astype(float, copy=False)), out=rises)
+
+
+def _side_by_side(blocks: list[_Block]) -> _Block:
+    return _Block(*(np.concatenate(parts, axis=-1) for parts in zip(*blocks)))
 
 
 def _merged(blocks: list[_Block]) -> _Block:
     """One block with the points of all, sorted in each row."""
     if len(blocks) == 1:
         return blocks[0]
-    points, heights = (np.concatenate(parts, axis=-1) for parts in zip(*blocks))
+    points, heights = _side_by_side(blocks)
     order = np.argsort(points, axis=1, kind="stable")
     order += np.arange(0, order.size, order.shape[1])[:, None]  # a flat `take` is the fastest
     return _Block(points.take(order), heights.reshape(len(heights), -1).take(order, axis=1))

@@ -296,6 +296,7 @@ class _Scanner:
         no_points = Grid.of(self.column.from_plain(span[:0]), "search")
         scanner = LineScanner(
             asker=self.asker,
+            column=self.column,
             shape=shape,
             is_search=not self._settles(shape),
             is_quick=self.check.is_quick,

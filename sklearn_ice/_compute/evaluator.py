@@ -118,17 +118,15 @@ class Evaluator:
     ) -> np.ndarray:
         """Shape (outputs, cells): the model's own answer for each row at one point of a sweep."""
         self.progress.expect(len(rows))
-        job = job_for(self.model, [sweep], len(rows))
-        self.model.probe.examine(job)
+        probe = self.model.probe
+        if not probe.is_examined:
+            probe.examine(job_for(self.model, [sweep], len(rows)))
         found = np.empty((len(outputs), len(rows)))
-        size = self.model.probe.batch_size(job)
+        size = probe.batch_size(table)
         for start in range(0, len(rows), size):
             cells = slice(start, start + size)
-            if sweep.columns:
-                batch = table.mix(rows[cells], job.grid, points[cells], list(sweep.columns))
-            else:
-                batch = table[rows[cells]]
-            block = self.model.probe.predictor.predict(batch).T.astype(float)
+            batch = table.rows_with(rows[cells], sweep.at(points[cells]).columns)
+            block = probe.predictor.predict(batch).T.astype(float)
             found[:, cells] = outputs.extract(block[..., None])[..., 0]
             self.progress.advance(len(batch))
         return found

@@ -47,14 +47,17 @@ class Probe:
             )
             raise
 
+    @property
+    def is_examined(self) -> bool:
+        return self.is_random is not None
+
     def asking_by_index(self) -> Predictor:
         """A predictor that serves before `examine` has told whether the model needs an index."""
-        is_examined = self.is_random is not None
-        return self.predictor if is_examined else replace(self.predictor, reads_index=True)
+        return self.predictor if self.is_examined else replace(self.predictor, reads_index=True)
 
     def examine(self, job: Job) -> None:
         """Find out, once, how to ask the model. Raises if no way gives each row its own answer."""
-        if self.is_random is not None:
+        if self.is_examined:
             return
         self.predictor = replace(self.predictor, reads_index=self._reads_index())
         batch = self._batch(job)
@@ -73,9 +76,9 @@ class Probe:
                 "turn that off, or pass a function that averages the same draws for every row."
             )
 
-    def batch_size(self, job: Job) -> int:
+    def batch_size(self, like: Table) -> int:
         """Rows per call of the model, and fewer if it is slow."""
-        size = batch_size(job)
+        size = batch_size(self.predictor.estimator, like)
         while size > _FEWEST_ROWS and size * self.seconds_per_row > _SECONDS_A_CALL:
             size //= 2
         return size

@@ -103,7 +103,7 @@ def by_model_calls(job: Job, probe: Probe, reason: str | None) -> list[Assignmen
     So few rows still make many chunks to share out and count.
     """
     probe.examine(job)  # also after an engine has stepped aside
-    size = probe.batch_size(job)
+    size = probe.batch_size(job.grid)
     most_points = min(size, _SMALL_CALL) // job.n_rows
     packs: list[list[Sweep]] = []
     n_points = most_points

@@ -58,10 +58,14 @@ class ArrayTable(_UniformTable):
         return self.data[:, position]
 
     def filled_with(self, columns: Mapping[int, Values]) -> Self:
-        table = self._first_row_for(columns)
+        return self.rows_with(np.zeros(max(map(len, columns.values())), int), columns)
+
+    def rows_with(self, rows: np.ndarray, columns: Mapping[int, Values]) -> Self:
+        is_by_row = self.data.flags.c_contiguous  # or `take` would first copy all the rows
+        data = self.data.take(rows, axis=0) if is_by_row else np.ascontiguousarray(self.data[rows])
         for position, values in columns.items():
-            table.data[:, position] = values
-        return table
+            data[:, position] = values
+        return replace(self, data=data, row_params=self._params_at(rows))
 
     def _mixed(
         self, rows: np.ndarray, donor: Self, donor_rows: np.ndarray, columns: Sequence[int]
@@ -82,11 +86,7 @@ class ArrayTable(_UniformTable):
         data = self.data.take(rows, axis=0).astype(
             np.result_type(self.data, donor.data), "C", copy=False
         )
-        starts = keys.searchsorted(of_column)
-        ends = keys.searchsorted(of_column, "right")
-        for j in np.flatnonzero(ends > starts):
-            run = slice(starts[j], ends[j])
-            data[run, j] = donor.data[donor_rows[run], j]
+        patch(data, donor.data, donor_rows, keys, of_column)
         return replace(self, data=data, row_params=self._params_at(rows))
 
     def blanked(self, columns: Sequence[int]) -> Self:
@@ -116,6 +116,21 @@ class ArrayTable(_UniformTable):
 
     def to_matrix(self) -> np.ndarray:
         return self.data if self.data.dtype == float else self.to_floats()
+
+
+def patch(
+    matrix: np.ndarray,
+    donor: np.ndarray,
+    donor_rows: np.ndarray,
+    keys: np.ndarray,
+    of_column: np.ndarray,
+) -> None:
+    """`Table.patched`, in place in a matrix that holds the rows."""
+    starts = keys.searchsorted(of_column)
+    ends = keys.searchsorted(of_column, "right")
+    for j in np.flatnonzero(ends > starts):
+        run = slice(starts[j], ends[j])
+        matrix[run, j] = donor[:, j].take(donor_rows[run])
 
 
 @dataclass(frozen=True, eq=False)

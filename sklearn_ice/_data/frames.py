@@ -9,6 +9,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
+from sklearn_ice._data.arrays import patch
 from sklearn_ice._data.column import Column, Values, boxed, joined, unboxed
 from sklearn_ice._data.table import Table
 
@@ -91,26 +92,17 @@ class PandasTable(_Frame):
         return replace(self, frame=frame)
 
     def filled_with(self, columns: Mapping[int, Values]) -> Self:
-        if (dtype := self._one_dtype) is None or any(x.dtype != dtype for x in columns.values()):
-            table = self._rows_with(np.zeros(max(map(len, columns.values())), int), columns)
-            table._columns.update({j: Column(values) for j, values in columns.items()})
-            return table
-        table = self._first_row_for(columns)
-        matrix = table.frame.to_numpy(copy=True)
-        for position, values in columns.items():
-            matrix[:, position] = values
-        return table._holding(matrix)
+        table = self.rows_with(np.zeros(max(map(len, columns.values())), int), columns)
+        table._columns.update({j: Column(values) for j, values in columns.items()})
+        return table
 
     def crossed(self, donor: Self, columns: Sequence[int]) -> Self:
-        if not (self._is_plain and self._shares_dtype(donor)):
+        if not self._shares_dtype(donor):
             return super().crossed(donor, columns)
         by_column = self.frame.to_numpy().T.repeat(len(donor), axis=1)  # far sooner than `take`
         for j in columns:
             by_column[j].reshape(len(self), -1)[...] = donor.column(j).values
-        rows = np.arange(len(self)).repeat(len(donor))
-        index = self.frame.index.repeat(len(donor))
-        frame = pd.DataFrame(by_column.T, index, self.frame.columns, copy=False)
-        return replace(self, frame=frame, row_params=self._params_at(rows))
+        return self._rows_holding(np.arange(len(self)).repeat(len(donor)), by_column.T)
 
     def patched(
         self,
@@ -121,18 +113,18 @@ class PandasTable(_Frame):
         of_column: np.ndarray,
     ) -> Self:
         # pandas takes long over each step, so do not make a frame for each key and stack them.
-        is_donated = keys[:, None] == of_column
         if self._shares_dtype(donor):
-            table = self[rows]
-            given = donor.frame.to_numpy()[donor_rows]
-            return table._holding(np.where(is_donated, given, table.frame.to_numpy()))
+            matrix = self._matrix_at(rows)
+            patch(matrix, donor.frame.to_numpy(), donor_rows, keys, of_column)
+            return self._rows_holding(rows, matrix)
+        is_donated = keys[:, None] == of_column
         columns = {}
         places = np.arange(len(rows))
         for j in np.flatnonzero(is_donated.any(axis=0)).tolist():
             own = self.column(j).values.take(rows)
             given = donor.column(j).values.take(donor_rows)
             columns[j] = joined([own, given]).take(places + len(rows) * is_donated[:, j])
-        return self._rows_with(rows, columns)
+        return self.rows_with(rows, columns)
 
     @cached_property
     def _dtypes(self) -> list[Any]:
@@ -143,7 +135,8 @@ class PandasTable(_Frame):
         """The dtype of a plain frame that is no more than a matrix of numbers."""
         first, *others = set(self._dtypes)
         is_numeric = isinstance(first, np.dtype) and first.kind in "biuf"
-        return first if is_numeric and not others and type(self.frame) is pd.DataFrame else None
+        is_bare = type(self.frame) is pd.DataFrame and not self.frame.attrs
+        return first if is_numeric and is_bare and not others else None
 
     def _shares_dtype(self, other: Self) -> bool:
         """Whether both are matrices of numbers, of the same dtype."""
@@ -168,9 +161,17 @@ class PandasTable(_Frame):
     def _matrix(self) -> np.ndarray | None:
         return None if self._one_dtype is None else self.frame.to_numpy()
 
-    def _holding(self, matrix: np.ndarray) -> Self:
-        frame = pd.DataFrame(matrix, self.frame.index, self.frame.columns, copy=False)
-        return replace(self, frame=frame)
+    def _matrix_at(self, rows: np.ndarray) -> np.ndarray:
+        """A copy of some rows of a frame with one dtype, stored by column as pandas has it."""
+        if len(rows) < len(self) and not self._is_small:  # a whole matrix may be a large copy
+            return self.frame.take(rows).to_numpy(copy=True)
+        return self.frame.to_numpy().T.take(rows, axis=1).T
+
+    def _rows_holding(self, rows: np.ndarray, matrix: np.ndarray) -> Self:
+        """Some rows, with the values of this matrix."""
+        index = self.frame.index.take(rows)
+        frame = pd.DataFrame(matrix, index, self.frame.columns, copy=False)
+        return replace(self, frame=frame, row_params=self._params_at(rows))
 
     def _mixed(
         self, rows: np.ndarray, donor: Self, donor_rows: np.ndarray, columns: Sequence[int]
@@ -195,8 +196,13 @@ class PandasTable(_Frame):
             self.frame.isetitem(position, _boxed(values, self.frame.index))
         return replace(self)  # without what was cached of the old columns
 
-    def _rows_with(self, rows: np.ndarray, columns: Mapping[int, Values]) -> Self:
-        """A copy of some rows, with these columns in place of their own."""
+    def rows_with(self, rows: np.ndarray, columns: Mapping[int, Values]) -> Self:
+        dtype = self._one_dtype
+        if dtype is not None and all(values.dtype == dtype for values in columns.values()):
+            matrix = self._matrix_at(rows)
+            for position, values in columns.items():
+                matrix[:, position] = values
+            return self._rows_holding(rows, matrix)
         if len(columns) < self.shape[1] or not self._is_plain:
             return self[rows]._set(columns)
         index = self.frame.index.take(rows)

@@ -189,8 +189,13 @@ class Table(ABC):
 
     def with_columns(self, columns: Mapping[int, Values]) -> Self:
         """A table with these columns in place of its own, which may share the others."""
-        rows = np.arange(len(self))
-        return self.mix(rows, self.filled_with(columns), rows, list(columns))
+        return self.rows_with(np.arange(len(self)), columns)
+
+    def rows_with(self, rows: np.ndarray, columns: Mapping[int, Values]) -> Self:
+        """A copy of some rows, with these columns in place of their own."""
+        if not columns:
+            return self[rows]
+        return self.mix(rows, self.filled_with(columns), np.arange(len(rows)), list(columns))
 
     @abstractmethod
     def with_floats(self, position: int, values: np.ndarray) -> Self:

@@ -1,6 +1,7 @@
 """Ask the model for every point, in large batches."""
 
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -15,13 +16,13 @@ _FEWEST_ROWS = 2**11
 _MOST_ROWS = 2**17
 
 
-def batch_size(job: Job) -> int:
-    """Rows per call of the model."""
-    width = working_width(job.estimator)
+def batch_size(model: Any, like: Table) -> int:
+    """Rows per call of the model, on tables like this one."""
+    width = working_width(model)
     fastest = min(max(_FEWEST_ROWS, _CELLS_IN_CACHE // width), _MOST_ROWS)
-    if not is_cheap_to_call(job.estimator):
+    if not is_cheap_to_call(model):
         fastest = min(4 * fastest, 2 * _MOST_ROWS)
-    return min(fastest, rows_within_budget(max(job.grid.cells_per_row, width)))
+    return min(fastest, rows_within_budget(max(like.cells_per_row, width)))
 
 
 class Batched(Engine):
@@ -29,7 +30,7 @@ class Batched(Engine):
 
     def __init__(self, job: Job, fallback_reason: str | None = None, size: int = 0) -> None:
         self.job, self.fallback_reason = job, fallback_reason
-        self.batch_size = size or batch_size(job)
+        self.batch_size = size or batch_size(job.estimator, job.grid)
         self.n_points = int(job.starts[-1])
         self.max_rows = max(1, self.batch_size // max(sweep.n_points for sweep in job.sweeps))
 

@@ -61,9 +61,14 @@ class Line:
             straight = (probes - float(span[0])) / (float(span[1]) - float(span[0]))
             self.is_straight = abs(t[:, 0] - straight).max() <= slack
 
-    def inputs(self, rows: Table, end: int) -> Table:
+    def first_row_at_ends(self) -> tuple[Table, Table]:
+        """What the model is given for the sample's first row, at the lowest and highest value."""
+        both = self.inputs(self.sample[np.zeros(2, int)], np.arange(2))
+        return both[:1], both[1:]
+
+    def inputs(self, rows: Table, end: int | np.ndarray) -> Table:
         """What the model is given for these rows, with the column at its lowest (0) or highest."""
-        values = self.sample.column(self.column).from_plain(self.span[end].repeat(len(rows)))
+        values = self.sample.column(self.column).from_plain(self.span[np.full(len(rows), end)])
         cells = rows.unpacked.with_columns({self.column: values})
         return transform(self.steps, cells) if self.steps else cells
 

@@ -81,7 +81,7 @@ class ExactFallback(Engine):
 
     def __init__(self, job: Job, engine: Engine, outputs: Outputs) -> None:
         self.job, self.engine, self.outputs = job, engine, outputs
-        self.batch_size = batch_size(job)
+        self.batch_size = batch_size(job.estimator, job.grid)
         self.inherit([engine])
         self.hands_back = False
 

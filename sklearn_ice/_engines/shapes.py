@@ -128,7 +128,7 @@ class _Tracer:
             if model.kernel != "linear" or has_votes:
                 raise UnsupportedModel("the kernel or the output is not linear")
         link = linear.link_of(model, method)
-        low, high = (line.inputs(self.sample[:1], end).to_floats()[0] for end in (0, 1))
+        low, high = (end.to_floats()[0] for end in line.first_row_at_ends())
         slopes = np.ravel(model.coef_ @ (high - low))
         shape = _along(line, sign=int(np.sign(slopes[0])) if len(slopes) == 1 else 0)
         if link is identity:
@@ -141,7 +141,7 @@ class _Tracer:
 
     def _glm(self, line: Line, estimator: Any) -> Shape:
         """The score is straight along a column that its terms multiply as it is."""
-        low, high = (line.inputs(self.sample[:1], end) for end in (0, 1))
+        low, high = line.first_row_at_ends()
         model = glm.read(estimator, low, self.cache)
         moved = [j for j in model.columns if not low.column(j).equals(high.column(j))]
         if any(term.kinds_for(moved) not in ([], ["number"]) for term in model.terms):
@@ -154,7 +154,7 @@ class _Tracer:
         return shape.at_best(Form.MONOTONE if model.is_monotone else Form.UNKNOWN)
 
     def _network(self, line: Line, model: Any, method: str) -> Shape:
-        low, high = (line.inputs(self.sample[:1], end) for end in (0, 1))
+        low, high = line.first_row_at_ends()
         network = networks.read(model, method, low, self.cache)
         if line.is_constant:
             return Shape(Form.CONSTANT)

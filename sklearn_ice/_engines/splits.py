@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,7 +45,7 @@ def find_splits(
     if predictor.keywords:
         raise UnsupportedModel(f"the keyword {min(predictor.keywords)!r} may select other trees")
     with reading(predictor.estimator):
-        inputs = transform(steps, sample) if steps else sample
+        inputs = _once_needed(steps, lambda: sample)
         reached = list(_forests(predictor.estimator, list(steps), inputs, sample.shape[1], cache))
     is_bare = not steps and not members_of(unwrapped(predictor.estimator))
     return partial(_splits_of, reached, is_bare, sample)
@@ -79,15 +79,20 @@ def _thinned(values: np.ndarray) -> np.ndarray:
     return values[np.linspace(0, len(values) - 1, min(len(values), _N_CHECKED)).astype(int)]
 
 
+def _once_needed(steps: Sequence[Any], given: Callable[[], Table]) -> Callable[[], Table]:
+    """What the steps make of a table, which only a tree model will ask for."""
+    return lru_cache(lambda: transform(steps, given())) if steps else given
+
+
 def _forests(
-    model: Any, steps: list[Any], inputs: Table, width: int, cache: Cache
+    model: Any, steps: list[Any], inputs: Callable[[], Table], width: int, cache: Cache
 ) -> Iterator[_Reached]:
     model, lineage = unwrapped(model), trace(steps, width)
     members = members_of(model)
     if exact_type(model) in trees.MODELS:
         try:
             with reading(model):
-                forest = trees.read(model, Predictor.of(model, "auto").method, inputs, cache)
+                forest = trees.read(model, Predictor.of(model, "auto").method, inputs(), cache)
         except UnsupportedModel:
             if not members:
                 raise
@@ -99,7 +104,7 @@ def _forests(
     if getattr(model, "passthrough", False):
         raise UnsupportedModel("the stack's final estimator reads the column too")
     for member in members:
-        given = transform(member.steps, inputs) if member.steps else inputs
+        given = _once_needed(member.steps, inputs)
         yield from _forests(member.model, steps + member.steps, given, width, cache)
 
 
