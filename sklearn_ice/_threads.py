@@ -11,11 +11,13 @@ from functools import cache
 from threading import RLock
 from typing import Any, TypeVar
 
+import joblib
 from sklearn import config_context, get_config
 from threadpoolctl import ThreadpoolController
 
 _MOST_THREADS = 1_024  # of which one starts only when none is idle
 
+cpu_count = cache(joblib.cpu_count)  # which reads the limits of the container each time
 _native_pools = cache(ThreadpoolController)  # of BLAS and OpenMP, which take a while to find
 _pools_lock = RLock()  # or two callers would each restore the other's limit
 

@@ -1,15 +1,13 @@
 """Decide where the work runs."""
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import joblib
 from joblib.parallel import get_active_backend
 
 from sklearn_ice._model import holds_network, own_threads
-
-cpu_count = cache(joblib.cpu_count)  # which reads the limits of the container each time
+from sklearn_ice._threads import cpu_count
 
 
 @dataclass(frozen=True)

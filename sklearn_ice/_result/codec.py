@@ -7,11 +7,12 @@ and holds the list of what it is made of. Only the types listed here are ever bu
 import datetime as dt
 import re
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from decimal import Decimal
 from importlib import import_module
-from math import isfinite
+from math import isfinite, prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from sklearn_ice._data.column import boxed, unboxed
 from sklearn_ice._result.part import FORMAT, FrozenDict, Part, restore
 
 _MAX_SIZE = 2**24  # that a file may declare without holding as much
+_LARGE = 2**12  # values in an array that is stored by itself
 _SPACED = (pd.DatetimeIndex, pd.TimedeltaIndex)  # may have a frequency
 
 
@@ -117,7 +119,7 @@ def _split_sparse(matrix: Any) -> list[Any]:
 def _sparse(format: str, is_array: bool, shape: tuple[int, int], *arrays: np.ndarray) -> Any:
     if max(shape) > _MAX_SIZE:  # another format makes room for every column
         raise ValueError(f"a sparse matrix of shape {shape} is too large")
-    rows = (sparse.csr_array if is_array else sparse.csr_matrix)(arrays, shape)
+    rows = (sparse.csr_array if is_array else sparse.csr_matrix)(arrays, shape, copy=True)
     rows.check_format(full_check=True)
     return rows.asformat(format)
 
@@ -214,9 +216,25 @@ class CannotKeep(ValueError):
         )
 
 
+@dataclass
+class _Pool:
+    name: str
+    parts: list[np.ndarray] = field(default_factory=list)
+    size: int = 0
+
+
 class Encoder:
+    """Small arrays of one dtype are joined in one, since each takes long to read by itself."""
+
     def __init__(self) -> None:
-        self.arrays: dict[str, np.ndarray] = {}
+        self._large: dict[str, np.ndarray] = {}
+        self._pools: dict[np.dtype, _Pool] = {}
+
+    @property
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Those that the encoded values name."""
+        pools = self._pools.items()
+        return self._large | {x.name: np.concatenate(x.parts, dtype=dtype) for dtype, x in pools}
 
     def encode(self, value: Any) -> Any:
         kind = type(value)
@@ -228,18 +246,28 @@ class Encoder:
             fields = {name: self.encode(one) for name, one in value._fields().items()}
             return {"part": [kind.__name__, fields]}
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-            name = f"arrays/{len(self.arrays)}.npy"
-            self.arrays[name] = value
-            return {"array": [name]}
+            return {"array": self._place_of(value)}
         for name, known in _TYPES.items():
             if known.matches(value):
                 return {name: self.encode(list(known.split(value)))}
         raise CannotKeep(f"a value of type {kind.__name__}")
 
+    def _place_of(self, array: np.ndarray) -> list[Any]:
+        """The name of an array; and if this is only a part of that, its start and its shape."""
+        name = f"arrays/{len(self._large) + len(self._pools)}.npy"
+        if array.size >= _LARGE:
+            self._large[name] = array
+            return [name]
+        pool = self._pools.setdefault(array.dtype, _Pool(name))
+        start = pool.size
+        pool.parts.append(array.ravel())
+        pool.size += array.size
+        return [pool.name, start, list(array.shape)]
+
 
 class Decoder:
-    def __init__(self, read_array: Callable[[str], np.ndarray], version: int = FORMAT) -> None:
-        self.read_array = read_array
+    def __init__(self, arrays: Mapping[str, np.ndarray], version: int = FORMAT) -> None:
+        self.arrays = arrays
         self.version = version
 
     def decode(self, item: Any) -> Any:
@@ -252,5 +280,9 @@ class Decoder:
             name, fields = content
             return restore(self.version, name, {k: self.decode(v) for k, v in fields.items()})
         if tag == "array":
-            return self.read_array(*content)
+            return self._array(*content)
         return _TYPES[tag].join(*self.decode(content))
+
+    def _array(self, name: str, start: int = 0, shape: list[int] | None = None) -> np.ndarray:
+        array = self.arrays[name]
+        return array if shape is None else array[start : start + prod(shape)].reshape(shape)

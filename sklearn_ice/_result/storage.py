@@ -3,11 +3,12 @@
 import io
 import json
 import os
+import re
 import zipfile
 import zlib
-from functools import cache, partial
+from contextlib import ExitStack
 from math import prod
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.lib import format as npy
@@ -15,6 +16,7 @@ from numpy.lib import format as npy
 from sklearn_ice._files import Target, writing
 from sklearn_ice._result.codec import CannotKeep, Decoder, Encoder
 from sklearn_ice._result.part import FORMAT, Part, check_format
+from sklearn_ice._threads import cpu_count, on_threads
 
 MAX_BYTES = 8 * 2**30  # of any result, in memory or unpacked
 _MAX_RATIO = 1_032  # that deflate can reach
@@ -35,10 +37,11 @@ def save_part(part: Part, path: Target) -> None:
     encoder = Encoder()
     header = {"library": "sklearn_ice", "format_version": FORMAT, "holds": type(part).__name__}
     document = json.dumps(header | {"content": encoder.encode(part)}, allow_nan=False)
-    sizes = [len(document), *(array.nbytes + 256 for array in encoder.arrays.values())]
+    arrays = encoder.arrays
+    sizes = [len(document), *(array.nbytes + 256 for array in arrays.values())]
     _check_size(sum(sizes), "Save fewer features or rows, chosen with select.")
     try:  # what is saved must open again
-        Decoder(encoder.arrays.__getitem__).decode(json.loads(document)["content"])
+        Decoder(arrays).decode(json.loads(document)["content"])
     except _DAMAGE as error:
         raise CannotKeep(f"all of X ({error})") from None
     with (
@@ -46,7 +49,7 @@ def save_part(part: Part, path: Target) -> None:
         zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
         archive.writestr(_DOCUMENT, document)
-        for name, array in encoder.arrays.items():
+        for name, array in arrays.items():
             entry = name if _shrinks(array) else zipfile.ZipInfo(name)  # which is stored as it is
             with archive.open(entry, "w", force_zip64=True) as member:
                 npy.write_array(member, array, version=(1, 0), allow_pickle=False)
@@ -89,7 +92,7 @@ def load_part(kind: type[Stored], path: Target) -> Stored:
         if holds != kind.__name__:
             raise ValueError(f"{name!r} holds a {holds}. Open it with {holds}.load.")
         try:
-            decoder = Decoder(cache(partial(_read_array, archive)), version)
+            decoder = Decoder(_read_arrays(archive), version)
             if not isinstance(part := decoder.decode(document["content"]), kind):
                 raise TypeError(f"it holds a {type(part).__name__}")
         except (*_DAMAGE, OSError) as error:
@@ -102,12 +105,21 @@ def _check_size(size: int, cure: str) -> None:
         raise ValueError(f"The file unpacks to {size / 2**30:,.1f} GiB; the limit is 8 GiB. {cure}")
 
 
-def _read_array(archive: zipfile.ZipFile, name: str) -> Any:
-    with archive.open(name) as member:
-        npy.read_magic(member)
-        shape, _, dtype = npy.read_array_header_1_0(member)
-        # NumPy makes room for whatever the header claims.
-        if prod(shape) * max(1, np.dtype(dtype).itemsize) > archive.getinfo(name).file_size:
-            raise ValueError(f"{name} is shorter than its header says")
-        member.seek(0)
-        return npy.read_array(member, allow_pickle=False)
+def _read_arrays(archive: zipfile.ZipFile) -> dict[str, np.ndarray]:
+    """Every array by its name. Most of the time goes to inflating, which threads can share."""
+    names = [name for name in archive.namelist() if re.fullmatch(r"arrays/\d+\.npy", name)]
+    with ExitStack() as stack:  # only reading is safe on threads
+        members = [stack.enter_context(archive.open(name)) for name in names]
+        sizes = [archive.getinfo(name).file_size for name in names]
+        contents = on_threads(lambda i: members[i].read(sizes[i]), range(len(names)), cpu_count())
+    return dict(zip(names, map(_as_array, names, contents)))
+
+
+def _as_array(name: str, content: bytes) -> np.ndarray:
+    """Read-only. NumPy's own reader would make room for whatever the header claims."""
+    npy.read_magic(header := io.BytesIO(content))
+    shape, is_by_column, dtype = npy.read_array_header_1_0(header)
+    values = np.frombuffer(content, dtype, offset=header.tell())  # which refuses objects
+    if len(values) < prod(shape):
+        raise ValueError(f"{name} is shorter than its header says")
+    return values.reshape(shape, order="F" if is_by_column else "C")

@@ -202,11 +202,8 @@ def as_npy(array):
         ("result.json", lambda x: x.replace(b'"Axis"', b'"Popen"'), "damaged"),
         ("arrays/0.npy", lambda x: as_npy(np.array([print], object)), "damaged"),
         ("arrays/0.npy", lambda x: as_npy(np.zeros(9)), "damaged"),
-        (
-            "arrays/0.npy",
-            lambda x: x.replace(b"(4,), }" + b" " * 12, b"(4000000000000,), }"),
-            "shorter",
-        ),
+        ("arrays/0.npy", lambda x: x.replace(b",), }" + b" " * 9, b"000000000,), }"), "shorter"),
+        ("result.json", lambda x: x.replace(b'0.npy", 0,', b'0.npy", 1000000,'), "damaged"),
     ],
 )
 def test_a_changed_file_is_refused(member, change, message, path):
@@ -214,6 +211,17 @@ def test_a_changed_file_is_refused(member, change, message, path):
     rewrite(path, member, change)
     with pytest.raises(ValueError, match=message):
         ICEResult.load(path)
+
+
+def test_the_number_of_members_does_not_grow_with_small_features(path):
+    X = np.random.default_rng(0).random((30, 40))
+    counts = []
+    for n_features in (4, 40):
+        result = ice(lambda X: X.prod(axis=1), X[:, :n_features], grid_resolution=9)
+        assert reloaded(result, path).to_frame().equals(result.to_frame())
+        with zipfile.ZipFile(path) as archive:
+            counts.append(len(archive.namelist()))
+    assert counts[0] == counts[1]
 
 
 def test_cut_and_foreign_files_are_refused(path):
