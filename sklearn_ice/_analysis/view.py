@@ -12,6 +12,9 @@ from sklearn_ice._grid import Distribution
 from sklearn_ice._messages import listing
 from sklearn_ice._result import ICEResult
 
+_SPARE_AXES = 8  # beside the principal components that are wanted, which then converge sooner
+_N_ITERATIONS = 3
+
 
 def check_result(result: Any) -> None:
     if not isinstance(result, ICEResult):
@@ -166,8 +169,13 @@ class CurveView:
 def principal_scores(deviations: np.ndarray, weights: np.ndarray, n_components: int) -> np.ndarray:
     """The rows along their leading principal components, the largest first."""
     scaled = deviations * np.sqrt(weights)[:, None]
-    axes = np.linalg.eigh(scaled.T @ scaled).eigenvectors
-    return deviations @ axes[:, : -n_components - 1 : -1]
+    covariance = scaled.T @ scaled
+    # Subspace iteration, since all the eigenvectors take many times as long as these few.
+    basis = np.random.default_rng(0).normal(size=(len(covariance), n_components + _SPARE_AXES))
+    for _ in range(_N_ITERATIONS):
+        basis = np.linalg.qr(covariance @ basis).Q
+    rotation = np.linalg.eigh(basis.T @ covariance @ basis).eigenvectors
+    return deviations @ (basis @ rotation[:, : -n_components - 1 : -1])
 
 
 def _shares(weights: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 from sklearn_ice import cluster_curves, find_subgroups
 from sklearn_ice import individual_conditional_expectation as ice
-from sklearn_ice._analysis.view import ResultView
+from sklearn_ice._analysis.view import ResultView, principal_scores
 from tests.samples import numbers, table
 
 X, _ = table(n_rows=600)
@@ -106,3 +106,13 @@ def test_clusters_are_as_tight_as_those_of_the_whole_curves(seed):
     means = pd.DataFrame(shapes).groupby(cluster_curves(result, "x0", 4)).transform("mean")
     best = KMeans(4, n_init=4, random_state=0).fit(shapes).inertia_
     assert ((shapes - means.to_numpy()) ** 2).sum() < 1.03 * best
+
+
+@pytest.mark.parametrize("n_points", [3, 14, 200])
+def test_principal_scores_keep_as_much_variance_as_a_full_decomposition(n_points):
+    random = np.random.default_rng(n_points)
+    deviations = random.normal(size=(300, n_points)).cumsum(axis=1)
+    weights = random.random(300)
+    scores = principal_scores(deviations, weights, 6)
+    expected = np.linalg.svd(deviations * np.sqrt(weights)[:, None], compute_uv=False)[:6] ** 2
+    np.testing.assert_allclose(weights @ scores**2, expected, rtol=1e-3)
