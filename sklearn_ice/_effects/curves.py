@@ -1,6 +1,7 @@
 """One model's curves, and its average over a pair of features."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -48,15 +49,14 @@ def curves_of(
     found = _from_averages(evaluator, plan, reducer) or evaluator.evaluate(plan, reducer)
     curves = {}
     gaps = []
-    start = 0
+    starts = np.cumsum([0, *(len(grid.sweep.values) for grid in grids.by_feature.values())])
+    further = _at_further_points(found.individual, list(grids.by_feature.values()), starts)
     own = found.individual[..., -1].copy()
     own_means = found.means[..., -1:]
     kept_rows = data.table if len(kept) == len(data.table) else kept.table  # mostly read already
-    for feature, grid in grids.by_feature.items():
+    for (feature, grid), start, at_further in zip(grids.by_feature.items(), starts, further):
         swept = slice(start, start + len(grid.sweep.values))
-        start = swept.stop
         drawn = grid.sweep.drawn
-        individual = found.individual[..., swept]
         means = linked_mean(found.totals[..., swept])
         mean_log = found.mean_log_probability
         mean_log = None if mean_log is None else mean_log[:, swept]
@@ -65,13 +65,13 @@ def curves_of(
         )
         curves[feature.name] = Curves(
             axis=described(grid.axis, feature, evaluator.model),
-            individual=individual[..., drawn],
+            individual=found.individual[..., swept][..., drawn],
             average=means[:, 0, drawn],
             observed=feature.read(kept_rows).to_numpy(),
             own=own,
             own_average=own_means[:, 0, 0],
             mean_log_probability=None if mean_log is None else mean_log[:, drawn],
-            measured=_measured(grid, individual, means[:, 0], mean_log),
+            measured=_measured(grid, at_further, means[:, 0], mean_log),
             group_averages=by_group,
         )
         if found.has_gaps[swept][drawn].any():
@@ -79,18 +79,27 @@ def curves_of(
     return curves, gaps
 
 
+def _at_further_points(
+    curves: np.ndarray, grids: list[Grid], starts: np.ndarray
+) -> list[np.ndarray]:
+    """For each grid, the curves where they are not drawn. All in one pass, for the cache."""
+    points = [start + grid.sweep.further for grid, start in zip(grids, starts)]
+    taken = curves.take(np.concatenate([starts[:0], *points]), axis=-1)
+    return [taken[..., a:b] for a, b in pairwise(np.cumsum([0, *map(len, points)]))]
+
+
 def _measured(
-    grid: Grid, individual: np.ndarray, average: np.ndarray, mean_log: np.ndarray | None
+    grid: Grid, at_further: np.ndarray, average: np.ndarray, mean_log: np.ndarray | None
 ) -> Measured | None:
-    """The grid's measured points, from arrays over its whole sweep."""
-    values, drawn, points = grid.sweep
+    """The grid's measured points, where `average` and `mean_log` are over its whole sweep."""
+    points = grid.sweep.points
     if grid.measured is None or points is None:
         return None
-    further = np.r_[: drawn.start, drawn.stop : len(values)]
+    further = grid.sweep.further
     return Measured(
         axis=grid.measured.axis,
         points=points,
-        individual=np.dstack([individual[..., : drawn.start], individual[..., drawn.stop :]]),
+        individual=at_further,
         average=average[:, further],
         mean_log_probability=None if mean_log is None else mean_log[:, further],
     )

@@ -24,6 +24,11 @@ class Sweep(NamedTuple):
     drawn: slice  # where those of the grid itself are
     points: np.ndarray | None  # see `Measured`
 
+    @property
+    def further(self) -> np.ndarray:
+        """Where the values are that are only measured."""
+        return np.append(np.arange(self.drawn.start), np.arange(self.drawn.stop, len(self.values)))
+
 
 @dataclass(frozen=True)
 class Grid:

@@ -163,7 +163,7 @@ class Trees(Engine):
         self.kernel = kernel = self.kernel or by_leaf.ByLeaf(
             ensemble.nodes, self.sweeps, ensemble.n_sums
         )
-        size = rows_within_budget(kernel.n_terms)
+        size = rows_within_budget(kernel.n_terms, 2**21)  # more would only take memory
         return lambda block: ensemble.scaled(kernel.totals(values[block])), size
 
     def _fill(self, values: np.ndarray, block: slice) -> np.ndarray:
