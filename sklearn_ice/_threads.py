@@ -12,6 +12,7 @@ from threading import RLock
 from typing import Any, TypeVar
 
 import joblib
+from joblib.parallel import get_active_backend
 from sklearn import config_context, get_config
 from threadpoolctl import ThreadpoolController
 
@@ -22,6 +23,16 @@ _native_pools = cache(ThreadpoolController)  # of BLAS and OpenMP, which take a 
 _pools_lock = RLock()  # or two callers would each restore the other's limit
 
 T = TypeVar("T")
+
+
+def threads_for(n_jobs: int | None = None) -> int:
+    """One for each core, unless `n_jobs` or joblib's active backend says otherwise."""
+    # A preference for threads is overruled only by a backend that the user chose.
+    backend, configured_jobs = get_active_backend(prefer="threads")
+    if not getattr(backend, "uses_threads", False):
+        return 1
+    is_limited = n_jobs is not None or configured_jobs not in (None, 1) or backend.nesting_level
+    return joblib.effective_n_jobs(n_jobs) if is_limited else cpu_count()
 
 
 @contextmanager

@@ -12,8 +12,11 @@ from sklearn_ice._data import Column
 from sklearn_ice._features import Feature
 from sklearn_ice._means import mean_curve
 from sklearn_ice._result import Axis, ICEResult, Reason
+from sklearn_ice._threads import calls_on_threads, threads_for
 
 _N_TREES = 30
+_SEEDS = np.random.RandomState(0).randint(2**31 - 1, size=_N_TREES)
+_VALUES_A_THREAD = 4_000  # on fewer, a tree's time goes to Python
 _NEIGHBOURS = 40  # the fewest reference rows in a leaf
 _FEWEST_ROWS = 100
 _MAX_FITTED_ROWS = 5_000
@@ -82,14 +85,16 @@ def has_enough_rows(parent: ResultView, name: Any) -> bool:
     return len(parent.schema.named(name).read(parent.reference).present) >= _FEWEST_ROWS
 
 
-def support_of(parent: ResultView, name: Any, axis: Axis | None = None) -> np.ndarray:
+def support_of(
+    parent: ResultView, name: Any, axis: Axis | None = None, n_jobs: int | None = None
+) -> np.ndarray:
     """Given its `axis`, the feature need not have curves in the result."""
     if reason := why_no_support(parent):
         raise ValueError(f"Support cannot be estimated: {reason}.")
     axis = parent.result[name].axis if axis is None else axis
     feature = parent.schema.named(name)
     column = feature.read(parent.reference)
-    predictors = _Predictors(parent, feature)
+    predictors = _Predictors(parent, feature, threads_for(n_jobs))
     n_points = len(axis.positions)
     n_grid = len(axis)
     if axis.is_categorical:  # values that are not on the grid count as one more level
@@ -111,7 +116,8 @@ def supported_share(parent: ResultView, support: np.ndarray) -> float:
 class _Predictors:
     """The other features as numbers, for the reference rows and then the kept rows."""
 
-    def __init__(self, parent: ResultView, varied: Feature) -> None:
+    def __init__(self, parent: ResultView, varied: Feature, n_threads: int) -> None:
+        self.n_threads = n_threads
         self.n_reference = len(parent.reference)
         self.n_kept = len(parent.rows)
         derived = set(parent.schema.derived)  # which follow along
@@ -136,17 +142,20 @@ class _Predictors:
         matrix = np.tile(matrix, ceil(_MIN_PREDICTORS / matrix.shape[1]))
         fitted = matrix[known]
 
-        random = np.random.RandomState(0)
-        seeds = random.randint(2**31 - 1, size=_N_TREES)
-
-        def leaves_of(seed: int) -> np.ndarray:
-            random.seed(seed)  # a new generator would take as long as a small tree
+        def leaves_of(seeds: np.ndarray) -> list[np.ndarray]:
+            random = np.random.RandomState(0)
             tree = ExtraTreeRegressor(min_samples_leaf=_NEIGHBOURS, random_state=random)
-            return tree.fit(fitted, response, check_input=False).apply(matrix, check_input=False)
+            found = []
+            for seed in seeds:
+                random.seed(seed)  # a new generator would take as long as a small tree
+                found.append(tree.fit(fitted, response, check_input=False).tree_.apply(matrix))
+            return found
 
         # Tree by tree, since a forest resets the warning filters, which all threads share.
+        n_threads = min(self.n_threads, ceil(fitted.size / _VALUES_A_THREAD))
         with config_context(skip_parameter_validation=True):
-            leaves = np.column_stack([leaves_of(seed) for seed in seeds])
+            groups = calls_on_threads(leaves_of, np.array_split(_SEEDS, n_threads), n_threads)
+        leaves = np.column_stack([one for group in groups for one in group])
         leaves += np.arange(_N_TREES) * (leaves.max() + 1)
         return leaves[known], leaves[self.n_reference :]
 

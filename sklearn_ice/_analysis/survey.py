@@ -1,9 +1,7 @@
 """The statistics of every feature over all rows, whose curves may not fit in memory at once."""
 
-import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -24,6 +22,7 @@ from sklearn_ice._data import Column
 from sklearn_ice._means import average_curve
 from sklearn_ice._result import Axis, ICEResult
 from sklearn_ice._result.curves import take
+from sklearn_ice._threads import calls_on_threads
 
 _MAX_SUBGROUP_SEARCHES = 12
 _ALIKE = 0.5  # the distance between shapes, as a share of their size
@@ -195,11 +194,11 @@ def _estimate_support(
     n_rows, n_columns = np.minimum(parent.reference.shape, (5_000, 40))
     count = np.clip(_SUPPORT_CELLS // (n_rows * n_columns), _MIN_SUPPORTED, _MAX_SUPPORTED)
     names = list(survey.largest_effects("feature"))[:count]
-    drawn_axes = [survey.first[name].axis for name in names]
-    # Calls that overlap cannot be trusted to put the warning filters back.
-    with warnings.catch_warnings(), ThreadPoolExecutor(n_threads) as pool:
-        found = list(pool.map(support_of, [parent] * len(names), names, drawn_axes))
-    for name, axis, support in zip(names, drawn_axes, found):
+    drawn = {name: survey.first[name].axis for name in names}
+    found = calls_on_threads(
+        lambda name: support_of(parent, name, drawn[name], 1), names, n_threads
+    )
+    for (name, axis), support in zip(drawn.items(), found):
         usual = support  # the far tails lack support for any row, which is worth no finding
         if len(axis) > len(axes[name]):
             usual = support[:, axis.nearest(Column(axes[name].values))]

@@ -35,6 +35,8 @@ def reversals(scan: Scan, output: int, rounding: Rounding, check: Check) -> pd.D
     values = scan.heights[output] if check.direction > 0 else -scan.heights[output]
     if not (scan.is_allowed.all() and np.isfinite(values.sum())):
         values = np.where(scan.is_allowed & np.isfinite(values), values, np.nan)
+    tried = np.flatnonzero(~(values[:, 1:] >= values[:, :-1]).all(axis=1))  # the rest only rise
+    values = values if len(tried) == len(values) else values[tried]
     peaks = np.fmax.accumulate(values, axis=1)
     falls = peaks - values
     sizes = np.fmax.reduce(falls, axis=1)
@@ -54,20 +56,20 @@ def reversals(scan: Scan, output: int, rounding: Rounding, check: Check) -> pd.D
     is_peak &= np.arange(values.shape[1]) < ends[:, None]
     starts = _last(is_peak)
 
-    rows = np.flatnonzero(sizes > check.tolerance)
+    is_reversed = sizes > check.tolerance
+    rows, sizes, starts, ends = (x[is_reversed] for x in (tried, sizes, starts, ends))
     last_points = scan.steps[1] if scan.steps and scan.has_runs else scan.points
     short_ends = np.full((2, len(rows)), None)
     if len(rows):  # only the worst row is ever put into words
-        worst = sizes[rows].argmax()
-        row = rows[worst]
-        short_ends[:, worst] = scan.short_value(row, starts[row]), scan.short_value(row, ends[row])
+        worst = sizes.argmax()
+        short_ends[:, worst] = [scan.short_value(rows[worst], x[worst]) for x in (starts, ends)]
     return _table(
         scan,
         rows,
-        reversal=sizes[rows],
-        start=scan.at(last_points, rows, starts[rows]),
-        end=scan.at(scan.points, rows, ends[rows]),
-        size=sizes[rows],
+        reversal=sizes,
+        start=scan.at(last_points, rows, starts),
+        end=scan.at(scan.points, rows, ends),
+        size=sizes,
         short_start=short_ends[0],
         short_end=short_ends[1],
     )

@@ -7,7 +7,7 @@ import joblib
 from joblib.parallel import get_active_backend
 
 from sklearn_ice._model import holds_network, own_threads
-from sklearn_ice._threads import cpu_count
+from sklearn_ice._threads import cpu_count, threads_for
 
 
 @dataclass(frozen=True)
@@ -21,17 +21,14 @@ class Workers:
     @classmethod
     def of(cls, estimator: Any, n_jobs: int | None) -> "Workers":
         """From `n_jobs`, joblib's active backend and the model's own threads."""
-        # A preference for threads is overruled only by a backend that the user chose.
-        backend, configured_jobs = get_active_backend(prefer="threads")
+        backend, _ = get_active_backend(prefer="threads")
         n_workers = joblib.effective_n_jobs(n_jobs)
         if not getattr(backend, "uses_threads", False):
             is_local = type(backend).__module__.startswith("joblib._parallel_backends")
             return cls(1, n_workers, _beside(estimator, n_workers) if is_local else n_workers)
-        is_limited = n_jobs is not None or configured_jobs not in (None, 1) or backend.nesting_level
-        n_threads = n_workers if is_limited else cpu_count()
         # A network uses every core already, and costs seconds to load in another process.
         stays_here = n_workers == 1 or holds_network(estimator)
-        return cls(n_threads, 1, 1 if stays_here else _beside(estimator, n_workers))
+        return cls(threads_for(n_jobs), 1, 1 if stays_here else _beside(estimator, n_workers))
 
 
 def _beside(estimator: Any, n_workers: int) -> int:

@@ -55,7 +55,7 @@ class PandasTable(_Frame):
     def without_index(self) -> Self:
         frame = self.frame.copy(deep=False)
         frame.index = pd.RangeIndex(len(frame))
-        return replace(self, frame=frame)
+        return self._alike(frame)
 
     def compacted(self) -> Self:
         index = self.frame.index
@@ -84,12 +84,19 @@ class PandasTable(_Frame):
 
     def _rows(self, rows: slice | np.ndarray) -> Self:
         if isinstance(rows, slice):
-            return replace(self, frame=self.frame.iloc[rows])
+            return self._alike(self.frame.iloc[rows])
         if len(rows) != len(self) or not np.array_equal(rows, np.arange(len(self))):
-            return replace(self, frame=self.frame.take(rows))
+            return self._alike(self.frame.take(rows))
         frame = self.frame.copy()  # where `take` would return a view
         frame.index = frame.index.take(rows)  # of the type that any other rows would get
-        return replace(self, frame=frame)
+        return self._alike(frame)
+
+    def _alike(self, frame: pd.DataFrame, **more: Any) -> Self:
+        """With another frame of the same dtypes, which pandas would take long to list again."""
+        table = replace(self, frame=frame, **more)
+        if "_dtypes" in vars(self):
+            vars(table)["_dtypes"] = self._dtypes
+        return table
 
     def filled_with(self, columns: Mapping[int, Values]) -> Self:
         table = self.rows_with(np.zeros(max(map(len, columns.values())), int), columns)
@@ -102,7 +109,8 @@ class PandasTable(_Frame):
         by_column = self.frame.to_numpy().T.repeat(len(donor), axis=1)  # far sooner than `take`
         for j in columns:
             by_column[j].reshape(len(self), -1)[...] = donor.column(j).values
-        return self._rows_holding(np.arange(len(self)).repeat(len(donor)), by_column.T)
+        rows = np.arange(len(self)).repeat(len(donor))
+        return self._rows_holding(rows, self.frame.index.repeat(len(donor)), by_column.T)
 
     def patched(
         self,
@@ -116,7 +124,7 @@ class PandasTable(_Frame):
         if self._shares_dtype(donor):
             matrix = self._matrix_at(rows)
             patch(matrix, donor.frame.to_numpy(), donor_rows, keys, of_column)
-            return self._rows_holding(rows, matrix)
+            return self._rows_holding(rows, self.index_at(rows), matrix)
         is_donated = keys[:, None] == of_column
         columns = {}
         places = np.arange(len(rows))
@@ -167,11 +175,10 @@ class PandasTable(_Frame):
             return self.frame.take(rows).to_numpy(copy=True)
         return self.frame.to_numpy().T.take(rows, axis=1).T
 
-    def _rows_holding(self, rows: np.ndarray, matrix: np.ndarray) -> Self:
-        """Some rows, with the values of this matrix."""
-        index = self.frame.index.take(rows)
+    def _rows_holding(self, rows: np.ndarray, index: pd.Index, matrix: np.ndarray) -> Self:
+        """Some rows, under their index, with the values of this matrix."""
         frame = pd.DataFrame(matrix, index, self.frame.columns, copy=False)
-        return replace(self, frame=frame, row_params=self._params_at(rows))
+        return self._alike(frame, row_params=self._params_at(rows))
 
     def _mixed(
         self, rows: np.ndarray, donor: Self, donor_rows: np.ndarray, columns: Sequence[int]
@@ -202,7 +209,7 @@ class PandasTable(_Frame):
             matrix = self._matrix_at(rows)
             for position, values in columns.items():
                 matrix[:, position] = values
-            return self._rows_holding(rows, matrix)
+            return self._rows_holding(rows, self.index_at(rows), matrix)
         if len(columns) < self.shape[1] or not self._is_plain:
             return self[rows]._set(columns)
         index = self.frame.index.take(rows)

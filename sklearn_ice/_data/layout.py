@@ -183,8 +183,8 @@ class InputsTable(PandasTable):
     def _rows(self, rows: slice | np.ndarray) -> Self:
         return replace(super()._rows(rows), origins=self.origins[rows])
 
-    def _rows_holding(self, rows: np.ndarray, matrix: np.ndarray) -> Self:
-        return replace(super()._rows_holding(rows, matrix), origins=self.origins[rows])
+    def _rows_holding(self, rows: np.ndarray, index: pd.Index, matrix: np.ndarray) -> Self:
+        return replace(super()._rows_holding(rows, index, matrix), origins=self.origins[rows])
 
     def _stacked(self, others: Sequence[Self]) -> Self:
         origins = np.concatenate([table.origins for table in (self, *others)])

@@ -16,7 +16,7 @@ from numpy.lib import format as npy
 from sklearn_ice._files import Target, writing
 from sklearn_ice._result.codec import CannotKeep, Decoder, Encoder
 from sklearn_ice._result.part import FORMAT, Part, check_format
-from sklearn_ice._threads import cpu_count, on_threads
+from sklearn_ice._threads import on_threads, threads_for
 
 MAX_BYTES = 8 * 2**30  # of any result, in memory or unpacked
 _MAX_RATIO = 1_032  # that deflate can reach
@@ -111,7 +111,7 @@ def _read_arrays(archive: zipfile.ZipFile) -> dict[str, np.ndarray]:
     with ExitStack() as stack:  # only reading is safe on threads
         members = [stack.enter_context(archive.open(name)) for name in names]
         sizes = [archive.getinfo(name).file_size for name in names]
-        contents = on_threads(lambda i: members[i].read(sizes[i]), range(len(names)), cpu_count())
+        contents = on_threads(lambda i: members[i].read(sizes[i]), range(len(names)), threads_for())
     return dict(zip(names, map(_as_array, names, contents)))
 
 

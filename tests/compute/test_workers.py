@@ -23,6 +23,7 @@ from sklearn.neighbors import KNeighborsRegressor, NearestCentroid
 from sklearn.svm import SVC
 from threadpoolctl import ThreadpoolController
 
+from sklearn_ice import _threads
 from sklearn_ice import individual_conditional_expectation as ice
 from sklearn_ice._compute import workers
 from sklearn_ice._compute.workers import Workers
@@ -170,7 +171,8 @@ def test_only_scikit_learns_own_code_is_taken_to_be_thread_safe(model, is_safe):
 
 @pytest.fixture
 def four_cores(monkeypatch):
-    monkeypatch.setattr(workers, "cpu_count", lambda: 4)
+    for module in (workers, _threads):
+        monkeypatch.setattr(module, "cpu_count", lambda: 4)
 
 
 def test_code_of_the_users_own_stays_on_the_calling_thread(four_cores):
