@@ -124,8 +124,8 @@ def _plausible_links(view: CurveView) -> list[Link]:
     if quantity.scale == "probability":
         return [HAZARDS if quantity.is_survival else LOG_ODDS]
     values = _usable_values(view)
-    if values.min() <= 0:
-        return [LOG_ODDS] if values.min() == 0 and values.max() <= 1 else []
+    if (lowest := values.min()) <= 0:
+        return [LOG_ODDS] if lowest == 0 and values.max() <= 1 else []
     return [LOGS, LOG_ODDS] if values.max() <= 1 else [LOGS]
 
 

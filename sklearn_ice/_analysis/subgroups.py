@@ -144,7 +144,8 @@ def subgroups_of(view: CurveView, partitioner: Partitioner) -> Subgroups:
     means = averaging @ view.shapes
     explained = shares @ ((means - shares @ means) ** 2).sum(axis=1) / view.heterogeneity**2
 
-    drawn = view.drawn.individual[view.output][view.usable_rows]
+    drawn = view.drawn.individual[view.output]
+    drawn = drawn[view.usable_rows] if view.has_gaps else drawn
     axis = view.drawn.axis
     order = axis.ascending
     is_fit = np.isfinite(drawn).all(axis=0) & ~axis.is_far

@@ -191,14 +191,12 @@ def by_feature(
     result: ICEResult, lines: list[dict[str, Any]], rank: str, objects: Collection[str]
 ) -> pd.DataFrame:
     """A table from a line for each output of each feature in turn, with the largest first."""
-    columns = {
-        "feature": pd.Series([name for name in result for _ in result.outputs]),
-        "output": result.output_names * len(result),
-    } | {
-        name: pd.Series([line[name] for line in lines], dtype=object if name in objects else None)
-        for name in lines[0]
-    }
-    table = pd.DataFrame(columns).sort_values(rank, ascending=False, kind="stable")
+    order = np.argsort([-line[rank] for line in lines], kind="stable")  # with NaN last
+    features, outputs = np.divmod(order, len(result.outputs))
+    index = pd.Index(list(result), name="feature", tupleize_cols=False).take(features)
     if len(result.outputs) > 1:
-        return table.set_index(["feature", "output"])
-    return table.drop(columns="output").set_index("feature")
+        names = pd.Index(result.output_names, name="output").take(outputs)
+        index = pd.MultiIndex.from_arrays([index, names])
+    columns: dict[str, Any] = {name: [lines[i][name] for i in order] for name in lines[0]}
+    columns |= {name: pd.Series(columns[name], index, object) for name in columns.keys() & objects}
+    return pd.DataFrame(columns, index)

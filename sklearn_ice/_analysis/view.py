@@ -118,13 +118,16 @@ class CurveView:
     @cached_property
     def shapes(self) -> np.ndarray:
         """Each curve minus its own mean, scaled so that its norm is its root mean square."""
-        return self.shapes_of(self.values)
+        return self.shapes_of(self.values) if self.has_gaps else self._finite_shapes(self.values)
 
     def shapes_of(self, values: np.ndarray) -> np.ndarray:
         """As `shapes`, for any curves on this grid. One with a gap is flat."""
         if not np.isfinite(values).all():
             values = np.where(self.usable_points, values, 0)
             values = np.where(np.isfinite(values).all(axis=-1, keepdims=True), values, 0)
+        return self._finite_shapes(values)
+
+    def _finite_shapes(self, values: np.ndarray) -> np.ndarray:
         shapes = values - values[..., [self.usable_points.argmax()]]  # a flat curve is exactly 0
         shapes -= (shapes @ self.grid_weights)[..., None]
         shapes *= np.sqrt(self.grid_weights)
@@ -168,7 +171,7 @@ class CurveView:
 
 def principal_scores(deviations: np.ndarray, weights: np.ndarray, n_components: int) -> np.ndarray:
     """The rows along their leading principal components, the largest first."""
-    scaled = deviations * np.sqrt(weights)[:, None]
+    scaled = deviations * np.sqrt(weights)[:, None] if np.ptp(weights) else deviations
     covariance = scaled.T @ scaled
     # Subspace iteration, since all the eigenvectors take many times as long as these few.
     basis = np.random.default_rng(0).normal(size=(len(covariance), n_components + _SPARE_AXES))

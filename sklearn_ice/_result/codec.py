@@ -119,7 +119,7 @@ def _split_sparse(matrix: Any) -> list[Any]:
 def _sparse(format: str, is_array: bool, shape: tuple[int, int], *arrays: np.ndarray) -> Any:
     if max(shape) > _MAX_SIZE:  # another format makes room for every column
         raise ValueError(f"a sparse matrix of shape {shape} is too large")
-    rows = (sparse.csr_array if is_array else sparse.csr_matrix)(arrays, shape, copy=True)
+    rows = (sparse.csr_array if is_array else sparse.csr_matrix)(arrays, shape)
     rows.check_format(full_check=True)
     return rows.asformat(format)
 

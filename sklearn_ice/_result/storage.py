@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from contextlib import ExitStack
 from math import prod
-from typing import TypeVar
+from typing import IO, Any, TypeVar
 
 import numpy as np
 from numpy.lib import format as npy
@@ -21,6 +21,7 @@ from sklearn_ice._threads import on_threads, threads_for
 MAX_BYTES = 8 * 2**30  # of any result, in memory or unpacked
 _MAX_RATIO = 1_032  # that deflate can reach
 _RUN = 512  # values in a row, of which a few show how well an array deflates
+_CHUNK = 2**20  # bytes that are inflated within the cache
 _DOCUMENT = "result.json"
 # What reading a file that was cut short, changed, or is of another kind can raise.
 _DAMAGE = (
@@ -107,19 +108,28 @@ def _check_size(size: int, cure: str) -> None:
 
 def _read_arrays(archive: zipfile.ZipFile) -> dict[str, np.ndarray]:
     """Every array by its name. Most of the time goes to inflating, which threads can share."""
-    names = [name for name in archive.namelist() if re.fullmatch(r"arrays/\d+\.npy", name)]
-    with ExitStack() as stack:  # only reading is safe on threads
-        members = [stack.enter_context(archive.open(name)) for name in names]
-        sizes = [archive.getinfo(name).file_size for name in names]
-        contents = on_threads(lambda i: members[i].read(sizes[i]), range(len(names)), threads_for())
-    return dict(zip(names, map(_as_array, names, contents)))
+    entries = [x for x in archive.infolist() if re.fullmatch(r"arrays/\d+\.npy", x.filename)]
+    with ExitStack() as stack:  # only filling is safe on threads
+        members = [stack.enter_context(archive.open(entry)) for entry in entries]
+        arrays = list(map(_room_for, members, entries))
+        n_threads = min(threads_for(), 1 + sum(array.nbytes for array in arrays) // _CHUNK)
+        on_threads(lambda pair: _fill(*pair), list(zip(arrays, members)), n_threads)
+    return {entry.filename: array for entry, array in zip(entries, arrays)}
 
 
-def _as_array(name: str, content: bytes) -> np.ndarray:
-    """Read-only. NumPy's own reader would make room for whatever the header claims."""
-    npy.read_magic(header := io.BytesIO(content))
-    shape, is_by_column, dtype = npy.read_array_header_1_0(header)
-    values = np.frombuffer(content, dtype, offset=header.tell())  # which refuses objects
-    if len(values) < prod(shape):
-        raise ValueError(f"{name} is shorter than its header says")
-    return values.reshape(shape, order="F" if is_by_column else "C")
+def _room_for(member: IO[bytes], entry: zipfile.ZipInfo) -> np.ndarray:
+    """An array as the header describes it. NumPy's reader would make room for any claim."""
+    npy.read_magic(member)
+    shape, is_by_column, dtype = npy.read_array_header_1_0(member)
+    if dtype.hasobject:
+        raise ValueError(f"{entry.filename} holds a pickle")
+    if prod(shape) * max(1, dtype.itemsize) > entry.file_size:
+        raise ValueError(f"{entry.filename} is shorter than its header says")
+    return np.empty(shape, dtype, "F" if is_by_column else "C")
+
+
+def _fill(array: np.ndarray, member: Any) -> None:
+    content = array.ravel("K").view(np.uint8)
+    for start in range(0, len(content), _CHUNK):
+        if member.readinto(chunk := content[start : start + _CHUNK]) < len(chunk):
+            raise ValueError(f"{member.name} is shorter than its header says")

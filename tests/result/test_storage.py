@@ -203,6 +203,7 @@ def as_npy(array):
         ("arrays/0.npy", lambda x: as_npy(np.array([print], object)), "damaged"),
         ("arrays/0.npy", lambda x: as_npy(np.zeros(9)), "damaged"),
         ("arrays/0.npy", lambda x: x.replace(b",), }" + b" " * 9, b"000000000,), }"), "shorter"),
+        ("arrays/0.npy", lambda x: x[:-8], "shorter"),
         ("result.json", lambda x: x.replace(b'0.npy", 0,', b'0.npy", 1000000,'), "damaged"),
     ],
 )
