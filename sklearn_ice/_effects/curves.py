@@ -21,6 +21,7 @@ from sklearn_ice._result import Curves, Entry, Grouping, Measured, Sample, Surfa
 from sklearn_ice._result.curves import FoldAverages
 
 _FEW_KEPT = 0.25  # the largest share of kept rows at which an engine's averages save time
+_FEW_CELLS = 2**19  # whose curves are done sooner than an engine's averages and their check
 
 
 def plan_curves(evaluator: Evaluator, data: Dataset, grids: Grids, rows: np.ndarray) -> Plan:
@@ -144,12 +145,13 @@ def fold_averages(
     rows, weights = data.distinct_rows()
     sweeps = [*_sweeps(data, grids.as_drawn()), OWN_PREDICTION]
     entries = [(position,) for position in range(len(sweeps))]
-    ends = np.cumsum([sweep.n_points for sweep in sweeps])[:-1]
+    *ends, n_points = np.cumsum([sweep.n_points for sweep in sweeps])
+    has_many = len(rows) * n_points > _FEW_CELLS
     by_model = []
     for evaluator in evaluators:
         table = evaluator.rows_at(rows)
-        averages = evaluator.averages(table, weights, sweeps, entries, outputs)
-        if averages is None:
+        averages = evaluator.averages(table, weights, sweeps, entries, outputs) if has_many else []
+        if not averages:
             reducer = KeepCurves(outputs, weights, np.zeros(len(rows), bool))
             totals = evaluator.run(table, sweeps, reducer).totals[..., 0, :]
             averages = list(map(linked_mean, np.split(totals, ends, axis=-1)))

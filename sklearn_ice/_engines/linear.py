@@ -104,9 +104,9 @@ class Linear(Additive):
         if n_groups == 1:
             return (table.to_matrix() @ coef.T).T[..., None]
         # Multiplying by `weights` gives each group's term in each score.
-        score, place = np.indices(coef.shape).reshape(2, -1)
+        places = groups[:, None] + n_groups * np.arange(len(coef))
         weights = sparse.csr_array(
-            (coef.ravel(), (place, score * n_groups + groups[place])),
+            (coef.T.ravel(), places.ravel(), np.arange(0, coef.size + 1, len(coef))),
             (len(columns), len(coef) * n_groups),
         )
         terms = table.to_matrix() @ weights

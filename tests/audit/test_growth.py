@@ -86,3 +86,19 @@ def test_grids_do_not_hold_a_copy_of_all_the_data():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < array.nbytes / 2
+
+
+def test_a_search_asks_no_more_often_for_curves_with_more_extremes():
+    def count_calls(frequency):
+        calls = []
+
+        def model(X):
+            calls.append(len(X))
+            return np.sin(frequency * X[:, 0] + X[:, 1])
+
+        rows = np.random.default_rng(0).random((20, 2))
+        return find_reversals(model, rows, 0)["reversal"].max(), len(calls)
+
+    (_, for_few), (largest, for_many) = count_calls(2), count_calls(60)
+    assert for_many == for_few
+    assert largest == pytest.approx(2, abs=1e-9)

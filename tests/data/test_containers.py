@@ -173,3 +173,31 @@ def test_a_frame_of_one_dtype_is_crossed_like_any_other(dtype, index):
     pd.testing.assert_frame_equal(found.native, expected.native)
     np.testing.assert_array_equal(found.row_params["offset"], expected.row_params["offset"])
     assert not np.shares_memory(found.native.to_numpy(), frame.to_numpy())
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+@pytest.mark.parametrize("n_chosen", [1, 3, 20])
+def test_rows_take_new_columns_in_a_copy(container, n_chosen):
+    X, expected = numbers(n_rows=9)[0], numbers(n_rows=n_chosen, seed=1)[0]
+    table, donor = (as_table(CONTAINERS[container](one.copy())) for one in (X, expected))
+    rows = np.random.default_rng(n_chosen).integers(9, size=n_chosen)
+    table = table.with_row_params({"offset": np.arange(9)})
+    found = table.rows_with(rows, {j: donor.column(j).values for j in (0, 2)})
+    others = np.setdiff1d(range(X.shape[1]), [0, 2])
+    expected[:, others] = X[rows][:, others]
+    np.testing.assert_array_equal(found.to_floats(), expected)
+    np.testing.assert_array_equal(found.row_params["offset"], rows)
+    np.testing.assert_array_equal(table.to_floats(), X)
+    np.testing.assert_array_equal(table.rows_with(rows, {}).to_floats(), X[rows])
+
+
+@pytest.mark.parametrize("n_rows", [5, 100_000])
+def test_new_columns_keep_a_frames_labels_and_may_change_its_dtypes(n_rows):
+    frame = pd.DataFrame(np.ones((n_rows, 3), int), -np.arange(n_rows), list("abc"))
+    table = as_table(frame)
+    for values in (np.array([7, 8]), np.array([0.5, 1.5]), np.array(["x", "y"], object)):
+        found = table.rows_with(np.array([4, 2]), {1: values})
+        expected = frame.iloc[[4, 2]].assign(b=pd.Series(values, [-4, -2], values.dtype))
+        pd.testing.assert_frame_equal(found.native, expected)
+        assert (1 in found[:1].plain_columns()) == (values.dtype != object)
+    assert (frame == 1).all(axis=None)

@@ -271,3 +271,14 @@ def test_the_band_and_the_interval_of_an_effect_hold_the_truth(splitter):
         ends = [curves.interval[:, 0, 1], curves.centered().interval[:, 0, 1], effect[-2:]]
         held.append([a <= x <= b for (a, b), x in zip(ends, [high, high - low, high - low])])
     assert_allclose(np.mean(held, axis=0), 0.94, atol=0.05)
+
+
+@pytest.mark.parametrize("n_rows", [40, 6_000])
+def test_each_splits_average_is_its_models_own_on_few_rows_and_on_many(n_rows):
+    X, y = sample(n_rows)
+    cv = validated(LinearRegression(), X, y, 2)
+    curves = ice(cv, X, ["a"], subsample=10)["a"]
+    points = slice(None, None, 33)
+    for model, [average] in zip(cv["estimator"], curves.fold_averages, strict=True):
+        expected = curves_of(model.predict, X, curves.grid_values[points]).mean(axis=0)
+        assert_allclose(average[points], expected, atol=1e-12)
