@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from math import ceil, floor
 from typing import Any, Self
 
 import numpy as np
@@ -165,8 +164,10 @@ class Distribution:
         self.check_usable()
         is_float = self.ordered.dtype.kind == "f" and self.n_distinct > 2
         ranks = np.array([0.25, 0.75]) * (len(self.ordered) - 1)
-        if is_float and not self.column.is_boxed:  # as `numpy.quantile`, from the two neighbours
-            ends = np.unique([np.quantile(self.ordered[[floor(x), ceil(x)]], x % 1) for x in ranks])
+        if is_float and not self.column.is_boxed:  # the bits of `numpy.quantile`, far sooner
+            low, high = self.ordered[np.array([np.floor(ranks), np.ceil(ranks)], int)]
+            step, share = high - low, ranks % 1
+            ends = np.unique(np.where(share < 0.5, low + step * share, high - step * (1 - share)))
         else:
             ends = np.unique(self.ordered[ranks.round().astype(int)])
         if len(ends) == 1 and self.n_distinct > 1:

@@ -126,3 +126,12 @@ def test_refits_give_an_interval():
 def test_changes_that_do_not_fit(changes, cause):
     with pytest.raises(ValueError, match=cause):
         average_effects(MODEL, X, changes)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("n_rows", range(5, 9))
+def test_the_quartiles_are_those_of_numpy(n_rows, dtype):
+    values = np.random.default_rng(n_rows).lognormal(size=(n_rows, 6)).astype(dtype)
+    table = average_effects(lambda X: X, values, target=0).iloc[0]
+    expected = np.quantile(values[:, 0], np.array([0.25, 0.75])).astype(dtype)
+    np.testing.assert_allclose(table[["before", "after"]].astype(float), expected, rtol=4e-16)
