@@ -6,9 +6,10 @@ from sklearn_ice._compute.grids import Grids
 from sklearn_ice._compute.jobs import SweepValues
 from sklearn_ice._compute.model import CheckedModel
 from sklearn_ice._compute.options import Options
-from sklearn_ice._compute.tasks import Piece, Reducer
+from sklearn_ice._compute.tasks import LARGEST_BLOCK, Piece, Reducer
 
 __all__ = [
+    "LARGEST_BLOCK",
     "CheckedModel",
     "Dataset",
     "Evaluator",

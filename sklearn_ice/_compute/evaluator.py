@@ -13,7 +13,7 @@ from sklearn_ice._compute.jobs import OWN_PREDICTION, SweepValues, job_for, jobs
 from sklearn_ice._compute.model import CheckedModel
 from sklearn_ice._compute.parallel import spread
 from sklearn_ice._compute.selection import Assignment, Candidate, by_model_calls, select
-from sklearn_ice._compute.tasks import Piece, Reduced, Reducer, Task, chunks_of
+from sklearn_ice._compute.tasks import LARGEST_BLOCK, Piece, Reduced, Reducer, Task, chunks_of
 from sklearn_ice._data import Table
 from sklearn_ice._engines import Entry, UnsupportedModel, rows_within_budget
 from sklearn_ice._model import Outputs
@@ -49,19 +49,20 @@ class Evaluator:
         return self.model.rows_at(positions)
 
     def plan(self, table: Table, sweeps: Sequence[SweepValues]) -> Plan:
-        """Build the engine for a few rows in advance.
+        """Build the engine in advance, for rows that may come in one block.
 
         Most of a small job's time goes to calls of the model, whatever their rows. If its outputs
         have not been asked for yet, one call now finds them and serves the spot check too.
         """
-        n_points = sum(sweep.n_points for sweep in sweeps)
-        if len(table) > rows_within_budget(table.cells_per_row + n_points):
+        width = table.cells_per_row + sum(sweep.n_points for sweep in sweeps)
+        if len(table) > rows_within_budget(width, LARGEST_BLOCK):
             return Plan(table, sweeps)
         job, *others = islice(jobs_for(self.model, sweeps, len(table)), 2)
         candidate = None
         if not others:
+            job = replace(job, rows=table) if len(table) <= rows_within_budget(width) else job
             with suppress(UnsupportedModel):  # which `evaluate` will report
-                candidate = Candidate.of(replace(job, rows=table), self.model)
+                candidate = Candidate.of(job, self.model, table)
         return Plan(table, sweeps, candidate=candidate)
 
     def run(

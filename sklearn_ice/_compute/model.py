@@ -55,18 +55,17 @@ class CheckedModel:
         return "probe" in vars(self)
 
     def probe_along_with(
-        self, job: Job, row_numbers: np.ndarray, points: np.ndarray, asked: Predictor
+        self, job: Job, table: Table, row_numbers: np.ndarray, points: np.ndarray, asked: Predictor
     ) -> tuple[Probe, np.ndarray] | None:
         """A probe and the prediction for some cells of a job, from one call without an index."""
-        assert job.rows is not None
         probed = probed_rows(self.table)
         rows = self.table[probed]
         try:
-            if job.rows is self.table:  # as one table, since stacking two frames takes long
+            if table is self.table:  # as one table, since stacking two frames takes long
                 unmoved = np.full(len(probed), -1)
-                cells = job.cells(job.rows, np.r_[probed, row_numbers], np.r_[unmoved, points])
+                cells = job.cells(table, np.r_[probed, row_numbers], np.r_[unmoved, points])
             else:
-                cells = rows.stacked_on([job.cells(job.rows, row_numbers, points)])
+                cells = rows.stacked_on([job.cells(table, row_numbers, points)])
             heads = asked.heads(cells)
         except Exception:  # asked separately, the rows or the cells will raise it again
             return None

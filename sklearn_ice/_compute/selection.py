@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -41,6 +42,7 @@ class Assignment(NamedTuple):
 class Spots(NamedTuple):
     """The cells of a spot check, and the model's prediction for them if it has been asked."""
 
+    n_rows: int  # among which they were chosen
     row_numbers: np.ndarray
     points: np.ndarray
     truth: np.ndarray | None = None
@@ -52,7 +54,8 @@ class Spots(NamedTuple):
         starts = job.starts[chosen]
         sizes = np.diff(job.starts)[chosen]
         points = starts[:, None] + np.outer(sizes - 1, [0, 0.3, 0.6, 1]).round().astype(int)
-        return cls(np.resize(spread_out(n_rows, points.size), points.size), points.ravel())
+        row_numbers = np.resize(spread_out(n_rows, points.size), points.size)
+        return cls(n_rows, row_numbers, points.ravel())
 
 
 class Candidate(NamedTuple):
@@ -60,23 +63,23 @@ class Candidate(NamedTuple):
 
     job: Job
     engine: Engine
-    spots: Spots | None = None  # among `job.rows`
+    spots: Spots | None = None  # among all the job's rows
 
     @classmethod
-    def of(cls, job: Job, model: CheckedModel) -> "Candidate":
+    def of(cls, job: Job, model: CheckedModel, rows: Table | None = None) -> "Candidate":
         """Raises UnsupportedModel, now or when the engine runs, if it cannot serve."""
-        rows = job.rows
         if rows is None or model.is_probed or job.method == "brute":
             return cls(job, build(job))
         spots = Spots.of(job, len(rows))
+        ask = partial(model.probe_along_with, job, rows, spots.row_numbers, spots.points)
         answer = None
         if (with_tap := tapped(job)) is not None:  # first, since the engine takes what it caches
-            answer = model.probe_along_with(job, spots.row_numbers, spots.points, with_tap)
+            answer = ask(with_tap)
         engine = build(job)
         if engine.calls_model and past_known_steps(job.predictor, rows, job.cache)[1].has_index:
             return cls(job, engine)  # it may read the index, which that one call would lack
         if answer is None and not isinstance(engine, Batched):
-            answer = model.probe_along_with(job, spots.row_numbers, spots.points, job.predictor)
+            answer = ask(job.predictor)
         if answer is None:
             return cls(job, engine)
         model.probe, truth = answer
@@ -148,7 +151,9 @@ class _SpotChecked(Engine):
     def _agrees(self, rows: Table, block: np.ndarray) -> bool:
         """Whether some cells of the block are what the model predicts."""
         job = self.job
-        spots = self.spots if self.spots and rows is job.rows else Spots.of(job, len(rows))
+        spots = self.spots
+        if spots is None or spots.n_rows != len(rows):  # then these are only some of the rows
+            spots = Spots.of(job, len(rows))
         truth = spots.truth
         if truth is None:
             truth = job.predictor.predict(job.cells(rows, spots.row_numbers, spots.points))

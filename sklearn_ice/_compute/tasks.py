@@ -18,6 +18,8 @@ from sklearn_ice._data import Table
 from sklearn_ice._engines import Engine, rows_within_budget
 from sklearn_ice._model import Outputs
 
+LARGEST_BLOCK = 2**24  # numbers, for any reducer
+
 Reduced = TypeVar("Reduced")
 
 

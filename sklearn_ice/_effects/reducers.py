@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sklearn_ice._compute import Piece, Reducer
+from sklearn_ice._compute import LARGEST_BLOCK, Piece, Reducer
 from sklearn_ice._means import curve_totals, mean_of, totals
 from sklearn_ice._model import Outputs
 
@@ -38,7 +38,7 @@ class KeepCurves(Reducer[CurveArrays]):
     def max_cells(self) -> int:
         """A block that is kept whole becomes the result, which spares a copy."""
         is_whole = self.outputs.is_affine and len(self.outputs) == self.outputs.width
-        return 2**24 if is_whole and self.is_kept.all() else super().max_cells
+        return LARGEST_BLOCK if is_whole and self.is_kept.all() else super().max_cells
 
     def reduce(self, block: np.ndarray, rows: slice | np.ndarray, points: slice) -> Any:
         """The kept rows' curves, the totals by group, and the mean log probability of classes."""

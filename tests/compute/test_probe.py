@@ -107,3 +107,17 @@ def test_the_rounding_of_stock_steps_is_not_taken_for_mixing():
         model.fit(rows, rows[:, 0] * rows[:, 1]), rows, [0], grid_resolution=3, method="brute"
     )
     np.testing.assert_allclose(result.prediction[0], model.predict(rows), atol=0.05)
+
+
+@pytest.mark.parametrize("n_rows", [50, 5_000])
+def test_one_call_finds_the_outputs_and_checks_an_engine(n_rows, monkeypatch):
+    rows = np.random.default_rng(0).random((n_rows, 9))
+    model = Ridge().fit(rows, rows[:, 0])
+    calls = []
+    predict = Ridge.predict
+    monkeypatch.setattr(Ridge, "predict", lambda self, X: calls.append(X) or predict(self, X))
+    assert ice(model, rows).method == "linear"
+    assert len(calls) == 1
+    monkeypatch.setattr(Ridge, "predict", lambda self, X: predict(self, X) + X[:, 1])
+    with pytest.warns(UserWarning, match="spot check"):
+        assert ice(model, rows).method == "brute"
