@@ -105,7 +105,9 @@ class LineScanner:
         if len(self.special_points):
             there, _ = self.asker.curves(table, self.special_points.values)
             specials = SpecialPoints(self.special_points.axis.values, there)
-        is_allowed = has_range[:, None] & (low[:, None] <= points) & (points <= high[:, None])
+        is_allowed = ~is_among(points, self.markers)
+        if limits.is_given:  # or else every point lies in the usual range
+            is_allowed &= has_range[:, None] & (low[:, None] <= points) & (points <= high[:, None])
         return Scan(
             rows=rows,
             limits=limits,
@@ -114,7 +116,7 @@ class LineScanner:
             own=own,
             points=points,
             places=points.astype(float, copy=False),
-            is_allowed=is_allowed & ~is_among(points, self.markers),
+            is_allowed=is_allowed,
             heights=heights,
             median=median,
             special_points=specials,

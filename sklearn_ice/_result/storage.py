@@ -22,6 +22,7 @@ MAX_BYTES = 8 * 2**30  # of any result, in memory or unpacked
 _MAX_RATIO = 1_032  # that deflate can reach
 _RUN = 512  # values in a row, of which a few show how well an array deflates
 _CHUNK = 2**20  # bytes that are inflated within the cache
+_OPEN_AT_ONCE = 64  # members, each of which holds a decompressor
 _DOCUMENT = "result.json"
 # What reading a file that was cut short, changed, or is of another kind can raise.
 _DAMAGE = (
@@ -107,14 +108,22 @@ def _check_size(size: int, cure: str) -> None:
 
 
 def _read_arrays(archive: zipfile.ZipFile) -> dict[str, np.ndarray]:
-    """Every array by its name. Most of the time goes to inflating, which threads can share."""
+    """Every array by its name."""
     entries = [x for x in archive.infolist() if re.fullmatch(r"arrays/\d+\.npy", x.filename)]
+    arrays = []
+    for first in range(0, len(entries), _OPEN_AT_ONCE):
+        arrays += _read_together(archive, entries[first : first + _OPEN_AT_ONCE])
+    return {entry.filename: array for entry, array in zip(entries, arrays)}
+
+
+def _read_together(archive: zipfile.ZipFile, entries: list[zipfile.ZipInfo]) -> list[np.ndarray]:
+    """Most of the time goes to inflating, which threads can share."""
     with ExitStack() as stack:  # only filling is safe on threads
         members = [stack.enter_context(archive.open(entry)) for entry in entries]
         arrays = list(map(_room_for, members, entries))
         n_threads = min(threads_for(), 1 + sum(array.nbytes for array in arrays) // _CHUNK)
         on_threads(lambda pair: _fill(*pair), list(zip(arrays, members)), n_threads)
-    return {entry.filename: array for entry, array in zip(entries, arrays)}
+    return arrays
 
 
 def _room_for(member: IO[bytes], entry: zipfile.ZipInfo) -> np.ndarray:

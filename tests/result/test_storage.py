@@ -225,6 +225,18 @@ def test_the_number_of_members_does_not_grow_with_small_features(path):
     assert counts[0] == counts[1]
 
 
+def test_many_large_arrays_come_back_whole_or_are_refused(path):
+    X = np.random.default_rng(0).random((300, 70))
+    result = ice(lambda X: X.sum(axis=1), X, grid_resolution=14)
+    for name, curves in reloaded(result, path).items():
+        np.testing.assert_array_equal(curves.individual, result[name].individual)
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+    with pytest.raises(ValueError, match="damaged"):
+        ICEResult.load(path)
+
+
 def test_cut_and_foreign_files_are_refused(path):
     small().save(path)
     with pytest.raises(ValueError, match=r"ICEResult\.load"):
