@@ -8,7 +8,7 @@ import pandas as pd
 
 SUITES = """
 everyday networks inputs written audits trees startup engines batched averages review effects
-workflows drawing report large growth scale analysis
+workflows drawing report large growth scale analysis loops
 """.split()  # noqa: SIM905
 _FIGURE = re.compile(r"([\d,.]+(?:e[-+]\d+)?) ?(x|ms|s|MB|kB|)")
 
