@@ -57,9 +57,6 @@ class ArrayTable(_UniformTable):
     def view(self, position: int) -> np.ndarray:
         return self.data[:, position]
 
-    def filled_with(self, columns: Mapping[int, Values]) -> Self:
-        return self.rows_with(np.zeros(max(map(len, columns.values())), int), columns)
-
     def rows_with(self, rows: np.ndarray, columns: Mapping[int, Values]) -> Self:
         is_by_row = self.data.flags.c_contiguous  # or `take` would first copy all the rows
         data = self.data.take(rows, axis=0) if is_by_row else np.ascontiguousarray(self.data[rows])
@@ -175,6 +172,11 @@ class SparseTable(_UniformTable):
         )
         rows = np.arange(block.shape[0])
         return self[:1].mix(0 * rows, replace(self, data=spread), rows, list(columns))
+
+    def rows_with(self, rows: np.ndarray, columns: Mapping[int, Values]) -> Self:
+        if not columns:
+            return self[rows]
+        return self.mix(rows, self.filled_with(columns), np.arange(len(rows)), list(columns))
 
     def _mixed(
         self, rows: np.ndarray, donor: Self, donor_rows: np.ndarray, columns: Sequence[int]

@@ -99,7 +99,7 @@ class PandasTable(_Frame):
         return table
 
     def filled_with(self, columns: Mapping[int, Values]) -> Self:
-        table = self.rows_with(np.zeros(max(map(len, columns.values())), int), columns)
+        table = super().filled_with(columns)
         table._columns.update({j: Column(values) for j, values in columns.items()})
         return table
 
@@ -143,8 +143,7 @@ class PandasTable(_Frame):
         """The dtype of a plain frame that is no more than a matrix of numbers."""
         first, *others = set(self._dtypes)
         is_numeric = isinstance(first, np.dtype) and first.kind in "biuf"
-        is_bare = type(self.frame) is pd.DataFrame and not self.frame.attrs
-        return first if is_numeric and is_bare and not others else None
+        return first if is_numeric and self._is_plain and not others else None
 
     def _shares_dtype(self, other: Self) -> bool:
         """Whether both are matrices of numbers, of the same dtype."""
@@ -154,7 +153,7 @@ class PandasTable(_Frame):
     @property
     def _is_plain(self) -> bool:
         """Whether nothing is lost if the frame is built anew from its values and labels."""
-        return type(self.frame) is pd.DataFrame and not self.frame.attrs and not self.layout
+        return type(self.frame) is pd.DataFrame and not self.frame.attrs
 
     @cached_property
     def _is_small(self) -> bool:
@@ -210,7 +209,7 @@ class PandasTable(_Frame):
             for position, values in columns.items():
                 matrix[:, position] = values
             return self._rows_holding(rows, self.index_at(rows), matrix)
-        if len(columns) < self.shape[1] or not self._is_plain:
+        if len(columns) < self.shape[1] or not self._is_plain or self.layout:
             return self[rows]._set(columns)
         index = self.frame.index.take(rows)
         frame = pd.DataFrame({j: _boxed(columns[j], index) for j in sorted(columns)}, index)
@@ -258,8 +257,8 @@ class NarwhalsTable(_Frame):
     def _rows(self, rows: slice | np.ndarray) -> Self:
         return replace(self, frame=self.frame[rows, :])
 
-    def filled_with(self, columns: Mapping[int, Values]) -> Self:
-        return self._first_row_for(columns)._with(self._series(columns))
+    def rows_with(self, rows: np.ndarray, columns: Mapping[int, Values]) -> Self:
+        return self[rows]._with(self._series(columns))
 
     def with_columns(self, columns: Mapping[int, Values]) -> Self:
         return self._with(self._series(columns))

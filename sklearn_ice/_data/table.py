@@ -60,9 +60,9 @@ class Table(ABC):
     @abstractmethod
     def _rows(self, rows: slice | np.ndarray) -> Self: ...
 
-    @abstractmethod
     def filled_with(self, columns: Mapping[int, Values]) -> Self:
         """A new table with these columns, each in its own dtype; the rest repeat the first row."""
+        return self.rows_with(np.zeros(max(map(len, columns.values())), int), columns)
 
     @abstractmethod
     def _mixed(
@@ -191,18 +191,13 @@ class Table(ABC):
         """A table with these columns in place of its own, which may share the others."""
         return self.rows_with(np.arange(len(self)), columns)
 
+    @abstractmethod
     def rows_with(self, rows: np.ndarray, columns: Mapping[int, Values]) -> Self:
         """A copy of some rows, with these columns in place of their own."""
-        if not columns:
-            return self[rows]
-        return self.mix(rows, self.filled_with(columns), np.arange(len(rows)), list(columns))
 
     @abstractmethod
     def with_floats(self, position: int, values: np.ndarray) -> Self:
         """As `with_columns`, for numbers that the column's dtype may not hold."""
-
-    def _first_row_for(self, columns: Mapping[int, Values]) -> Self:
-        return self[np.zeros(max(map(len, columns.values())), int)]
 
     def copy(self) -> Self:
         return self[np.arange(len(self))]
